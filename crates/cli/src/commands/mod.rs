@@ -1,0 +1,64 @@
+//! The subcommands.
+
+mod completions;
+mod diff;
+mod doctor;
+mod export;
+mod flame;
+mod fold;
+mod man;
+mod merge;
+mod push;
+mod record;
+mod report;
+mod script;
+
+use std::process::ExitCode;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Sample stacks; write a recording and a flame graph
+    Record(record::Args),
+    /// Draw a flame graph, as SVG or as an HTML page
+    Flame(flame::Args),
+    /// Print folded stacks: thread;root;...;leaf count
+    Fold(fold::Args),
+    /// Print hot functions, callers and source lines
+    Report(report::Args),
+    /// Print every sample, in the layout of `perf script`
+    Script(script::Args),
+    /// Show what changed between two profiles
+    Diff(diff::Args),
+    /// Make one recording out of many
+    Merge(merge::Args),
+    /// Write pprof (.pb.gz) or Firefox Profiler (.json.gz) format
+    Export(export::Args),
+    /// Send a profile to Grafana Pyroscope
+    Push(push::Args),
+    /// Say what this machine lets this user sample, and how to get more
+    Doctor(doctor::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
+    /// Print the man page
+    Man(man::Args),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Record(args) => return record::run(args),
+            Self::Diff(args) => return diff::run(args),
+            Self::Doctor(args) => return doctor::run(args),
+            Self::Flame(args) => flame::run(args)?,
+            Self::Fold(args) => fold::run(args)?,
+            Self::Report(args) => report::run(args)?,
+            Self::Script(args) => script::run(args)?,
+            Self::Merge(args) => merge::run(args)?,
+            Self::Export(args) => export::run(args)?,
+            Self::Push(args) => push::run(args)?,
+            Self::Completions(args) => completions::run(args)?,
+            Self::Man(args) => man::run(args)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

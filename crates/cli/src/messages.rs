@@ -1,0 +1,35 @@
+//! Messages for people, on stderr.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use anstyle::{AnsiColor, Style};
+use prof_model::printable;
+
+pub(crate) fn error(message: impl Display) {
+    labelled("error", AnsiColor::Red.on_default().bold(), message);
+}
+
+pub(crate) fn warning(message: impl Display) {
+    labelled("warning", AnsiColor::Yellow.on_default().bold(), message);
+}
+
+pub(crate) fn note(message: impl Display) {
+    labelled("note", AnsiColor::Cyan.on_default().bold(), message);
+}
+
+/// A mistake in the arguments that clap cannot see. It ends prof with status 2.
+pub(crate) fn wrong_usage(message: impl Display) -> anyhow::Error {
+    clap::Error::raw(clap::error::ErrorKind::InvalidValue, format!("{}\n", printable(&message.to_string()))).into()
+}
+
+/// Writes text that is already printable. After a hang-up nobody is left to read it, and the work must go on.
+pub(crate) fn styled(text: impl Display) {
+    let _ = writeln!(anstream::stderr().lock(), "{text}");
+}
+
+fn labelled(label: &str, style: Style, message: impl Display) {
+    let message = message.to_string();
+    let lines: Vec<_> = message.lines().map(printable).collect();
+    styled(format_args!("{style}{label}:{style:#} {}", lines.join("\n")));
+}

@@ -1,0 +1,98 @@
+//! Where data goes: stdout, or a file that is replaced in one step.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::{PermissionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use tempfile::NamedTempFile;
+
+const BUFFER_SIZE: usize = 128 << 10;
+
+/// Who may read a file.
+#[derive(Clone, Copy)]
+pub(crate) enum Readers {
+    /// A recording shows what every process on the machine was doing.
+    Owner,
+    /// As the umask allows.
+    Anyone,
+}
+
+pub(crate) fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    buffered(io::stdout().lock(), write).context("cannot write to stdout")
+}
+
+/// Writes `path` so that it is never seen half written. `-` is stdout; a device or a pipe is written as it is.
+pub(crate) fn to_file(
+    path: &Path,
+    readers: Readers,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> anyhow::Result<()> {
+    if path == Path::new("-") {
+        return to_stdout(write);
+    }
+    let replace = || {
+        if is_special(path) {
+            return buffered(File::options().write(true).open(path)?, write);
+        }
+        let file = create_beside(path, readers)?;
+        buffered(file.as_file(), write)?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    replace().map_err(|error| write_error(path, error))
+}
+
+/// Finds out now whether [`to_file`] will be able to write `path`.
+pub(crate) fn check_writable(path: &Path) -> anyhow::Result<()> {
+    let check = || match path {
+        _ if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        _ if path == Path::new("-") || is_special(path) => Ok(()),
+        _ => create_beside(path, Readers::Owner).map(drop),
+    };
+    check().map_err(|error| write_error(path, error))
+}
+
+pub(crate) fn write_error(path: &Path, error: io::Error) -> anyhow::Error {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe => error.into(),
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            anyhow::anyhow!("cannot write {}: {error}; free some space, or choose another disk", path.display())
+        }
+        _ => anyhow::anyhow!("cannot write {}: {error}; choose another path", path.display()),
+    }
+}
+
+/// Whether `path` is something that renaming must not replace, such as `/dev/null` or `/dev/stdout`.
+pub(crate) fn is_special(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() || (path.is_symlink() && path.starts_with("/dev")))
+}
+
+/// A new file in the folder of `path`, which belongs to the user who ran sudo.
+pub(crate) fn create_beside(path: &Path, readers: Readers) -> io::Result<NamedTempFile> {
+    let mode = match readers {
+        Readers::Owner => 0o600,
+        Readers::Anyone => 0o666,
+    };
+    let folder = path.parent().map_or_else(PathBuf::new, Path::to_path_buf);
+    let file = (tempfile::Builder::new().prefix(".prof-").permissions(Permissions::from_mode(mode)))
+        .tempfile_in(folder)
+        // The temporary name would only confuse.
+        .map_err(|error| io::Error::from(error.kind()))?;
+    give_to_sudo_user(file.as_file());
+    Ok(file)
+}
+
+pub(crate) fn give_to_sudo_user(file: &File) {
+    let id = |variable| std::env::var(variable).ok()?.parse().ok();
+    if rustix::process::geteuid().is_root() && id("SUDO_UID").is_some() {
+        // Some file systems have no owners, and there the file is still worth having.
+        let _ = fchown(file, id("SUDO_UID"), id("SUDO_GID"));
+    }
+}
+
+fn buffered(output: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut output = BufWriter::with_capacity(BUFFER_SIZE, output);
+    write(&mut output)?;
+    output.flush()
+}

@@ -1,0 +1,1 @@
+//! Hot functions, callers and source lines.

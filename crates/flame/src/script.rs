@@ -1,0 +1,1 @@
+//! Every sample, in the layout of `perf script`.

@@ -1,0 +1,1 @@
+//! Chooses samples and simplifies their stacks.

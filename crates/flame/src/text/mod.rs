@@ -1,0 +1,1 @@
+//! Reads `perf script` text and folded text.

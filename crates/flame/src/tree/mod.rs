@@ -1,0 +1,1 @@
+//! Merges equal stacks into a tree.

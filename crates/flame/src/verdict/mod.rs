@@ -1,0 +1,98 @@
+//! How far a profile can be trusted, and what would make it better.
+
+mod advice;
+mod tally;
+
+use prof_model::{Profile, Walk};
+use serde::Serialize;
+
+use tally::Tally;
+
+/// A fault below this percentage is part of any profile, and is not worth a reader's time.
+const NOTABLE_PERCENT: f64 = 3.0;
+
+/// Judge a profile as it was read: once frames are hidden or merged, the faults no longer show.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// One line with the figures.
+    pub summary: String,
+    /// Empty for a healthy profile.
+    pub findings: Vec<Finding>,
+    pub shares: Shares,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// A sentence.
+    pub problem: String,
+    /// A sentence, if there is something to do.
+    pub fix: Option<String>,
+}
+
+/// Percentages. Those of stacks are absent when another tool walked them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Shares {
+    pub whole_stacks: Option<f64>,
+    pub cut_by_dump_size: Option<f64>,
+    pub cut_by_max_stack: Option<f64>,
+    pub missing_frame_pointers: Option<f64>,
+    pub broken_otherwise: Option<f64>,
+    pub unnamed_frames: f64,
+    pub lost_samples: f64,
+}
+
+impl Verdict {
+    pub fn of(profile: &Profile) -> Self {
+        let tally = Tally::of(profile);
+        let shares = Shares {
+            whole_stacks: tally.walk_percent(&[Walk::Whole]),
+            cut_by_dump_size: tally.walk_percent(&[Walk::CutByDump]),
+            cut_by_max_stack: tally.walk_percent(&[Walk::CutByMaxStack]),
+            missing_frame_pointers: tally.walk_percent(&[Walk::NoFramePointer]),
+            broken_otherwise: tally.walk_percent(&[Walk::NoUnwindInfo, Walk::NoUserState, Walk::ThirtyTwoBit]),
+            unnamed_frames: percent(tally.unnamed.values().sum(), tally.frames),
+            lost_samples: percent(tally.lost, tally.lost + tally.samples + tally.idle),
+        };
+        let summary = if profile.samples.is_empty() { "No samples.".to_owned() } else { summary(&shares) };
+        Self { summary, findings: advice::findings(profile, &tally, &shares), shares }
+    }
+}
+
+fn summary(shares: &Shares) -> String {
+    let named = format!("{} of frames named", percent_text(100.0 - shares.unnamed_frames));
+    let Some(whole) = shares.whole_stacks else {
+        return format!("{named}; the input does not say whether its stacks are whole.");
+    };
+    let faults = [
+        (shares.cut_by_dump_size, "cut by the dump size"),
+        (shares.cut_by_max_stack, "cut by kernel.perf_event_max_stack"),
+        (shares.missing_frame_pointers, "broken by missing frame pointers"),
+        (shares.broken_otherwise, "broken otherwise"),
+    ];
+    let faults: Vec<String> = (faults.into_iter())
+        .filter_map(|(share, fault)| Some(format!("{} {fault}", percent_text(share.filter(|&share| share >= 1.0)?))))
+        .collect();
+    let faults = if faults.is_empty() { String::new() } else { format!(" ({})", faults.join(", ")) };
+    format!(
+        "{} of stacks whole{faults}, {named}, {} of samples lost.",
+        percent_text(whole),
+        percent_text(shares.lost_samples)
+    )
+}
+
+fn percent(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 && part > 0.0 { 100.0 * part / whole } else { 0.0 }
+}
+
+/// Only nothing rounds to 0%, and only everything to 100%.
+fn percent_text(percent: f64) -> String {
+    match percent {
+        ..=0.0 => "0%".to_owned(),
+        ..0.1 => "under 0.1%".to_owned(),
+        99.999_999.. => "100%".to_owned(),
+        _ => format!("{:.1}%", percent.min(99.9)),
+    }
+}

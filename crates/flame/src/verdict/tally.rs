@@ -1,0 +1,88 @@
+//! Adds up a profile's faults, by the module that caused them.
+
+use std::collections::BTreeMap;
+
+use prof_model::{FrameId, Marker, ModuleId, Profile, StackId, Walk};
+
+use super::percent;
+use crate::Weight;
+
+#[derive(Default)]
+pub(super) struct Tally {
+    pub samples: f64,
+    pub lost: f64,
+    pub idle: f64,
+    /// The weight of the stacks that prof walked, by how the walk ended and in which module.
+    pub walks: BTreeMap<(Walk, Option<ModuleId>), f64>,
+    /// The weight of all frames of all stacks, and of those that have no name.
+    pub frames: f64,
+    pub unnamed: BTreeMap<Option<ModuleId>, f64>,
+}
+
+impl Tally {
+    pub(super) fn of(profile: &Profile) -> Self {
+        let mut tally = Self::default();
+        for run in &profile.runs {
+            tally.lost += run.lost as f64;
+            tally.idle += run.idle as f64;
+        }
+        let weight = Weight::default_for(profile);
+        let mut stack_weights = vec![0.0; profile.stacks().len()];
+        let mut broken: BTreeMap<(Walk, StackId), f64> = BTreeMap::new();
+        for sample in &profile.samples {
+            tally.samples += sample.count;
+            if let Some(stack) = sample.stack {
+                stack_weights[stack.index()] += weight.of(sample);
+            }
+            match (sample.walk, sample.stack) {
+                (Walk::Imported, _) => {}
+                (walk @ Walk::Whole, _) | (walk, None) => {
+                    *tally.walks.entry((walk, None)).or_default() += weight.of(sample);
+                }
+                (walk, Some(stack)) => *broken.entry((walk, stack)).or_default() += weight.of(sample),
+            }
+        }
+        for ((walk, stack), weight) in broken {
+            *tally.walks.entry((walk, module_after_marker(profile, stack))).or_default() += weight;
+        }
+        tally.add_frames(profile, stack_weights);
+        tally
+    }
+
+    fn add_frames(&mut self, profile: &Profile, mut stack_weights: Vec<f64>) {
+        let mut frame_weights = vec![0.0; profile.frames().len()];
+        for (id, stack) in profile.stacks().rev() {
+            frame_weights[stack.frame.index()] += stack_weights[id.index()];
+            if let Some(parent) = stack.parent {
+                stack_weights[parent.index()] += stack_weights[id.index()];
+            }
+        }
+        for ((id, frame), weight) in profile.frames().zip(frame_weights) {
+            if weight > 0.0 && !is_marker(profile, id) {
+                self.frames += weight;
+                if profile.symbols(id).first().is_none_or(|symbol| &profile[symbol.name] == Profile::UNKNOWN) {
+                    *self.unnamed.entry(frame.module).or_default() += weight;
+                }
+            }
+        }
+    }
+
+    pub(super) fn walked(&self) -> f64 {
+        self.walks.values().sum()
+    }
+
+    pub(super) fn walk_percent(&self, walks: &[Walk]) -> Option<f64> {
+        let matching = self.walks.iter().filter(|((walk, _), _)| walks.contains(walk));
+        (!self.walks.is_empty()).then(|| percent(matching.map(|(_, weight)| weight).sum(), self.walked()))
+    }
+}
+
+fn is_marker(profile: &Profile, frame: FrameId) -> bool {
+    profile.symbols(frame).first().is_some_and(|symbol| Marker::named(&profile[symbol.name]).is_some())
+}
+
+/// The module of the frame that the walk could not get past.
+fn module_after_marker(profile: &Profile, stack: StackId) -> Option<ModuleId> {
+    let last = profile.frames_from_leaf(Some(stack)).take_while(|&frame| !is_marker(profile, frame)).last()?;
+    profile[last].module
+}

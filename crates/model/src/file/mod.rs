@@ -1,0 +1,15 @@
+//! The recording format: a header, then chunks that each add rows to the tables. See `docs/format.md`.
+
+mod framing;
+mod read;
+mod schema;
+mod write;
+
+pub use read::{Damage, ReadError, Recording, read};
+pub use write::Writer;
+
+/// The first bytes of every recording.
+pub const MAGIC: &[u8; 8] = b"PROFDATA";
+
+/// The version that [`Writer`] writes, and the newest that [`read()`] reads.
+const VERSION: u32 = 1;

@@ -1,0 +1,279 @@
+//! The protobuf messages inside a chunk. Tags and codes are the format: none may change or be reused.
+//!
+//! A reference to a row is its index plus one, and 0 means none. So does an optional number in a column.
+
+use prost::Message;
+
+use crate::{CallGraph, Clock, ModuleKind, Problem, State, Unit, Walk, printable};
+
+/// A value's code is its position in these lists.
+pub(super) const KINDS: [ModuleKind; 3] = [ModuleKind::User, ModuleKind::Kernel, ModuleKind::Jit];
+pub(super) const STATES: [State; 3] = [State::Running, State::Blocked, State::Preempted];
+pub(super) const WALKS: [Walk; 8] = [
+    Walk::Imported,
+    Walk::Whole,
+    Walk::CutByDump,
+    Walk::CutByMaxStack,
+    Walk::NoFramePointer,
+    Walk::NoUnwindInfo,
+    Walk::NoUserState,
+    Walk::ThirtyTwoBit,
+];
+pub(super) const PROBLEMS: [Option<Problem>; 8] = [
+    None,
+    Some(Problem::Stripped),
+    Some(Problem::DamagedDebugInfo),
+    Some(Problem::Unreadable),
+    Some(Problem::Replaced),
+    Some(Problem::Unsupported),
+    Some(Problem::NoJitMap),
+    Some(Problem::KernelHidden),
+];
+
+pub(super) fn encode<T: PartialEq>(values: &[T], value: T) -> u32 {
+    values.iter().position(|known| *known == value).unwrap_or(0) as u32
+}
+
+pub(super) fn decode<T: Copy, const N: usize>(values: &[T; N], code: u32) -> T {
+    values.get(code as usize).copied().unwrap_or(values[0])
+}
+
+/// A column as the differences between neighbours, which are small.
+pub(super) fn to_deltas(values: impl Iterator<Item = u64>) -> Vec<i64> {
+    values.scan(0, |last: &mut u64, value| Some(value.wrapping_sub(std::mem::replace(last, value)) as i64)).collect()
+}
+
+pub(super) fn from_deltas(deltas: &[i64]) -> impl Iterator<Item = u64> + '_ {
+    deltas.iter().scan(0u64, |value, &delta| {
+        *value = value.wrapping_add(delta as u64);
+        Some(*value)
+    })
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct Chunk {
+    /// The number of rows that earlier chunks added to each table.
+    #[prost(message, required, tag = "1")]
+    pub before: Rows,
+    /// If there are any, they replace all earlier ones.
+    #[prost(message, repeated, tag = "2")]
+    pub runs: Vec<Run>,
+    #[prost(string, repeated, tag = "3")]
+    pub strings: Vec<String>,
+    #[prost(message, repeated, tag = "4")]
+    pub modules: Vec<Module>,
+    #[prost(message, required, tag = "5")]
+    pub frames: Frames,
+    #[prost(message, required, tag = "6")]
+    pub names: Names,
+    #[prost(message, required, tag = "7")]
+    pub stacks: Stacks,
+    #[prost(message, repeated, tag = "8")]
+    pub processes: Vec<Process>,
+    #[prost(message, repeated, tag = "9")]
+    pub threads: Vec<Thread>,
+    #[prost(message, required, tag = "10")]
+    pub samples: Samples,
+    #[prost(message, repeated, tag = "11")]
+    pub problems: Vec<ModuleProblem>,
+    /// Set in the chunk that closes the recording.
+    #[prost(bool, tag = "12")]
+    pub last: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Message)]
+pub(super) struct Rows {
+    #[prost(uint32, tag = "1")]
+    pub strings: u32,
+    #[prost(uint32, tag = "2")]
+    pub modules: u32,
+    #[prost(uint32, tag = "3")]
+    pub frames: u32,
+    #[prost(uint32, tag = "4")]
+    pub stacks: u32,
+    #[prost(uint32, tag = "5")]
+    pub processes: u32,
+    #[prost(uint32, tag = "6")]
+    pub threads: u32,
+    #[prost(uint32, tag = "7")]
+    pub samples: u32,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct Module {
+    #[prost(uint32, tag = "1")]
+    pub path: u32,
+    #[prost(bytes = "vec", tag = "2")]
+    pub build_id: Vec<u8>,
+    #[prost(uint32, tag = "3")]
+    pub kind: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Message)]
+pub(super) struct ModuleProblem {
+    #[prost(uint32, tag = "1")]
+    pub module: u32,
+    #[prost(uint32, tag = "2")]
+    pub problem: u32,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct Frames {
+    #[prost(uint32, repeated, tag = "1")]
+    pub module: Vec<u32>,
+    #[prost(sint64, repeated, tag = "2")]
+    pub address_delta: Vec<i64>,
+}
+
+/// Names for frames of this chunk or an earlier one. Each frame takes the next `depth` rows of the other columns.
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct Names {
+    #[prost(sint64, repeated, tag = "1")]
+    pub frame_delta: Vec<i64>,
+    #[prost(uint32, repeated, tag = "2")]
+    pub depth: Vec<u32>,
+    #[prost(uint32, repeated, tag = "3")]
+    pub name: Vec<u32>,
+    #[prost(uint32, repeated, tag = "4")]
+    pub file: Vec<u32>,
+    #[prost(uint64, repeated, tag = "5")]
+    pub line: Vec<u64>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct Stacks {
+    /// How many rows back the parent is, or 0 for a root.
+    #[prost(uint32, repeated, tag = "1")]
+    pub parent_distance: Vec<u32>,
+    #[prost(sint64, repeated, tag = "2")]
+    pub frame_delta: Vec<i64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Message)]
+pub(super) struct Process {
+    #[prost(uint32, optional, tag = "1")]
+    pub pid: Option<u32>,
+    #[prost(uint32, tag = "2")]
+    pub name: u32,
+    #[prost(uint32, tag = "3")]
+    pub host: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Message)]
+pub(super) struct Thread {
+    #[prost(uint32, tag = "1")]
+    pub process: u32,
+    #[prost(uint32, optional, tag = "2")]
+    pub tid: Option<u32>,
+    #[prost(uint32, tag = "3")]
+    pub name: u32,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct Samples {
+    #[prost(sint64, repeated, tag = "1")]
+    pub time_delta: Vec<i64>,
+    #[prost(uint32, repeated, tag = "2")]
+    pub thread: Vec<u32>,
+    #[prost(uint64, repeated, tag = "3")]
+    pub cpu: Vec<u64>,
+    #[prost(sint64, repeated, tag = "4")]
+    pub stack_delta: Vec<i64>,
+    /// Empty if every count is 1.
+    #[prost(double, repeated, tag = "5")]
+    pub count: Vec<f64>,
+    #[prost(sint64, repeated, tag = "6")]
+    pub period_delta: Vec<i64>,
+    #[prost(uint32, repeated, tag = "7")]
+    pub walk: Vec<u32>,
+    #[prost(uint32, repeated, tag = "8")]
+    pub state: Vec<u32>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct Run {
+    #[prost(string, tag = "1")]
+    host: String,
+    #[prost(string, tag = "2")]
+    target: String,
+    #[prost(string, tag = "3")]
+    event: String,
+    #[prost(bool, tag = "4")]
+    nanoseconds: bool,
+    #[prost(uint64, optional, tag = "5")]
+    frequency: Option<u64>,
+    /// 0 for a frame-pointer walk, and absent if prof did not walk the stacks.
+    #[prost(uint32, optional, tag = "6")]
+    dump_size: Option<u32>,
+    #[prost(uint32, optional, tag = "7")]
+    max_stack: Option<u32>,
+    #[prost(bool, tag = "8")]
+    unix_clock: bool,
+    #[prost(uint64, optional, tag = "9")]
+    start: Option<u64>,
+    #[prost(uint64, tag = "10")]
+    end: u64,
+    #[prost(uint64, tag = "11")]
+    lost: u64,
+    #[prost(uint64, tag = "12")]
+    throttled: u64,
+    #[prost(uint64, tag = "13")]
+    idle: u64,
+    #[prost(bool, tag = "14")]
+    uneven_periods: bool,
+    #[prost(bool, tag = "15")]
+    unfinished: bool,
+    #[prost(string, repeated, tag = "16")]
+    notes: Vec<String>,
+}
+
+impl From<&crate::Run> for Run {
+    fn from(run: &crate::Run) -> Self {
+        Self {
+            host: run.host.clone(),
+            target: run.target.clone(),
+            event: run.event.clone(),
+            nanoseconds: run.unit == Unit::Nanoseconds,
+            frequency: run.frequency,
+            dump_size: run.call_graph.map(|call_graph| match call_graph {
+                CallGraph::FramePointer => 0,
+                CallGraph::Dwarf { dump_size } => dump_size,
+            }),
+            max_stack: run.max_stack,
+            unix_clock: run.clock == Clock::Unix,
+            start: run.span.as_ref().map(|span| span.start),
+            end: run.span.as_ref().map_or(0, |span| span.end),
+            lost: run.lost,
+            throttled: run.throttled,
+            idle: run.idle,
+            uneven_periods: run.uneven_periods,
+            unfinished: run.unfinished,
+            notes: run.notes.clone(),
+        }
+    }
+}
+
+impl From<&Run> for crate::Run {
+    fn from(run: &Run) -> Self {
+        Self {
+            host: printable(&run.host).into_owned(),
+            target: printable(&run.target).into_owned(),
+            event: printable(&run.event).into_owned(),
+            unit: if run.nanoseconds { Unit::Nanoseconds } else { Unit::Events },
+            frequency: run.frequency,
+            call_graph: run.dump_size.map(|dump_size| match dump_size {
+                0 => CallGraph::FramePointer,
+                _ => CallGraph::Dwarf { dump_size },
+            }),
+            max_stack: run.max_stack,
+            clock: if run.unix_clock { Clock::Unix } else { Clock::Relative },
+            span: run.start.map(|start| start..run.end.max(start)),
+            lost: run.lost,
+            throttled: run.throttled,
+            idle: run.idle,
+            uneven_periods: run.uneven_periods,
+            unfinished: run.unfinished,
+            notes: run.notes.iter().map(|note| printable(note).into_owned()).collect(),
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Appends to a recording what its profile has gained.
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use prost::Message;
+
+use super::schema::{self, Chunk, KINDS, PROBLEMS, STATES, WALKS, encode, to_deltas};
+use super::{MAGIC, VERSION, framing};
+use crate::{FrameId, Problem, Profile, Sample, Stack};
+
+/// About the most bytes in a chunk, before compression. A smaller chunk loses less when it is damaged.
+const CHUNK_BUDGET: usize = 4 << 20;
+/// A generous size for any row but a string.
+const ROW_COST: usize = 16;
+
+macro_rules! reference {
+    ($handle:expr) => {
+        Option::map_or($handle, 0, |handle| handle.index() as u32 + 1)
+    };
+}
+
+/// Writes one growing [`Profile`]. Whatever has been appended stays readable, even if nothing follows it.
+#[derive(Debug)]
+pub struct Writer<W> {
+    output: W,
+    written: schema::Rows,
+    /// Frames whose symbols lie below this index have their names in the file.
+    symbols: u32,
+    problems: Vec<Option<Problem>>,
+}
+
+impl<W: Write> Writer<W> {
+    pub fn new(mut output: W) -> io::Result<Self> {
+        output.write_all(&[MAGIC.as_slice(), &VERSION.to_le_bytes()].concat())?;
+        Ok(Self { output, written: schema::Rows::default(), symbols: 0, problems: Vec::new() })
+    }
+
+    /// Appends the rows and names that `profile` has gained since the last call, and its runs.
+    pub fn append(&mut self, profile: &Profile) -> io::Result<()> {
+        self.write(profile, false)
+    }
+
+    /// Appends the rest, and marks the recording as finished.
+    pub fn finish(mut self, profile: &Profile) -> io::Result<W> {
+        self.write(profile, true)?;
+        Ok(self.output)
+    }
+
+    fn write(&mut self, profile: &Profile, finished: bool) -> io::Result<()> {
+        let named = profile.frames().filter(|(_, frame)| frame.symbols.start >= self.symbols);
+        let named: Vec<FrameId> = named.filter(|(_, frame)| frame.symbols.end > 0).map(|(id, _)| id).collect();
+        self.symbols = profile.symbols.len() as u32;
+        let mut names_written = 0;
+        let mut runs = profile.runs.iter().map(schema::Run::from).collect();
+        loop {
+            let mut chunk = Chunk { before: self.written, runs: std::mem::take(&mut runs), ..Chunk::default() };
+            let complete = self.fill(&mut chunk, profile, &named, &mut names_written);
+            chunk.last = complete && finished;
+            self.output.write_all(&framing::wrap(&chunk.encode_to_vec())?)?;
+            if complete {
+                return self.output.flush();
+            }
+        }
+    }
+
+    /// Takes the tables in an order in which no row refers to a later one. Returns whether all rows fitted.
+    fn fill(&mut self, chunk: &mut Chunk, profile: &Profile, named: &[FrameId], names_written: &mut u32) -> bool {
+        let (written, mut budget) = (&mut self.written, Budget(CHUNK_BUDGET));
+        let strings = budget.take_each(&mut written.strings, profile.strings.len(), |at| profile.strings[at].len());
+        chunk.strings = profile.strings[strings].iter().map(|text| text.to_string()).collect();
+        chunk.modules = (budget.take(&mut written.modules, &profile.modules).iter())
+            .map(|module| schema::Module {
+                path: reference!(Some(module.path)),
+                build_id: module.build_id.clone(),
+                kind: encode(&KINDS, module.kind),
+            })
+            .collect();
+        let frames = budget.take(&mut written.frames, &profile.frames);
+        chunk.frames = schema::Frames {
+            module: frames.iter().map(|frame| reference!(frame.module)).collect(),
+            address_delta: to_deltas(frames.iter().map(|frame| optional(frame.address))),
+        };
+        let rows = budget.take_each(names_written, named.len(), |at| profile.symbols(named[at]).len() * ROW_COST);
+        chunk.names = names(profile, &named[rows]);
+        chunk.stacks = stacks(written.stacks as usize, budget.take(&mut written.stacks, &profile.stacks));
+        chunk.processes = (budget.take(&mut written.processes, &profile.processes).iter())
+            .map(|row| schema::Process { pid: row.pid, name: reference!(Some(row.name)), host: reference!(row.host) })
+            .collect();
+        chunk.threads = (budget.take(&mut written.threads, &profile.threads).iter())
+            .map(|row| schema::Thread {
+                process: reference!(Some(row.process)),
+                tid: row.tid,
+                name: reference!(Some(row.name)),
+            })
+            .collect();
+        chunk.samples = samples(budget.take(&mut written.samples, &profile.samples));
+
+        self.problems.resize(written.modules as usize, None);
+        for ((id, module), in_file) in profile.modules().zip(&mut self.problems) {
+            if std::mem::replace(in_file, module.problem) != module.problem {
+                let problem = encode(&PROBLEMS, module.problem);
+                chunk.problems.push(schema::ModuleProblem { module: reference!(Some(id)), problem });
+            }
+        }
+        budget.0 > 0
+    }
+}
+
+/// The room left in a chunk.
+struct Budget(usize);
+
+impl Budget {
+    fn take<'a, T>(&mut self, written: &mut u32, table: &'a [T]) -> &'a [T] {
+        &table[self.take_each(written, table.len(), |_| 0)]
+    }
+
+    fn take_each(&mut self, written: &mut u32, rows: usize, extra_cost: impl Fn(usize) -> usize) -> Range<usize> {
+        let start = rows.min(*written as usize);
+        let mut end = start;
+        while end < rows && self.0 > 0 {
+            self.0 = self.0.saturating_sub(ROW_COST + extra_cost(end));
+            end += 1;
+        }
+        *written = end as u32;
+        start..end
+    }
+}
+
+fn optional(value: Option<impl Into<u64>>) -> u64 {
+    value.map_or(0, |value| value.into().saturating_add(1))
+}
+
+fn names(profile: &Profile, frames: &[FrameId]) -> schema::Names {
+    let symbols = || frames.iter().flat_map(|&frame| profile.symbols(frame));
+    schema::Names {
+        frame_delta: to_deltas(frames.iter().map(|&frame| reference!(Some(frame)).into())),
+        depth: frames.iter().map(|&frame| profile.symbols(frame).len() as u32).collect(),
+        name: symbols().map(|symbol| reference!(Some(symbol.name))).collect(),
+        file: symbols().map(|symbol| reference!(symbol.file)).collect(),
+        line: symbols().map(|symbol| optional(symbol.line)).collect(),
+    }
+}
+
+fn stacks(first: usize, stacks: &[Stack]) -> schema::Stacks {
+    let distance = |(index, stack): (usize, &Stack)| stack.parent.map_or(0, |parent| (index - parent.index()) as u32);
+    schema::Stacks {
+        parent_distance: (first..).zip(stacks).map(distance).collect(),
+        frame_delta: to_deltas(stacks.iter().map(|stack| reference!(Some(stack.frame)).into())),
+    }
+}
+
+fn samples(samples: &[Sample]) -> schema::Samples {
+    let all_single = samples.iter().all(|sample| sample.count == 1.0);
+    schema::Samples {
+        time_delta: to_deltas(samples.iter().map(|sample| optional(sample.time))),
+        thread: samples.iter().map(|sample| reference!(sample.thread)).collect(),
+        cpu: samples.iter().map(|sample| optional(sample.cpu)).collect(),
+        stack_delta: to_deltas(samples.iter().map(|sample| reference!(sample.stack).into())),
+        count: if all_single { Vec::new() } else { samples.iter().map(|sample| sample.count).collect() },
+        period_delta: to_deltas(samples.iter().map(|sample| sample.period)),
+        walk: samples.iter().map(|sample| encode(&WALKS, sample.walk)).collect(),
+        state: samples.iter().map(|sample| encode(&STATES, sample.state)).collect(),
+    }
+}

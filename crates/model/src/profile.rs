@@ -1,0 +1,189 @@
+//! The tables of a profile.
+
+use std::ops::{Index, Range};
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
+use crate::{
+    Frame, FrameId, Marker, Module, ModuleId, ModuleKind, Problem, Process, ProcessId, Run, Sample, Stack, StackId,
+    StrId, Symbol, Thread, ThreadId, printable,
+};
+
+/// Samples and everything that they refer to. Index it with any of its handles: `profile[thread_id]`.
+///
+/// Tables only grow, so a handle stays valid. Every string in them is [`printable`].
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    pub runs: Vec<Run>,
+    /// In no promised order.
+    pub samples: Vec<Sample>,
+    pub(crate) strings: IndexSet<Box<str>, RandomState>,
+    pub(crate) modules: Vec<Module>,
+    pub(crate) frames: Vec<Frame>,
+    pub(crate) symbols: Vec<Symbol>,
+    pub(crate) stacks: Vec<Stack>,
+    pub(crate) processes: Vec<Process>,
+    pub(crate) threads: Vec<Thread>,
+    stack_ids: HashMap<Stack, StackId>,
+    markers: HashMap<Marker, FrameId>,
+}
+
+/// A frame as outputs show it: one function, inlined or not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Call<'a> {
+    /// The function; without one, its module's label or `[unknown]`.
+    pub name: &'a str,
+    /// The handle of `name`, which `[unknown]` alone may lack.
+    pub name_id: Option<StrId>,
+    pub module: Option<ModuleId>,
+    pub kind: ModuleKind,
+    pub file: Option<&'a str>,
+    pub line: Option<u32>,
+    pub inlined: bool,
+}
+
+impl Profile {
+    /// The name of an address that lies in no module.
+    pub const UNKNOWN: &str = "[unknown]";
+
+    pub fn intern(&mut self, text: &str) -> StrId {
+        // Text that is already here is printable, so most calls skip that check.
+        let known = self.strings.get_index_of(text);
+        StrId::at(known.unwrap_or_else(|| self.strings.insert_full(printable(text).into()).0))
+    }
+
+    pub fn add_module(&mut self, path: &str, build_id: &[u8], kind: ModuleKind) -> ModuleId {
+        let label = match path.rsplit('/').next().unwrap_or(path) {
+            name if name.starts_with('[') && name.ends_with(']') => self.intern(name),
+            name => self.intern(&format!("[{name}]")),
+        };
+        let path = self.intern(path);
+        self.modules.push(Module { path, build_id: build_id.to_vec(), kind, problem: None, label });
+        ModuleId::at(self.modules.len() - 1)
+    }
+
+    pub fn set_problem(&mut self, module: ModuleId, problem: Option<Problem>) {
+        self.modules[module.index()].problem = problem;
+    }
+
+    /// Adds a frame without a name. Callers remember the frames that they added: equal ones are not merged.
+    pub fn add_frame(&mut self, module: Option<ModuleId>, address: Option<u64>) -> FrameId {
+        self.frames.push(Frame { module, address, symbols: 0..0 });
+        FrameId::at(self.frames.len() - 1)
+    }
+
+    /// Names or renames a frame: the function first, then each function inlined into the one before.
+    pub fn name_frame(&mut self, frame: FrameId, symbols: &[Symbol]) {
+        let start = self.symbols.len() as u32;
+        self.symbols.extend_from_slice(symbols);
+        self.frames[frame.index()].symbols = start..self.symbols.len() as u32;
+    }
+
+    /// Adds a frame of which little more than the name is known.
+    pub fn add_named_frame(&mut self, module: Option<ModuleId>, name: &str) -> FrameId {
+        let (frame, name) = (self.add_frame(module, None), self.intern(name));
+        self.name_frame(frame, &[Symbol { name, file: None, line: None }]);
+        frame
+    }
+
+    pub fn marker(&mut self, marker: Marker) -> FrameId {
+        if let Some(&frame) = self.markers.get(&marker) {
+            return frame;
+        }
+        let frame = self.add_named_frame(None, marker.name());
+        self.markers.insert(marker, frame);
+        frame
+    }
+
+    /// The stack in which `parent` calls `frame`. Equal stacks have equal handles.
+    pub fn stack(&mut self, parent: Option<StackId>, frame: FrameId) -> StackId {
+        *self.stack_ids.entry(Stack { parent, frame }).or_insert_with_key(|&stack| {
+            self.stacks.push(stack);
+            StackId::at(self.stacks.len() - 1)
+        })
+    }
+
+    pub fn add_process(&mut self, process: Process) -> ProcessId {
+        self.processes.push(process);
+        ProcessId::at(self.processes.len() - 1)
+    }
+
+    pub fn add_thread(&mut self, thread: Thread) -> ThreadId {
+        self.threads.push(thread);
+        ThreadId::at(self.threads.len() - 1)
+    }
+
+    /// A frame's function and those inlined into it, outermost first. Empty if it has no name.
+    pub fn symbols(&self, frame: FrameId) -> &[Symbol] {
+        let Range { start, end } = self[frame].symbols;
+        &self.symbols[start as usize..end as usize]
+    }
+
+    /// What outputs show for a frame, outermost first: always at least one call.
+    pub fn calls(&self, frame: FrameId) -> impl DoubleEndedIterator<Item = Call<'_>> + ExactSizeIterator {
+        let module = self[frame].module;
+        let kind = module.map_or(ModuleKind::User, |module| self[module].kind);
+        let symbols = self.symbols(frame);
+        (0..symbols.len().max(1)).map(move |depth| {
+            let symbol = symbols.get(depth);
+            let name_id = symbol.map(|symbol| symbol.name).or(module.map(|module| self[module].label));
+            Call {
+                name: name_id.map_or(Self::UNKNOWN, |name| &self[name]),
+                name_id,
+                module,
+                kind,
+                file: symbol.and_then(|symbol| symbol.file).map(|file| &self[file]),
+                line: symbol.and_then(|symbol| symbol.line),
+                inlined: depth > 0,
+            }
+        })
+    }
+
+    /// The frames of a stack, from its leaf to its root.
+    pub fn frames_from_leaf(&self, stack: Option<StackId>) -> impl Iterator<Item = FrameId> + '_ {
+        std::iter::successors(stack, |&stack| self[stack].parent).map(|stack| self[stack].frame)
+    }
+
+    /// When the first run began and the last one ended.
+    pub fn span(&self) -> Option<Range<u64>> {
+        let spans = self.runs.iter().filter_map(|run| run.span.clone());
+        spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end))
+    }
+}
+
+impl Index<StrId> for Profile {
+    type Output = str;
+
+    fn index(&self, id: StrId) -> &str {
+        &self.strings[id.index()]
+    }
+}
+
+macro_rules! tables {
+    ($($table:ident: $id:ident => $row:ident,)*) => {$(
+        impl Index<$id> for Profile {
+            type Output = $row;
+
+            fn index(&self, id: $id) -> &$row {
+                &self.$table[id.index()]
+            }
+        }
+
+        impl Profile {
+            /// Every row, in the order of their indices.
+            pub fn $table(&self) -> impl DoubleEndedIterator<Item = ($id, &$row)> + ExactSizeIterator {
+                self.$table.iter().enumerate().map(|(index, row)| ($id::at(index), row))
+            }
+        }
+    )*};
+}
+
+tables! {
+    modules: ModuleId => Module,
+    frames: FrameId => Frame,
+    stacks: StackId => Stack,
+    processes: ProcessId => Process,
+    threads: ThreadId => Thread,
+}

@@ -1,0 +1,162 @@
+//! The rows of a profile's tables.
+
+use std::ops::Range;
+
+use crate::{FrameId, ModuleId, ProcessId, StackId, StrId, ThreadId};
+
+/// One observation of a thread, or several equal ones where the input kept only their sum.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    /// Nanoseconds on the run's [`Clock`](crate::Clock). A wait has the time at which it began.
+    pub time: Option<u64>,
+    /// Folded text has no threads: its first frame is just a frame.
+    pub thread: Option<ThreadId>,
+    pub cpu: Option<u32>,
+    /// The leaf.
+    pub stack: Option<StackId>,
+    /// How many samples this row stands for. Folded text can make it a fraction.
+    pub count: f64,
+    /// The [`Unit`](crate::Unit)s that all of them stand for together, or 0 if the input does not say.
+    pub period: u64,
+    pub walk: Walk,
+    pub state: State,
+}
+
+impl Default for Sample {
+    fn default() -> Self {
+        let (walk, state) = (Walk::Imported, State::Running);
+        Self { time: None, thread: None, cpu: None, stack: None, count: 1.0, period: 0, walk, state }
+    }
+}
+
+/// How the walk from a sample's leaf towards its root ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Walk {
+    /// Another tool walked the stack and did not say.
+    Imported,
+    /// It reached the root, and missed no caller on the way.
+    Whole,
+    /// The copy of the stack ended first.
+    CutByDump,
+    /// The kernel's chain stopped at `kernel.perf_event_max_stack`.
+    CutByMaxStack,
+    /// The frame after the [`Marker`] keeps no frame pointer.
+    NoFramePointer,
+    /// The frame after the [`Marker`] has no usable unwind information.
+    NoUnwindInfo,
+    /// The kernel gave no user-space state: the thread was in `exec` or `exit`.
+    NoUserState,
+    /// The process runs 32-bit code, which prof does not walk.
+    ThirtyTwoBit,
+}
+
+/// What a thread was doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum State {
+    Running,
+    /// It left the CPU to wait for something.
+    Blocked,
+    /// It could have run, but the CPU was given to another thread.
+    Preempted,
+}
+
+/// A frame and the stack of its callers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Stack {
+    pub parent: Option<StackId>,
+    pub frame: FrameId,
+}
+
+/// A place in the code. [`Profile::calls`](crate::Profile::calls) gives its names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Frame {
+    pub module: Option<ModuleId>,
+    /// The address in the module's ELF file if it has one, else in memory. In a caller it lies inside the call.
+    pub address: Option<u64>,
+    pub(crate) symbols: Range<u32>,
+}
+
+/// A function and a line in it. A frame has one, and one more for each function inlined there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Symbol {
+    pub name: StrId,
+    pub file: Option<StrId>,
+    pub line: Option<u32>,
+}
+
+/// A frame that stands for frames which are missing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Marker {
+    /// The root is missing.
+    Truncated,
+    /// Callers may be missing here.
+    Gap,
+}
+
+impl Marker {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Truncated => "[truncated]",
+            Self::Gap => "[gap]",
+        }
+    }
+
+    /// The marker that a frame of this name is, if any.
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Truncated, Self::Gap].into_iter().find(|marker| marker.name() == name)
+    }
+}
+
+/// A binary, a library, the kernel, one of its modules, or the code that one process generated.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Module {
+    pub path: StrId,
+    /// Empty if there is none.
+    pub build_id: Vec<u8>,
+    pub kind: ModuleKind,
+    pub problem: Option<Problem>,
+    /// What a frame without a name shows: `[libfoo.so]`.
+    pub label: StrId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ModuleKind {
+    User,
+    Kernel,
+    Jit,
+}
+
+/// Why frames of a module may lack names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Problem {
+    /// It has no symbol table, and no debug file was found.
+    Stripped,
+    /// Its debug information is damaged, so names come from the symbol table.
+    DamagedDebugInfo,
+    /// It was gone, or not readable, by the time prof looked.
+    Unreadable,
+    /// The file at its path is not the one that was mapped.
+    Replaced,
+    /// It is no ELF file that prof can read, or is past a limit.
+    Unsupported,
+    /// The runtime wrote neither a perf map nor a jitdump.
+    NoJitMap,
+    /// The kernel hides its addresses from this user, or is not the one that was sampled.
+    KernelHidden,
+}
+
+/// One program run by one process. A fork or an exec starts a new row, so a reused PID merges nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Process {
+    pub pid: Option<u32>,
+    pub name: StrId,
+    pub host: Option<StrId>,
+}
+
+/// A thread under one name. Renaming it starts a new row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Thread {
+    pub process: ProcessId,
+    pub tid: Option<u32>,
+    pub name: StrId,
+}

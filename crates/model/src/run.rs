@@ -1,0 +1,68 @@
+//! How and when a set of samples was taken.
+
+use std::ops::Range;
+
+/// One recording or imported file. A merged profile has several.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Run {
+    /// Empty if unknown, like the other strings.
+    pub host: String,
+    /// What was sampled, for people: a command, `all CPUs`, `process 42`.
+    pub target: String,
+    /// As perf names it: `cpu-clock`, `cycles`. Elapsed time is [`Run::WALL_CLOCK`].
+    pub event: String,
+    pub unit: Unit,
+    /// Samples a second and CPU, if a frequency was asked for.
+    pub frequency: Option<u64>,
+    /// How the stacks were walked, if prof walked them.
+    pub call_graph: Option<CallGraph>,
+    /// The value of `kernel.perf_event_max_stack`.
+    pub max_stack: Option<u32>,
+    pub clock: Clock,
+    /// When sampling began and ended.
+    pub span: Option<Range<u64>>,
+    /// Samples that the kernel or an overloaded recorder dropped.
+    pub lost: u64,
+    /// Times that the kernel paused sampling because it cost too much.
+    pub throttled: u64,
+    /// Samples of idle CPUs that were left out.
+    pub idle: u64,
+    /// Samples with different periods were summed into one row.
+    pub uneven_periods: bool,
+    /// The recorder did not get to close the recording.
+    pub unfinished: bool,
+    /// Sentences that whoever reads the profile should see.
+    pub notes: Vec<String>,
+}
+
+impl Run {
+    /// The event of a run that holds waiting time as well as running time.
+    pub const WALL_CLOCK: &str = "wall-clock";
+}
+
+/// What a sample's period counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unit {
+    #[default]
+    Events,
+    Nanoseconds,
+}
+
+/// Where times count from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Clock {
+    /// From an unknown moment, such as a boot.
+    #[default]
+    Relative,
+    /// From the Unix epoch.
+    Unix,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallGraph {
+    FramePointer,
+    /// By call frame information, over a copy of this many bytes of the stack.
+    Dwarf {
+        dump_size: u32,
+    },
+}
