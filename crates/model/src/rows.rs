@@ -48,6 +48,10 @@ pub enum Walk {
     NoUserState,
     /// The process runs 32-bit code, which prof does not walk.
     ThirtyTwoBit,
+    /// A callee used the frame pointer's register for something else, so the kernel's chain was of no use.
+    FramePointerOverwritten,
+    /// The time is known, but the sample that held its stack was lost.
+    Lost,
 }
 
 /// What a thread was doing.

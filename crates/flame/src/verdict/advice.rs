@@ -64,6 +64,8 @@ fn why_empty(profile: &Profile, tally: &Tally) -> Finding {
 fn broken_walks(profile: &Profile, tally: &Tally) -> Vec<Finding> {
     let mut by_walk: BTreeMap<Walk, Culprits<'_>> = BTreeMap::new();
     for (&(walk, module), &weight) in tally.walks.iter().filter(|((walk, _), _)| *walk != Walk::Whole) {
+        // One fault to the reader, with one fix.
+        let walk = if walk == Walk::FramePointerOverwritten { Walk::NoFramePointer } else { walk };
         by_walk.entry(walk).or_default().add(profile, module, weight);
     }
     let run = profile.runs.iter().find(|run| run.call_graph.is_some()).cloned().unwrap_or_default();
@@ -102,7 +104,7 @@ fn walk_advice(walk: Walk, culprits: &Culprits<'_>, run: &Run) -> Option<(String
         (Walk::NoFramePointer | Walk::NoUnwindInfo, _) if in_jit => {
             (format!("break in {names}, whose generated code keeps no frame pointers"), JIT_FIX.to_owned())
         }
-        (Walk::NoFramePointer, _) => (
+        (Walk::NoFramePointer | Walk::FramePointerOverwritten, _) => (
             format!("are broken by missing frame pointers in {names}"),
             format!("Record with --call-graph dwarf, or {REBUILD}."),
         ),
@@ -112,6 +114,10 @@ fn walk_advice(walk: Walk, culprits: &Culprits<'_>, run: &Run) -> Option<(String
                 Some(problem @ (Problem::Unreadable | Problem::Replaced)) => file_fix(problem).to_owned(),
                 _ => "Build with -fasynchronous-unwind-tables or -fno-omit-frame-pointer.".to_owned(),
             },
+        ),
+        (Walk::Lost, _) => (
+            "were lost, though the time of their waits was kept".to_owned(),
+            "Sample fewer threads, or use a smaller dump.".to_owned(),
         ),
         (Walk::ThirtyTwoBit, _) => {
             (format!("are of 32-bit code in {names}, which prof does not walk"), "Profile a 64-bit build.".to_owned())

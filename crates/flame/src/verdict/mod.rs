@@ -51,8 +51,13 @@ impl Verdict {
             whole_stacks: tally.walk_percent(&[Walk::Whole]),
             cut_by_dump_size: tally.walk_percent(&[Walk::CutByDump]),
             cut_by_max_stack: tally.walk_percent(&[Walk::CutByMaxStack]),
-            missing_frame_pointers: tally.walk_percent(&[Walk::NoFramePointer]),
-            broken_otherwise: tally.walk_percent(&[Walk::NoUnwindInfo, Walk::NoUserState, Walk::ThirtyTwoBit]),
+            missing_frame_pointers: tally.walk_percent(&[Walk::NoFramePointer, Walk::FramePointerOverwritten]),
+            broken_otherwise: tally.walk_percent(&[
+                Walk::NoUnwindInfo,
+                Walk::NoUserState,
+                Walk::ThirtyTwoBit,
+                Walk::Lost,
+            ]),
             unnamed_frames: percent(tally.unnamed.values().sum(), tally.frames),
             lost_samples: percent(tally.lost, tally.lost + tally.samples + tally.idle),
         };

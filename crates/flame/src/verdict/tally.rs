@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use prof_model::{FrameId, Marker, ModuleId, Profile, StackId, Walk};
+use prof_model::{FrameId, Marker, ModuleId, ModuleKind, Profile, StackId, Walk};
 
 use super::percent;
 use crate::Weight;
@@ -43,7 +43,7 @@ impl Tally {
             }
         }
         for ((walk, stack), weight) in broken {
-            *tally.walks.entry((walk, module_after_marker(profile, stack))).or_default() += weight;
+            *tally.walks.entry((walk, culprit(profile, walk, stack))).or_default() += weight;
         }
         tally.add_frames(profile, stack_weights);
         tally
@@ -81,8 +81,11 @@ fn is_marker(profile: &Profile, frame: FrameId) -> bool {
     profile.symbols(frame).first().is_some_and(|symbol| Marker::named(&profile[symbol.name]).is_some())
 }
 
-/// The module of the frame that the walk could not get past.
-fn module_after_marker(profile: &Profile, stack: StackId) -> Option<ModuleId> {
-    let last = profile.frames_from_leaf(Some(stack)).take_while(|&frame| !is_marker(profile, frame)).last()?;
-    profile[last].module
+/// The module of the frame that the walk could not get past, or of the callee that spoiled the frame pointer.
+fn culprit(profile: &Profile, walk: Walk, stack: StackId) -> Option<ModuleId> {
+    let walked = || profile.frames_from_leaf(Some(stack)).take_while(|&frame| !is_marker(profile, frame));
+    let last = profile[walked().last()?].module;
+    let mut callees = walked().filter_map(|frame| profile[frame].module);
+    let other = callees.find(|&module| Some(module) != last && profile[module].kind != ModuleKind::Kernel);
+    other.filter(|_| walk == Walk::FramePointerOverwritten).or(last)
 }

@@ -9,7 +9,7 @@ use crate::{CallGraph, Clock, ModuleKind, Problem, State, Unit, Walk, printable}
 /// A value's code is its position in these lists.
 pub(super) const KINDS: [ModuleKind; 3] = [ModuleKind::User, ModuleKind::Kernel, ModuleKind::Jit];
 pub(super) const STATES: [State; 3] = [State::Running, State::Blocked, State::Preempted];
-pub(super) const WALKS: [Walk; 8] = [
+pub(super) const WALKS: [Walk; 10] = [
     Walk::Imported,
     Walk::Whole,
     Walk::CutByDump,
@@ -18,6 +18,8 @@ pub(super) const WALKS: [Walk; 8] = [
     Walk::NoUnwindInfo,
     Walk::NoUserState,
     Walk::ThirtyTwoBit,
+    Walk::FramePointerOverwritten,
+    Walk::Lost,
 ];
 pub(super) const PROBLEMS: [Option<Problem>; 8] = [
     None,

@@ -1,0 +1,139 @@
+//! What the end-to-end tests share. Each test binary takes it in with
+//! `#[path = "../support/mod.rs"] pub mod support;`, and starts with `#![cfg(test)]`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::OnceLock;
+
+use tempfile::TempDir;
+
+pub const PROF: &str = env!("CARGO_BIN_EXE_prof");
+
+/// An empty folder in which a test runs commands. `$PROF` is the binary, `$WORKLOADS` the folder of sources.
+pub struct Folder(TempDir);
+
+impl Default for Folder {
+    fn default() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+}
+
+impl Folder {
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.0.path()).stdin(Stdio::null());
+        command.env("PROF", PROF).env("WORKLOADS", Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/workloads"));
+        for variable in ["DEBUGINFOD_URLS", "SUDO_UID", "COLUMNS", "CLICOLOR_FORCE"] {
+            command.env_remove(variable);
+        }
+        command
+    }
+
+    /// Runs prof, whatever its status turns out to be.
+    pub fn prof(&self, args: &[&str]) -> Outcome {
+        self.command(PROF).args(args).output().unwrap().into()
+    }
+
+    /// Runs a shell script, whatever its status turns out to be.
+    pub fn sh(&self, script: &str) -> Outcome {
+        self.command("sh").args(["-c", script]).output().unwrap().into()
+    }
+
+    /// Starts a program by way of the shell's `exec`.
+    pub fn start(&self, command_line: &str) -> Running {
+        Running(self.command("sh").args(["-c", &format!("exec {command_line}")]).spawn().unwrap())
+    }
+}
+
+#[derive(Debug)]
+pub struct Outcome {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Outcome {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert_eq!(self.code, Some(0), "{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}", self.stderr);
+        self
+    }
+
+    /// Asserts that stderr holds `words`, wherever its lines are wrapped.
+    #[track_caller]
+    pub fn says(self, words: &str) -> Self {
+        let unwrapped = self.stderr.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(unwrapped.contains(words), "no {words:?} in:\n{}", self.stderr);
+        self
+    }
+}
+
+/// A process that ends with the test.
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// Says why the test cannot run here, which in CI is a failure. The caller then returns.
+#[track_caller]
+pub fn skip(reason: &str) {
+    assert!(std::env::var_os("CI").is_none(), "this test cannot run: {reason}");
+    let test = std::thread::current();
+    // Past the harness, which would swallow what a passing test prints.
+    writeln!(std::io::stderr(), "skipped {}: {reason}", test.name().unwrap_or_default()).unwrap();
+}
+
+/// Whether all these programs are installed. If not, the test is skipped.
+#[track_caller]
+pub fn have(programs: &[&str]) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let missing = programs.iter().find(|name| !std::env::split_paths(&path).any(|folder| folder.join(name).is_file()));
+    if let Some(program) = missing {
+        skip(&format!("{program} is not installed"));
+    }
+    missing.is_none()
+}
+
+/// Whether this user may sample the whole machine, kernel included. If not, the test is skipped.
+#[track_caller]
+pub fn may_sample() -> bool {
+    static REFUSAL: OnceLock<Option<String>> = OnceLock::new();
+    let refusal = REFUSAL.get_or_init(|| {
+        if !rustix::process::geteuid().is_root() {
+            return Some("live tests need root".to_owned());
+        }
+        let outcome = Folder::default().prof(&["record", "-a", "--no-flame", "--", "true"]);
+        outcome.stderr.contains("the kernel refuses").then_some(outcome.stderr)
+    });
+    refusal.as_deref().inspect(|reason| skip(reason)).is_none()
+}
