@@ -8,9 +8,11 @@
 //! | [`Merger`] | One profile out of many |
 //! | [`mod@file`] | The recording format |
 //! | [`tidy_name`], [`printable`] | How a name from a profiled program is spelled |
+//! | [`event_name`], [`event_matches`] | When two of perf's names mean the same event |
 
 #![forbid(unsafe_code)]
 
+mod event;
 pub mod file;
 mod merge;
 mod names;
@@ -20,6 +22,7 @@ mod rows;
 mod run;
 mod table;
 
+pub use event::{event_matches, event_name};
 pub use merge::{MergeError, Merger};
 pub use names::tidy_name;
 pub use printable::printable;

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::event::bare;
 use crate::{FrameId, Module, ModuleId, Process, Profile, Sample, StackId, StrId, Symbol, Thread, ThreadId};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,7 +23,7 @@ pub struct Merger {
 impl Merger {
     pub fn add(&mut self, other: &Profile) -> Result<(), MergeError> {
         if let (Some(present), Some(added)) = (event(&self.merged), event(other))
-            && without_modifiers(present) != without_modifiers(added)
+            && bare(present) != bare(added)
         {
             return Err(MergeError::DifferentEvents { present: present.to_owned(), added: added.to_owned() });
         }
@@ -86,12 +87,4 @@ impl Merger {
 
 fn event(profile: &Profile) -> Option<&str> {
     profile.runs.iter().map(|run| run.event.as_str()).find(|event| !event.is_empty())
-}
-
-/// `cycles` for `cycles:ppp`. What follows the colon of a tracepoint, as in `sched:sched_switch`, stays.
-fn without_modifiers(event: &str) -> &str {
-    match event.rsplit_once(':') {
-        Some((name, modifiers)) if modifiers.chars().all(|c| "ukhIGHpPSDWe".contains(c)) => name,
-        _ => event,
-    }
 }

@@ -110,6 +110,11 @@ impl Profile {
         ProcessId::at(self.processes.len() - 1)
     }
 
+    /// For a reader that meets a process's other threads first. A recording keeps the name that it was first given.
+    pub fn rename_process(&mut self, process: ProcessId, name: StrId) {
+        self.processes[process.index()].name = name;
+    }
+
     pub fn add_thread(&mut self, thread: Thread) -> ThreadId {
         self.threads.push(thread);
         ThreadId::at(self.threads.len() - 1)

@@ -1,0 +1,36 @@
+//! Java names, as the JVM and its agents write them into perf maps.
+
+/// `None` if nothing shows that the name is Java's.
+pub(super) fn tidy(name: &str) -> Option<&str> {
+    let (method, signature) = name.split_once('(').map_or((name, None), |(method, rest)| (method, Some(rest)));
+    // An agent writes `Lorg/app/Db;.get(I)V`. As in stackcollapse-perf.pl, the package's slash tells that the `L`
+    // is no part of the name.
+    if let Some((class, _)) = method.strip_prefix('L').and_then(|rest| rest.split_once(';'))
+        && class.contains('/')
+        && !class.contains(' ')
+    {
+        return Some(&method[1..]);
+    }
+    let (_, returned) = signature?.split_once(')')?;
+    if is_descriptor(returned) && !method.is_empty() {
+        return Some(method);
+    }
+    // The JVM itself writes `int org.app.Db.get(int)`.
+    let (result, method) = method.split_once(' ')?;
+    let is_java = returned.is_empty() && is_dotted(result.trim_end_matches("[]")) && is_dotted(method);
+    (is_java && method.contains('.')).then_some(method)
+}
+
+/// `V`, `[I` or `Ljava/lang/String;`, whose end may be cut off.
+fn is_descriptor(text: &str) -> bool {
+    match text.trim_start_matches('[').as_bytes() {
+        [primitive] => b"BCDFIJSVZ".contains(primitive),
+        [b'L', class @ ..] => !class.contains(&b' '),
+        _ => false,
+    }
+}
+
+fn is_dotted(text: &str) -> bool {
+    let is_part = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || "_$/<>+-".contains(c));
+    text.split('.').all(is_part)
+}
