@@ -5,6 +5,7 @@ mod graph;
 mod input;
 mod messages;
 mod output;
+mod selection;
 
 use std::io;
 use std::process::ExitCode;

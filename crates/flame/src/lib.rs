@@ -14,6 +14,7 @@
 pub mod diff;
 pub mod firefox;
 pub mod html;
+mod kind;
 pub mod pprof;
 pub mod report;
 pub mod script;

@@ -1,6 +1,6 @@
 //! What the width of a box measures.
 
-use prof_model::{Profile, Run, Sample, Unit};
+use prof_model::{Profile, Run, Sample, State, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Weight {
@@ -16,7 +16,14 @@ impl Weight {
         let mut periods = profile.samples.iter().map(|sample| sample.period as f64 / sample.count);
         let first = periods.next();
         let uneven = profile.runs.iter().any(|run| run.uneven_periods) || periods.any(|period| Some(period) != first);
-        if uneven && profile.samples.iter().all(|sample| sample.period > 0) { Self::Period } else { Self::Samples }
+        let timed = profile.runs.iter().any(|run| run.event == Run::WALL_CLOCK);
+        if timed || (uneven && Self::Period.is_known_for(profile)) { Self::Period } else { Self::Samples }
+    }
+
+    /// Whether every sample has this weight. Folded text, for one, has no periods.
+    pub fn is_known_for(self, profile: &Profile) -> bool {
+        let has_period = |sample: &Sample| sample.period > 0 || sample.state != State::Running;
+        self == Self::Samples || profile.samples.iter().all(has_period)
     }
 
     pub fn of(self, sample: &Sample) -> f64 {

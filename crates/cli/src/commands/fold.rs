@@ -1,8 +1,58 @@
 //! `prof fold`.
 
-#[derive(clap::Args)]
-pub(crate) struct Args {}
+use std::path::PathBuf;
 
-pub(crate) fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use prof_flame::tree::{Annotations, write_folded};
+
+use crate::input::{Needs, ReadArgs};
+use crate::selection::{SelectArgs, Selected};
+use crate::{messages, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Recordings, perf.data files, perf script text or folded text; - is stdin [default: a pipe, else prof.data]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// Add the process id to each thread's name
+    #[arg(long)]
+    pid: bool,
+    /// Add the process id and the thread id to each thread's name
+    #[arg(long)]
+    tid: bool,
+    /// Mark kernel functions with _[k]
+    #[arg(long)]
+    kernel: bool,
+    /// Mark JIT-compiled functions with _[j]
+    #[arg(long)]
+    jit: bool,
+    /// Both --kernel and --jit
+    #[arg(long)]
+    all: bool,
+    /// Show the address of each frame that has no name
+    #[arg(long)]
+    addrs: bool,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    select: SelectArgs,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let needs = Needs { times: args.select.needs_times(), addresses: args.addrs, filter: true };
+    let input = args.read.read(&args.inputs, needs)?;
+    if input.baseline.is_some() {
+        messages::note("the input has two columns of counts; this is the second");
+    }
+    let Selected { profile, weight, verdict } = args.select.apply(input.profile)?;
+    if profile.samples.is_empty() {
+        verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
+    }
+    let annotations = Annotations {
+        pid: args.pid,
+        tid: args.tid,
+        kernel: args.kernel || args.all,
+        jit: args.jit || args.all,
+        addresses: args.addrs,
+    };
+    output::to_stdout(|output| write_folded(output, &profile, weight, &annotations))
 }

@@ -1,1 +1,11 @@
-//! Chooses samples and simplifies their stacks.
+//! Chooses samples and simplifies their stacks. Both give a [`Profile`](prof_model::Profile), so every writer gains.
+//!
+//! Apply a [`Filter`], take the [`Verdict`](crate::Verdict), then apply a [`Simplify`].
+
+mod filter;
+mod pools;
+mod recursion;
+mod simplify;
+
+pub use filter::{Criterion, Filter, FilterError, Space};
+pub use simplify::Simplify;

@@ -1,0 +1,175 @@
+//! The flags that choose samples and simplify stacks, which are the same in every reading command.
+
+mod explain;
+mod moment;
+
+use std::ops::RangeInclusive;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use prof_flame::select::{Filter, Simplify, Space};
+use prof_flame::{Verdict, Weight};
+use prof_model::{Profile, State};
+use regex::Regex;
+
+use crate::messages;
+use moment::Moment;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Selection")]
+pub(crate) struct SelectArgs {
+    /// Keep only these processes
+    #[arg(long, value_name = "NAME|PID", value_delimiter = ',')]
+    process: Vec<String>,
+    /// Keep only these threads
+    #[arg(long, value_name = "NAME|TID", value_delimiter = ',')]
+    thread: Vec<String>,
+    /// Keep only these hosts of a merged recording
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    host: Vec<String>,
+    /// Keep only these CPUs, as in 0,4-7
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_cpus)]
+    cpu: Vec<RangeInclusive<u32>>,
+    /// Keep samples from then on: 90s after the start, -5m before the end, '5m ago', 03:10, '2025-03-01 03:10'
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    since: Option<Moment>,
+    /// Keep samples before then
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
+    until: Option<Moment>,
+    /// Keep only samples that were running user code, or only those in the kernel
+    #[arg(long, value_parser = one_of(&[("user", Space::User), ("kernel", Space::Kernel)]))]
+    space: Option<Space>,
+    /// Keep only these parts of a wall-clock recording
+    #[arg(long, value_delimiter = ',', value_parser = one_of(STATES))]
+    state: Vec<State>,
+    /// Keep only stacks with a function that matches
+    #[arg(long, value_name = "REGEX")]
+    focus: Vec<Regex>,
+    /// Drop stacks with a function that matches
+    #[arg(long, value_name = "REGEX")]
+    ignore: Vec<Regex>,
+    /// Leave out functions that match; their callers get their samples
+    #[arg(long, value_name = "REGEX")]
+    hide: Vec<Regex>,
+    /// Show a recursive function, or a cycle of them, once
+    #[arg(long)]
+    fold_recursion: bool,
+    /// Merge numbered threads: worker-1 and worker-2 become worker-*
+    #[arg(long)]
+    merge_threads: bool,
+    /// Leave out inlined functions
+    #[arg(long)]
+    no_inline: bool,
+    /// Split each function by source line
+    #[arg(long)]
+    lines: bool,
+    /// What to add up [default: samples if all periods are equal, else period]
+    #[arg(long, value_parser = one_of(&[("samples", Weight::Samples), ("period", Weight::Period)]))]
+    weight: Option<Weight>,
+}
+
+const STATES: &[(&str, State)] =
+    &[("running", State::Running), ("blocked", State::Blocked), ("preempted", State::Preempted)];
+
+pub(crate) struct Selected {
+    pub profile: Profile,
+    pub weight: Weight,
+    /// Of the samples that were kept, before any frame was hidden or merged.
+    pub verdict: Verdict,
+}
+
+impl SelectArgs {
+    /// Whether the input must be read sample by sample.
+    pub(crate) fn needs_times(&self) -> bool {
+        self.since.is_some() || self.until.is_some() || !self.cpu.is_empty()
+    }
+
+    pub(crate) fn apply(&self, mut profile: Profile) -> anyhow::Result<Selected> {
+        let weight = self.weight.unwrap_or_else(|| Weight::default_for(&profile));
+        if self.weight.is_some() && !weight.is_known_for(&profile) {
+            anyhow::bail!("the input does not give every sample's period: use --weight samples");
+        }
+        let filter = Filter {
+            hosts: self.host.clone(),
+            processes: self.process.clone(),
+            threads: self.thread.clone(),
+            cpus: self.cpu.clone(),
+            time: moment::window(self.since.as_ref(), self.until.as_ref(), &profile)?,
+            states: self.state.clone(),
+            space: self.space,
+            focus: self.focus.clone(),
+            ignore: self.ignore.clone(),
+        };
+        let simplify = Simplify {
+            hide: self.hide.clone(),
+            without_inlined: self.no_inline,
+            fold_recursion: self.fold_recursion,
+            merge_threads: self.merge_threads,
+            lines: self.lines,
+        };
+        let samples_in_window = count_samples(&profile, &filter);
+        let filtered = filter.apply(&mut profile).map_err(|error| explain::filter_error(error, &profile))?;
+        self.warn_of_missing_details(&profile);
+        let verdict = if filtered { verdict_of_part(&mut profile, samples_in_window) } else { Verdict::of(&profile) };
+        if filtered || simplify.changes_stacks() {
+            profile = simplify.apply(&profile);
+        }
+        Ok(Selected { profile, weight, verdict })
+    }
+
+    fn warn_of_missing_details(&self, profile: &Profile) {
+        let by_pid = self.process.iter().any(|process| process.parse::<u32>().is_ok());
+        if by_pid && profile.processes().all(|(_, process)| process.pid.is_none()) {
+            messages::warning(
+                "the input has thread ids only, so --process finds just the main thread; run perf script -F +pid",
+            );
+        }
+        if self.lines {
+            warn_if_no_lines(profile);
+        }
+    }
+}
+
+pub(crate) fn warn_if_no_lines(profile: &Profile) {
+    if !profile.frames().any(|(frame, _)| profile.calls(frame).any(|call| call.line.is_some())) {
+        messages::warning("the input has no source lines: record a program that was built with debug information");
+    }
+}
+
+/// A parser for one of a few words, each of which stands for a value of a library's type.
+pub(crate) fn one_of<T>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(choices.iter().map(|&(word, _)| word)).try_map(|chosen| {
+        choices.iter().find(|(word, _)| *word == chosen).map(|&(_, value)| value).ok_or("no such choice")
+    })
+}
+
+fn parse_cpus(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    match (first.trim().parse(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("write CPUs as numbers and rising ranges, as in 0,4-7"),
+    }
+}
+
+/// The samples of the runs that the filter's time window touches.
+fn count_samples(profile: &Profile, filter: &Filter) -> f64 {
+    let spans = profile.runs.iter().filter_map(|run| run.span.clone());
+    let touched = spans.filter(|span| filter.time.as_ref().is_some_and(|t| span.start < t.end && t.start <= span.end));
+    let covered = touched.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end));
+    let is_covered = |time| covered.as_ref().is_none_or(|covered| (covered.start..=covered.end).contains(&time));
+    profile.samples.iter().filter(|sample| sample.time.is_none_or(is_covered)).map(|sample| sample.count).sum()
+}
+
+/// Nobody knows whose samples were lost, so a part of a profile is charged with its share of them.
+fn verdict_of_part(profile: &mut Profile, all_samples: f64) -> Verdict {
+    let share = (profile.samples.iter().map(|sample| sample.count).sum::<f64>() / all_samples).min(1.0);
+    let runs = profile.runs.clone();
+    for run in &mut profile.runs {
+        (run.lost, run.idle) = ((run.lost as f64 * share).round() as u64, (run.idle as f64 * share).round() as u64);
+    }
+    let verdict = Verdict::of(profile);
+    profile.runs = runs;
+    verdict
+}

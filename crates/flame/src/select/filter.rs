@@ -1,0 +1,184 @@
+//! Chooses samples.
+
+use std::ops::{Range, RangeInclusive};
+
+use prof_model::{FrameId, Profile, Sample, State, Thread};
+use regex::Regex;
+
+use crate::kind::Kind;
+
+/// The kernel keeps this many bytes of a thread's name.
+const KEPT_NAME_LENGTH: usize = 15;
+
+/// What a sample must be like to stay. An empty list lets every sample through.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub hosts: Vec<String>,
+    /// Names or ids. Where the input has thread ids only, a process id finds the main thread.
+    pub processes: Vec<String>,
+    /// Names or ids.
+    pub threads: Vec<String>,
+    pub cpus: Vec<RangeInclusive<u32>>,
+    /// On the profile's clock. A wait that crosses an end is cut there.
+    pub time: Option<Range<u64>>,
+    pub states: Vec<State>,
+    pub space: Option<Space>,
+    /// One of these matches the name of some frame.
+    pub focus: Vec<Regex>,
+    /// None of these matches the name of any frame.
+    pub ignore: Vec<Regex>,
+}
+
+/// Where a sample's leaf is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    User,
+    Kernel,
+}
+
+/// A field of a [`Filter`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Criterion {
+    Host,
+    Process,
+    Thread,
+    Cpu,
+    Time,
+    State,
+    Space,
+    Focus,
+    Ignore,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FilterError {
+    #[error("the input does not record what the {0:?} criterion asks about")]
+    NotRecorded(Criterion),
+    #[error("the {0:?} criterion leaves no samples")]
+    NothingLeft(Criterion),
+}
+
+impl Filter {
+    /// Removes samples, and says whether any went or changed. After an error the profile holds the samples that the
+    /// criterion was tried on. A profile that is empty to begin with is no error.
+    pub fn apply(&self, profile: &mut Profile) -> Result<bool, FilterError> {
+        let count = profile.samples.len();
+        if count == 0 {
+            return Ok(false);
+        }
+        self.by_thread(profile)?;
+        if !self.cpus.is_empty() {
+            keep(profile, Criterion::Cpu, |sample| {
+                sample.cpu.map(|cpu| self.cpus.iter().any(|cpus| cpus.contains(&cpu)))
+            })?;
+        }
+        if let Some(window) = &self.time {
+            keep(profile, Criterion::Time, |sample| Some(overlap(&extent(sample)?, window).is_some()))?;
+            cut_to(profile, window);
+        }
+        if !self.states.is_empty() {
+            keep(profile, Criterion::State, |sample| Some(self.states.contains(&sample.state)))?;
+        }
+        self.by_stack(profile)?;
+        Ok(profile.samples.len() < count || self.time.is_some())
+    }
+
+    fn by_thread(&self, profile: &mut Profile) -> Result<(), FilterError> {
+        type Identity = for<'a> fn(&'a Profile, &Thread) -> Option<(&'a str, Option<u32>)>;
+        let criteria: [(Criterion, &[String], Identity); 3] = [
+            (Criterion::Host, &self.hosts, |profile, thread| Some((&profile[profile[thread.process].host?], None))),
+            (Criterion::Process, &self.processes, |profile, thread| {
+                let process = &profile[thread.process];
+                Some((&profile[process.name], process.pid.or(thread.tid)))
+            }),
+            (Criterion::Thread, &self.threads, |profile, thread| Some((&profile[thread.name], thread.tid))),
+        ];
+        for (criterion, wanted, identity) in criteria.into_iter().filter(|(_, wanted, _)| !wanted.is_empty()) {
+            let is_wanted = |(name, id): (&str, Option<u32>)| {
+                let may_be_cut = criterion != Criterion::Host && name.len() == KEPT_NAME_LENGTH;
+                wanted.iter().any(|wanted| {
+                    wanted == name
+                        || (may_be_cut && wanted.starts_with(name))
+                        || wanted.parse().is_ok_and(|n| Some(n) == id)
+                })
+            };
+            let chosen: Vec<_> =
+                profile.threads().map(|(_, thread)| identity(profile, thread).map(is_wanted)).collect();
+            keep(profile, criterion, |sample| chosen[sample.thread?.index()])?;
+        }
+        Ok(())
+    }
+
+    fn by_stack(&self, profile: &mut Profile) -> Result<(), FilterError> {
+        if let Some(space) = self.space {
+            let in_kernel = |frame: FrameId| profile.calls(frame).any(|call| Kind::split(&call).1 == Kind::Kernel);
+            let frames: Vec<bool> = profile.frames().map(|(frame, _)| in_kernel(frame)).collect();
+            let leaves: Vec<bool> = profile.stacks().map(|(_, stack)| frames[stack.frame.index()]).collect();
+            keep(profile, Criterion::Space, |sample| Some(is_marked(&leaves, sample) == (space == Space::Kernel)))?;
+        }
+        for (criterion, patterns) in [(Criterion::Focus, &self.focus), (Criterion::Ignore, &self.ignore)] {
+            if !patterns.is_empty() {
+                let stacks = stacks_matching(profile, patterns);
+                keep(profile, criterion, |sample| Some(is_marked(&stacks, sample) == (criterion == Criterion::Focus)))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `passes` gives `None` for a sample that does not say.
+fn keep(
+    profile: &mut Profile,
+    criterion: Criterion,
+    passes: impl Fn(&Sample) -> Option<bool>,
+) -> Result<(), FilterError> {
+    match profile.samples.iter().filter_map(&passes).max() {
+        None => return Err(FilterError::NotRecorded(criterion)),
+        Some(false) => return Err(FilterError::NothingLeft(criterion)),
+        Some(true) => profile.samples.retain(|sample| passes(sample) == Some(true)),
+    }
+    Ok(())
+}
+
+fn is_marked(stacks: &[bool], sample: &Sample) -> bool {
+    sample.stack.is_some_and(|stack| stacks[stack.index()])
+}
+
+pub(super) fn matches(patterns: &[Regex], name: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.is_match(name))
+}
+
+fn stacks_matching(profile: &Profile, patterns: &[Regex]) -> Vec<bool> {
+    let frame_matches = |frame| profile.calls(frame).any(|call| matches(patterns, Kind::split(&call).0));
+    let frames: Vec<bool> = profile.frames().map(|(frame, _)| frame_matches(frame)).collect();
+    let mut stacks: Vec<bool> = Vec::with_capacity(profile.stacks().len());
+    for (_, stack) in profile.stacks() {
+        stacks.push(frames[stack.frame.index()] || stack.parent.is_some_and(|parent| stacks[parent.index()]));
+    }
+    stacks
+}
+
+/// A wait lasts for its period. Any other sample is an instant.
+fn extent(sample: &Sample) -> Option<Range<u64>> {
+    let length = if sample.state == State::Running { 1 } else { sample.period.max(1) };
+    sample.time.map(|time| time..time.saturating_add(length))
+}
+
+fn overlap(a: &Range<u64>, b: &Range<u64>) -> Option<Range<u64>> {
+    Some(a.start.max(b.start)..a.end.min(b.end)).filter(|common| !common.is_empty())
+}
+
+fn cut_to(profile: &mut Profile, window: &Range<u64>) {
+    for wait in profile.samples.iter_mut().filter(|sample| sample.state != State::Running) {
+        if let Some(common) = extent(wait).and_then(|extent| overlap(&extent, window)) {
+            (wait.time, wait.period) = (Some(common.start), wait.period.min(common.end - common.start));
+        }
+    }
+    let touched = |span: &Range<u64>| span.start < window.end && window.start <= span.end;
+    if profile.runs.iter().any(|run| run.span.as_ref().is_none_or(touched)) {
+        profile.runs.retain(|run| run.span.as_ref().is_none_or(touched));
+    }
+    for span in profile.runs.iter_mut().filter_map(|run| run.span.as_mut()).filter(|span| touched(span)) {
+        *span = span.start.max(window.start)..span.end.min(window.end);
+    }
+}

@@ -1,0 +1,224 @@
+//! Rewrites stacks, into a new profile that holds only what its samples refer to.
+
+use std::iter::successors;
+
+use foldhash::HashMap;
+use prof_model::{
+    Call, FrameId, ModuleId, Process, ProcessId, Profile, Sample, StackId, StrId, Symbol, Thread, ThreadId,
+};
+use regex::Regex;
+
+use super::filter::matches;
+use super::pools::pool_names;
+use super::recursion::repeated_cycle;
+use crate::kind::Kind;
+
+/// Stands for a stack whose frames are all hidden, so that its weight still has a place.
+const HIDDEN: &str = "[hidden]";
+
+/// Changes to stacks. None of them adds or removes weight.
+#[derive(Clone, Debug, Default)]
+pub struct Simplify {
+    /// Frames whose names match are left out, and their callers get their weight.
+    pub hide: Vec<Regex>,
+    pub without_inlined: bool,
+    /// `a;a;b` becomes `a;b`, and `a;b;a;b;c` becomes `a;b;c`.
+    pub fold_recursion: bool,
+    /// `worker-1` and `worker-2` become `worker-*`.
+    pub merge_threads: bool,
+    /// `parse` becomes `parse json.c:42`.
+    pub lines: bool,
+}
+
+impl Simplify {
+    pub fn changes_stacks(&self) -> bool {
+        !self.hide.is_empty() || self.without_inlined || self.fold_recursion || self.merge_threads || self.lines
+    }
+
+    /// Even with nothing to change, the result is rid of the names and threads that no sample refers to.
+    pub fn apply(&self, source: &Profile) -> Profile {
+        let thread_names = source.samples.iter().filter_map(|sample| sample.thread).map(|id| &source[source[id].name]);
+        // In folded text a thread's name is the first frame.
+        let roots = source.stacks().filter(|(_, stack)| stack.parent.is_none() && source.threads().len() == 0);
+        let root_names = roots.flat_map(|(_, stack)| source.calls(stack.frame)).map(|call| call.name);
+        let mut rewriter = Rewriter {
+            options: self,
+            source,
+            target: Profile::default(),
+            pools: if self.merge_threads { pool_names(thread_names.chain(root_names)) } else { HashMap::default() },
+            shown: vec![None; source.frames().len()],
+            steps: Vec::new(),
+            last_steps: vec![None; source.stacks().len()],
+            frames: HashMap::default(),
+            modules: HashMap::default(),
+            processes: HashMap::default(),
+            threads: HashMap::default(),
+        };
+        let rewrite = |sample: &Sample| Sample {
+            thread: sample.thread.map(|thread| rewriter.thread(thread)),
+            stack: sample.stack.map(|stack| rewriter.stack(stack)),
+            ..*sample
+        };
+        rewriter.target.samples = source.samples.iter().map(rewrite).collect();
+        rewriter.target.runs.clone_from(&source.runs);
+        rewriter.target
+    }
+}
+
+/// One call of a rewritten stack. Stacks are rewritten call by call, and then put together into frames again.
+#[derive(Clone, Copy)]
+struct Step {
+    parent: Option<usize>,
+    /// In the source.
+    frame: FrameId,
+    /// In the target.
+    symbol: Symbol,
+    inlined: bool,
+    /// The target's stack that ends with this step, once it is made.
+    stack: Option<StackId>,
+}
+
+type FrameKey = (Option<ModuleId>, Option<u64>, Vec<Symbol>);
+
+struct Rewriter<'a> {
+    options: &'a Simplify,
+    source: &'a Profile,
+    target: Profile,
+    pools: HashMap<&'a str, String>,
+    /// What stays of each source frame, once that is worked out.
+    shown: Vec<Option<Vec<Symbol>>>,
+    steps: Vec<Step>,
+    /// The leaf of each source stack, once that is worked out: `Some(None)` if all of it is hidden.
+    last_steps: Vec<Option<Option<usize>>>,
+    frames: HashMap<FrameKey, FrameId>,
+    modules: HashMap<ModuleId, ModuleId>,
+    processes: HashMap<ProcessId, ProcessId>,
+    threads: HashMap<ThreadId, ThreadId>,
+}
+
+impl Rewriter<'_> {
+    fn stack(&mut self, leaf: StackId) -> StackId {
+        let source = self.source;
+        let new = successors(Some(leaf), |&stack| source[stack].parent);
+        let new: Vec<StackId> = new.take_while(|stack| self.last_steps[stack.index()].is_none()).collect();
+        for &stack in new.iter().rev() {
+            let parent = source[stack].parent.and_then(|parent| self.last_steps[parent.index()]?);
+            self.last_steps[stack.index()] = Some(self.add_steps(parent, stack));
+        }
+        let stack = self.last_steps[leaf.index()].flatten().and_then(|step| self.assemble(step));
+        stack.unwrap_or_else(|| {
+            let name = self.target.intern(HIDDEN);
+            let frame = self.frame((None, None, vec![Symbol { name, file: None, line: None }]));
+            self.target.stack(None, frame)
+        })
+    }
+
+    fn add_steps(&mut self, mut last: Option<usize>, stack: StackId) -> Option<usize> {
+        let frame = self.source[stack].frame;
+        let is_thread = self.source[stack].parent.is_none() && self.source.threads().len() == 0;
+        let symbols = self.shown[frame.index()].take().unwrap_or_else(|| self.symbols_shown(frame));
+        for (depth, &symbol) in symbols.iter().enumerate() {
+            let mut step = Step { parent: last, frame, symbol, inlined: depth > 0, stack: None };
+            if is_thread && let Some(pool) = self.pools.get(&self.target[symbol.name]) {
+                step.symbol.name = self.target.intern(pool);
+            }
+            if self.options.fold_recursion {
+                self.fold(&mut step);
+            }
+            self.steps.push(step);
+            last = Some(self.steps.len() - 1);
+        }
+        self.shown[frame.index()] = Some(symbols);
+        last
+    }
+
+    /// Puts a step in the place of its twin one turn earlier. The later one stays, since it has the line that ran.
+    fn fold(&self, step: &mut Step) {
+        let ancestry = successors(Some(*step), |step| Some(self.steps[step.parent?]));
+        let cycle = repeated_cycle(ancestry.clone().map(|step| step.symbol.name));
+        if let Some(twin) = cycle.and_then(|length| ancestry.clone().nth(length)) {
+            (step.parent, step.inlined) = (twin.parent, twin.inlined);
+        }
+    }
+
+    fn symbols_shown(&mut self, frame: FrameId) -> Vec<Symbol> {
+        let Simplify { hide, without_inlined, .. } = self.options;
+        let calls = self.source.calls(frame);
+        let shown = calls.filter(|call| !(*without_inlined && is_inlined(call) || matches(hide, Kind::split(call).0)));
+        shown.map(|call| self.symbol(&call)).collect()
+    }
+
+    fn symbol(&mut self, call: &Call<'_>) -> Symbol {
+        let name = match (call.file, call.line) {
+            (Some(path), Some(line)) if self.options.lines => {
+                self.target.intern(&format!("{} {}:{line}", call.name, path.rsplit('/').next().unwrap_or(path)))
+            }
+            _ => self.target.intern(call.name),
+        };
+        Symbol { name, file: call.file.map(|file| self.target.intern(file)), line: call.line }
+    }
+
+    fn assemble(&mut self, leaf: usize) -> Option<StackId> {
+        let (mut unmade, mut next) = (Vec::new(), Some(leaf));
+        while let Some(last) = next.filter(|&step| self.steps[step].stack.is_none()) {
+            let mut first = self.steps[last];
+            let mut symbols = vec![first.symbol];
+            while let Some(caller) = first.parent.filter(|_| first.inlined) {
+                first = self.steps[caller];
+                symbols.push(first.symbol);
+            }
+            symbols.reverse();
+            unmade.push((last, symbols));
+            next = first.parent;
+        }
+        let mut stack = next.and_then(|step| self.steps[step].stack);
+        for (last, mut symbols) in unmade.into_iter().rev() {
+            let frame = self.steps[last].frame;
+            if self.source.symbols(frame).is_empty() && symbols.len() == 1 {
+                symbols.clear();
+            }
+            let module = self.source[frame].module.map(|module| self.module(module));
+            let frame = self.frame((module, self.source[frame].address, symbols));
+            stack = Some(self.target.stack(stack, frame));
+            self.steps[last].stack = stack;
+        }
+        stack
+    }
+
+    fn frame(&mut self, key: FrameKey) -> FrameId {
+        *self.frames.entry(key).or_insert_with_key(|(module, address, symbols)| {
+            let frame = self.target.add_frame(*module, *address);
+            self.target.name_frame(frame, symbols);
+            frame
+        })
+    }
+
+    fn module(&mut self, id: ModuleId) -> ModuleId {
+        *self.modules.entry(id).or_insert_with(|| {
+            let module = &self.source[id];
+            let copy = self.target.add_module(&self.source[module.path], &module.build_id, module.kind);
+            self.target.set_problem(copy, module.problem);
+            copy
+        })
+    }
+
+    fn thread(&mut self, id: ThreadId) -> ThreadId {
+        let Self { source, target, pools, processes, threads, .. } = self;
+        *threads.entry(id).or_insert_with(|| {
+            let thread = source[id];
+            let process = *processes.entry(thread.process).or_insert_with(|| {
+                let mut copy = |text: StrId| target.intern(&source[text]);
+                let Process { pid, name, host } = source[thread.process];
+                let process = Process { pid, name: copy(name), host: host.map(copy) };
+                target.add_process(process)
+            });
+            let name = &source[thread.name];
+            let name = target.intern(pools.get(name).map_or(name, String::as_str));
+            target.add_thread(Thread { process, name, ..thread })
+        })
+    }
+}
+
+fn is_inlined(call: &Call<'_>) -> bool {
+    call.inlined || Kind::split(call).1 == Kind::Inlined
+}
