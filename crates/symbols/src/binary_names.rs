@@ -1,0 +1,114 @@
+//! The functions at an address of one binary, from every source that it has.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use prof_model::Problem;
+
+use crate::dwarf::Dwarf;
+use crate::elf::Plt;
+use crate::error::{BinaryError, Result};
+use crate::go::GoTable;
+use crate::search::Placed;
+use crate::spelling::{spell_go_symbol, spell_symbol};
+use crate::{Binary, DebugSearch, ElfAddress, Name, Root};
+
+pub struct BinaryNames {
+    binary: Arc<Binary>,
+    /// The files whose symbol tables describe the binary, the fullest first.
+    symbol_files: Vec<Arc<Binary>>,
+    dwarf: Option<Dwarf>,
+    go: Option<GoTable>,
+    plt: Plt,
+    spell: fn(&str) -> Arc<str>,
+    /// The functions named so far from symbols, by their first address.
+    spelled: HashMap<u64, Arc<str>>,
+    problem: Option<Problem>,
+}
+
+impl BinaryNames {
+    /// Finds the debug files of a binary, which may take a download. `path` is where the binary is under
+    /// `root`; without a root, on the host.
+    pub fn open(binary: Arc<Binary>, path: &Path, root: Option<&Root>, search: &DebugSearch) -> BinaryNames {
+        let own = Placed { binary: binary.clone(), root: root.cloned(), path: path.to_owned() };
+        let separate =
+            if binary.has_debug_info() && binary.has_symbol_table() { None } else { search.debug_file(&own) };
+        let mut names = Self {
+            symbol_files: vec![binary.clone()],
+            dwarf: None,
+            go: None,
+            plt: Plt::default(),
+            spell: if binary.is_go() { spell_go_symbol } else { spell_symbol },
+            spelled: HashMap::default(),
+            problem: None,
+            binary,
+        };
+
+        if let Some(debug) = separate.iter().chain([&own]).find(|file| file.binary.has_debug_info()) {
+            let dwarf = Dwarf::open(&debug.binary, search.supplement(debug).as_deref(), search.split_files(&own));
+            names.dwarf = names.noting(dwarf.map(Some));
+        }
+        if !own.binary.has_symbol_table() {
+            let fuller = match separate.filter(|file| file.binary.has_symbol_table()) {
+                Some(file) => Some(file.binary),
+                None => names.noting(own.binary.mini_debug_info()).map(Arc::new),
+            };
+            names.go = fuller.is_none().then(|| GoTable::open(&own.binary)).flatten();
+            names.symbol_files.splice(..0, fuller);
+        }
+        if !names.has_symbols() {
+            names.problem.get_or_insert(Problem::Stripped);
+        }
+        names
+    }
+
+    /// The function at an address, then each function inlined into the one before. Empty if unknown.
+    pub fn lookup(&mut self, address: ElfAddress) -> Vec<Name> {
+        let ElfAddress(address) = address;
+        // DWARF knows a function by the name of its definition, such as `__GI___libc_malloc`. The symbol
+        // table has the aliases to choose from.
+        let symbol = self.symbol_at(address);
+        let frames = self.dwarf.as_mut().map(|dwarf| dwarf.frames(address, symbol.clone())).transpose();
+        match (self.noting(frames), symbol) {
+            (Some(frames), _) if !frames.is_empty() => frames,
+            (_, Some(symbol)) => vec![Name::bare(symbol)],
+            (_, None) => self.go.as_ref().and_then(|go| go.lookup(address)).into_iter().collect(),
+        }
+    }
+
+    /// Why names may be missing. Damage can come to light with any lookup.
+    pub fn problem(&self) -> Option<Problem> {
+        self.problem
+    }
+
+    pub(crate) fn has_symbols(&self) -> bool {
+        self.symbol_files.iter().any(|file| file.has_symbol_table()) || self.go.is_some() || self.has_debug_info()
+    }
+
+    pub(crate) fn has_debug_info(&self) -> bool {
+        self.dwarf.is_some()
+    }
+
+    fn symbol_at(&mut self, address: u64) -> Option<Arc<str>> {
+        if let Some(target) = self.plt.target(&self.binary, address) {
+            return Some(format!("{}@plt", spell_symbol(&target)).into());
+        }
+        (0..self.symbol_files.len()).find_map(|index| {
+            let file = self.symbol_files[index].clone();
+            let (symbol, addresses) = self.noting(file.try_symbol_at(address))?;
+            Some(self.spelled.entry(addresses.start).or_insert_with(|| (self.spell)(symbol)).clone())
+        })
+    }
+
+    /// Turns a failure into a miss, and keeps its cause.
+    fn noting<T>(&mut self, outcome: Result<Option<T>>) -> Option<T> {
+        outcome.unwrap_or_else(|error| {
+            self.problem = Some(match error {
+                BinaryError::Damaged | BinaryError::NotElf | BinaryError::TooLarge => Problem::DamagedDebugInfo,
+                other => other.problem(),
+            });
+            None
+        })
+    }
+}

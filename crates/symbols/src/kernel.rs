@@ -1,0 +1,123 @@
+//! Names in the running kernel, its modules and its BPF programs.
+
+use std::io::Read;
+use std::ops::Range;
+
+use prof_model::Problem;
+
+use crate::elf::build_id_in;
+use crate::spelling::{Binding, alias_rank, demangle, without_clone_marks};
+
+/// kallsyms gives no sizes. An address this far past a symbol is in code that was loaded later.
+const MAX_FUNCTION_SIZE: u64 = 128 << 10;
+
+/// A copy of `/proc/kallsyms`.
+pub struct KernelNames {
+    text: String,
+    /// Each symbol's address and where the rest of its line starts, by address. Only the lines that are
+    /// asked for are parsed further.
+    symbols: Vec<(u64, usize)>,
+}
+
+struct Line<'a> {
+    kind: &'a str,
+    name: &'a str,
+    module: Option<&'a str>,
+}
+
+impl KernelNames {
+    pub fn load() -> Result<KernelNames, Problem> {
+        let read = || {
+            let mut file = std::fs::File::open("/proc/kallsyms").ok()?;
+            let mut bytes = Vec::with_capacity(8 << 20);
+            // A kernel that hides its addresses takes just as long to print them all as zeros.
+            (&mut file).take(64 << 10).read_to_end(&mut bytes).ok()?;
+            if lines(&bytes).all(|(address, _)| address == 0) {
+                return None;
+            }
+            file.read_to_end(&mut bytes).ok()?;
+            Some(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into()))
+        };
+        read().map(Self::parse).ok_or(Problem::KernelHidden)
+    }
+
+    fn parse(text: String) -> Self {
+        let mut symbols: Vec<_> = lines(text.as_bytes()).map(|(address, rest)| (address, rest.start)).collect();
+        // Only the modules at the end are out of order, which a stable sort makes use of.
+        symbols.sort_by_key(|&(address, _)| address);
+        let mut names = Self { text, symbols };
+        names.demangle_rust();
+        names
+    }
+
+    /// Gives each symbol of a Rust driver a new line, with its readable name.
+    fn demangle_rust(&mut self) {
+        for index in 0..self.symbols.len() {
+            let start = self.symbols[index].1;
+            if self.text.as_bytes().get(start..start + 4).is_some_and(|line| line.ends_with(b"_R"))
+                && let Some(Line { kind, name, module }) = self.line(start)
+                && let Some(name) = demangle(without_clone_marks(name))
+            {
+                let module = module.map(|module| format!("\t[{module}]")).unwrap_or_default();
+                let line = format!("\n{kind} {name}{module}\n");
+                self.symbols[index].1 = self.text.len() + 1;
+                self.text.push_str(&line);
+            }
+        }
+    }
+
+    /// The function around an address, and its module if it is in one. A BPF program's is `bpf`.
+    pub fn lookup(&self, address: u64) -> Option<(&str, Option<&str>)> {
+        let before = &self.symbols[..self.symbols.partition_point(|&(start, _)| start <= address)];
+        let &(start, _) = before.last().filter(|(start, _)| address - start < MAX_FUNCTION_SIZE)?;
+        let aliases = before.iter().rev().take_while(|symbol| symbol.0 == start).filter_map(|&(_, at)| self.line(at));
+        let ranked = aliases.filter(|line| !matches!(line.name, "_etext" | "_einittext")).filter_map(|line| {
+            let binding = match line.kind {
+                "T" => Binding::Global,
+                "W" | "w" => Binding::Weak,
+                "t" => Binding::Local,
+                _ => return None,
+            };
+            Some(((is_boundary(line.name), alias_rank(line.name, binding)), line))
+        });
+        let (_, line) = ranked.min_by_key(|&(rank, _)| rank)?;
+        Some((without_clone_marks(line.name), line.module))
+    }
+
+    pub fn address_of(&self, name: &str) -> Option<u64> {
+        let found = self.symbols.iter().find(|&&(_, at)| {
+            let rest = self.text.get(at + 2..).and_then(|rest| rest.strip_prefix(name));
+            rest.is_some_and(|rest| rest.starts_with(['\n', '\t']))
+        });
+        found.map(|&(address, _)| address)
+    }
+
+    fn line(&self, start: usize) -> Option<Line<'_>> {
+        let (kind, rest) = self.text.get(start..)?.lines().next()?.split_once(' ')?;
+        Some(match rest.split_once('\t') {
+            Some((name, module)) => Line { kind, name, module: Some(module.trim_matches(['[', ']'])) },
+            None => Line { kind, name: rest, module: None },
+        })
+    }
+}
+
+/// The linker marks where each kind of code starts, at the address of its first function.
+fn is_boundary(name: &str) -> bool {
+    matches!(name, "_text" | "_stext" | "_sinittext") || name.ends_with("_text_start") || name.ends_with("_text_end")
+}
+
+/// The address on each whole line, and where the rest of the line is.
+fn lines(text: &[u8]) -> impl Iterator<Item = (u64, Range<usize>)> {
+    const DIGITS: usize = 2 * size_of::<usize>();
+    let mut next = 0;
+    memchr::memchr_iter(b'\n', text).filter_map(move |end| {
+        let start = std::mem::replace(&mut next, end + 1);
+        let digits = str::from_utf8(text[start..end].get(..DIGITS)?).ok()?;
+        Some((u64::from_str_radix(digits, 16).ok()?, start + DIGITS + 1..end))
+    })
+}
+
+/// The build id of the running kernel.
+pub fn kernel_build_id() -> Option<Vec<u8>> {
+    build_id_in(&std::fs::read("/sys/kernel/notes").ok()?, 4)
+}

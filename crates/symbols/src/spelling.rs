@@ -1,0 +1,99 @@
+//! From what a linker calls a function to what its author calls it.
+
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
+use cpp_demangle::{DemangleOptions, ParseOptions};
+use prof_model::tidy_name;
+
+/// Back references let a short symbol stand for gigabytes of text.
+const MAX_NAME: usize = 16 << 10;
+/// The demangler's default of 96 is too low for real template code.
+const MAX_NESTING: u32 = 192;
+
+/// What compilers and BOLT append, after a dot, to a copy or a piece of a function.
+const CLONE_MARKS: [&str; 12] =
+    ["__part", "__uniq", "clone", "cold", "constprop", "isra", "llvm", "localalias", "lto_priv", "org", "part", "warm"];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Binding {
+    Global,
+    Weak,
+    Local,
+}
+
+/// Orders the symbols at one address so that the one a person would write comes first.
+pub(crate) fn alias_rank(symbol: &str, binding: Binding) -> (usize, bool, Binding, usize) {
+    let (name, version) = symbol.split_once('@').unwrap_or((symbol, "@"));
+    let underscores = if is_mangled(name) { 0 } else { name.bytes().take_while(|&byte| byte == b'_').count() };
+    let superseded = !version.starts_with('@');
+    (underscores, superseded, binding, name.len())
+}
+
+/// Spells a symbol, or a linkage name from DWARF.
+pub(crate) fn spell_symbol(symbol: &str) -> Arc<str> {
+    let unversioned = symbol.split_once('@').map_or(symbol, |(name, _)| name);
+    let name = without_clone_marks(if unversioned.is_empty() { symbol } else { unversioned });
+    tidy_name(demangle(name).as_deref().unwrap_or(name)).into()
+}
+
+/// Go's names are plain already, and `runtime.clone` is no clone of `runtime`.
+pub(crate) fn spell_go_symbol(symbol: &str) -> Arc<str> {
+    tidy_name(symbol.strip_suffix(".abi0").unwrap_or(symbol)).into()
+}
+
+pub(crate) fn is_mangled(name: &str) -> bool {
+    name.starts_with("_Z") || name.starts_with("_R")
+}
+
+/// `parse.isra.0.cold` is `parse`.
+pub(crate) fn without_clone_marks(symbol: &str) -> &str {
+    let mut name = symbol;
+    let mut rest = symbol;
+    while let Some((before, last)) = rest.rsplit_once('.').filter(|(before, _)| !before.is_empty()) {
+        let is_number = !last.is_empty() && last.bytes().all(|byte| byte.is_ascii_digit());
+        if CLONE_MARKS.contains(&last) || (is_number && is_mangled(symbol)) {
+            name = before;
+        } else if !is_number {
+            break;
+        }
+        rest = before;
+    }
+    name
+}
+
+pub(crate) fn demangle(symbol: &str) -> Option<String> {
+    if !is_mangled(symbol) {
+        return None;
+    }
+    let mut text = Bounded::default();
+    let outcome = match rustc_demangle::try_demangle(symbol) {
+        Ok(rust) => write!(text, "{rust:#}"),
+        Err(_) => {
+            let parsing = ParseOptions::default().recursion_limit(MAX_NESTING);
+            let printing = DemangleOptions::new().no_params().no_return_type().recursion_limit(MAX_NESTING);
+            cpp_demangle::Symbol::new_with_options(symbol, &parsing).ok()?.structured_demangle(&mut text, &printing)
+        }
+    };
+    (outcome.is_ok() || text.is_cut).then_some(text.text)
+}
+
+/// Text that ends in an ellipsis once it is too long, and then stops its writer.
+#[derive(Default)]
+struct Bounded {
+    text: String,
+    is_cut: bool,
+}
+
+impl Write for Bounded {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        if !self.is_cut && self.text.len() + piece.len() <= MAX_NAME {
+            self.text.push_str(piece);
+            return Ok(());
+        }
+        if !std::mem::replace(&mut self.is_cut, true) {
+            self.text.push('…');
+        }
+        Err(fmt::Error)
+    }
+}
