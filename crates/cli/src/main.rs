@@ -5,6 +5,7 @@ mod graph;
 mod input;
 mod messages;
 mod output;
+mod perf_data;
 mod selection;
 
 use std::io;

@@ -1,13 +1,26 @@
 //! Opens the inputs of a reading command, tells their kinds apart, and merges them.
 
+mod content;
+mod source;
+
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, bail, ensure};
 use prof_model::{Merger, Profile};
+
+use crate::messages;
+use source::{Origin, Source};
 
 /// The flags that say how to read an input.
 #[derive(clap::Args)]
-pub(crate) struct ReadArgs {}
+pub(crate) struct ReadArgs {
+    /// The event to read from an input that has several [default: its first]
+    #[arg(long, value_name = "EVENT")]
+    event_filter: Option<String>,
+    /// Also look here for the binaries and debug files that a perf.data names
+    #[arg(long, value_name = "DIR")]
+    debug_dir: Vec<PathBuf>,
+}
 
 /// What a command needs from its inputs.
 #[derive(Clone, Copy, Default)]
@@ -27,13 +40,49 @@ pub(crate) struct Input {
 }
 
 impl ReadArgs {
-    pub(crate) fn read(&self, paths: &[PathBuf], _needs: Needs) -> anyhow::Result<Input> {
-        let default = [PathBuf::from("prof.data")];
-        let mut merger = Merger::default();
-        for path in if paths.is_empty() { &default } else { paths } {
-            let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-            merger.add(&prof_model::file::read(&bytes)?.profile)?;
+    pub(crate) fn read(&self, paths: &[PathBuf], needs: Needs) -> anyhow::Result<Input> {
+        let sources = source::list(paths, needs.filter)?;
+        if let [source] = sources.as_slice() {
+            return self.read_one(source, needs);
         }
-        Ok(Input { profile: merger.finish(), baseline: None })
+        let mut sum = Sum::default();
+        for source in &sources {
+            match self.read_one(source, needs) {
+                Ok(input) => sum.add(&input).with_context(|| format!("cannot add {source}"))?,
+                Err(error) if source.origin == Origin::Named => return Err(error),
+                // The recorder has just made this file, or has deleted it since the folder was listed.
+                Err(_) if source.is_empty_or_gone() => {}
+                Err(error) => messages::warning(format_args!("{error:#}; it is left out")),
+            }
+        }
+        sum.finish()
+    }
+
+    fn read_one(&self, source: &Source, needs: Needs) -> anyhow::Result<Input> {
+        content::read(source, self, needs).with_context(|| format!("cannot read {source}"))
+    }
+}
+
+#[derive(Default)]
+struct Sum {
+    profile: Option<Merger>,
+    baseline: Option<Merger>,
+}
+
+impl Sum {
+    fn add(&mut self, input: &Input) -> anyhow::Result<()> {
+        ensure!(
+            self.profile.is_none() || self.baseline.is_some() == input.baseline.is_some(),
+            "only some of the inputs have two columns of counts: read those on their own"
+        );
+        if let Some(baseline) = &input.baseline {
+            self.baseline.get_or_insert_default().add(baseline)?;
+        }
+        Ok(self.profile.get_or_insert_default().add(&input.profile)?)
+    }
+
+    fn finish(self) -> anyhow::Result<Input> {
+        let Some(profile) = self.profile else { bail!("none of the recordings could be read") };
+        Ok(Input { profile: profile.finish(), baseline: self.baseline.map(Merger::finish) })
     }
 }

@@ -25,7 +25,7 @@ pub(super) fn remove(name: &str) -> Cow<'_, str> {
                 let rest = without_qualifiers(&name[at + group..]);
                 let follows_name = before.is_some_and(|before| !b" .:".contains(&before));
                 let ends_function = !closed || rest.is_empty() || SEQUELS.iter().any(|next| rest.starts_with(next));
-                if depth == 0 && follows_name && ends_function {
+                if depth == 0 && follows_name && ends_function && !holds_values(&name[at + 1..at + group]) {
                     tidy.push_str(&name[copied..at]);
                     copied = name.len() - rest.len();
                 }
@@ -44,6 +44,13 @@ pub(super) fn remove(name: &str) -> Cow<'_, str> {
         };
     }
     if copied == 0 { Cow::Borrowed(name) } else { Cow::Owned(tidy + &name[copied..]) }
+}
+
+/// Arguments are types, which `(1)`, `(*)` and `(app.py:12)` are not.
+fn holds_values(inside: &str) -> bool {
+    let place = inside.trim_end_matches(')').rsplit_once(':');
+    inside.starts_with(|c: char| c.is_ascii_digit() || "*/'\"".contains(c))
+        || place.is_some_and(|(_, line)| line.parse::<u32>().is_ok())
 }
 
 fn is_word(byte: u8) -> bool {

@@ -86,6 +86,8 @@ mod tests {
             "table[abc]::get",
             "StubRoutines (1)",
             "LazyCompile:*get /srv/app(2)/db.js:10",
+            "GC Thread(1)",
+            "get(app.py:12)",
             "Load",
             "Lock::wait",
             "Outer$Inner$1",

@@ -1,0 +1,124 @@
+//! Where inputs come from: files, folders of rotated recordings, and stdin.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::FileType;
+
+use crate::messages;
+
+const DEFAULT_RECORDING: &str = "prof.data";
+const STDIN: &str = "-";
+/// How long stdin may stay silent before prof says what it is waiting for.
+const PATIENCE: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
+
+pub(super) struct Source {
+    path: PathBuf,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    Named,
+    /// Stdin, for want of a name.
+    Implied,
+    Folder,
+    /// The last of a folder, which the recorder may still be writing.
+    Newest,
+}
+
+pub(super) fn list(paths: &[PathBuf], is_filter: bool) -> anyhow::Result<Vec<Source>> {
+    if paths.is_empty() {
+        return if is_filter && stdin_is_pipe_or_file() {
+            Ok(vec![Source { path: STDIN.into(), origin: Origin::Implied }])
+        } else {
+            list(&[default_recording()?], is_filter)
+        };
+    }
+    if paths.iter().filter(|path| *path == Path::new(STDIN)).count() > 1 {
+        return Err(messages::wrong_usage("stdin can be read only once, and - is given twice"));
+    }
+    let mut sources = Vec::new();
+    for path in paths {
+        if path != Path::new(STDIN) && path.is_dir() {
+            sources.extend(recordings_in(path).with_context(|| format!("cannot read the folder {}", path.display()))?);
+        } else {
+            sources.push(Source { path: path.clone(), origin: Origin::Named });
+        }
+    }
+    Ok(sources)
+}
+
+fn stdin_is_pipe_or_file() -> bool {
+    let kind = rustix::fs::fstat(io::stdin()).map(|status| FileType::from_raw_mode(status.st_mode));
+    matches!(kind, Ok(FileType::Fifo | FileType::Socket | FileType::RegularFile))
+}
+
+fn default_recording() -> anyhow::Result<PathBuf> {
+    match (Path::new(DEFAULT_RECORDING).try_exists(), Path::new("perf.data").exists()) {
+        (Ok(false), true) => bail!("there is no {DEFAULT_RECORDING} here: to read perf.data, name it as the input"),
+        (Ok(false), false) => {
+            bail!("there is no {DEFAULT_RECORDING} here: run `prof record` first, or name an input (- is stdin)")
+        }
+        _ => Ok(DEFAULT_RECORDING.into()),
+    }
+}
+
+fn recordings_in(folder: &Path) -> anyhow::Result<Vec<Source>> {
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "data") && path.is_file());
+    if paths.is_empty() {
+        ensure!(
+            !folder.join("data").exists(),
+            "it comes from `perf record --threads`: give prof its `perf script` text"
+        );
+        bail!("it has no recordings (*.data)");
+    }
+    // The recorder's names sort by time.
+    paths.sort();
+    let newest = paths.pop().map(|path| Source { path, origin: Origin::Newest });
+    Ok(paths.into_iter().map(|path| Source { path, origin: Origin::Folder }).chain(newest).collect())
+}
+
+impl Source {
+    pub(super) fn open(&self) -> anyhow::Result<File> {
+        if !self.is_stdin() {
+            return File::open(&self.path).map_err(|error| match error.kind() {
+                io::ErrorKind::PermissionDenied => anyhow::anyhow!("{error}; read it as its owner, or with sudo"),
+                _ => error.into(),
+            });
+        }
+        let stdin = io::stdin();
+        let is_silent = || poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&PATIENCE)) == Ok(0);
+        if stdin.is_terminal() {
+            messages::note("reading stdin, which is the terminal; Ctrl-D ends it");
+        } else if self.origin == Origin::Implied && is_silent() {
+            messages::note(format_args!("waiting for input on stdin; to read {DEFAULT_RECORDING} instead, name it"));
+        }
+        Ok(stdin.as_fd().try_clone_to_owned()?.into())
+    }
+
+    /// A path that opens this input again from its start, if there is one.
+    pub(super) fn seekable_path(&self) -> Option<&Path> {
+        Some(if self.is_stdin() { Path::new("/dev/stdin") } else { &self.path }).filter(|path| path.is_file())
+    }
+
+    pub(super) fn is_empty_or_gone(&self) -> bool {
+        fs::metadata(&self.path).map_or_else(|error| error.kind() == io::ErrorKind::NotFound, |file| file.len() == 0)
+    }
+
+    fn is_stdin(&self) -> bool {
+        self.path == Path::new(STDIN)
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_stdin() { f.write_str("stdin") } else { self.path.display().fmt(f) }
+    }
+}

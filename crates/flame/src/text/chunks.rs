@@ -1,0 +1,68 @@
+//! Cuts a stream into chunks of whole lines.
+
+use std::io::Read;
+use std::ops::Range;
+
+use super::Error;
+
+/// Small enough to stay in a core's cache between reading and scanning.
+const CHUNK_SIZE: u64 = 512 << 10;
+const MAX_LINE_SIZE: usize = 16 << 20;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+pub(super) struct Chunks<R> {
+    input: R,
+    /// What has been read and not handed out.
+    ahead: Vec<u8>,
+    ended: bool,
+}
+
+impl<R: Read> Chunks<R> {
+    pub(super) fn new(input: R) -> Self {
+        Self { input, ahead: Vec::new(), ended: false }
+    }
+
+    /// The first chunk, which stays to be taken.
+    pub(super) fn peek(&mut self) -> Result<&[u8], Error> {
+        let mut chunk = Vec::new();
+        let end = self.fill(&mut chunk)?;
+        self.ahead = chunk;
+        Ok(&self.ahead[..end])
+    }
+
+    /// Replaces what `chunk` holds. It is left empty once the input has ended.
+    pub(super) fn take(&mut self, chunk: &mut Vec<u8>) -> Result<(), Error> {
+        let end = self.fill(chunk)?;
+        self.ahead.extend(chunk.drain(end..));
+        Ok(())
+    }
+
+    /// Returns where the last whole line ends.
+    fn fill(&mut self, chunk: &mut Vec<u8>) -> Result<usize, Error> {
+        chunk.clear();
+        chunk.append(&mut self.ahead);
+        while !self.ended {
+            let start = chunk.len();
+            chunk.reserve(CHUNK_SIZE as usize);
+            self.ended = self.input.by_ref().take(CHUNK_SIZE).read_to_end(chunk)? < CHUNK_SIZE as usize;
+            match memchr::memrchr(b'\n', &chunk[start..]) {
+                Some(newline) if !self.ended => return Ok(start + newline + 1),
+                None if chunk.len() > MAX_LINE_SIZE + 2 * CHUNK_SIZE as usize => return Err(Error::LongLine),
+                _ => {}
+            }
+        }
+        Ok(chunk.len())
+    }
+}
+
+/// Where each line of a chunk lies, without a byte order mark before it and white space after it.
+pub(super) fn lines(chunk: &[u8]) -> impl Iterator<Item = Range<usize>> + '_ {
+    let unended = (!chunk.ends_with(b"\n")).then_some(chunk.len());
+    let mut next = 0;
+    memchr::memchr_iter(b'\n', chunk).chain(unended).map(move |end| {
+        let line = &chunk[std::mem::replace(&mut next, end + 1)..end];
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+        let start = end - line.len();
+        start..start + line.trim_ascii_end().len()
+    })
+}

@@ -1,0 +1,143 @@
+//! Folded text: `main;parse;read 12`, or with the two counts that `difffolded.pl` writes.
+
+use std::ops::Range;
+
+use prof_model::{Profile, Run, Sample, StackId, tidy_name};
+
+use super::layout::is_comment;
+use super::scan::{Line, Reader};
+use super::tables::{Samples, Step, Tables};
+use super::{Error, Options, Text, Unreadable};
+
+pub(super) struct Folded {
+    tables: Tables,
+    steps: Vec<Step>,
+    /// The lines read with one count each, where `worker 7 10` is 10 samples of `worker 7`.
+    single: Samples,
+    /// The lines read with two counts each, for as long as every line has two.
+    columns: Option<[Samples; 2]>,
+    /// Lines that `single` takes only if one comes that has a single count: their callers, leaf and count.
+    undecided: Vec<(Vec<Step>, Box<[u8]>, f64)>,
+    unreadable: Unreadable,
+}
+
+impl Folded {
+    pub(super) fn new(options: &Options) -> Self {
+        let samples = || Samples::new(options.times);
+        Self {
+            tables: Tables::default(),
+            steps: Vec::new(),
+            single: samples(),
+            columns: Some([samples(), samples()]),
+            undecided: Vec::new(),
+            unreadable: Unreadable::default(),
+        }
+    }
+
+    pub(super) fn finish(self) -> Result<Text, Error> {
+        let mut profile = self.tables.profile;
+        profile.runs.push(Run::default());
+        let (baseline, samples) = match self.columns {
+            Some([before, after]) => (Some(with_samples(profile.clone(), before)), after),
+            None => (None, self.single),
+        };
+        if samples.rows.is_empty() && baseline.as_ref().is_none_or(|baseline| baseline.samples.is_empty()) {
+            return Err(Error::NoCounts);
+        }
+        let profile = with_samples(profile, samples);
+        Ok(Text { profile, baseline, unreadable: self.unreadable.if_any(), other_events: Vec::new() })
+    }
+
+    /// The stack in which `self.steps` call `leaf`.
+    fn stack(&mut self, leaf: &[u8]) -> Option<StackId> {
+        let callers = self.steps.len();
+        // Some tools end every frame with a semicolon, the last too.
+        if !leaf.is_empty() {
+            let leaf = self.parse(leaf);
+            self.steps.push(leaf);
+        }
+        let stack = self.tables.stack(&self.steps);
+        self.steps.truncate(callers);
+        stack
+    }
+
+    fn add_single(&mut self, leaf: &[u8], count: f64) {
+        let stack = self.stack(leaf);
+        add(&mut self.single, stack, count);
+    }
+
+    fn settle_on_one_column(&mut self) {
+        self.columns = None;
+        let steps = std::mem::take(&mut self.steps);
+        for (callers, leaf, count) in std::mem::take(&mut self.undecided) {
+            self.steps = callers;
+            self.add_single(&leaf, count);
+        }
+        self.steps = steps;
+    }
+}
+
+impl Reader for Folded {
+    type Piece = Step;
+
+    fn split(line: &[u8], mut found: impl FnMut(Range<usize>)) -> usize {
+        memchr::memchr_iter(b';', line).fold(0, |start, end| {
+            found(start..end);
+            end + 1
+        })
+    }
+
+    fn parse(&mut self, piece: &[u8]) -> Step {
+        let text = String::from_utf8_lossy(piece);
+        // A mark such as `_[k]` stays with its name.
+        let (name, suffix) = text.split_at(text.rfind("_[").filter(|at| text.len() - at == 4).unwrap_or(text.len()));
+        let symbol = match suffix {
+            "" => self.tables.symbol(name),
+            _ => Some(self.tables.verbatim(&(tidy_name(name) + suffix))),
+        };
+        Step { frame: self.tables.frame(None, None, symbol), inlined: false }
+    }
+
+    fn add(&mut self, line: Line, pieces: impl ExactSizeIterator<Item = Step>) {
+        if line.text.is_empty() || is_comment(line.text) {
+            return;
+        }
+        let Some((leaf, count)) = split_count(line.rest).filter(|(leaf, _)| pieces.len() > 0 || !leaf.is_empty())
+        else {
+            return self.unreadable.add(line);
+        };
+        self.steps.clear();
+        self.steps.extend(pieces);
+        match self.columns.as_ref().and_then(|_| split_count(leaf)) {
+            Some((name, before)) => {
+                let stack = self.stack(name);
+                for (column, count) in self.columns.iter_mut().flatten().zip([before, count]) {
+                    add(column, stack, count);
+                }
+                self.undecided.push((self.steps.clone(), leaf.into(), count));
+            }
+            None => {
+                self.settle_on_one_column();
+                self.add_single(leaf, count);
+            }
+        }
+    }
+}
+
+fn add(samples: &mut Samples, stack: Option<StackId>, count: f64) {
+    if count > 0.0 {
+        samples.add(Sample { stack, count, ..Sample::default() });
+    }
+}
+
+fn with_samples(mut profile: Profile, samples: Samples) -> Profile {
+    profile.samples = samples.rows;
+    profile
+}
+
+/// What comes before a line's count, and the count.
+pub(super) fn split_count(line: &[u8]) -> Option<(&[u8], f64)> {
+    let (stack, count) = line.split_at(line.iter().rposition(u8::is_ascii_whitespace)? + 1);
+    let count: f64 = std::str::from_utf8(count).ok()?.parse().ok()?;
+    (0.0..=u64::MAX as f64).contains(&count).then_some((stack.trim_ascii_end(), count))
+}

@@ -1,0 +1,65 @@
+//! Tells from its first lines what kind of text an input is.
+
+use super::chunks::lines;
+use super::script::{Headers, is_frame, is_header};
+use super::{Error, folded};
+
+pub(super) enum Layout {
+    Folded,
+    Script(Headers),
+}
+
+impl Layout {
+    pub(super) fn of(start: &[u8]) -> Result<Self, Error> {
+        if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
+            return Err(Error::OtherKind("UTF-16 text: convert it with `iconv -f UTF-16 -t UTF-8`"));
+        }
+        let (mut headers, mut frames, mut stacks, mut others, mut comments) = (0, 0, 0, 0, 0);
+        for line in lines(start).map(|line| &start[line]).filter(|line| !line.is_empty()) {
+            let text = String::from_utf8_lossy(line);
+            *match line {
+                _ if is_comment(line) => &mut comments,
+                _ if line.contains(&0) => &mut others,
+                _ if is_header(&text) => &mut headers,
+                _ if is_frame(&text) => &mut frames,
+                _ if folded::split_count(line).is_some() => &mut stacks,
+                _ => &mut others,
+            } += 1;
+        }
+        // Other text has the odd line that ends in a number, and a profile the odd line of someone's notes.
+        let is_most = |count: usize, rest: usize| count > 0 && 4 * count >= rest;
+        match (headers, frames) {
+            (1.., _) if headers + frames >= stacks => Ok(Self::Script(Headers::Recognisable)),
+            (0, _) if frames >= stacks && is_most(frames, others) => Ok(Self::Script(Headers::Bare)),
+            _ if is_most(stacks, others) => Ok(Self::Folded),
+            _ if headers + frames + stacks + others > 0 => Err(Error::OtherKind(other_kind(start))),
+            _ if comments > 0 => Err(Error::OtherKind("nothing but comments: the recording had no samples")),
+            _ => Err(Error::Empty),
+        }
+    }
+}
+
+/// A thread's name may start with `#` too, but then a stack or a time follows.
+pub(super) fn is_comment(line: &[u8]) -> bool {
+    match line {
+        [b'#'] | [b'#', b' ' | b'\t' | b'#', ..] => true,
+        [b'#', ..] => !line.contains(&b';') && !is_header(&String::from_utf8_lossy(line)),
+        _ => false,
+    }
+}
+
+fn other_kind(start: &[u8]) -> &'static str {
+    let holds = |text: &str| memchr::memmem::find(start, text.as_bytes()).is_some();
+    match start.trim_ascii_start() {
+        [b'\x7f', b'E', b'L', b'F', ..] => "a program, not a profile: sample it with `prof record -- PROGRAM`",
+        [0x28, 0xb5, 0x2f, 0xfd, ..]
+        | [0xfd, b'7', b'z', b'X', b'Z', ..]
+        | [b'B', b'Z', b'h', ..]
+        | [b'P', b'K', 3, ..] => "compressed, and not by gzip: unpack it first",
+        _ if holds("\0") => "binary, and neither a recording nor a perf.data; prof writes pprof but does not read it",
+        [b'<', ..] => "SVG, HTML or XML: give prof the profile that the graph was drawn from",
+        [b'{' | b'[', ..] => "JSON, which prof writes but does not read",
+        _ if holds("# Overhead") || holds("# Children") => "the output of `perf report`: use `perf script` instead",
+        _ => "neither `perf script` text nor folded stacks (lines like `main;parse;read 12`)",
+    }
+}

@@ -1,0 +1,155 @@
+//! Finds and numbers the pieces of text that repeat, on several threads, and hands the lines on in order.
+
+use std::io::{self, Read};
+use std::ops::Range;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread::{self, Scope};
+
+use foldhash::HashMap;
+
+use super::Error;
+use super::chunks::{Chunks, lines};
+
+/// With more than this, the thread that reads and builds the profile cannot keep up.
+const MAX_SCANNERS: usize = 4;
+const CHUNKS_PER_SCANNER: usize = 3;
+/// A scanner forgets its pieces when they take this many bytes, as they do when addresses never repeat.
+const MAX_REMEMBERED: usize = 32 << 20;
+const BYTES_PER_ENTRY: usize = 64;
+
+/// A line is some pieces, which are likely to come again, and a rest, which is not.
+pub(super) trait Reader {
+    type Piece: Copy;
+
+    /// Calls `found` with each piece of `line`, and returns where its rest starts.
+    fn split(line: &[u8], found: impl FnMut(Range<usize>)) -> usize;
+
+    /// Must give equal results for equal text: it is called again only now and then.
+    fn parse(&mut self, piece: &[u8]) -> Self::Piece;
+
+    fn add(&mut self, line: Line, pieces: impl ExactSizeIterator<Item = Self::Piece>);
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Line<'a> {
+    /// From 1.
+    pub number: u64,
+    pub text: &'a [u8],
+    pub rest: &'a [u8],
+}
+
+pub(super) fn feed<R: Reader>(mut chunks: Chunks<impl Read>, mut reader: R) -> Result<R, Error> {
+    let count = thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_SCANNERS));
+    thread::scope(|scope| {
+        let mut scanners = (0..count).map(|_| Scanner::start::<R>(scope)).collect::<io::Result<Vec<_>>>()?;
+        let (mut sent, mut received, mut number) = (0, 0, 0);
+        let mut spare: Vec<Batch> = std::iter::repeat_with(Batch::default).take(count * CHUNKS_PER_SCANNER).collect();
+        loop {
+            while let Some(mut batch) = spare.pop() {
+                chunks.take(&mut batch.text)?;
+                if !batch.text.is_empty() {
+                    scanners[sent % count].input.send(batch).map_err(|_| scanner_ended())?;
+                    sent += 1;
+                }
+            }
+            if received == sent {
+                return Ok(reader);
+            }
+            let scanner = &mut scanners[received % count];
+            let batch = scanner.output.recv().map_err(|_| scanner_ended())?;
+            batch.hand_to(&mut reader, &mut scanner.pieces, &mut number);
+            received += 1;
+            spare.push(batch);
+        }
+    })
+}
+
+fn scanner_ended() -> io::Error {
+    io::Error::other("a thread that scans the text has ended")
+}
+
+struct Scanner<Piece> {
+    input: Sender<Batch>,
+    output: Receiver<Batch>,
+    /// What each of this scanner's numbers stands for.
+    pieces: Vec<Piece>,
+}
+
+impl<Piece> Scanner<Piece> {
+    fn start<'scope, R: Reader + 'scope>(scope: &'scope Scope<'scope, '_>) -> io::Result<Self> {
+        let ((input, unscanned), (scanned, output)) = (channel::<Batch>(), channel());
+        thread::Builder::new().name("scan".to_owned()).spawn_scoped(scope, move || {
+            let mut known = Known::default();
+            unscanned.into_iter().try_for_each(|batch| scanned.send(batch.scan::<R>(&mut known)).ok())
+        })?;
+        Ok(Self { input, output, pieces: Vec::new() })
+    }
+}
+
+#[derive(Default)]
+struct Known {
+    numbers: HashMap<Box<[u8]>, u32>,
+    size: usize,
+}
+
+/// A chunk, and what a scanner found in it.
+#[derive(Default)]
+struct Batch {
+    text: Vec<u8>,
+    lines: Vec<Spans>,
+    /// The pieces of all the lines.
+    numbers: Vec<u32>,
+    /// The pieces that the scanner met for the first time, which it numbered from `first_new`.
+    new: Vec<Range<usize>>,
+    first_new: usize,
+}
+
+/// A chunk is far below 4 GiB.
+struct Spans {
+    start: u32,
+    rest: u32,
+    end: u32,
+    pieces: u32,
+}
+
+impl Batch {
+    fn scan<R: Reader>(mut self, known: &mut Known) -> Self {
+        if known.size > MAX_REMEMBERED {
+            *known = Known::default();
+        }
+        self.first_new = known.numbers.len();
+        self.lines.clear();
+        self.numbers.clear();
+        self.new.clear();
+        for Range { start, end } in lines(&self.text) {
+            let (line, before) = (&self.text[start..end], self.numbers.len());
+            let rest = R::split(line, |at| {
+                let piece = &line[at.clone()];
+                self.numbers.push(known.numbers.get(piece).copied().unwrap_or_else(|| {
+                    let number = known.numbers.len() as u32;
+                    known.numbers.insert(piece.into(), number);
+                    known.size += piece.len() + BYTES_PER_ENTRY;
+                    self.new.push(start + at.start..start + at.end);
+                    number
+                }));
+            });
+            let pieces = (self.numbers.len() - before) as u32;
+            self.lines.push(Spans { start: start as u32, rest: (start + rest) as u32, end: end as u32, pieces });
+        }
+        self
+    }
+
+    fn hand_to<R: Reader>(&self, reader: &mut R, pieces: &mut Vec<R::Piece>, number: &mut u64) {
+        pieces.truncate(self.first_new);
+        pieces.extend(self.new.iter().map(|at| reader.parse(&self.text[at.clone()])));
+        let mut numbers = self.numbers.as_slice();
+        for spans in &self.lines {
+            *number += 1;
+            let from = |start: u32| &self.text[start as usize..spans.end as usize];
+            let own;
+            (own, numbers) = numbers.split_at(spans.pieces as usize);
+            let line = Line { number: *number, text: from(spans.start), rest: from(spans.rest) };
+            reader.add(line, own.iter().map(|&number| pieces[number as usize]));
+        }
+    }
+}

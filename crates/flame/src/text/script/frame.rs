@@ -1,0 +1,116 @@
+//! The lines of a call chain: `address symbol+offset (module)`, and under it perhaps `file:line`.
+
+use prof_model::{ModuleKind, Profile};
+
+use super::header::first_word;
+
+/// perf pads an address to 16 digits, and puts a space before it.
+const ADDRESS_WIDTH: usize = 17;
+/// Mappings of a process whose names are in brackets, as those of the kernel and its modules are.
+const USER_MAPPINGS: [&str; 8] = ["[vdso", "[vsyscall", "[vectors", "[sigpage", "[heap", "[stack", "[anon", "[uprobes"];
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct FrameLine<'a> {
+    pub address: u64,
+    pub symbol: &'a str,
+    pub module: Option<&'a str>,
+    pub inlined: bool,
+}
+
+impl<'a> FrameLine<'a> {
+    pub(super) fn parse(line: &'a str) -> Option<Self> {
+        let (address, rest) = first_word(line);
+        let address = parse_address(address)?;
+        let (symbol, module) = split_module(rest).map_or((rest, None), |(symbol, module)| (symbol, Some(module)));
+        // Without its indentation, only the module shows that a line is a frame.
+        if module.is_none() && !line.starts_with([' ', '\t']) {
+            return None;
+        }
+        let inlined = module == Some("inlined");
+        let module = module.map(|module| without_offset(module.strip_suffix(" (deleted)").unwrap_or(module)));
+        let module = module.filter(|module| !inlined && !["", Profile::UNKNOWN].contains(module));
+        Some(Self { address, symbol: without_offset(symbol.trim_ascii()), module, inlined })
+    }
+
+    /// The frame at the end of a header, which a tracepoint's fields or a data address may come before.
+    pub(super) fn parse_last(details: &'a str) -> Option<Self> {
+        let (mut rest, mut last) = (details, None);
+        while !rest.is_empty() {
+            let (word, after) = first_word(rest);
+            if rest.len() - after.len() >= ADDRESS_WIDTH && parse_address(word).is_some() {
+                last = Some(rest);
+            }
+            rest = after;
+        }
+        Self::parse(last.unwrap_or(details.trim_ascii_start()))
+    }
+
+    /// Text without modules still shows the kernel's half of the address space.
+    pub(super) fn module_or_kernel(&self) -> Option<&'a str> {
+        let in_kernel = self.address >> 48 == 0xffff && !["", Profile::UNKNOWN].contains(&self.symbol);
+        self.module.or(in_kernel.then_some("[kernel.kallsyms]"))
+    }
+}
+
+/// What `perf script -F +srcline` puts under a frame.
+pub(super) struct SourceLine<'a> {
+    pub place: Option<(&'a str, u32)>,
+    pub inlined: bool,
+}
+
+impl<'a> SourceLine<'a> {
+    pub(super) fn parse(line: &'a str) -> Option<Self> {
+        let text = line.strip_prefix("  ").filter(|text| parse_address(first_word(text).0).is_none())?;
+        let (text, inlined) = text.strip_suffix(" (inlined)").map_or((text, false), |text| (text, true));
+        // Without debug information perf prints `module[address]`.
+        if text.ends_with(']') {
+            return Some(Self { place: None, inlined });
+        }
+        let (file, line) = text.rsplit_once(':')?;
+        Some(Self { place: Some((file, line.parse().ok()?)).filter(|&(_, line)| line > 0), inlined })
+    }
+}
+
+pub(super) fn module_kind(path: &str) -> ModuleKind {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let is_kernel_module = name.rsplit('.').take(2).any(|extension| extension == "ko") && name != "ko";
+    let is_between = |start, end| name.starts_with(start) && name.ends_with(end);
+    if is_between("perf-", ".map")
+        || is_between("jitted-", ".so")
+        || is_between("jit-", ".dump")
+        || path.starts_with("[JIT")
+    {
+        ModuleKind::Jit
+    } else if USER_MAPPINGS.iter().any(|mapping| path.starts_with(mapping)) {
+        ModuleKind::User
+    } else if path.starts_with('[') || name.starts_with("vmlinux") || is_kernel_module {
+        ModuleKind::Kernel
+    } else {
+        ModuleKind::User
+    }
+}
+
+fn parse_address(word: &str) -> Option<u64> {
+    let digits = word.strip_prefix("0x").unwrap_or(word);
+    digits
+        .bytes()
+        .all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+        .then(|| u64::from_str_radix(digits, 16).ok())?
+}
+
+/// Both a symbol and a path may hold parentheses, so the module's are found by counting from the end.
+fn split_module(text: &str) -> Option<(&str, &str)> {
+    let inside = text.strip_suffix(')')?;
+    let mut depth = 1usize;
+    let open = inside.bytes().rposition(|byte| {
+        depth = depth + usize::from(byte == b')') - usize::from(byte == b'(');
+        depth == 0
+    })?;
+    inside[..open].ends_with([' ', '\t']).then(|| (&inside[..open], &inside[open + 1..]))
+}
+
+fn without_offset(text: &str) -> &str {
+    text.rsplit_once('+')
+        .filter(|(_, end)| end.starts_with("0x") && parse_address(end).is_some())
+        .map_or(text, |split| split.0)
+}

@@ -1,0 +1,269 @@
+//! `perf script` text: for each sample a header, then its frames from the leaf to the root.
+
+mod events;
+mod frame;
+mod header;
+mod tasks;
+
+use std::ops::Range;
+
+use prof_model::{FrameId, Marker, ModuleKind, Run, Sample, Symbol, printable};
+
+use super::layout::is_comment;
+use super::scan::{Line, Reader};
+use super::tables::{Samples, Step, Tables};
+use super::{Error, Options, Text, Unreadable};
+use events::Events;
+use frame::{FrameLine, SourceLine, module_kind};
+use header::{Header, first_word};
+use tasks::Tasks;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Headers {
+    /// They have a time or an event, so a line without is none.
+    Recognisable,
+    /// They are whatever comes between the call chains, which may be nothing.
+    Bare,
+}
+
+pub(super) fn is_header(line: &str) -> bool {
+    !line.starts_with('\t') && Header::parse(line).is_some()
+}
+
+pub(super) fn is_frame(line: &str) -> bool {
+    FrameLine::parse(line).is_some_and(|frame| line.starts_with('\t') || frame.module.is_some())
+}
+
+/// A frame's line.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    frame: FrameId,
+    address: u64,
+    inlined: bool,
+}
+
+enum Current {
+    /// A frame here has no header, and so may be part of a stack only.
+    None,
+    /// A sample of another event.
+    Skipped,
+    Sample(Sample),
+}
+
+pub(super) struct Script {
+    headers: Headers,
+    keeps_addresses: bool,
+    tables: Tables,
+    samples: Samples,
+    tasks: Tasks,
+    events: Events,
+    run: Run,
+    first_period: Option<u64>,
+    unreadable: Unreadable,
+    current: Current,
+    /// The current sample's frames, from the leaf.
+    entries: Vec<Entry>,
+    /// Its one entry came from its header, and a call chain replaces it.
+    entry_is_from_header: bool,
+    after_blank: bool,
+    steps: Vec<Step>,
+}
+
+impl Script {
+    pub(super) fn new(options: &Options, headers: Headers) -> Self {
+        Self {
+            headers,
+            keeps_addresses: options.addresses,
+            tables: Tables::default(),
+            samples: Samples::new(options.times),
+            tasks: Tasks::default(),
+            events: Events::new(options.event),
+            run: Run::default(),
+            first_period: None,
+            unreadable: Unreadable::default(),
+            current: Current::None,
+            entries: Vec::new(),
+            entry_is_from_header: false,
+            after_blank: true,
+            steps: Vec::new(),
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Result<Text, Error> {
+        self.close_sample();
+        let run = Run { event: printable(self.events.chosen()).into_owned(), unit: self.events.unit(), ..self.run };
+        let other_events = self.events.into_others()?;
+        let mut profile = self.tables.profile;
+        profile.runs.push(run);
+        profile.samples = self.samples.rows;
+        if profile.samples.iter().all(|sample| sample.stack.is_none()) {
+            return Err(Error::NoStacks);
+        }
+        Ok(Text { profile, baseline: None, unreadable: self.unreadable.if_any(), other_events })
+    }
+
+    fn entry(&mut self, line: &FrameLine) -> Entry {
+        let tables = &mut self.tables;
+        let module = line.module_or_kernel().map(|path| tables.module(path, || module_kind(path)));
+        let address = self.keeps_addresses.then_some(line.address);
+        let mut frame = |name| {
+            let symbol = tables.symbol(name);
+            tables.frame(module, address, symbol)
+        };
+        // Java's perf-map-agent writes a method and those inlined into it as `Lone;::a->Ltwo;::b`.
+        let is_chain = line.symbol.starts_with('L') && line.module.map(module_kind) == Some(ModuleKind::Jit);
+        let frame = if is_chain && line.symbol.contains("->L") {
+            let frames: Vec<FrameId> = line.symbol.split("->").map(frame).collect();
+            tables.join(&frames)
+        } else {
+            frame(line.symbol)
+        };
+        Entry { frame, address: line.address, inlined: line.inlined }
+    }
+
+    fn add_entry(&mut self, entry: Entry, line: Line) {
+        match self.current {
+            Current::None if self.headers == Headers::Bare => self.current = Current::Sample(Sample::default()),
+            Current::None => return self.unreadable.add(line),
+            Current::Skipped => return,
+            Current::Sample(_) => {}
+        }
+        if std::mem::take(&mut self.entry_is_from_header) {
+            self.entries.clear();
+        }
+        self.entries.push(entry);
+    }
+
+    /// Any line but a frame under a tab.
+    fn add_other(&mut self, line: Line) {
+        let text = String::from_utf8_lossy(line.text);
+        if is_comment(line.text) {
+            self.add_comment(&text);
+        } else if let Some(header) = Header::parse(&text) {
+            self.open_sample(&header);
+        } else if let Some(source) = SourceLine::parse(&text) {
+            self.add_source(&source);
+        } else if let Some(frame) = FrameLine::parse(&text).filter(|_| self.may_be_frame()) {
+            let entry = self.entry(&frame);
+            self.add_entry(entry, line);
+        } else if self.headers == Headers::Bare && self.after_blank {
+            self.open_sample(&Header::parse_bare(&text));
+        } else if !text.starts_with("PERF_RECORD_") {
+            self.unreadable.add(line);
+            // It may have been a header, and then the frames under it belong to no sample that we know.
+            if self.after_blank {
+                self.close_sample();
+            } else {
+                self.add_gap();
+            }
+        }
+    }
+
+    /// A bare header such as `  4100` reads as a frame too.
+    fn may_be_frame(&self) -> bool {
+        self.headers == Headers::Recognisable || !self.after_blank
+    }
+
+    /// Stands for a line in a call chain that cannot be read.
+    fn add_gap(&mut self) {
+        if matches!(self.current, Current::Sample(_)) && !self.entry_is_from_header {
+            self.entries.push(Entry { frame: self.tables.profile.marker(Marker::Gap), address: 0, inlined: false });
+        }
+    }
+
+    fn add_comment(&mut self, comment: &str) {
+        match comment.split_once(':').map(|(key, value)| (key.trim_end(), printable(value.trim()))) {
+            Some(("# hostname", host)) => {
+                self.tasks.host = Some(self.tables.profile.intern(&host));
+                self.run.host = host.into_owned();
+            }
+            Some(("# cmdline", command)) => self.run.target = command.into_owned(),
+            _ => {}
+        }
+    }
+
+    fn add_source(&mut self, source: &SourceLine) {
+        let Some(entry) = self.entries.last_mut() else { return };
+        entry.inlined |= source.inlined;
+        let profile = &mut self.tables.profile;
+        if let (Some((file, line)), &[symbol]) = (source.place, profile.symbols(entry.frame)) {
+            let symbol = Symbol { file: Some(profile.intern(file)), line: Some(line), ..symbol };
+            let (module, address) = (profile[entry.frame].module, profile[entry.frame].address);
+            entry.frame = self.tables.frame(module, address, Some(symbol));
+        }
+    }
+
+    fn open_sample(&mut self, header: &Header) {
+        self.close_sample();
+        self.current = Current::Skipped;
+        match header.event {
+            Some("PERF_RECORD_LOST") => {
+                let lost = first_word(first_word(header.details).1).0.parse().unwrap_or(0);
+                self.run.lost = self.run.lost.saturating_add(lost);
+                return;
+            }
+            Some(event) if event.starts_with("PERF_RECORD_") || !self.events.takes(event) => return,
+            _ => {}
+        }
+        let (time, cpu, period) = (header.time, header.cpu, header.period.unwrap_or(0));
+        self.run.uneven_periods |= *self.first_period.get_or_insert(period) != period;
+        if let Some(time) = time {
+            let span = self.run.span.get_or_insert(time..time);
+            *span = span.start.min(time)..span.end.max(time);
+        }
+        let thread = self.tasks.thread(&mut self.tables.profile, header);
+        self.current = Current::Sample(Sample { time, thread, cpu, period, ..Sample::default() });
+        if let Some(frame) = FrameLine::parse_last(header.details) {
+            let entry = self.entry(&frame);
+            self.entries.push(entry);
+            self.entry_is_from_header = true;
+        }
+    }
+
+    fn close_sample(&mut self) {
+        if let Current::Sample(sample) = std::mem::replace(&mut self.current, Current::None) {
+            // perf also calls a function inlined whose symbol has another name, and then its caller is elsewhere.
+            let mut outer_address = None;
+            self.steps.clear();
+            self.steps.extend(self.entries.iter().rev().map(|entry| {
+                let shares_address = outer_address.replace(entry.address) == Some(entry.address);
+                Step { frame: entry.frame, inlined: entry.inlined && shares_address }
+            }));
+            self.samples.add(Sample { stack: self.tables.stack(&self.steps), ..sample });
+        }
+        self.entries.clear();
+        self.entry_is_from_header = false;
+    }
+}
+
+impl Reader for Script {
+    /// `None` if the line cannot be read.
+    type Piece = Option<Entry>;
+
+    fn split(line: &[u8], mut found: impl FnMut(Range<usize>)) -> usize {
+        if !line.starts_with(b"\t") {
+            return 0;
+        }
+        found(0..line.len());
+        line.len()
+    }
+
+    fn parse(&mut self, piece: &[u8]) -> Option<Entry> {
+        FrameLine::parse(&String::from_utf8_lossy(piece)).map(|line| self.entry(&line))
+    }
+
+    fn add(&mut self, line: Line, mut pieces: impl ExactSizeIterator<Item = Option<Entry>>) {
+        match pieces.next() {
+            Some(Some(entry)) => self.add_entry(entry, line),
+            Some(None) => {
+                self.unreadable.add(line);
+                self.add_gap();
+            }
+            None if !line.text.is_empty() => self.add_other(line),
+            // Where a header will end the sample, a stray blank line need not.
+            None if self.headers == Headers::Bare => self.close_sample(),
+            None => {}
+        }
+        self.after_blank = line.text.is_empty() || (self.after_blank && line.text.starts_with(b"#"));
+    }
+}

@@ -1,0 +1,137 @@
+//! Fills a profile's tables from text, with each distinct row once.
+
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
+use prof_model::{FrameId, ModuleId, ModuleKind, Profile, Sample, StackId, Symbol, ThreadId, tidy_name};
+
+/// A function on a stack as text gives it: one line of `perf script`, one name of a folded stack.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Step {
+    pub frame: FrameId,
+    /// It was inlined into the step before, and shares a frame of the profile with it.
+    pub inlined: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Tables {
+    pub profile: Profile,
+    modules: HashMap<Box<str>, ModuleId>,
+    frames: HashMap<(Option<ModuleId>, Option<u64>, Option<Symbol>), FrameId>,
+    joined: HashMap<Box<[FrameId]>, FrameId>,
+    /// The steps of the last stack, each with the stack that ends in its frame. Neighbours share most of theirs.
+    last: Vec<(Step, StackId)>,
+    group: Vec<FrameId>,
+}
+
+impl Tables {
+    pub(super) fn module(&mut self, path: &str, kind: impl FnOnce() -> ModuleKind) -> ModuleId {
+        if let Some(&module) = self.modules.get(path) {
+            return module;
+        }
+        let module = self.profile.add_module(path, &[], kind());
+        self.modules.insert(path.into(), module);
+        module
+    }
+
+    pub(super) fn symbol(&mut self, name: &str) -> Option<Symbol> {
+        let name = tidy_name(name);
+        let is_named = !name.is_empty() && name != Profile::UNKNOWN;
+        is_named.then(|| self.verbatim(&name))
+    }
+
+    pub(super) fn verbatim(&mut self, name: &str) -> Symbol {
+        Symbol { name: self.profile.intern(name), file: None, line: None }
+    }
+
+    pub(super) fn frame(&mut self, module: Option<ModuleId>, address: Option<u64>, symbol: Option<Symbol>) -> FrameId {
+        *self.frames.entry((module, address, symbol)).or_insert_with(|| {
+            let frame = self.profile.add_frame(module, address);
+            self.profile.name_frame(frame, symbol.as_slice());
+            frame
+        })
+    }
+
+    /// One frame for a function and those inlined into it.
+    pub(super) fn join(&mut self, frames: &[FrameId]) -> FrameId {
+        if let Some(&joined) = self.joined.get(frames) {
+            return joined;
+        }
+        let symbols: Vec<Symbol> = frames.iter().flat_map(|&frame| self.profile.symbols(frame)).copied().collect();
+        let outermost = self.profile[frames[0]].clone();
+        let joined = self.profile.add_frame(outermost.module, outermost.address);
+        self.profile.name_frame(joined, &symbols);
+        self.joined.insert(frames.into(), joined);
+        joined
+    }
+
+    /// The stack of these steps, from the root.
+    pub(super) fn stack(&mut self, steps: &[Step]) -> Option<StackId> {
+        let mut shared = steps.iter().zip(&self.last).take_while(|(step, (last, _))| *step == last).count();
+        // A frame is shared only if all the functions inlined in it are.
+        let continues = |at: usize| steps.get(at).into_iter().chain(self.last.get(at).map(|last| &last.0));
+        while shared > 0 && continues(shared).any(|step| step.inlined) {
+            shared -= 1;
+        }
+        self.last.truncate(shared);
+        let mut stack = self.last.last().map(|&(_, stack)| stack);
+        for steps in steps[shared..].chunk_by(|_, next| next.inlined) {
+            if let [step] = steps {
+                stack = Some(self.profile.stack(stack, step.frame));
+            } else {
+                stack = self.push_inlined(stack, steps);
+            }
+            self.last.extend(stack.into_iter().flat_map(|stack| steps.iter().map(move |&step| (step, stack))));
+        }
+        stack
+    }
+
+    fn push_inlined(&mut self, mut stack: Option<StackId>, steps: &[Step]) -> Option<StackId> {
+        let mut group = std::mem::take(&mut self.group);
+        group.clear();
+        group.extend(steps.iter().map(|step| step.frame));
+        if group.iter().all(|&frame| !self.profile.symbols(frame).is_empty()) {
+            let joined = self.join(&group);
+            group.clear();
+            group.push(joined);
+        }
+        // A function without a name has no symbol to join, and would vanish.
+        for &frame in &group {
+            stack = Some(self.profile.stack(stack, frame));
+        }
+        self.group = group;
+        stack
+    }
+}
+
+/// The samples read so far.
+pub(super) struct Samples {
+    pub rows: Vec<Sample>,
+    /// Where the sum of each kind of sample is, unless every sample is kept.
+    sums: Option<HashMap<SumKey, usize>>,
+}
+
+type SumKey = (Option<ThreadId>, Option<u32>, Option<StackId>);
+
+impl Samples {
+    pub(super) fn new(keep_each: bool) -> Self {
+        Self { rows: Vec::new(), sums: (!keep_each).then(HashMap::default) }
+    }
+
+    pub(super) fn add(&mut self, sample: Sample) {
+        let Some(sums) = &mut self.sums else {
+            return self.rows.push(sample);
+        };
+        match sums.entry((sample.thread, sample.cpu, sample.stack)) {
+            Entry::Occupied(row) => {
+                let sum = &mut self.rows[*row.get()];
+                sum.count += sample.count;
+                sum.period = sum.period.saturating_add(sample.period);
+            }
+            Entry::Vacant(row) => {
+                row.insert(self.rows.len());
+                self.rows.push(Sample { time: None, ..sample });
+            }
+        }
+    }
+}
