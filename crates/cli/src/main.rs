@@ -1,12 +1,15 @@
 //! The `prof` binary: arguments, one module a subcommand, and everything that is printed.
 
+mod caption;
 mod commands;
+mod comparison;
 mod graph;
 mod input;
 mod messages;
 mod output;
 mod perf_data;
 mod selection;
+mod tables;
 
 use std::io;
 use std::process::ExitCode;

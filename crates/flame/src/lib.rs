@@ -26,4 +26,4 @@ mod verdict;
 mod weight;
 
 pub use verdict::{Finding, Shares, Verdict};
-pub use weight::Weight;
+pub use weight::{Amount, Weight};

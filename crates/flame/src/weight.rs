@@ -1,5 +1,7 @@
 //! What the width of a box measures.
 
+use std::fmt;
+
 use prof_model::{Profile, Run, Sample, State, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +35,11 @@ impl Weight {
         }
     }
 
+    /// The weight of all samples.
+    pub fn total(self, profile: &Profile) -> f64 {
+        profile.samples.iter().fold(0.0, |sum, sample| sum + self.of(sample))
+    }
+
     /// What to write after a number: `samples`, `ns`, or the event's name.
     pub fn unit(self, profile: &Profile) -> &str {
         match (self, profile.runs.iter().find(|run| !run.event.is_empty())) {
@@ -40,6 +47,55 @@ impl Weight {
             (Self::Period, Some(Run { unit: Unit::Nanoseconds, .. })) => "ns",
             (Self::Period, Some(run)) => &run.event,
             (Self::Period, None) => "events",
+        }
+    }
+}
+
+/// A weight and its [unit](Weight::unit), for people: `12,345 samples`, `1.25 s`.
+#[derive(Clone, Copy, Debug)]
+pub struct Amount<'a>(pub f64, pub &'a str);
+
+impl fmt::Display for Amount<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (value, unit) = match *self {
+            Self(time @ 1e9.., "ns") => (time / 1e9, "s"),
+            Self(time @ 1e6.., "ns") => (time / 1e6, "ms"),
+            Self(time @ 1e3.., "ns") => (time / 1e3, "µs"),
+            Self(1.0, "samples") => (1.0, "sample"),
+            Self(value, unit) => (value, unit),
+        };
+        let decimals = if value.fract() == 0.0 { 0 } else { (2.0 - value.log10().floor()).clamp(2.0, 12.0) as usize };
+        let digits = format!("{value:.decimals$}");
+        let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
+        for (index, digit) in whole.char_indices() {
+            let starts_group = index > 0 && (whole.len() - index).is_multiple_of(3);
+            write!(f, "{}{digit}", if starts_group { "," } else { "" })?;
+        }
+        match fraction.trim_end_matches('0') {
+            "" => write!(f, " {unit}"),
+            fraction => write!(f, ".{fraction} {unit}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Amount;
+
+    #[test]
+    fn amounts_read_well() {
+        let cases = [
+            (Amount(0.0, "samples"), "0 samples"),
+            (Amount(1.0, "samples"), "1 sample"),
+            (Amount(1_234_567.0, "cycles"), "1,234,567 cycles"),
+            (Amount(1234.5, "bytes"), "1,234.5 bytes"),
+            (Amount(0.000_123_4, "samples"), "0.000123 samples"),
+            (Amount(999.0, "ns"), "999 ns"),
+            (Amount(10_101_010.0, "ns"), "10.1 ms"),
+            (Amount(3.6e12, "ns"), "3,600 s"),
+        ];
+        for (amount, text) in cases {
+            assert_eq!(amount.to_string(), text);
         }
     }
 }

@@ -1,8 +1,63 @@
 //! `prof flame`.
 
-#[derive(clap::Args)]
-pub(crate) struct Args {}
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
 
-pub(crate) fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use prof_flame::svg::{Graph, Options};
+
+use crate::comparison::Comparison;
+use crate::graph::{self, GraphArgs};
+use crate::input::{Needs, ReadArgs};
+use crate::selection::{SelectArgs, Selected};
+use crate::{caption, messages, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Recordings, perf.data files, perf script text or folded text; - is stdin [default: a pipe, else prof.data]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// X.svg or X.html [default: SVG on stdout, or flamegraph.svg if that is a terminal]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Keep samples in time order, and merge only neighbours
+    #[arg(long)]
+    flamechart: bool,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    graph: GraphArgs,
+    #[command(flatten)]
+    select: SelectArgs,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let default = if std::io::stdout().is_terminal() { "flamegraph.svg" } else { "-" };
+    let path = args.output.as_deref().unwrap_or(Path::new(default));
+    graph::check_name(path)?;
+    output::check_writable(path)?;
+    let times = args.flamechart || args.select.needs_times() || graph::has_timeline(path);
+    let input = args.read.read(&args.inputs, Needs { times, addresses: false, filter: true })?;
+
+    let mut options = Options::default();
+    if let Some(baseline) = input.baseline {
+        anyhow::ensure!(
+            !args.flamechart,
+            "the input has two columns of counts, which have no time order: drop --flamechart"
+        );
+        options.subtitle = args.select.describe();
+        Comparison::new([baseline, input.profile], &args.select, &args.graph)?.draw(path, &args.graph, options)?;
+    } else {
+        let Selected { profile, weight, verdict } = args.select.apply(input.profile)?;
+        let caption = caption::of(&profile, weight, args.graph.countname.as_deref());
+        options.subtitle = Some([caption].into_iter().chain(args.select.describe()).collect::<Vec<_>>().join("\n"));
+        options.chart = args.flamechart;
+        args.graph.write(path, &Graph { profile: &profile, baseline: None, weight, verdict: &verdict }, options)?;
+        if profile.samples.is_empty() {
+            verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
+        }
+    }
+    if args.output.is_none() && default != "-" {
+        messages::note(format_args!("wrote {default}"));
+    }
+    Ok(())
 }

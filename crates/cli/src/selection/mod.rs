@@ -55,13 +55,13 @@ pub(crate) struct SelectArgs {
     fold_recursion: bool,
     /// Merge numbered threads: worker-1 and worker-2 become worker-*
     #[arg(long)]
-    merge_threads: bool,
+    pub merge_threads: bool,
     /// Leave out inlined functions
     #[arg(long)]
     no_inline: bool,
     /// Split each function by source line
     #[arg(long)]
-    lines: bool,
+    pub lines: bool,
     /// What to add up [default: samples if all periods are equal, else period]
     #[arg(long, value_parser = one_of(&[("samples", Weight::Samples), ("period", Weight::Period)]))]
     weight: Option<Weight>,
@@ -116,6 +116,29 @@ impl SelectArgs {
         Ok(Selected { profile, weight, verdict })
     }
 
+    /// The flags that leave something out, so that a graph does not pass for the whole profile.
+    pub(crate) fn describe(&self) -> Option<String> {
+        fn each<T>(flag: &str, values: impl IntoIterator<Item = T>, show: impl Fn(T) -> String) -> Vec<String> {
+            values.into_iter().map(|value| format!("--{flag} {}", show(value))).collect()
+        }
+        let cpus = |cpus: &RangeInclusive<u32>| match cpus.clone().into_inner() {
+            (first, last) if first == last => first.to_string(),
+            (first, last) => format!("{first}-{last}"),
+        };
+        let flags = [
+            each("host", &self.host, String::clone),
+            each("process", &self.process, String::clone),
+            each("thread", &self.thread, String::clone),
+            each("cpu", &self.cpu, cpus),
+            each("space", self.space, |space| format!("{space:?}").to_lowercase()),
+            each("state", &self.state, |state| format!("{state:?}").to_lowercase()),
+            each("focus", &self.focus, Regex::to_string),
+            each("ignore", &self.ignore, Regex::to_string),
+            each("hide", &self.hide, Regex::to_string),
+        ];
+        Some(flags.concat()).filter(|flags| !flags.is_empty()).map(|flags| format!("Selected with {}", flags.join(" ")))
+    }
+
     fn warn_of_missing_details(&self, profile: &Profile) {
         let by_pid = self.process.iter().any(|process| process.parse::<u32>().is_ok());
         if by_pid && profile.processes().all(|(_, process)| process.pid.is_none()) {
@@ -129,7 +152,7 @@ impl SelectArgs {
     }
 }
 
-pub(crate) fn warn_if_no_lines(profile: &Profile) {
+fn warn_if_no_lines(profile: &Profile) {
     if !profile.frames().any(|(frame, _)| profile.calls(frame).any(|call| call.line.is_some())) {
         messages::warning("the input has no source lines: record a program that was built with debug information");
     }

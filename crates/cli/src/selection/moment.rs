@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan, civil};
-use prof_model::{Clock, Profile};
+use prof_model::Profile;
 
+use crate::caption::{has_dates, local_time};
 use crate::messages;
 
 /// All in nanoseconds.
@@ -94,10 +95,6 @@ fn span(profile: &Profile) -> Option<Range<u64>> {
     profile.span().or_else(|| Some(times().min()?..times().max()?))
 }
 
-fn has_dates(profile: &Profile) -> bool {
-    !profile.runs.is_empty() && profile.runs.iter().all(|run| run.clock == Clock::Unix)
-}
-
 /// The times to keep, on the profile's clock.
 pub(super) fn window(
     since: Option<&Moment>,
@@ -130,9 +127,8 @@ pub(super) fn window(
 pub(super) fn describe_span(profile: &Profile) -> String {
     let span = span(profile).unwrap_or_default();
     let length = humantime::format_duration(Duration::from_millis(span.end.saturating_sub(span.start) / 1_000_000));
-    let local = |time| Some(timestamp(time)?.to_zoned(TimeZone::system()).strftime("%F %T %Z").to_string());
-    match local(span.start).zip(local(span.end)) {
-        Some((start, end)) if has_dates(profile) => format!("the input lasts {length}, from {start} to {end}"),
+    match local_time(profile, span.start).zip(local_time(profile, span.end)) {
+        Some((start, end)) => format!("the input lasts {length}, from {start} to {end}"),
         _ => format!("the input lasts {length}"),
     }
 }

@@ -1,1 +1,109 @@
-//! What changed between two profiles.
+//! What changed between two profiles, as shares of each, and whether sampling noise explains it.
+
+mod noise;
+
+use prof_model::{Profile, State};
+use serde::Serialize;
+
+use crate::Weight;
+use crate::tree::{Functions, Naming, Order, Tree};
+
+/// The chance that noise alone marks any function's change as real: 99% confidence.
+const FALSE_ALARM_CHANCE: f64 = 0.01;
+/// Other tools write periods where folded text has its count. No sampler sees the average stack this often.
+const MOST_SAMPLES_A_STACK: f64 = 100_000.0;
+
+#[derive(Clone, Debug)]
+pub struct Diff {
+    /// The greatest change in self share comes first, then the greatest in total share.
+    pub rows: Vec<Row>,
+    /// The weights of the two profiles.
+    pub(crate) totals: [f64; 2],
+    /// A change is real if it is less likely than this.
+    rarity: Option<f64>,
+}
+
+/// One function.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Row {
+    pub name: String,
+    pub total: Change,
+    #[serde(rename = "self")]
+    pub own: Change,
+}
+
+/// Percentages, each of its own profile.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Change {
+    pub before: f64,
+    pub after: f64,
+    /// `after - before`
+    pub points: f64,
+    /// `None` where the weights are not counts of samples.
+    pub beyond_noise: Option<bool>,
+}
+
+impl Diff {
+    pub fn new(before: &Profile, after: &Profile, weight: Weight) -> Self {
+        let tree = tree([before, after], weight, &Functions, Order::CallersFirst);
+        let sums: Vec<_> = tree.sums().collect();
+        let counted = weight == Weight::Samples && counts_samples(before) && counts_samples(after);
+        // Half of the chance for each direction, shared out among the functions (Bonferroni).
+        let rarity = counted.then(|| FALSE_ALARM_CHANCE / 2.0 / sums.len().max(1) as f64);
+        let mut diff = Self { rows: Vec::new(), totals: [weight.total(before), weight.total(after)], rarity };
+        diff.rows = (sums.into_iter())
+            .map(|sum| Row { name: sum.name.to_owned(), total: diff.change(sum.total), own: diff.change(sum.own) })
+            .collect();
+        let larger = |a: &Change, b: &Change| b.points.abs().total_cmp(&a.points.abs());
+        diff.rows.sort_by(|a, b| larger(&a.own, &b.own).then(larger(&a.total, &b.total)).then(a.name.cmp(&b.name)));
+        diff
+    }
+
+    /// Withdraws every claim about noise, for counts that are known to be no samples.
+    pub fn without_noise_test(mut self) -> Self {
+        self.rarity = None;
+        self.rows.iter_mut().for_each(|row| (row.total.beyond_noise, row.own.beyond_noise) = (None, None));
+        self
+    }
+
+    /// Whether the weights are counts of samples, so that changes can be told from noise.
+    pub fn noise_judged(&self) -> bool {
+        self.rarity.is_some()
+    }
+
+    /// The functions whose total share grew by more than `points`, and not by noise as far as can be told.
+    pub fn grown_above(&self, points: f64) -> impl Iterator<Item = &Row> {
+        // From 20% to 30% is 10 points, whatever the rounding of the two shares.
+        self.rows.iter().filter(move |row| row.total.points > points + 1e-9 && !row.total.is_noise())
+    }
+
+    pub(crate) fn change(&self, weights: [f64; 2]) -> Change {
+        let share = |side: usize| if weights[side] > 0.0 { 100.0 * weights[side] / self.totals[side] } else { 0.0 };
+        let (before, after) = (share(0), share(1));
+        let beyond_noise = self.rarity.map(|rarity| noise::is_rarer_than(rarity, weights, self.totals));
+        Change { before, after, points: after - before, beyond_noise }
+    }
+}
+
+impl Change {
+    /// Whether sampling noise is known to explain it.
+    pub fn is_noise(&self) -> bool {
+        self.beyond_noise == Some(false)
+    }
+}
+
+pub(crate) fn tree<'a>(sides: [&'a Profile; 2], weight: Weight, naming: &dyn Naming, order: Order) -> Tree<'a, 2> {
+    let mut tree = Tree::new();
+    tree.add(sides[0], naming, order, |sample| [weight.of(sample), 0.0]);
+    tree.add(sides[1], naming, order, |sample| [0.0, weight.of(sample)]);
+    tree
+}
+
+fn counts_samples(profile: &Profile) -> bool {
+    let samples = &profile.samples;
+    let plausible = Weight::Period.is_known_for(profile)
+        || Weight::Samples.total(profile) <= MOST_SAMPLES_A_STACK * samples.len() as f64;
+    plausible && samples.iter().all(|sample| sample.count.fract() == 0.0 && sample.state == State::Running)
+}

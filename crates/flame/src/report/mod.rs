@@ -1,1 +1,112 @@
-//! Hot functions, callers and source lines.
+//! The figures of a report: where the weight is, by function, module or thread, and who calls whom.
+//!
+//! A function is its name. A stack counts once towards a total, however often recursion puts the name on it.
+
+mod calls;
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use prof_model::{Call, Frame, ModuleId, Profile};
+use serde::Serialize;
+
+use crate::Weight;
+use crate::kind::Kind;
+use crate::tree::{Functions, Label, Naming, Order, Tree};
+pub use calls::{Branch, Neighbour, Neighbours, callee_tree, caller_tree, neighbours};
+
+/// What a [`Row`] stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum By {
+    Function,
+    Module,
+    Thread,
+    /// All threads of one name together.
+    ThreadName,
+    Process,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Row {
+    pub name: String,
+    /// Of a thread or a process.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<u32>,
+    /// The file names of the modules that have a function of this name, with commas between.
+    pub module: Option<String>,
+    /// The weight of the stacks that end here.
+    #[serde(rename = "self")]
+    pub own: f64,
+    /// The weight of the stacks that hold it anywhere.
+    pub total: f64,
+}
+
+/// The greatest own weight comes first, then the greatest total.
+pub fn rows(profile: &Profile, weight: Weight, by: By) -> Vec<Row> {
+    let mut rows = match by {
+        By::Function => with_modules(profile, rows_of_frames(profile, weight, &Functions)),
+        By::Module => rows_of_frames(profile, weight, &Modules),
+        By::Thread | By::ThreadName | By::Process => rows_of_threads(profile, weight, by),
+    };
+    rows.sort_by(|a, b| {
+        (b.own.total_cmp(&a.own).then(b.total.total_cmp(&a.total))).then_with(|| (&a.name, a.id).cmp(&(&b.name, b.id)))
+    });
+    rows
+}
+
+struct Modules;
+
+impl Naming for Modules {
+    fn call<'a>(&self, profile: &'a Profile, _: &Frame, call: &Call<'a>) -> Label<'a> {
+        let without_module = if Kind::split(call).1 == Kind::Marker { call.name } else { Profile::UNKNOWN };
+        Label::plain(call.module.map_or(without_module, |module| file_name(profile, module)))
+    }
+}
+
+fn file_name(profile: &Profile, module: ModuleId) -> &str {
+    let path = &profile[profile[module].path];
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn tree<'a>(profile: &'a Profile, weight: Weight, naming: &dyn Naming, order: Order) -> Tree<'a, 1> {
+    let mut tree = Tree::new();
+    tree.add(profile, naming, order, |sample| [weight.of(sample)]);
+    tree
+}
+
+fn rows_of_frames(profile: &Profile, weight: Weight, naming: &dyn Naming) -> Vec<Row> {
+    (tree(profile, weight, naming, Order::CallersFirst).sums())
+        .map(|sum| Row { name: sum.name.to_owned(), id: None, module: None, own: sum.own[0], total: sum.total[0] })
+        .collect()
+}
+
+fn with_modules(profile: &Profile, mut rows: Vec<Row>) -> Vec<Row> {
+    let mut modules: HashMap<&str, BTreeSet<&str>> = HashMap::default();
+    for call in profile.frames().flat_map(|(frame, _)| profile.calls(frame)) {
+        if let Some(module) = call.module {
+            modules.entry(Kind::split(&call).0).or_default().insert(file_name(profile, module));
+        }
+    }
+    for row in &mut rows {
+        row.module = modules.remove(row.name.as_str()).map(|names| Vec::from_iter(names).join(", "));
+    }
+    rows
+}
+
+fn rows_of_threads(profile: &Profile, weight: Weight, by: By) -> Vec<Row> {
+    let mut sums = HashMap::default();
+    for sample in &profile.samples {
+        let key = sample.thread.map(|thread| profile[thread]).map(|thread| match by {
+            By::Process => (profile[thread.process].name, profile[thread.process].pid),
+            _ => (thread.name, thread.tid.filter(|_| by == By::Thread)),
+        });
+        *sums.entry(key).or_default() += weight.of(sample);
+    }
+    let row = |(key, sum): (Option<_>, f64)| {
+        let (name, id) = key.map_or((Profile::UNKNOWN, None), |(name, id)| (&profile[name], id));
+        Row { name: name.to_owned(), id, module: None, own: sum, total: sum }
+    };
+    sums.into_iter().map(row).collect()
+}

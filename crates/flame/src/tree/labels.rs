@@ -32,6 +32,15 @@ pub(crate) trait Naming {
     fn call<'a>(&self, profile: &'a Profile, frame: &Frame, call: &Call<'a>) -> Label<'a>;
 }
 
+/// A function is its name, whichever thread ran it and wherever it was inlined.
+pub(crate) struct Functions;
+
+impl Naming for Functions {
+    fn call<'a>(&self, _: &'a Profile, _: &Frame, call: &Call<'a>) -> Label<'a> {
+        Label::plain(Kind::split(call).0)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct LabelId(u32);
 
@@ -47,6 +56,10 @@ pub(crate) struct Labels<'a>(IndexSet<Label<'a>, RandomState>);
 impl<'a> Labels<'a> {
     pub(crate) fn add(&mut self, label: Label<'a>) -> LabelId {
         LabelId(self.0.insert_full(label).0 as u32)
+    }
+
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = (LabelId, &Label<'a>)> {
+        self.0.iter().enumerate().map(|(index, label)| (LabelId(index as u32), label))
     }
 
     pub(crate) fn root(&mut self) -> LabelId {

@@ -4,6 +4,7 @@
 
 mod folded;
 mod labels;
+mod sums;
 
 use std::iter::successors;
 
@@ -11,9 +12,9 @@ use foldhash::HashMap;
 use prof_model::{Profile, Sample, StackId};
 
 pub use folded::{Annotations, write_folded};
-pub(crate) use labels::{Label, LabelId, Labels, Naming, Spelling};
+pub(crate) use labels::{Functions, Label, LabelId, Labels, Naming, Spelling};
 
-/// A position in [`Tree::nodes`]. A parent comes before its children.
+/// A node's position in its tree. A parent comes before its children.
 pub(crate) type NodeId = u32;
 pub(crate) const ROOT: NodeId = 0;
 /// The root is nobody's child or sibling, so in those fields its number means "none".

@@ -1,0 +1,53 @@
+//! One line that says what a profile is of.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use prof_flame::{Amount, Weight};
+use prof_model::{Clock, Profile, Run};
+
+const LONGEST_TARGET: usize = 60;
+
+/// `unit` replaces the weight's own.
+pub(crate) fn of(profile: &Profile, weight: Weight, unit: Option<&str>) -> String {
+    let runs = &profile.runs;
+    let common = |field: fn(&Run) -> &str, plural: &str| {
+        let values: BTreeSet<&str> = runs.iter().map(field).filter(|value| !value.is_empty()).collect();
+        if values.len() > 1 {
+            Some(format!("{} {plural}", values.len()))
+        } else {
+            values.first().map(|&one| one.to_owned())
+        }
+    };
+    let target = common(|run| &run.target, "targets").map(|target| match target.char_indices().nth(LONGEST_TARGET) {
+        Some((end, _)) => format!("{}…", &target[..end]),
+        None => target,
+    });
+    let frequency =
+        runs.first().and_then(|run| run.frequency).filter(|&hz| runs.iter().all(|run| run.frequency == Some(hz)));
+    let rate = frequency.map(|hz| format!(" at {hz} Hz")).unwrap_or_default();
+    let event = common(|run| &run.event, "events").map(|event| event + &rate);
+    let amount = Amount(weight.total(profile), unit.unwrap_or_else(|| weight.unit(profile))).to_string();
+    let parts = [Some(amount), event, target, common(|run| &run.host, "hosts"), when(profile)];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+fn when(profile: &Profile) -> Option<String> {
+    let span = profile.span().filter(|span| !span.is_empty())?;
+    let length = Amount((span.end - span.start) as f64, "ns");
+    Some(match local_time(profile, span.start) {
+        Some(start) => format!("{length} from {start}"),
+        None => format!("over {length}"),
+    })
+}
+
+/// Whether the profile's times say what time of day it was.
+pub(crate) fn has_dates(profile: &Profile) -> bool {
+    !profile.runs.is_empty() && profile.runs.iter().all(|run| run.clock == Clock::Unix)
+}
+
+pub(crate) fn local_time(profile: &Profile, time: u64) -> Option<String> {
+    let timestamp = Timestamp::from_nanosecond(time.into()).ok().filter(|_| has_dates(profile))?;
+    Some(timestamp.to_zoned(TimeZone::system()).strftime("%F %T %Z").to_string())
+}

@@ -1,0 +1,60 @@
+//! Writes a flame graph to a file, as SVG or as HTML by the file's name.
+
+mod flags;
+mod palette_map;
+
+use std::path::Path;
+
+use prof_flame::svg::{self, Colors, Graph, Options};
+use prof_flame::{Verdict, Weight, html};
+use prof_model::Profile;
+
+use crate::output::{self, Readers};
+use crate::{caption, messages};
+pub(crate) use flags::GraphArgs;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Svg,
+    Html,
+}
+
+fn format(path: &Path) -> anyhow::Result<Format> {
+    match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
+        Some("svg") => Ok(Format::Svg),
+        Some("html" | "htm") => Ok(Format::Html),
+        _ if path == Path::new("-") || (output::is_special(path) && !path.is_dir()) => Ok(Format::Svg),
+        _ => Err(messages::wrong_usage(format!("the graph's name, {}, must end in .svg or .html", path.display()))),
+    }
+}
+
+/// Refuses, as wrong usage, a name that says neither SVG nor HTML.
+pub(crate) fn check_name(path: &Path) -> anyhow::Result<()> {
+    format(path).map(drop)
+}
+
+/// Whether the graph of this name has a use for each sample's time.
+pub(crate) fn has_timeline(path: &Path) -> bool {
+    format(path).is_ok_and(|format| format == Format::Html)
+}
+
+/// Draws with the default options.
+pub(crate) fn write_default(path: &Path, profile: &Profile, verdict: &Verdict) -> anyhow::Result<()> {
+    let graph = Graph { profile, baseline: None, weight: Weight::default_for(profile), verdict };
+    let mut options = Options::default();
+    options.subtitle = Some(caption::of(profile, graph.weight, None));
+    write(path, &graph, &options, &mut Colors::default())
+}
+
+fn write(path: &Path, graph: &Graph<'_>, options: &Options, colors: &mut Colors) -> anyhow::Result<()> {
+    let Graph { profile, baseline, weight, verdict } = *graph;
+    match format(path)? {
+        Format::Svg => output::to_file(path, Readers::Anyone, |output| svg::write(output, graph, options, colors)),
+        Format::Html => {
+            let Options { reverse, inverted, .. } = *options;
+            let (baseline, title) = (baseline.map(|(before, _)| before), options.title.as_deref());
+            let page = html::Page { profile, baseline, weight, verdict, title, reverse, inverted };
+            output::to_file(path, Readers::Anyone, |output| html::write(output, &page))
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Tables for the terminal. Each is a string with ANSI styles, which the stream drops where they are unwanted.
+
+mod calls;
+mod changes;
+mod grid;
+
+use std::io::Write;
+use std::os::fd::AsFd;
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Context;
+use prof_flame::report::{self, By, Row};
+use prof_flame::{Amount, Verdict, Weight};
+use prof_model::{Profile, printable};
+
+pub(crate) use calls::{neighbours, tree};
+pub(crate) use changes::changes;
+use grid::{Cell, Column, Grid};
+
+const QUIET: Style = Style::new().dimmed();
+const STRONG: Style = Style::new().bold();
+const WARM: Style = AnsiColor::Yellow.on_default();
+const BAR_WIDTH: usize = 16;
+/// Prose is no wider than this, even in a pipe.
+const WIDEST_PROSE: usize = 120;
+
+/// The columns that a table on this stream may take: `COLUMNS`, the terminal's, or in a pipe any number.
+pub(crate) fn width(stream: impl AsFd) -> usize {
+    let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    let terminal = || rustix::termios::tcgetwinsize(stream).ok().map(|size| size.ws_col.into());
+    asked.or_else(terminal).filter(|&columns| columns > 0).unwrap_or(usize::MAX)
+}
+
+/// Writes to stdout, with a blank line between the parts that are not empty.
+pub(crate) fn print(parts: &[String]) -> anyhow::Result<()> {
+    let parts: Vec<&str> = parts.iter().map(String::as_str).filter(|part| !part.is_empty()).collect();
+    writeln!(anstream::stdout().lock(), "{}", parts.join("\n\n")).context("cannot write to stdout")
+}
+
+/// What the weights in a table are parts of.
+#[derive(Clone, Copy)]
+pub(crate) struct Whole<'a> {
+    pub total: f64,
+    pub unit: &'a str,
+}
+
+impl<'a> Whole<'a> {
+    pub(crate) fn of(profile: &'a Profile, weight: Weight) -> Self {
+        Self { total: weight.total(profile), unit: weight.unit(profile) }
+    }
+
+    fn percent(self, weight: f64) -> Cell {
+        Cell::new(format!("{:.1}%", 100.0 * weight / self.total), if weight > 0.0 { Style::new() } else { QUIET })
+    }
+
+    /// Without the unit, if the heading can say it.
+    fn amount(self, weight: f64) -> Cell {
+        let text = Amount(weight, if self.unit == "ns" { self.unit } else { "" }).to_string();
+        Cell::new(text.trim_end(), QUIET)
+    }
+
+    fn amount_heading(self) -> &'a str {
+        match self.unit {
+            "ns" => "Time",
+            "samples" => "Samples",
+            event => event,
+        }
+    }
+
+    /// Solid for `own`, and shaded from there to `total`.
+    fn bar(self, own: f64, total: f64) -> Cell {
+        let eighths = |weight: f64| ((weight / self.total).min(1.0) * (8 * BAR_WIDTH) as f64).round() as usize;
+        let (own, total) = (eighths(own), eighths(total));
+        let shaded = ((total + 4) / 8).saturating_sub((own + 4) / 8);
+        // A partly filled cell before the shade would look like a hole.
+        let solid = if shaded > 0 {
+            "█".repeat((own + 4) / 8)
+        } else {
+            "█".repeat(own / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][own % 8]
+        };
+        Cell::new(format!("{:BAR_WIDTH$}", solid + &"░".repeat(shaded)), WARM)
+    }
+}
+
+/// The functions in which the most samples were taken. Empty if there are no samples.
+pub(crate) fn hottest(profile: &Profile, rows: usize, width: usize) -> String {
+    let weight = Weight::default_for(profile);
+    let mut functions = report::rows(profile, weight, By::Function);
+    functions.retain(|row| row.own > 0.0);
+    functions.truncate(rows);
+    self::rows(&functions, "Function", Whole::of(profile, weight), width)
+}
+
+pub(crate) fn rows(rows: &[Row], heading: &str, whole: Whole<'_>, width: usize) -> String {
+    let mut grid = Grid::new([
+        Column::number("Self"),
+        Column::number("Total"),
+        Column::number(whole.amount_heading()).optional(),
+        Column::text("").optional(),
+        Column::text("Module").at_most(20).optional(),
+        Column::number("Id"),
+        Column::text(heading),
+    ]);
+    for row in rows {
+        grid.push([
+            whole.percent(row.own),
+            whole.percent(row.total),
+            whole.amount(row.own),
+            whole.bar(row.own, row.total),
+            Cell::new(row.module.as_deref().unwrap_or_default(), QUIET),
+            Cell::plain(row.id.map(|id| id.to_string()).unwrap_or_default()),
+            Cell::plain(&row.name),
+        ]);
+    }
+    grid.fit(width)
+}
+
+/// One quiet line for a healthy profile; else each problem too, with its fix.
+pub(crate) fn verdict(verdict: &Verdict, width: usize) -> String {
+    let mut paragraphs = vec![prose(&verdict.summary, ["", ""], QUIET, width)];
+    for finding in &verdict.findings {
+        paragraphs.push(prose(&finding.problem, ["! ", "  "], WARM, width));
+        paragraphs.extend(finding.fix.iter().map(|fix| prose(fix, ["  ", "  "], Style::new(), width)));
+    }
+    paragraphs.join("\n")
+}
+
+pub(crate) fn heading(text: &str, width: usize) -> String {
+    prose(text, ["", ""], STRONG, width)
+}
+
+pub(crate) fn remark(text: &str, width: usize) -> String {
+    prose(text, ["", ""], QUIET, width)
+}
+
+fn prose(text: &str, [first, later]: [&str; 2], style: Style, width: usize) -> String {
+    // A flag or a path that is broken in two cannot be copied.
+    let options = textwrap::Options::new(width.min(WIDEST_PROSE)).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let text = printable(text);
+    let lines = textwrap::wrap(&text, options.break_words(false).initial_indent(first).subsequent_indent(later));
+    lines.iter().map(|line| format!("{style}{line}{style:#}")).collect::<Vec<_>>().join("\n")
+}

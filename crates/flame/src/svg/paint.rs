@@ -1,0 +1,166 @@
+//! What a box's colour and its details say: nothing, its threads' states, or how it changed.
+
+use prof_model::{Sample, State};
+
+use super::color::{Color, Family, seed_of};
+use super::layout::{Cell, Layout};
+use super::{Colors, Options};
+use crate::diff::{Change, Diff};
+use crate::tree::Label;
+use crate::{Amount, Weight};
+
+pub(super) trait Painter<const N: usize> {
+    fn fill(&mut self, label: &Label<'_>, cell: &Cell<N>) -> Color;
+
+    /// The fill that the reader can switch to.
+    fn other_fill(&self, _cell: &Cell<N>) -> Option<Color> {
+        None
+    }
+
+    /// What follows the name, in parentheses.
+    fn details(&self, cell: &Cell<N>) -> String;
+
+    fn legend(&self) -> Vec<(String, Color)>;
+
+    /// What a box's width is.
+    fn width_meaning(&self) -> &'static str {
+        "its share of the profile"
+    }
+}
+
+fn amount_and_share(weight: f64, whole: f64, unit: &str) -> String {
+    format!("{}, {:.2}%", Amount(weight, unit), 100.0 * weight / whole)
+}
+
+pub(super) struct ByName<'a> {
+    pub colors: &'a mut Colors,
+    pub unit: &'a str,
+    pub whole: f64,
+}
+
+impl Painter<1> for ByName<'_> {
+    fn fill(&mut self, label: &Label<'_>, _: &Cell<1>) -> Color {
+        self.colors.of(label)
+    }
+
+    fn details(&self, cell: &Cell<1>) -> String {
+        amount_and_share(cell.width, self.whole, self.unit)
+    }
+
+    fn legend(&self) -> Vec<(String, Color)> {
+        self.colors.legend()
+    }
+}
+
+const STATES: [(State, &str, Family); 3] = [
+    (State::Running, "running", Family::ORANGE),
+    (State::Blocked, "blocked", Family::BLUE),
+    (State::Preempted, "preempted", Family::PURPLE),
+];
+
+pub(super) fn by_state(sample: &Sample, weight: Weight) -> [f64; 3] {
+    STATES.map(|(state, ..)| if sample.state == state { weight.of(sample) } else { 0.0 })
+}
+
+/// A box has the colour of its main state, and is paler the more it has of the others.
+pub(super) struct ByState<'a> {
+    unit: &'a str,
+    totals: [f64; 3],
+    whole: f64,
+}
+
+impl<'a> ByState<'a> {
+    pub(super) fn new(layout: &Layout<'_, 3>, unit: &'a str) -> Self {
+        Self { unit, totals: layout.cells.first().map_or([0.0; 3], |root| root.total), whole: layout.whole() }
+    }
+}
+
+impl Painter<3> for ByState<'_> {
+    fn fill(&mut self, label: &Label<'_>, cell: &Cell<3>) -> Color {
+        let main = (0..3).max_by(|&a, &b| cell.total[a].total_cmp(&cell.total[b])).unwrap_or_default();
+        let others = 1.0 - cell.total[main] / cell.width;
+        STATES[main].2.pick(seed_of(&label.name)).towards(Color([0xe8, 0xe6, 0xe3]), (2.0 * others).min(0.9))
+    }
+
+    fn details(&self, cell: &Cell<3>) -> String {
+        let present = STATES.iter().zip(cell.total).filter(|&(_, weight)| weight > 0.0);
+        let states: Vec<_> =
+            present.map(|((_, name, _), weight)| format!("{name} {}", Amount(weight, self.unit))).collect();
+        format!("{}; {}", amount_and_share(cell.width, self.whole, self.unit), states.join(", "))
+    }
+
+    fn legend(&self) -> Vec<(String, Color)> {
+        let entry = |(&(_, name, family), weight): (&(State, &str, Family), f64)| {
+            (format!("{name} {:.1}%", 100.0 * weight / self.whole), family.pick(Family::TYPICAL))
+        };
+        let mixed = ("paler: a mix of states".to_owned(), Color([0xd5, 0xdd, 0xe8]));
+        STATES.iter().zip(self.totals).map(entry).chain([mixed]).collect()
+    }
+}
+
+/// Red grew and blue shrank, the more the stronger. Noise is grey.
+pub(super) struct ByChange<'a> {
+    diff: &'a Diff,
+    unit: &'a str,
+    options: &'a Options,
+    /// The points that get the strongest colour.
+    largest: f64,
+}
+
+impl<'a> ByChange<'a> {
+    pub(super) fn new(diff: &'a Diff, layout: &Layout<'_, 2>, unit: &'a str, options: &'a Options) -> Self {
+        let changes = layout.cells.iter().flat_map(|cell| [cell.total, cell.own]).map(|weights| diff.change(weights));
+        let largest = changes.filter(|change| !change.is_noise()).map(|change| change.points.abs()).fold(1.0, f64::max);
+        Self { diff, unit, options, largest }
+    }
+
+    fn shade(&self, points: f64) -> Color {
+        let is_red = (points > 0.0) != self.options.negate;
+        let strongest = if is_red { Color([0xf4, 0x5f, 0x55]) } else { Color([0x55, 0x9b, 0xf0]) };
+        Color([0xff; 3]).towards(strongest, 0.25 + 0.75 * (points.abs() / self.largest).sqrt())
+    }
+
+    fn color(&self, cell: &Cell<2>, by_self: bool) -> Color {
+        let change = self.diff.change(if by_self { cell.own } else { cell.total });
+        if change.is_noise() || change.points.abs() < 1e-9 { Color::GREY } else { self.shade(change.points) }
+    }
+}
+
+impl Painter<2> for ByChange<'_> {
+    fn fill(&mut self, _: &Label<'_>, cell: &Cell<2>) -> Color {
+        self.color(cell, self.options.by_self)
+    }
+
+    fn other_fill(&self, cell: &Cell<2>) -> Option<Color> {
+        Some(self.color(cell, !self.options.by_self))
+    }
+
+    fn details(&self, cell: &Cell<2>) -> String {
+        let words = |change: Change| {
+            let noise = if change.is_noise() && change.points != 0.0 { ", within noise" } else { "" };
+            format!("{:.2}% → {:.2}%, {:+.2} points{noise}", change.before, change.after, change.points)
+        };
+        let amounts = match cell.total.map(|weight| (weight, Amount(weight, self.unit))) {
+            [(0.0, _), (_, after)] => format!("new, {after}"),
+            [(_, before), (0.0, _)] => format!("gone, was {before}"),
+            [(_, before), (_, after)] => format!("{before} → {after}"),
+        };
+        let own =
+            if cell.own == [0.0; 2] { String::new() } else { format!("; self {}", words(self.diff.change(cell.own))) };
+        format!("{amounts}; total {}{own}", words(self.diff.change(cell.total)))
+    }
+
+    fn legend(&self) -> Vec<(String, Color)> {
+        let grey = if self.diff.noise_judged() {
+            "unchanged, or within sampling noise (99% confidence)"
+        } else {
+            "unchanged (the weights are not sample counts, so noise is not judged)"
+        };
+        let entries = [("grew", self.shade(self.largest)), ("shrank", self.shade(-self.largest)), (grey, Color::GREY)];
+        entries.map(|(meaning, color)| (meaning.to_owned(), color)).to_vec()
+    }
+
+    fn width_meaning(&self) -> &'static str {
+        "the mean of its shares before and after"
+    }
+}

@@ -1,0 +1,108 @@
+//! Chooses a function's colour from its name and kind.
+
+use std::collections::BTreeMap;
+
+use super::color::{Color, Family, seed_of};
+use crate::kind::Kind;
+use crate::tree::Label;
+
+/// `Kind` is our own; the others have the names and the meanings that they have in `flamegraph.pl`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Palette {
+    Hot,
+    Kind,
+    Mem,
+    Io,
+    Wakeup,
+    Chain,
+    Java,
+    Js,
+    Perl,
+    Red,
+    Green,
+    Blue,
+    Aqua,
+    Yellow,
+    Purple,
+    Orange,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Colors {
+    /// Without one, a wall-clock profile is coloured by state and any other is [`Palette::Hot`].
+    pub palette: Option<Palette>,
+    /// Mixed into every name, so that another salt gives other shades.
+    pub salt: u64,
+    /// Colours by name, which win over the palette. The names that were missing are added.
+    pub remembered: Option<BTreeMap<String, Color>>,
+}
+
+const KINDS: [(&str, Family); 4] =
+    [("user", Family::YELLOW), ("inlined", Family::AQUA), ("kernel", Family::RED), ("JIT", Family::GREEN)];
+
+impl Colors {
+    pub(super) fn depend_on_kind(&self) -> bool {
+        matches!(self.palette, Some(Palette::Kind | Palette::Java | Palette::Js | Palette::Perl))
+    }
+
+    pub(super) fn of(&mut self, label: &Label<'_>) -> Color {
+        let color = match label.kind {
+            Kind::Heading => return Color::HEADING,
+            Kind::Marker => return Color::GREY,
+            _ if matches!(&*label.name, "-" | "--") => return Color::GREY,
+            _ => family(self.palette.unwrap_or(Palette::Hot), label).pick(seed_of(&label.name) ^ self.salt),
+        };
+        self.remembered.as_mut().map_or(color, |known| *known.entry(label.name.to_string()).or_insert(color))
+    }
+
+    pub(super) fn legend(&self) -> Vec<(String, Color)> {
+        let language = |name| {
+            let others = [("C++", Family::YELLOW), ("other native", Family::RED), ("kernel", Family::ORANGE)];
+            [(name, Family::GREEN), ("inlined", Family::AQUA)].into_iter().chain(others).collect()
+        };
+        let families: Vec<(&str, Family)> = match self.palette {
+            Some(Palette::Kind) => KINDS.to_vec(),
+            Some(Palette::Java) => language("Java"),
+            Some(Palette::Js) => language("JavaScript"),
+            Some(Palette::Perl) => language("Perl"),
+            Some(Palette::Chain) => vec![("blocked", Family::BLUE), ("waker", Family::AQUA)],
+            _ => Vec::new(),
+        };
+        families.into_iter().map(|(meaning, family)| (meaning.to_owned(), family.pick(Family::TYPICAL))).collect()
+    }
+}
+
+fn family(palette: Palette, label: &Label<'_>) -> Family {
+    let name = &*label.name;
+    let language = |is_written_in_it: bool| match label.kind {
+        Kind::Kernel => Family::ORANGE,
+        Kind::Inlined => Family::AQUA,
+        kind if kind == Kind::Jit || is_written_in_it => Family::GREEN,
+        _ if name.contains("::") => Family::YELLOW,
+        _ => Family::RED,
+    };
+    match palette {
+        Palette::Hot => Family::WARM,
+        Palette::Kind => {
+            let position = [Kind::Inlined, Kind::Kernel, Kind::Jit].iter().position(|&kind| kind == label.kind);
+            KINDS[position.map_or(0, |position| position + 1)].1
+        }
+        Palette::Java => language(name.contains(":::") || is_in_java_package(name)),
+        Palette::Js => language(name.contains(".js") || name.contains(".mjs") || name.starts_with("JS:")),
+        Palette::Perl => language(name.contains("Perl") || name.contains(".pl") || name.contains(".pm")),
+        Palette::Chain if name.ends_with("_[w]") => Family::AQUA,
+        Palette::Io | Palette::Blue | Palette::Chain => Family::BLUE,
+        Palette::Mem | Palette::Green => Family::GREEN,
+        Palette::Wakeup | Palette::Aqua => Family::AQUA,
+        Palette::Red => Family::RED,
+        Palette::Yellow => Family::YELLOW,
+        Palette::Purple => Family::PURPLE,
+        Palette::Orange => Family::ORANGE,
+    }
+}
+
+fn is_in_java_package(name: &str) -> bool {
+    let top = name.trim_start_matches('L').split_once(['/', '.']).map(|(top, _)| top);
+    matches!(top, Some("java" | "javax" | "jdk" | "sun" | "com" | "org" | "net" | "io"))
+}
