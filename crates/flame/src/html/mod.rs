@@ -1,10 +1,22 @@
 //! The profile as one self-contained HTML page.
+//!
+//! The page holds every sample, and its scripts (`viewer/page`) do all the summing.
 
-use std::io::{self, Write};
+mod assets;
+mod calls;
+mod packing;
+mod tables;
 
+use std::io::{self, BufWriter, Write};
+
+use base64::engine::general_purpose::STANDARD;
+use base64::write::EncoderWriter;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use prof_model::Profile;
 
 use crate::{Verdict, Weight};
+use tables::Tables;
 
 /// What a page shows.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +33,23 @@ pub struct Page<'a> {
     pub inverted: bool,
 }
 
-pub fn write(_output: &mut dyn Write, _page: &Page<'_>) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
+/// Writes the page. All text from the profile goes into the compressed tables, so none of it can become markup.
+pub fn write(output: &mut dyn Write, page: &Page<'_>) -> io::Result<()> {
+    let (tables, nodes) = Tables::of(page);
+    assets::write_start(output)?;
+    write_block(output, "tables", |block| Ok(serde_json::to_writer(block, &tables)?))?;
+    write_block(output, "nodes", |block| block.write_all(&nodes))?;
+    assets::write_end(output)
+}
+
+fn write_block(
+    output: &mut dyn Write,
+    id: &str,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    write!(output, r#"<script type="application/gzip" id="{id}">"#)?;
+    let mut block = BufWriter::new(GzEncoder::new(EncoderWriter::new(output, &STANDARD), Compression::default()));
+    write(&mut block)?;
+    let output = block.into_inner()?.finish()?.finish()?;
+    writeln!(output, "</script>")
 }

@@ -1,0 +1,204 @@
+//! All of a page's data but its nodes, as JSON. `viewer/page/data/profile.js` declares the same shape.
+
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use prof_model::{CallGraph, Clock, Profile, Sample, State};
+use serde::Serialize;
+
+use super::Page;
+use super::calls::{Calls, Site};
+use super::packing::pack;
+use crate::kind::Kind;
+use crate::{Verdict, Weight};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Tables<'a> {
+    title: Option<&'a str>,
+    reverse: bool,
+    inverted: bool,
+    unit: &'a str,
+    verdict: &'a Verdict,
+    node_count: usize,
+    #[serde(flatten)]
+    code: Code<'a>,
+    samples: Samples<'a>,
+    baseline: Option<Samples<'a>>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Code<'a> {
+    /// Of functions and threads, sorted: the order of siblings in the graph.
+    names: Vec<&'a str>,
+    paths: Vec<&'a str>,
+    site_name: Vec<usize>,
+    site_kind: Vec<&'static str>,
+    site_module: Vec<Option<usize>>,
+    site_file: Vec<Option<usize>>,
+    site_line: Vec<Option<u32>>,
+}
+
+/// A column for each field, in order of time.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Samples<'a> {
+    runs: Vec<RunFacts<'a>>,
+    threads: Vec<ThreadFacts<'a>>,
+    count: f64,
+    node: Vec<u32>,
+    weight: Vec<f64>,
+    thread: Vec<Option<usize>>,
+    times: Option<Times>,
+    waits: Option<Waits>,
+}
+
+/// In nanoseconds. Steps are small numbers, which JavaScript holds exactly.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Times {
+    unix_start_ms: Option<u64>,
+    duration: u64,
+    /// Since the sample before, or since the start.
+    step: Vec<u64>,
+}
+
+#[derive(Serialize)]
+struct Waits {
+    /// Running, blocked and preempted are 0, 1 and 2.
+    state: Vec<u8>,
+    length: Vec<u64>,
+}
+
+#[derive(Serialize)]
+struct RunFacts<'a> {
+    host: &'a str,
+    target: &'a str,
+    event: &'a str,
+    frequency: Option<u64>,
+    walk: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+struct ThreadFacts<'a> {
+    name: &'a str,
+    tid: Option<u32>,
+    process: &'a str,
+    pid: Option<u32>,
+}
+
+impl<'a> Tables<'a> {
+    /// The tables, and the packed nodes that they refer to.
+    pub(super) fn of(page: &Page<'a>) -> (Self, Vec<u8>) {
+        let mut calls = Calls::new();
+        let leaves = calls.add(page.profile);
+        let baseline = page.baseline.map(|baseline| (baseline, calls.add(baseline)));
+        let packed = pack(&calls.nodes, calls.sites.len());
+        let samples = |profile, leaves: Vec<u32>| {
+            Samples::of(profile, page.weight, leaves.into_iter().map(|leaf| packed.numbers[leaf as usize]))
+        };
+        let tables = Self {
+            title: page.title,
+            reverse: page.reverse,
+            inverted: page.inverted,
+            unit: page.weight.unit(page.profile),
+            verdict: page.verdict,
+            node_count: calls.nodes.len(),
+            code: Code::of(&calls),
+            samples: samples(page.profile, leaves),
+            baseline: baseline.map(|(profile, leaves)| samples(profile, leaves)),
+        };
+        (tables, packed.bytes)
+    }
+}
+
+impl<'a> Code<'a> {
+    fn of(calls: &Calls<'a>) -> Self {
+        // A thread and a function of one name are two things.
+        let key = |site: &Site<'a>| (site.name, site.kind == Kind::Heading);
+        let mut names: IndexSet<_, RandomState> = calls.sites.iter().map(key).collect();
+        names.sort_unstable();
+        let mut paths: IndexSet<_, RandomState> = IndexSet::default();
+        let mut code = Self::default();
+        for site in &calls.sites {
+            code.site_name.extend(names.get_index_of(&key(site)));
+            code.site_kind.push(match site.kind {
+                Kind::User => "user",
+                Kind::Inlined => "inlined",
+                Kind::Kernel => "kernel",
+                Kind::Jit => "jit",
+                Kind::Heading => "thread",
+                Kind::Marker => "marker",
+            });
+            code.site_module.push(site.module.map(|path| paths.insert_full(path).0));
+            code.site_file.push(site.file.map(|path| paths.insert_full(path).0));
+            code.site_line.push(site.line);
+        }
+        Self { names: names.into_iter().map(|(name, _)| name).collect(), paths: paths.into_iter().collect(), ..code }
+    }
+}
+
+impl<'a> Samples<'a> {
+    fn of(profile: &'a Profile, weight: Weight, leaves: impl Iterator<Item = u32>) -> Self {
+        let mut rows: Vec<(&Sample, u32)> = profile.samples.iter().zip(leaves).collect();
+        rows.sort_by_key(|(sample, _)| sample.time);
+        let (samples, node): (Vec<&Sample>, _) = rows.into_iter().unzip();
+        Self {
+            runs: profile.runs.iter().map(RunFacts::of).collect(),
+            threads: profile.threads().map(|(_, thread)| ThreadFacts::of(profile, thread)).collect(),
+            count: samples.iter().map(|sample| sample.count).sum(),
+            node,
+            weight: samples.iter().map(|sample| weight.of(sample)).collect(),
+            thread: samples.iter().map(|sample| sample.thread.map(|thread| thread.index())).collect(),
+            times: Times::of(profile, &samples),
+            waits: Waits::of(&samples),
+        }
+    }
+}
+
+impl Times {
+    /// Nothing unless every sample has a time.
+    fn of(profile: &Profile, samples: &[&Sample]) -> Option<Self> {
+        let times: Vec<u64> = samples.iter().map(|sample| sample.time).collect::<Option<_>>()?;
+        let (first, last) = (*times.first()?, *times.last()?);
+        let (start, end) = profile.span().map_or((first, last), |span| (span.start.min(first), span.end.max(last)));
+        let is_unix = profile.runs.first().is_some_and(|run| run.clock == Clock::Unix);
+        Some(Self {
+            unix_start_ms: is_unix.then_some(start / 1_000_000),
+            duration: end - start,
+            step: times.iter().scan(start, |before, &time| Some(time - std::mem::replace(before, time))).collect(),
+        })
+    }
+}
+
+impl Waits {
+    /// Nothing unless some sample is a wait.
+    fn of(samples: &[&Sample]) -> Option<Self> {
+        let columns = samples.iter().map(|sample| match sample.state {
+            State::Running => (0, 0),
+            State::Blocked => (1, sample.period),
+            State::Preempted => (2, sample.period),
+        });
+        samples.iter().any(|sample| sample.state != State::Running).then(|| {
+            let (state, length) = columns.unzip();
+            Self { state, length }
+        })
+    }
+}
+
+impl<'a> RunFacts<'a> {
+    fn of(run: &'a prof_model::Run) -> Self {
+        let walk = run.call_graph.map(|walk| match walk {
+            CallGraph::FramePointer => "frame pointers",
+            CallGraph::Dwarf { .. } => "DWARF",
+        });
+        Self { host: &run.host, target: &run.target, event: &run.event, frequency: run.frequency, walk }
+    }
+}
+
+impl<'a> ThreadFacts<'a> {
+    fn of(profile: &'a Profile, thread: &prof_model::Thread) -> Self {
+        let process = &profile[thread.process];
+        Self { name: &profile[thread.name], tid: thread.tid, process: &profile[process.name], pid: process.pid }
+    }
+}

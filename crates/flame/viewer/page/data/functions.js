@@ -1,0 +1,66 @@
+// Sums by function. A stack counts once for a function or a call, however often recursion repeats it.
+
+import { NO_NAME, ROOT } from "./profile.js";
+/** @import { Profile } from "./profile.js" */
+/** @import { Tally } from "./tally.js" */
+
+/** @typedef {{ self: Float64Array, total: Float64Array }} FunctionSums By name. */
+
+/** Sums by name, for nodes that come in preorder. */
+class OutermostSums {
+  /** @param {Tally} tally */
+  constructor(tally) {
+    this.tally = tally;
+    this.sums = new Float64Array(tally.profile.names.length);
+    this.countedUntil = new Int32Array(tally.profile.names.length);
+  }
+
+  /**
+   * @param {number} name
+   * @param {number} node
+   */
+  add(name, node) {
+    if (node < this.countedUntil[name]) return;
+    this.countedUntil[name] = this.tally.profile.end[node];
+    this.sums[name] += this.tally.total(node);
+  }
+}
+
+/**
+ * @param {Tally} tally
+ * @returns {FunctionSums}
+ */
+export function sumFunctions(tally) {
+  const { names, nodeCount, site, siteName, stackNode } = tally.profile;
+  const total = new OutermostSums(tally);
+  for (let node = ROOT + 1; node < nodeCount; node++) total.add(siteName[site[node]], node);
+  const self = new Float64Array(names.length);
+  for (const node of stackNode) if (node !== ROOT) self[siteName[site[node]]] += tally.self(node);
+  return { self, total: total.sums };
+}
+
+/**
+ * The weight of each direct call to and from a function, by the other function's name.
+ * @param {Tally} tally
+ * @param {number} name
+ */
+export function sumCalls(tally, name) {
+  const { nodeCount, parent, site, siteName } = tally.profile;
+  const [callers, callees] = [new OutermostSums(tally), new OutermostSums(tally)];
+  for (let node = ROOT + 1; node < nodeCount; node++) {
+    const callee = siteName[site[node]];
+    const caller = siteName[site[parent[node]]];
+    if (callee === name && caller !== NO_NAME) callers.add(caller, node);
+    if (caller === name) callees.add(callee, node);
+  }
+  return { callers: callers.sums, callees: callees.sums };
+}
+
+/**
+ * Threads have names and boxes too, but no place among functions.
+ * @param {Profile} profile
+ * @param {number} name
+ */
+export function isFunction(profile, name) {
+  return name !== NO_NAME && profile.siteKind[profile.nameSite[name]] !== "thread";
+}

@@ -1,0 +1,63 @@
+// Finds functions by regular expression.
+
+import { NO_NAME, ROOT } from "./profile.js";
+/** @import { Profile } from "./profile.js" */
+/** @import { Tally } from "./tally.js" */
+/** @import { Box, Tree } from "./trees.js" */
+
+/** Next and previous go through this many matches, the widest. */
+export const MOST_MATCHES = 100;
+
+export class Search {
+  /**
+   * Case is ignored unless the pattern has a capital letter. Throws a SyntaxError if it is no pattern.
+   * @param {Profile} profile
+   * @param {string} pattern
+   */
+  constructor(profile, pattern) {
+    const regex = new RegExp(pattern, /\p{Lu}/u.test(pattern.replace(/\\./g, "")) ? "" : "i");
+    this.names = profile.names.map((name) => regex.test(name));
+    /** 1 for each node that matches or has a caller that does. */
+    this.inside = new Uint8Array(profile.nodeCount);
+    const { nodeCount, site, siteName, end } = profile;
+    for (let node = ROOT + 1; node < nodeCount; node++) {
+      if (!this.names[siteName[site[node]]]) continue;
+      this.inside.fill(1, node, end[node]);
+      node = end[node] - 1;
+    }
+  }
+
+  /**
+   * The samples with a match anywhere in their stack, so that nested matches count once.
+   * @param {Tally} tally
+   */
+  matched(tally) {
+    return tally.only((sample) => this.inside[tally.samples.node[sample]] === 1);
+  }
+
+  /**
+   * Matching boxes that are inside no other, widest first. Only boxes that may hold one of them are split.
+   * @param {Tree} tree
+   */
+  widestBoxes(tree) {
+    const [after, before] = [this.matched(tree.after), tree.before && this.matched(tree.before)];
+    /** @param {Box} box */
+    const matchedShare = (box) =>
+      tree.after.share(tree.weigh(box, after)) +
+      (tree.before && before ? tree.before.share(tree.weigh(box, before)) : 0);
+    /** @type {Box[]} */
+    const found = [];
+    const queue = [{ box: tree.root, share: 1 }];
+    for (let next; found.length < MOST_MATCHES && (next = queue.pop());) {
+      if (next.box.name !== NO_NAME && this.names[next.box.name]) {
+        found.push(next.box);
+        continue;
+      }
+      const children = tree.children(next.box).map((box) => ({ box, share: matchedShare(box) }));
+      for (const child of children.filter(({ share }) => share > 0).sort((a, b) => a.share - b.share)) {
+        queue.splice(queue.findLastIndex(({ share }) => share <= child.share) + 1, 0, child);
+      }
+    }
+    return found;
+  }
+}

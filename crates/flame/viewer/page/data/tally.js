@@ -1,0 +1,47 @@
+// The one aggregation. Every number in every view is read from a tally.
+
+/** @import { Profile, Samples } from "./profile.js" */
+
+/** Running sums over the stacks. A subtree's stacks are a range, so its weight is one subtraction. */
+export class Tally {
+  /**
+   * @param {Profile} profile
+   * @param {Samples} samples
+   * @param {Float64Array} weights For each sample.
+   */
+  constructor(profile, samples, weights) {
+    const sums = new Float64Array(profile.stackNode.length + 1);
+    for (let sample = 0; sample < weights.length; sample++) {
+      sums[profile.stacksBefore[samples.node[sample]] + 1] += weights[sample];
+    }
+    for (let stack = 1; stack < sums.length; stack++) sums[stack] += sums[stack - 1];
+    this.profile = profile;
+    this.samples = samples;
+    this.weights = weights;
+    this.sums = sums;
+    this.all = sums[sums.length - 1];
+  }
+
+  /** @param {number} node */
+  total(node) {
+    const { stacksBefore, end } = this.profile;
+    return this.sums[stacksBefore[end[node]]] - this.sums[stacksBefore[node]];
+  }
+
+  /** @param {number} node */
+  self(node) {
+    const { stacksBefore } = this.profile;
+    return this.sums[stacksBefore[node + 1]] - this.sums[stacksBefore[node]];
+  }
+
+  /** @param {number} weight */
+  share(weight) {
+    return this.all > 0 ? weight / this.all : 0;
+  }
+
+  /** @param {(sample: number) => boolean} wanted */
+  only(wanted) {
+    const weights = this.weights.map((weight, sample) => (wanted(sample) ? weight : 0));
+    return new Tally(this.profile, this.samples, weights);
+  }
+}

@@ -1,0 +1,224 @@
+// The three orders in which stacks merge into boxes. Children are made only once a box is wide enough to show them.
+
+import { NO_NAME, ROOT } from "./profile.js";
+/** @import { Profile } from "./profile.js" */
+/** @import { Tally } from "./tally.js" */
+
+export class Box {
+  /**
+   * @param {Box | null} parent
+   * @param {number} key Tells a box from its siblings, in a link too.
+   * @param {number} name
+   */
+  constructor(parent, key, name) {
+    this.parent = parent;
+    /** @type {number} */
+    this.depth = parent ? parent.depth + 1 : 0;
+    this.key = key;
+    this.name = name;
+    /** What the box merges: nodes, stacks or samples, as its tree has it. @type {number[]} */
+    this.items = [];
+    /** The node that each item has in this box. @type {number[]} */
+    this.nodes = [];
+    this.start = 0;
+    this.width = 0;
+    /** @type {Box[] | null} */
+    this.children = null;
+  }
+
+  /** From the root to this box. */
+  path() {
+    /** @type {Box[]} */
+    const boxes = [];
+    for (let box = /** @type {Box | null} */ (this); box; box = box.parent) boxes.push(box);
+    return boxes.reverse();
+  }
+}
+
+/** @typedef {{ after: Tally, before: Tally | null }} Tallies */
+
+/** Roots first. An item is a node. */
+export class Tree {
+  /** @param {Tallies} tallies */
+  constructor({ after, before }) {
+    this.profile = after.profile;
+    this.after = after;
+    this.before = before;
+    this.root = new Box(null, 0, NO_NAME);
+    this.plant();
+    this.root.width = this.root.items.reduce((sum, item) => sum + this.widthOf(item), 0);
+  }
+
+  plant() {
+    this.root.items = this.root.nodes = [ROOT];
+  }
+
+  /**
+   * @param {number} item
+   * @param {Tally} tally
+   */
+  weightOf(item, tally) {
+    return tally.total(item);
+  }
+
+  /**
+   * @param {Box} box
+   * @param {(item: number, node: number) => void} visit
+   */
+  forEachNext(box, visit) {
+    const { end } = this.profile;
+    for (const node of box.nodes) for (let child = node + 1; child < end[node]; child = end[child]) visit(child, child);
+  }
+
+  /**
+   * In a diff both sides count alike, so that code which is gone keeps a box.
+   * @param {number} item
+   */
+  widthOf(item) {
+    const { after, before } = this;
+    const weight = this.weightOf(item, after);
+    return before ? after.share(weight) + before.share(this.weightOf(item, before)) : weight;
+  }
+
+  /**
+   * @param {Box} box
+   * @param {Tally} tally
+   */
+  weigh(box, tally) {
+    return box.items.reduce((sum, item) => sum + this.weightOf(item, tally), 0);
+  }
+
+  /** @param {Box} box */
+  children(box) {
+    return (box.children ??= this.split(box));
+  }
+
+  /** @param {Box} box */
+  split(box) {
+    const { site, siteName } = this.profile;
+    /** @type {Map<number, Box>} */
+    const byName = new Map();
+    this.forEachNext(box, (item, node) => {
+      const width = this.widthOf(item);
+      if (width <= 0) return;
+      const name = siteName[site[node]];
+      let child = byName.get(name);
+      if (!child) byName.set(name, (child = new Box(box, name, name)));
+      child.items.push(item);
+      child.nodes.push(node);
+      child.width += width;
+    });
+    const children = [...byName.values()].sort((a, b) => a.name - b.name);
+    let start = box.start;
+    for (const child of children) {
+      child.start = start;
+      start += child.width;
+    }
+    return children;
+  }
+
+  /**
+   * The box at the end of a path of keys, or the last one on the way that exists.
+   * @param {number[]} keys
+   */
+  find(keys) {
+    let box = this.root;
+    for (const key of keys) {
+      const child = this.children(box).find((each) => each.key === key);
+      if (!child) break;
+      box = child;
+    }
+    return box;
+  }
+
+  /**
+   * The site that holds most of a box: its hottest line.
+   * @param {Box} box
+   */
+  mainSite(box) {
+    const { site } = this.profile;
+    if (box.nodes.length === 1) return site[box.nodes[0]];
+    /** @type {Map<number, number>} */
+    const widths = new Map();
+    box.nodes.forEach((node, at) =>
+      widths.set(site[node], (widths.get(site[node]) ?? 0) + this.widthOf(box.items[at])),
+    );
+    return [...widths].reduce((most, each) => (each[1] > most[1] ? each : most))[0];
+  }
+}
+
+/** Leaves first. An item is the node on which a stack ends. */
+export class ReversedTree extends Tree {
+  /** @override */
+  plant() {
+    this.root.items = this.profile.stackNode.filter((node) => this.widthOf(node) > 0);
+  }
+
+  /** @override @type {Tree["weightOf"]} */
+  weightOf(item, tally) {
+    return tally.self(item);
+  }
+
+  /** @override @type {Tree["forEachNext"]} */
+  forEachNext(box, visit) {
+    box.items.forEach((item, at) => {
+      const node = box.parent ? this.profile.parent[box.nodes[at]] : item;
+      if (node !== ROOT) visit(item, node);
+    });
+  }
+}
+
+/** In order of time, where only neighbours merge. An item is a sample. */
+export class Chart extends Tree {
+  /** @override */
+  plant() {
+    this.after.weights.forEach((weight, sample) => weight > 0 && this.root.items.push(sample));
+    this.root.nodes = this.root.items.map(() => ROOT);
+  }
+
+  /** @override @type {Tree["weightOf"]} */
+  weightOf(item, tally) {
+    return tally.weights[item];
+  }
+
+  /** @override @type {Tree["split"]} */
+  split(box) {
+    const { samples, site, siteName } = this.profile;
+    /** @type {Box[]} */
+    const children = [];
+    /** @type {Box | null} */
+    let open = null;
+    let start = box.start;
+    box.items.forEach((sample, at) => {
+      const width = this.widthOf(sample);
+      if (samples.node[sample] === box.nodes[at]) {
+        open = null;
+      } else {
+        const node = stepTowards(this.profile, box.nodes[at], samples.node[sample]);
+        if (open?.name !== siteName[site[node]]) {
+          children.push((open = new Box(box, sample, siteName[site[node]])));
+          open.start = start;
+        }
+        open.items.push(sample);
+        open.nodes.push(node);
+        open.width += width;
+      }
+      start += width;
+    });
+    return children;
+  }
+}
+
+/**
+ * The child of `node` that leads to `leaf`.
+ * @param {Profile} profile
+ * @param {number} node
+ * @param {number} leaf
+ */
+function stepTowards({ parent, end }, node, leaf) {
+  // Searching from both ends is quick for deep stacks and for nodes with many children.
+  for (let child = node + 1, above = leaf; ; child = end[child], above = parent[above]) {
+    if (leaf < end[child]) return child;
+    if (parent[above] === node) return above;
+  }
+}

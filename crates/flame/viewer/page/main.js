@@ -1,0 +1,67 @@
+// Wires the parts together: a change of view goes to the URL, and then every part renders it.
+
+import { Analysis, Memory } from "./data/analysis.js";
+import { loadProfile } from "./data/profile.js";
+import { byId } from "./ui/dom.js";
+import { FilterMenus } from "./ui/filters.js";
+import { FunctionDetails } from "./ui/function-details.js";
+import { FunctionTable } from "./ui/function-table.js";
+import { GraphFrame } from "./ui/graph-frame.js";
+import { Graph } from "./ui/graph.js";
+import { showHeader } from "./ui/header.js";
+import { bindKeys } from "./ui/keys.js";
+import { Palette } from "./ui/palette.js";
+import { Timeline } from "./ui/timeline.js";
+import { Toolbar } from "./ui/toolbar.js";
+import { defaultView, readView, writeView } from "./view.js";
+/** @import { Profile } from "./data/profile.js" */
+/** @import { Go } from "./view.js" */
+
+/** The table visits every node, so it waits until the graph is on the screen and a drag has paused. */
+const TABLE_DELAY_MS = 40;
+
+/** @param {Profile} profile */
+function start(profile) {
+  const defaults = defaultView(profile);
+  const analysis = new Analysis(profile, readView(defaults));
+  const memory = new Memory();
+  const palette = () => memory.keep("palette", [toolbar.theme], () => new Palette());
+
+  /** @type {Go} */
+  const go = (changes, step = "push") => {
+    // A zoom is a path, which means nothing in another order.
+    const zoom = changes.order && changes.order !== analysis.order ? "" : analysis.view.zoom;
+    analysis.view = { ...analysis.view, zoom, ...changes };
+    writeView(analysis.view, defaults, step);
+    render();
+  };
+  const toolbar = new Toolbar(analysis, go);
+  const timeline = new Timeline(analysis, go, palette);
+  const graph = new Graph(analysis, go, palette);
+  const parts = [toolbar, new FilterMenus(analysis, go), timeline, new GraphFrame(analysis, go), graph];
+  const rowContext = { analysis, go, light: graph.light.bind(graph) };
+  const tables = [new FunctionTable(rowContext), new FunctionDetails(rowContext)];
+
+  let timer = 0;
+  const render = () => {
+    for (const part of parts) part.render();
+    byId("functions").ariaBusy = "true";
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      if (toolbar.showsTable) for (const table of tables) table.render();
+      byId("functions").ariaBusy = "false";
+    }, TABLE_DELAY_MS);
+  };
+  onpopstate = () => go(readView(defaults), "preview");
+  bindKeys({ analysis, go, graph, timeline, toolbar });
+  showHeader(profile);
+  render();
+}
+
+try {
+  start(await loadProfile());
+  document.body.ariaBusy = "false";
+} catch (error) {
+  byId("notice").textContent = `This page cannot be shown (${error}). Copy the file again, or use a newer browser.`;
+  throw error;
+}

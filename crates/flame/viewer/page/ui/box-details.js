@@ -1,0 +1,80 @@
+// What the tooltip says about a box.
+
+import { isFunction } from "../data/functions.js";
+import { NO_NAME, STATES } from "../data/profile.js";
+import { element } from "./dom.js";
+import { momentText, percentText, pointsText, weightText } from "./format.js";
+import { boxName } from "./graph-paint.js";
+/** @import { Analysis } from "../data/analysis.js" */
+/** @import { Profile } from "../data/profile.js" */
+/** @import { Tally } from "../data/tally.js" */
+/** @import { Box } from "../data/trees.js" */
+
+const KIND_NOTES = {
+  user: "",
+  inlined: "inlined",
+  kernel: "kernel",
+  jit: "JIT",
+  thread: "thread",
+  marker: "frames are missing here",
+};
+
+/**
+ * @param {Analysis} analysis
+ * @param {Box} box
+ */
+export function boxDetails(analysis, box) {
+  const name = element("div", { className: "name" }, boxName(analysis.profile, box));
+  const places = box.name === NO_NAME ? [] : placesOf(analysis.profile, analysis.tree.mainSite(box));
+  const rows = figuresOf(analysis, box).map(([label, ...cells]) =>
+    element("tr", {}, element("th", {}, label), ...cells.map((cell) => element("td", {}, cell))),
+  );
+  return [name, ...places, element("table", {}, ...rows)];
+}
+
+/**
+ * A site's module, kind and source line.
+ * @param {Profile} profile
+ * @param {number} site
+ */
+function placesOf(profile, site) {
+  const [module, file] = [profile.siteModule[site], profile.siteFile[site]].map((path) => profile.paths[path ?? -1]);
+  const line = profile.siteLine[site];
+  const origin = [module, KIND_NOTES[profile.siteKind[site]]].filter(Boolean).join(" · ");
+  const texts = [origin, file && line ? `${file}:${line}` : file];
+  return texts.filter(Boolean).map((text) => element("div", { className: "place" }, text));
+}
+
+/**
+ * @param {Analysis} analysis
+ * @param {Box} box
+ */
+function figuresOf(analysis, box) {
+  const { profile, tree, after, change, states, order, zoomed } = analysis;
+  const { unit } = profile;
+  /** @type {(label: string, weight: number, tally?: Tally) => string[]} */
+  const row = (label, weight, tally = after) => [label, percentText(tally.share(weight)), weightText(weight, unit)];
+  const total = tree.weigh(box, after);
+  if (change) {
+    const before = tree.weigh(box, change.before);
+    const { points, isNoise } = change.of(before, total);
+    const note = isNoise ? "points, within noise" : "points";
+    return [row("Before", before, change.before), row("After", total), ["Change", pointsText(points), note]];
+  }
+  const rows = [row("Total", total)];
+  const self = tree.children(box).reduce((rest, child) => rest - child.width, total);
+  // Fractional weights leave a rounding error where there is no self time.
+  if (order !== "leaves") rows.push(row("Self", self < total * 1e-9 ? 0 : self));
+  if (zoomed.parent && box.depth > zoomed.depth) rows.push(["Of the zoom", percentText(box.width / zoomed.width), ""]);
+  states?.forEach((tally, state) => rows.push(row(STATES[state], tree.weigh(box, tally))));
+  if (isFunction(profile, box.name)) {
+    const { functions } = analysis;
+    rows.push(row("Total, all calls", functions.total[box.name]), row("Self, all calls", functions.self[box.name]));
+  }
+  if (order === "time") {
+    const { time, waits } = profile.samples;
+    const [first, last] = [box.items[0], box.items[box.items.length - 1]];
+    rows.push(["Sampled", momentText(time[first]), `to ${momentText(time[last] + (waits?.length[last] ?? 0))}`]);
+  }
+  return rows;
+}

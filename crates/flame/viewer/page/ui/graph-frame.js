@@ -1,0 +1,69 @@
+// The words around the graph: the breadcrumb, what the axes mean, and the legend.
+
+import { Memory } from "../data/analysis.js";
+import { STATES } from "../data/profile.js";
+import { zoomText } from "../view.js";
+import { byId, element } from "./dom.js";
+import { percentText, splitScope, weightText } from "./format.js";
+import { boxName } from "./graph-paint.js";
+import { swatch } from "./palette.js";
+/** @import { Analysis } from "../data/analysis.js" */
+/** @import { Box } from "../data/trees.js" */
+/** @import { Go } from "../view.js" */
+
+const MOST_CRUMBS = 5;
+const KIND_LABELS = { user: "user", inlined: "inlined", jit: "JIT", kernel: "kernel", marker: "frames missing" };
+
+export class GraphFrame {
+  #memory = new Memory();
+
+  /**
+   * @param {Analysis} analysis
+   * @param {Go} go
+   */
+  constructor(analysis, go) {
+    this.analysis = analysis;
+    this.go = go;
+    /** @type {Set<string>} */
+    this.kinds = new Set(analysis.profile.siteKind);
+    byId("clear-filters").onclick = () => go({ process: "", thread: "", space: "", state: "", range: "" });
+  }
+
+  render() {
+    const { zoomed, tree, after, profile } = this.analysis;
+    this.#memory.keep("frame", [zoomed], () => {
+      const [root, ...path] = zoomed.path();
+      const skipped = path.length > MOST_CRUMBS ? [element("span", {}, "…")] : [];
+      const last = path.slice(-MOST_CRUMBS).map((box) => this.#crumb(box));
+      byId("breadcrumb").replaceChildren(this.#crumb(root), ...skipped, ...last);
+      const weight = tree.weigh(zoomed, after);
+      const share = zoomed === root ? "" : ` · ${percentText(after.share(weight))}`;
+      byId("shown").textContent = weightText(weight, profile.unit) + share;
+      byId("caption").textContent = this.#caption();
+      const entries = this.#legend().map(([color, label]) => element("span", {}, swatch(color), label));
+      byId("legend").replaceChildren(...entries);
+    });
+  }
+
+  /** @param {Box} box */
+  #crumb(box) {
+    const title = boxName(this.analysis.profile, box);
+    return element("button", { title, onclick: () => this.go({ zoom: zoomText(box) }) }, splitScope(title)[1]);
+  }
+
+  #caption() {
+    const { order, change } = this.analysis;
+    if (order === "time") return "Flame chart of one thread: left to right is ordered by time.";
+    const width = change ? "Width is the mean of the shares before and after" : "Width is the share of the total";
+    return `${order === "leaves" ? "Leaves first, then their callers. " : ""}${width}; left to right is not time.`;
+  }
+
+  #legend() {
+    const { change, states } = this.analysis;
+    if (change) {
+      return Object.entries({ more: "grew", less: "shrank", same: change.judgesNoise ? "within noise" : "unchanged" });
+    }
+    if (states) return STATES.map((state) => [state, state]);
+    return Object.entries(KIND_LABELS).filter(([kind]) => this.kinds.has(kind));
+  }
+}

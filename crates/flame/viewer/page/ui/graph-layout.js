@@ -1,0 +1,65 @@
+// Places the boxes that are wide enough to see.
+
+/** @import { Box, Tree } from "../data/trees.js" */
+
+export const ROW_HEIGHT = 20;
+/** In CSS pixels. */
+const NARROWEST = 0.75;
+
+export class Layout {
+  /**
+   * @param {Tree} tree
+   * @param {Box} zoomed
+   * @param {number} width
+   */
+  constructor(tree, zoomed, width) {
+    this.zoomed = zoomed;
+    this.width = width;
+    this.scale = zoomed.width > 0 ? width / zoomed.width : 0;
+    /** By depth, each from left to right. */
+    this.rows = zoomed.path().map((box) => [box]);
+    for (let depth = zoomed.depth; depth < this.rows.length; depth++) {
+      /** @type {Box[]} */
+      const next = [];
+      for (const box of this.rows[depth]) {
+        for (const child of tree.children(box)) if (child.width * this.scale >= NARROWEST) next.push(child);
+      }
+      if (next.length > 0) this.rows.push(next);
+    }
+  }
+
+  /** @param {Box} box */
+  leftOf(box) {
+    return Math.max((box.start - this.zoomed.start) * this.scale, 0);
+  }
+
+  /** @param {Box} box */
+  widthOf(box) {
+    return Math.min(box.width * this.scale, this.width);
+  }
+
+  /**
+   * @param {number} depth
+   * @param {number} x
+   */
+  boxAt(depth, x) {
+    const box = this.rows[depth]?.findLast((each) => this.leftOf(each) <= x);
+    return box && x < this.leftOf(box) + this.widthOf(box) ? box : null;
+  }
+
+  /**
+   * The next box in a row.
+   * @param {Box} box
+   * @param {1 | -1} step
+   */
+  beside(box, step) {
+    const row = this.rows[box.depth];
+    return row[row.indexOf(box) + step] ?? box;
+  }
+
+  /** @param {Box} box */
+  widestChild(box) {
+    const children = this.rows[box.depth + 1]?.filter((each) => each.parent === box) ?? [];
+    return children.sort((a, b) => b.width - a.width)[0] ?? box;
+  }
+}

@@ -1,0 +1,82 @@
+// The keyboard. The list in the help is made from the same table.
+
+import { byId, element } from "./dom.js";
+/** @import { Analysis } from "../data/analysis.js" */
+/** @import { Go } from "../view.js" */
+/** @import { Graph } from "./graph.js" */
+/** @import { Timeline } from "./timeline.js" */
+/** @import { Toolbar } from "./toolbar.js" */
+
+/** @typedef {{ analysis: Analysis, go: Go, graph: Graph, timeline: Timeline, toolbar: Toolbar }} Parts */
+
+/** @type {Record<string, string>} */
+const KEY_LABELS = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", Escape: "Esc" };
+const CLEARED_IN_TURN = /** @type {const} */ (["zoom", "search", "pick", "range", "baseline"]);
+
+/**
+ * @param {Parts} parts
+ * @returns {[string, Record<string, () => void>][]}
+ */
+function keyTable({ analysis, go, graph, timeline, toolbar }) {
+  /** @param {string} id */
+  const press = (id) => byId(id).hidden || byId(id).click();
+  /** @type {(key: "order" | "layout" | "plot", on: string, off: string) => void} */
+  const toggle = (key, on, off) => go({ [key]: analysis.view[key] === on ? off : on });
+  const clearOne = () => {
+    const key = CLEARED_IN_TURN.find((each) => analysis.view[each]);
+    if (key) go({ [key]: "" });
+  };
+  /** @param {Parameters<Graph["move"]>[0]} direction */
+  const move = (direction) => () => {
+    byId("graph").focus();
+    graph.move(direction);
+  };
+  const arrows = { ArrowUp: move("up"), ArrowDown: move("down"), ArrowLeft: move("left"), ArrowRight: move("right") };
+  return [
+    ["Move from box to box", arrows],
+    ["Zoom in, and out by one", { Enter: () => graph.zoomToCurrent(), Backspace: () => graph.zoomOut() }],
+    ["Callers and callees of the box", { p: () => graph.pickCurrent() }],
+    ["Clear the zoom, the search, the range", { Escape: clearOne }],
+    ["Search", { "/": () => byId("search").focus() }],
+    ["Next and previous match", { n: () => toolbar.stepMatch(1), N: () => toolbar.stepMatch(-1) }],
+    ["Earlier and later range of time", { "[": () => timeline.stepRange(-1), "]": () => timeline.stepRange(1) }],
+    ["Make the range the baseline", { b: () => press("make-baseline") }],
+    ["Leaves first", { r: () => toggle("order", "leaves", "roots") }],
+    ["Flame chart", { c: () => press(analysis.order === "time" ? "order-roots" : "order-time") }],
+    ["Icicle", { i: () => toggle("layout", "icicle", "flame") }],
+    ["Heat map", { h: () => toggle("plot", "heat", "timeline") }],
+    ["Table of functions", { f: () => press("table-button") }],
+    ["Light or dark", { t: () => press("theme-button") }],
+    ["This help", { "?": () => byId("help").togglePopover() }],
+  ];
+}
+
+/** @param {Parts} parts */
+export function bindKeys(parts) {
+  const table = keyTable(parts);
+  for (const [meaning, keys] of table) {
+    const caps = Object.keys(keys).map((key) => element("kbd", {}, KEY_LABELS[key] ?? key));
+    byId("keys").append(element("dt", {}, ...caps), element("dd", {}, meaning));
+  }
+  const actions = new Map(table.flatMap(([, keys]) => Object.entries(keys)));
+  document.onkeydown = (event) => {
+    const action = actions.get(event.key);
+    if (!action || isForTheBrowser(event)) return;
+    event.preventDefault();
+    action();
+  };
+}
+
+/** @param {KeyboardEvent} event */
+function isForTheBrowser(event) {
+  const { key, target } = event;
+  // Some keyboards type brackets with AltGr, which is reported as Ctrl and Alt.
+  const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+  return (
+    isShortcut ||
+    target instanceof HTMLInputElement ||
+    target instanceof HTMLSelectElement ||
+    (key === "Enter" && target instanceof HTMLButtonElement) ||
+    (key !== "?" && document.querySelector(":popover-open") !== null)
+  );
+}

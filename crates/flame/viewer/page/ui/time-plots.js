@@ -1,0 +1,160 @@
+// Two pictures of weight over time: bars, and a heat map in which each second is a column.
+
+import { STATES } from "../data/profile.js";
+import { isInKernel } from "../data/selection.js";
+import { clamp } from "./dom.js";
+import { durationText, momentText } from "./format.js";
+/** @import { Profile } from "../data/profile.js" */
+/** @import { Search } from "../data/search.js" */
+/** @import { Span } from "../data/selection.js" */
+/** @import { Surface } from "./dom.js" */
+/** @import { Palette } from "./palette.js" */
+
+/**
+ * @typedef {{ profile: Profile, weights: Float64Array, search: Search | null, surface: Surface }} PlotInput
+ * @typedef {[x: number, y: number, width: number, height: number]} Rectangle
+ */
+
+const AXIS_HEIGHT = 18;
+const HEAT_ROWS = 20;
+/** The names of their colours, from the bottom of a bar to its top. */
+const LAYERS = ["match", "plot-user", "plot-kernel", ...STATES];
+
+/** Weight in equal bins of time. */
+class Plot {
+  /**
+   * @param {PlotInput} input
+   * @param {number} bin In nanoseconds.
+   */
+  constructor({ profile, weights, search, surface }, bin) {
+    const { node, time, waits, times } = profile.samples;
+    this.surface = surface;
+    this.width = surface.width;
+    this.height = surface.height - AXIS_HEIGHT;
+    this.bin = bin;
+    this.count = Math.floor((times?.duration ?? 0) / bin) + 1;
+    this.layers = LAYERS.map(() => new Float64Array(this.count));
+    const [match, user, kernel, ...states] = this.layers;
+    weights.forEach((weight, sample) => {
+      if (weight === 0) return;
+      const own = waits ? states[waits.state[sample]] : isInKernel(profile, node[sample]) ? kernel : user;
+      const layer = search?.inside[node[sample]] ? match : own;
+      const [start, length] = [time[sample] / bin, (waits?.length[sample] ?? 0) / bin];
+      if (length === 0) layer[Math.floor(start)] += weight;
+      for (let at = Math.floor(start); length > 0 && at < Math.min(start + length, this.count); at++) {
+        layer[at] += (weight * (Math.min(at + 1, start + length) - Math.max(at, start))) / length;
+      }
+    });
+    this.totals = this.layers.reduce((sums, layer) => sums.map((sum, at) => sum + layer[at]));
+    this.peak = this.totals.reduce((most, total) => Math.max(most, total), 0);
+  }
+
+  /**
+   * @param {Palette} palette
+   * @param {number} length The time from edge to edge.
+   * @param {number} leastStep
+   */
+  paintAxis(palette, length, leastStep) {
+    const { context } = this.surface;
+    const step = Math.max(roundStep((length * 70) / this.width), leastStep);
+    context.font = "11px system-ui, sans-serif";
+    for (let time = 0; time < length; time += step) {
+      const x = (this.width * time) / length;
+      this.surface.fill(palette.color("faint"), x, this.height + 2, 1, 6);
+      context.fillStyle = palette.color("muted");
+      if (x < this.width - 40) context.fillText(momentText(time), x + 5, this.height + 11);
+    }
+  }
+}
+
+export class Bars extends Plot {
+  /** @param {PlotInput} input */
+  constructor(input) {
+    const { times, time } = input.profile.samples;
+    // Narrower bins would show the rhythm of the sampling, not that of the program.
+    const bins = clamp(time.length / 8, 20, input.surface.width / 3);
+    super(input, roundStep((times?.duration ?? 0) / bins));
+    this.caption = `${durationText(this.bin)} a bar`;
+  }
+
+  /** @param {{ x: number, y: number }} point */
+  binAt({ x }) {
+    return clamp(Math.floor((this.count * x) / this.width), 0, this.count - 1);
+  }
+
+  /**
+   * @param {Span} span
+   * @returns {Rectangle[]}
+   */
+  shapeOf({ from, to }) {
+    const [left, right] = [from, to].map((time) => this.width * Math.min(time / (this.count * this.bin), 1));
+    return left < right ? [[left, 0, right - left, this.height]] : [];
+  }
+
+  /** @param {Palette} palette */
+  paint(palette) {
+    const width = this.width / this.count;
+    for (let at = 0; at < this.count; at++) {
+      let y = this.height;
+      this.layers.forEach((layer, index) => {
+        if (layer[at] === 0) return;
+        const height = ((this.height - 4) * layer[at]) / this.peak;
+        y -= height;
+        this.surface.fill(palette.color(LAYERS[index]), at * width, y, width - 1, height);
+      });
+    }
+    this.paintAxis(palette, this.count * this.bin, this.bin);
+  }
+}
+
+/** Time runs down each column, and then on to the next. */
+export class HeatMap extends Plot {
+  /** @param {PlotInput} input */
+  constructor(input) {
+    const duration = input.profile.samples.times?.duration ?? 0;
+    const column = Math.max(roundStep((duration * 4) / input.surface.width), duration < 5e9 ? 2e8 : 1e9);
+    super(input, column / HEAT_ROWS);
+    this.columns = Math.ceil(this.count / HEAT_ROWS);
+    this.cell = { width: this.width / this.columns, height: this.height / HEAT_ROWS };
+    this.caption = `${durationText(column)} a column, ${durationText(this.bin)} a cell`;
+  }
+
+  /** @param {{ x: number, y: number }} point */
+  binAt({ x, y }) {
+    const column = clamp(Math.floor(x / this.cell.width), 0, this.columns - 1);
+    return Math.min(column * HEAT_ROWS + clamp(Math.floor(y / this.cell.height), 0, HEAT_ROWS - 1), this.count - 1);
+  }
+
+  /**
+   * @param {Span} span
+   * @returns {Rectangle[]}
+   */
+  shapeOf({ from, to }) {
+    const { width, height } = this.cell;
+    return Array.from({ length: this.columns }, (_, column) => {
+      const [top, bottom] = [from, to].map((time) => clamp(time / this.bin - column * HEAT_ROWS, 0, HEAT_ROWS));
+      return /** @type {Rectangle} */ ([column * width, top * height, width, (bottom - top) * height]);
+    }).filter((rectangle) => rectangle[3] > 0);
+  }
+
+  /** @param {Palette} palette */
+  paint(palette) {
+    const { width, height } = this.cell;
+    const [matched] = this.layers;
+    this.totals.forEach((total, at) => {
+      const [ramp, weight] = matched[at] > 0 ? ["heat-match", matched[at]] : ["heat", total];
+      const color = weight > 0 ? palette.shade(ramp, weight / this.peak) : palette.color("inset");
+      this.surface.fill(color, Math.floor(at / HEAT_ROWS) * width, (at % HEAT_ROWS) * height, width - 1, height - 1);
+    });
+    this.paintAxis(palette, this.columns * HEAT_ROWS * this.bin, HEAT_ROWS * this.bin);
+  }
+}
+
+/**
+ * The next of 1, 2 and 5 times a power of ten nanoseconds, and at least a millisecond.
+ * @param {number} least
+ */
+function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(least, 1e6)));
+  return power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
+}

@@ -1,0 +1,147 @@
+// Chooses a range of time, and a second one to compare it with.
+
+import { Memory } from "../data/analysis.js";
+import { spanText } from "../view.js";
+import { Surface, byId, clamp, element } from "./dom.js";
+import { durationText, momentText, weightText } from "./format.js";
+import { Bars, HeatMap } from "./time-plots.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
+/** @import { Analysis } from "../data/analysis.js" */
+/** @import { Span } from "../data/selection.js" */
+/** @import { Go } from "../view.js" */
+/** @import { Palette } from "./palette.js" */
+
+export class Timeline {
+  #memory = new Memory();
+  #surface = new Surface("time-canvas", () => this.render());
+  /** @type {{ key: "range" | "baseline", bin: number, moved: boolean } | null} */
+  #drag = null;
+
+  /**
+   * @param {Analysis} analysis
+   * @param {Go} go
+   * @param {() => Palette} palette
+   */
+  constructor(analysis, go, palette) {
+    this.analysis = analysis;
+    this.go = go;
+    this.palette = palette;
+    byId("timeline").hidden = !analysis.profile.samples.times;
+    byId("clear-range").onclick = () => go({ range: "" });
+    byId("clear-baseline").onclick = () => go({ baseline: "" });
+    byId("make-baseline").onclick = () => go({ baseline: analysis.view.range, range: "" });
+    const { canvas } = this.#surface;
+    canvas.onpointerdown = (event) => {
+      if (event.button !== 0) return;
+      const key = event.shiftKey && !analysis.profile.baseline ? "baseline" : "range";
+      this.#drag = { key, bin: this.#binAt(event), moved: false };
+      canvas.setPointerCapture(event.pointerId);
+    };
+    canvas.onpointermove = (event) => this.#move(event);
+    canvas.onpointerup = canvas.onpointercancel = () => {
+      if (this.#drag) go(this.#drag.moved ? {} : { [this.#drag.key]: "" });
+      this.#drag = null;
+    };
+    canvas.onpointerleave = hideTooltip;
+  }
+
+  /**
+   * Moves the range by its own length. Without one, takes the first or the last tenth of the recording.
+   * @param {1 | -1} step
+   */
+  stepRange(step) {
+    const duration = this.analysis.profile.samples.times?.duration;
+    if (!duration) return;
+    const { range } = this.analysis;
+    const length = range ? range.to - range.from : duration / 10;
+    const from = clamp(range ? range.from + step * length : -step * duration, 0, duration - length);
+    this.go({ range: spanText({ from, to: from + length }) });
+  }
+
+  get #plot() {
+    const { profile, filtered: weights, search, view } = this.analysis;
+    const surface = this.#surface;
+    const make = () => new (view.plot === "heat" ? HeatMap : Bars)({ profile, weights, search, surface });
+    return this.#memory.keep("plot", [weights, search, view.plot, surface.width, surface.height], make);
+  }
+
+  /** @param {PointerEvent} event */
+  #binAt(event) {
+    return this.#plot.binAt(this.#surface.pointOf(event));
+  }
+
+  /** @param {PointerEvent} event */
+  #move(event) {
+    const [drag, at, { bin, totals }] = [this.#drag, this.#binAt(event), this.#plot];
+    const [first, last] = [drag?.bin ?? at, at].sort((a, b) => a - b);
+    const span = { from: first * bin, to: (last + 1) * bin };
+    if (drag && (drag.moved ||= first !== last)) this.go({ [drag.key]: spanText(span) }, "preview");
+    const weight = totals.slice(first, last + 1).reduce((sum, each) => sum + each, 0);
+    const start = this.analysis.profile.samples.times?.unixStartMs;
+    const clock = start ? ` · ${new Date(start + span.from / 1e6).toLocaleTimeString()}` : "";
+    const detail = element("div", { className: "muted" }, weightText(weight, this.analysis.profile.unit) + clock);
+    showTooltip(event.clientX, event.clientY, [element("b", {}, rangeText(span)), detail]);
+  }
+
+  render() {
+    const { profile, view, range, baselineRange, filtered, search } = this.analysis;
+    if (!profile.samples.times) return;
+    byId("timeline").dataset.plot = view.plot;
+    showChip("range", range);
+    showChip("baseline", baselineRange);
+    byId("make-baseline").hidden = !range || baselineRange !== null || profile.baseline !== null;
+    const hint = baselineRange ? "Drag over the range to compare with the baseline" : "Drag to select a range of time";
+    byId("time-hint").textContent = range ? "" : hint;
+    const looks = [view.plot, this.palette(), this.#surface.canvas.clientWidth, devicePixelRatio];
+    this.#memory.keep("picture", [filtered, search, view.range, view.baseline, ...looks], () => this.#paint());
+  }
+
+  #paint() {
+    const [{ profile, range, baselineRange }, surface, palette] = [this.analysis, this.#surface, this.palette()];
+    surface.clear();
+    if (surface.width === 0) return;
+    const plot = this.#plot;
+    byId("time-scale").textContent = `${plot.caption} · peak ${weightText(plot.peak, profile.unit)}`;
+    plot.paint(palette);
+    if (range) {
+      const outside = [...plot.shapeOf({ from: 0, to: range.from }), ...plot.shapeOf({ from: range.to, to: Infinity })];
+      for (const rectangle of outside) surface.fill(palette.color("veil"), ...rectangle);
+    }
+    this.#outline(baselineRange, palette.color("baseline"));
+    this.#outline(range, palette.color("text"));
+  }
+
+  /**
+   * @param {Span | null} span
+   * @param {string} strokeStyle
+   */
+  #outline(span, strokeStyle) {
+    const { context } = this.#surface;
+    const rectangles = span ? this.#plot.shapeOf(span) : [];
+    context.beginPath();
+    for (const [x, y, width] of rectangles) {
+      context.lineTo(x, y + 1);
+      context.lineTo(x + width, y + 1);
+    }
+    for (const [x, y, width, height] of rectangles.reverse()) {
+      context.lineTo(x + width, y + height);
+      context.lineTo(x, y + height);
+    }
+    context.closePath();
+    Object.assign(context, { lineWidth: 1.5, strokeStyle }).stroke();
+  }
+}
+
+/** @param {Span} span */
+function rangeText({ from, to }) {
+  return `${momentText(from)} to ${momentText(to)}`;
+}
+
+/**
+ * @param {string} name
+ * @param {Span | null} span
+ */
+function showChip(name, span) {
+  byId(`${name}-chip`).hidden = !span;
+  if (span) byId(`${name}-text`).textContent = `${rangeText(span)} (${durationText(span.to - span.from)})`;
+}
