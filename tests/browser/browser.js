@@ -9,7 +9,11 @@ export function launch() {
   const folders = process.env.PATH.split(delimiter);
   const executablePath = folders.map((folder) => join(folder, "chromium")).find(existsSync);
   if (!executablePath) throw new Error("chromium is not on PATH; install it");
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"], ignoreDefaultArgs: ["--hide-scrollbars"] });
+  return chromium.launch({
+    executablePath,
+    args: ["--disable-gpu", "--disable-quic"],
+    ignoreDefaultArgs: ["--hide-scrollbars"],
+  });
 }
 
 /** The tab, and a list that collects its console errors, exceptions and requests. */

@@ -119,16 +119,9 @@ export class Analysis {
     return this.#memory.keep("zoomed", [tree, view.zoom], () => tree.find(parseZoom(view.zoom)));
   }
 
-  /** Nothing while the pattern is empty or malformed. */
   get search() {
-    return this.#memory.keep("search", [this.view.search], () => {
-      try {
-        return this.view.search ? new Search(this.profile, this.view.search) : null;
-      } catch (error) {
-        if (error instanceof SyntaxError) return null;
-        throw error;
-      }
-    });
+    const { search } = this.view;
+    return this.#memory.keep("search", [search], () => (search ? new Search(this.profile, search) : null));
   }
 
   get matched() {

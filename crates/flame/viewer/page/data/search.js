@@ -10,13 +10,11 @@ export const MOST_MATCHES = 100;
 
 export class Search {
   /**
-   * Case is ignored unless the pattern has a capital letter. Throws a SyntaxError if it is no pattern.
    * @param {Profile} profile
    * @param {string} pattern
    */
   constructor(profile, pattern) {
-    const regex = new RegExp(pattern, /\p{Lu}/u.test(pattern.replace(/\\./g, "")) ? "" : "i");
-    this.names = profile.names.map((name) => regex.test(name));
+    this.names = profile.names.map(matcherOf(pattern));
     /** 1 for each node that matches or has a caller that does. */
     this.inside = new Uint8Array(profile.nodeCount);
     const { nodeCount, site, siteName, end } = profile;
@@ -59,5 +57,20 @@ export class Search {
       }
     }
     return found;
+  }
+}
+
+/**
+ * Case is ignored unless the pattern has a capital letter.
+ * @param {string} pattern
+ * @returns {(name: string) => boolean}
+ */
+function matcherOf(pattern) {
+  try {
+    const regex = new RegExp(pattern, /\p{Lu}/u.test(pattern.replace(/\\./g, "")) ? "" : "i");
+    return (name) => name === pattern || regex.test(name);
+  } catch {
+    // People paste names, and `operator++` is no regular expression.
+    return (name) => name.includes(pattern);
   }
 }

@@ -2,7 +2,7 @@
 
 /** @import { Box, Tree } from "../data/trees.js" */
 
-export const ROW_HEIGHT = 20;
+export const ROW_HEIGHT = 18;
 /** In CSS pixels. */
 const NARROWEST = 0.75;
 

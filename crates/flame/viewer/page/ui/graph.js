@@ -163,6 +163,8 @@ export class Graph {
   #paint() {
     const [{ analysis }, layout, surface, palette] = [this, this.#layout, this.#surface, this.palette()];
     surface.clear();
+    const goesOn = this.#offset + surface.height < layout.rows.length * ROW_HEIGHT - 1;
+    surface.canvas.dataset.goesOn = goesOn ? (this.#isIcicle ? "below" : "above") : "";
     if (layout.zoomed.width === 0) return;
     const make = () => new Painter(analysis, layout, surface, palette);
     const painter = this.#memory.keep("painter", [layout, palette, analysis.search], make);

@@ -46,7 +46,7 @@ class Plot {
       }
     });
     this.totals = this.layers.reduce((sums, layer) => sums.map((sum, at) => sum + layer[at]));
-    this.peak = this.totals.reduce((most, total) => Math.max(most, total), 0);
+    this.peak = largest(this.totals);
   }
 
   /**
@@ -72,7 +72,7 @@ export class Bars extends Plot {
   constructor(input) {
     const { times, time } = input.profile.samples;
     // Narrower bins would show the rhythm of the sampling, not that of the program.
-    const bins = clamp(time.length / 8, 20, input.surface.width / 3);
+    const bins = clamp(time.length / 8, 20, input.surface.width / 4);
     super(input, roundStep((times?.duration ?? 0) / bins));
     this.caption = `${durationText(this.bin)} a bar`;
   }
@@ -112,8 +112,10 @@ export class HeatMap extends Plot {
   /** @param {PlotInput} input */
   constructor(input) {
     const duration = input.profile.samples.times?.duration ?? 0;
-    const column = Math.max(roundStep((duration * 4) / input.surface.width), duration < 5e9 ? 2e8 : 1e9);
+    const column = Math.max(roundStep((duration * 4) / input.surface.width), duration < 1e10 ? 2e8 : 1e9);
     super(input, column / HEAT_ROWS);
+    this.heat = input.search ? this.layers[0] : this.totals;
+    this.ramp = input.search ? "heat-match" : "heat";
     this.columns = Math.ceil(this.count / HEAT_ROWS);
     this.cell = { width: this.width / this.columns, height: this.height / HEAT_ROWS };
     this.caption = `${durationText(column)} a column, ${durationText(this.bin)} a cell`;
@@ -140,10 +142,9 @@ export class HeatMap extends Plot {
   /** @param {Palette} palette */
   paint(palette) {
     const { width, height } = this.cell;
-    const [matched] = this.layers;
-    this.totals.forEach((total, at) => {
-      const [ramp, weight] = matched[at] > 0 ? ["heat-match", matched[at]] : ["heat", total];
-      const color = weight > 0 ? palette.shade(ramp, weight / this.peak) : palette.color("inset");
+    const peak = largest(this.heat);
+    this.heat.forEach((weight, at) => {
+      const color = weight > 0 ? palette.shade(this.ramp, weight / peak) : palette.color("inset");
       this.surface.fill(color, Math.floor(at / HEAT_ROWS) * width, (at % HEAT_ROWS) * height, width - 1, height - 1);
     });
     this.paintAxis(palette, this.columns * HEAT_ROWS * this.bin, HEAT_ROWS * this.bin);
@@ -157,4 +158,9 @@ export class HeatMap extends Plot {
 function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(Math.max(least, 1e6)));
   return power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
+}
+
+/** @param {Float64Array} weights */
+function largest(weights) {
+  return weights.reduce((most, weight) => Math.max(most, weight), 0);
 }

@@ -72,14 +72,13 @@ export class Toolbar {
     byId("functions").hidden = !this.showsTable;
     document.documentElement.style.colorScheme = this.theme;
     if (this.#search.value !== shown.search) this.#search.value = shown.search;
-    this.#search.ariaInvalid = `${shown.search !== "" && !this.analysis.search}`;
     byId("match-steps").hidden = !this.analysis.search;
     byId("matched").textContent = this.#matchedText();
   }
 
   #matchedText() {
-    const { view, search, matched, tree, zoomed, after, profile } = this.analysis;
-    if (!search || !matched) return view.search ? "Not a regular expression" : "";
+    const { search, matched, tree, zoomed, after, profile } = this.analysis;
+    if (!search || !matched) return "";
     if (matched.all === 0) return "No samples match";
     const [part, whole] = [tree.weigh(zoomed, matched), tree.weigh(zoomed, after)];
     const share = `${percentText(whole > 0 ? part / whole : 0)} matched`;
