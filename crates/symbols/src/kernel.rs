@@ -121,3 +121,38 @@ fn lines(text: &[u8]) -> impl Iterator<Item = (u64, Range<usize>)> {
 pub fn kernel_build_id() -> Option<Vec<u8>> {
     build_id_in(&std::fs::read("/sys/kernel/notes").ok()?, 4)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn functions_modules_and_what_is_neither() {
+        let kernel = KernelNames::parse(
+            "ffffffff81000000 T _stext\n\
+             ffffffff81000000 t __first\n\
+             ffffffff81000100 t __do_sys_getpid\n\
+             ffffffff81000100 T __x64_sys_getpid\n\
+             ffffffff81000200 t copy.constprop.0\n\
+             ffffffff81000300 T _etext\n\
+             ffffffff82000000 D jiffies\n\
+             ffffffffc0002000 t _RNvCs1_6binder4poll\t[binder]\n\
+             ffffffffc0001000 t bpf_prog_6deef7357e7b4530_filter\t[bpf]\n"
+                .to_owned(),
+        );
+        for (address, expected) in [
+            (0x8100_0010, Some(("__first", None))),
+            (0x8100_0110, Some(("__x64_sys_getpid", None))),
+            (0x8100_0210, Some(("copy", None))),
+            (0x8100_0310, None),
+            (0x8200_0000, None),
+            (0xc000_1010, Some(("bpf_prog_6deef7357e7b4530_filter", Some("bpf")))),
+            (0xc000_2010, Some(("binder::poll", Some("binder")))),
+            (0xc100_0000, None),
+        ] {
+            assert_eq!(kernel.lookup(0xffff_ffff_0000_0000 | address), expected);
+        }
+        assert_eq!(kernel.address_of("_stext"), Some(0xffff_ffff_8100_0000));
+        assert_eq!(kernel.address_of("_st"), None);
+    }
+}

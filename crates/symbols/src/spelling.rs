@@ -15,7 +15,7 @@ const MAX_NESTING: u32 = 192;
 const CLONE_MARKS: [&str; 12] =
     ["__part", "__uniq", "clone", "cold", "constprop", "isra", "llvm", "localalias", "lto_priv", "org", "part", "warm"];
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Binding {
     Global,
     Weak,
@@ -95,5 +95,41 @@ impl Write for Bounded {
             self.text.push('…');
         }
         Err(fmt::Error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn symbols_as_people_write_them() {
+        for (symbol, name) in [
+            ("memcpy@@GLIBC_2.14", "memcpy"),
+            ("parse.part.0.lto_priv.1", "parse"),
+            ("solver._omp_fn.0", "solver._omp_fn.0"),
+            ("_ZN4llvm5Value4dumpEv.warm", "llvm::Value::dump"),
+            ("_ZL4stepi.__uniq.1234.llvm.99", "step"),
+            ("_ZN3app4main17h0123456789abcdefE.cold.1", "app::main"),
+            ("_ZN3app4main17h0123456789abcdefE.12", "app::main"),
+            ("_RNvCs1234_3app4main.llvm.5678", "app::main"),
+            ("_Znwm", "operator new"),
+            ("_Zebra", "_Zebra"),
+        ] {
+            assert_eq!(&*spell_symbol(symbol), name);
+        }
+    }
+
+    #[test]
+    fn best_alias() {
+        use Binding::{Global, Local, Weak};
+        for [best, other] in [
+            [("write", Weak), ("__write", Global)],
+            [("memcmp", Global), ("bcmp", Weak)],
+            [("current@@V2", Global), ("old@V1", Global)],
+            [("__libc_start_main@@GLIBC_2.34", Global), ("__libc_start_main_impl", Local)],
+        ] {
+            assert!(alias_rank(best.0, best.1) < alias_rank(other.0, other.1), "{best:?}");
+        }
     }
 }

@@ -108,6 +108,11 @@ impl Namer {
         let Some(parent) = index.and_then(|index| scopes[index].parent) else { return Ok(tidy_name(own).into()) };
         let Scope { offset, tag, .. } = scopes[parent as usize];
         let outer = self.resolve(unit, Reference::Unit(offset), tag, query)?.name;
+        // A lambda's type has no name.
+        let outer = match outer.strip_suffix(unnamed(tag)) {
+            Some(function) if own.starts_with("operator()") => format!("{function}{{lambda}}").into(),
+            _ => outer,
+        };
         Ok(tidy_name(&format!("{outer}::{own}")).into())
     }
 

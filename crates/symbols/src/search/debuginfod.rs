@@ -74,6 +74,7 @@ fn default_cache() -> Option<PathBuf> {
 }
 
 fn new_agent() -> ureq::Agent {
+    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
     ureq::Agent::config_builder()
         .user_agent(concat!("prof/", env!("CARGO_PKG_VERSION")))

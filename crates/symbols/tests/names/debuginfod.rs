@@ -1,0 +1,106 @@
+//! Downloads, from servers on loopback.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::process::{Child, Command, Stdio};
+use std::thread;
+use std::time::Duration;
+
+use prof_symbols::DebugSearch;
+
+use crate::debug_files::{assert_found, assert_not_found};
+use crate::fixture::{Fixture, SPLIT, have};
+
+fn listen() -> (TcpListener, String) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    (listener, url)
+}
+
+/// Answers one request, claiming `missing` more bytes than it sends.
+fn serve_once(status: u32, body: Vec<u8>, missing: usize) -> String {
+    let (listener, url) = listen();
+    thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).count();
+        write!(stream, "HTTP/1.1 {status} -\r\nContent-Length: {}\r\n\r\n", body.len() + missing).unwrap();
+        stream.write_all(&body).unwrap();
+    });
+    url
+}
+
+fn search(fixture: &Fixture, urls: &str) -> DebugSearch {
+    DebugSearch::new(Vec::new(), urls).with_cache(fixture.path("cache"))
+}
+
+#[test]
+fn servers_are_tried_in_turn_and_the_answer_is_cached() {
+    let fixture = Fixture::build(SPLIT);
+    let debug_file = std::fs::read(fixture.path("work.debug")).unwrap();
+    let urls = format!("{} {}/", serve_once(404, Vec::new(), 0), serve_once(200, debug_file, 0));
+    for _ in 0..2 {
+        assert_found(&fixture, fixture.names_with("work", &search(&fixture, &urls)));
+    }
+}
+
+#[test]
+fn wrong_and_cut_downloads_are_not_kept() {
+    let fixture = Fixture::build(&format!("{SPLIT} && cc -g -Wl,--build-id $SOURCES/inlined.c -o other"));
+    let read = |name| std::fs::read(fixture.path(name)).unwrap();
+    let urls = format!("{} {}", serve_once(200, read("other"), 0), serve_once(200, read("work.debug"), 1));
+    assert_not_found(&fixture, fixture.names_with("work", &search(&fixture, &urls)));
+    assert_eq!(fixture.sh("find cache -type f"), "");
+}
+
+#[test]
+fn silent_server_is_asked_once() {
+    let fixture = Fixture::build(SPLIT);
+    let (listener, url) = listen();
+    let search = search(&fixture, &url).with_patience(Duration::from_millis(300));
+    for _ in 0..3 {
+        assert_not_found(&fixture, fixture.names_with("work", &search));
+    }
+    listener.set_nonblocking(true).unwrap();
+    assert_eq!(listener.incoming().map_while(Result::ok).count(), 1);
+}
+
+struct Server(Child);
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// The server of elfutils cannot be told to listen on loopback alone, so the test runs again in a network
+/// namespace that has nothing else.
+#[test]
+fn server_of_elfutils() {
+    if !have("debuginfod") || !have("ip") {
+        return;
+    }
+    if std::env::var_os("PROF_TEST_OWN_NETWORK").is_none() {
+        let unshare = ["unshare", "--map-root-user", "--net"];
+        if !Command::new(unshare[0]).args(&unshare[1..]).arg("true").status().is_ok_and(|status| status.success()) {
+            return crate::fixture::skip("this user may not make a network namespace");
+        }
+        let mut again = Command::new(unshare[0]);
+        again.args(&unshare[1..]).arg(std::env::current_exe().unwrap());
+        let output = again.args(["--exact", "debuginfod::server_of_elfutils"]).env("PROF_TEST_OWN_NETWORK", "1");
+        let report = String::from_utf8(output.output().unwrap().stdout).unwrap();
+        return assert!(report.contains("1 passed"), "{report}");
+    }
+    let fixture = Fixture::build(&format!("ip link set lo up && {SPLIT} && mkdir served && mv work.debug served"));
+    let mut command = Command::new("debuginfod");
+    command.args(["-p", "8002", "-d", ":memory:", "-F"]).arg(fixture.path("served")).env_remove("DEBUGINFOD_URLS");
+    let _server = Server(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    let open = || fixture.names_with("work", &search(&fixture, "http://127.0.0.1:8002"));
+    for _ in 0..200 {
+        if open().problem().is_none() {
+            break;
+        }
+        thread::sleep(Duration::from_millis(100));
+    }
+    assert_found(&fixture, open());
+}
