@@ -1,5 +1,6 @@
 //! The functions at an address of one binary, from every source that it has.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,8 +13,9 @@ use crate::error::{BinaryError, Result};
 use crate::go::GoTable;
 use crate::search::Placed;
 use crate::spelling::{spell_go_symbol, spell_symbol};
-use crate::{Binary, DebugSearch, ElfAddress, Name, Root};
+use crate::{Binary, DebugSearch, ElfAddress, Name, Root, vdso};
 
+/// A binary together with its debug files.
 pub struct BinaryNames {
     binary: Arc<Binary>,
     /// The files whose symbol tables describe the binary, the fullest first.
@@ -21,6 +23,8 @@ pub struct BinaryNames {
     dwarf: Option<Dwarf>,
     go: Option<GoTable>,
     plt: Plt,
+    /// Code that goes by the name of another address.
+    vdso_bodies: Vec<(Range<u64>, u64)>,
     spell: fn(&str) -> Arc<str>,
     /// The functions named so far from symbols, by their first address.
     spelled: HashMap<u64, Arc<str>>,
@@ -39,6 +43,7 @@ impl BinaryNames {
             dwarf: None,
             go: None,
             plt: Plt::default(),
+            vdso_bodies: vdso::hidden_bodies(&binary),
             spell: if binary.is_go() { spell_go_symbol } else { spell_symbol },
             spelled: HashMap::default(),
             problem: None,
@@ -94,6 +99,8 @@ impl BinaryNames {
         if let Some(target) = self.plt.target(&self.binary, address) {
             return Some(format!("{}@plt", spell_symbol(&target)).into());
         }
+        let body = self.vdso_bodies.iter().find(|(code, _)| code.contains(&address));
+        let address = body.map_or(address, |&(_, export)| export);
         (0..self.symbol_files.len()).find_map(|index| {
             let file = self.symbol_files[index].clone();
             let (symbol, addresses) = self.noting(file.try_symbol_at(address))?;

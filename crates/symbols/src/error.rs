@@ -15,7 +15,7 @@ pub enum BinaryError {
     NotElf,
     #[error("the file is damaged or cut short")]
     Damaged,
-    #[error("a part of the file is larger than prof reads")]
+    #[error("a part of the file is past prof's limits")]
     TooLarge,
     #[error("the file was overwritten after it was opened")]
     Changed,

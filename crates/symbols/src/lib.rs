@@ -27,6 +27,7 @@ mod kernel;
 mod root;
 mod search;
 mod spelling;
+mod vdso;
 
 use std::sync::Arc;
 

@@ -24,7 +24,7 @@ use self::ranges::RangeMap;
 use self::sections::Sections;
 use self::split::SplitUnits;
 use self::unit::Unit;
-use crate::error::{BinaryError, Result};
+use crate::error::Result;
 use crate::search::SplitFiles;
 use crate::{Binary, Name};
 
@@ -126,9 +126,14 @@ impl Dwarf {
             && let Some(listed) = self.listed.take()
         {
             let mut outcome = Ok(());
-            for &offset in self.sections.unit_offsets().iter().filter(|offset| !listed.contains(offset)) {
-                let unit = Unit::read(&self.sections, offset);
-                let added = unit.and_then(|unit| unit.code_of(&unit.root, |range| self.unit_ranges.add(range, offset)));
+            for offset in self.sections.search_units() {
+                let added = offset.and_then(|offset| {
+                    if listed.contains(&offset) {
+                        return Ok(());
+                    }
+                    let unit = Unit::read(&self.sections, offset)?;
+                    unit.code_of(&unit.root, |range| self.unit_ranges.add(range, offset))
+                });
                 outcome = outcome.and(added);
             }
             self.unit_ranges.sort();
@@ -137,7 +142,7 @@ impl Dwarf {
         Ok(self.unit_ranges.get(address).copied())
     }
 
-    fn read_unit(&mut self, offset: u64) -> Result<CodeUnit, BinaryError> {
+    fn read_unit(&mut self, offset: u64) -> Result<CodeUnit> {
         let linked = Arc::new(Unit::read(&self.sections, offset)?);
         let full = self.split.find(&linked).map_or_else(|| linked.clone(), Arc::new);
         let functions = Functions::read(&full, self.code_start)?;

@@ -5,14 +5,13 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use gimli::constants as dw;
-use prof_model::tidy_name;
 
 use super::entry::{Reference, Text};
 use super::ranges::MAX_RANGES;
 use super::sections::Sections;
 use super::unit::Unit;
 use crate::error::{BinaryError, Result};
-use crate::spelling::{is_mangled, spell_go_symbol, spell_symbol};
+use crate::spelling::{is_mangled, spell_go_symbol, spell_plain, spell_symbol};
 
 /// How many entries one name may be put together from. References can form a loop.
 const MAX_ENTRIES: u32 = 64;
@@ -91,7 +90,7 @@ impl Namer {
                 match query.language {
                     Some(dw::DW_LANG_Go) => spell_go_symbol(own),
                     Some(language) if has_scopes(language) => self.qualify(&unit, offset, own, query)?,
-                    _ => tidy_name(own).into(),
+                    _ => spell_plain(own),
                 }
             }
         };
@@ -105,7 +104,7 @@ impl Namer {
             hash_map::Entry::Vacant(slot) => slot.insert(read_scopes(unit)?),
         };
         let index = scopes.binary_search_by_key(&offset, |scope| scope.offset).ok();
-        let Some(parent) = index.and_then(|index| scopes[index].parent) else { return Ok(tidy_name(own).into()) };
+        let Some(parent) = index.and_then(|index| scopes[index].parent) else { return Ok(spell_plain(own)) };
         let Scope { offset, tag, .. } = scopes[parent as usize];
         let outer = self.resolve(unit, Reference::Unit(offset), tag, query)?.name;
         // A lambda's type has no name.
@@ -113,7 +112,7 @@ impl Namer {
             Some(function) if own.starts_with("operator()") => format!("{function}{{lambda}}").into(),
             _ => outer,
         };
-        Ok(tidy_name(&format!("{outer}::{own}")).into())
+        Ok(spell_plain(&format!("{outer}::{own}")))
     }
 
     /// The unit that a reference leads to, and the offset in it.

@@ -1,6 +1,7 @@
 //! The DWARF sections of one file.
 
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use gimli::{LittleEndian, Reader};
 
@@ -10,6 +11,8 @@ use crate::error::{BinaryError, Result};
 use crate::extent::{Bytes, Extent};
 
 const MAX_UNITS: usize = 1 << 20;
+/// Units can share their tables, so size alone does not bound the work of reading them all.
+const MAX_SEARCH_TIME: Duration = Duration::from_secs(10);
 
 /// The large sections stay in the file, unless they had to be decompressed.
 #[derive(Clone, Default)]
@@ -45,6 +48,13 @@ impl Sections {
             supplement: None,
             unit_offsets: OnceLock::new(),
         })
+    }
+
+    /// The units' offsets for a search that reads each unit. It fails if that takes too long.
+    pub(super) fn search_units(&self) -> impl Iterator<Item = Result<u64>> {
+        let deadline = Instant::now() + MAX_SEARCH_TIME;
+        let offsets = self.unit_offsets().iter();
+        offsets.map(move |&offset| if Instant::now() < deadline { Ok(offset) } else { Err(BinaryError::TooLarge) })
     }
 
     /// Where each unit starts, up to the first that is damaged.

@@ -69,7 +69,7 @@ fn complete(skeleton: &Unit, mut sections: Sections) -> Option<Unit> {
     sections.addresses = skeleton.sections.addresses.clone();
     sections.ranges = skeleton.sections.ranges.clone();
     let sections = Arc::new(sections);
-    let mut units = sections.unit_offsets().iter().filter_map(|&offset| Unit::read(&sections, offset).ok());
+    let mut units = sections.search_units().flatten().filter_map(|offset| Unit::read(&sections, offset).ok());
     let mut unit = units.find(|unit| unit.root.split_id == skeleton.root.split_id)?;
     unit.adopt(skeleton);
     Some(unit)

@@ -14,6 +14,9 @@ use super::sections::{Sections, prefixed};
 use crate::error::{BinaryError, Result};
 use crate::extent::Extent;
 
+/// Of one unit. Compilers write a few kilobytes, and each byte takes twenty once parsed.
+const MAX_ABBREVIATIONS_SIZE: usize = 256 << 10;
+
 pub(super) struct Unit {
     pub(super) sections: Arc<Sections>,
     /// Where it starts in its section. The offsets of its entries count from there.
@@ -66,6 +69,8 @@ impl Unit {
             dw::DW_UT_type | dw::DW_UT_split_type => header.skip(8 + usize::from(format.word_size()))?,
             _ => {}
         }
+        let table = sections.abbreviations.get(abbreviations..).ok_or(BinaryError::Damaged)?;
+        let table = &table[..table.len().min(MAX_ABBREVIATIONS_SIZE)];
         let mut unit = Self {
             sections: sections.clone(),
             offset,
@@ -73,8 +78,7 @@ impl Unit {
             root: Entry::default(),
             first_entry: (start.len() - header.len()) as u64,
             contents,
-            abbreviations: gimli::DebugAbbrev::new(&sections.abbreviations, LittleEndian)
-                .abbreviations(gimli::DebugAbbrevOffset(abbreviations))?,
+            abbreviations: gimli::DebugAbbrev::new(table, LittleEndian).abbreviations(gimli::DebugAbbrevOffset(0))?,
             range_shift: 0,
         };
         unit.root = unit.entry(unit.first_entry)?;

@@ -8,10 +8,10 @@ use std::fs::File;
 use std::os::unix::fs::{FileExt, MetadataExt};
 
 use foldhash::HashMap;
-use prof_model::tidy_name;
 
 use self::index::CodeIndex;
 use crate::Name;
+use crate::spelling::spell_plain;
 
 /// The generated code of one process.
 #[derive(Default)]
@@ -43,7 +43,7 @@ impl JitNames {
     /// no times: its last line for the address wins.
     pub fn lookup(&self, address: u64, monotonic_time: u64) -> Option<Name> {
         let name = String::from_utf8_lossy(self.code.name_at(address, monotonic_time)?);
-        Some(Name::bare(tidy_name(&name).into()))
+        Some(Name::bare(spell_plain(&name)))
     }
 
     /// `read` takes the unread part of the file, and returns where it stopped.

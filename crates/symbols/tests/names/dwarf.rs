@@ -47,6 +47,13 @@ fn discarded_code_does_not_cover_real_code() {
 }
 
 #[test]
+fn halves_of_a_split_function_are_one_frame() {
+    let fixture = Fixture::build("cc -O2 -g -fPIC -shared $SOURCES/guarded.c -o work");
+    let stacks = stacks(&mut fixture.names("work"), fixture.function("work", "guarded"));
+    assert!(stacks.iter().all(|stack| stack.matches("guarded").count() == 1), "{stacks:#?}");
+}
+
+#[test]
 fn split_dwarf_objects() {
     for version in [4, 5] {
         let fixture = Fixture::build(&format!("cc -O2 -gdwarf-{version} -gsplit-dwarf $SOURCES/inlined.c -o work"));
@@ -93,7 +100,8 @@ fn cpp_names_have_scopes_and_no_arguments() {
     let stacks = Fixture::build("g++ -O2 -g $SOURCES/scopes.cpp -o work").all_stacks("work");
     let call = "store::Cache<long, 4>::operator()";
     assert_has(&stacks, &format!("{call}:12;store::Cache<long, 4>::touch:10;store::(anonymous namespace)::probe:6"));
-    assert_has(&stacks, &format!("{call}:13;{call}::{{lambda}}::operator():13"));
+    assert_has(&stacks, &format!("{call}:13;{call}::{{lambda()#1}}::operator():13"));
+    assert_has(&stacks, "main:23;main::{lambda}::operator():22");
     assert_has(&stacks, "store::twice<int>:18");
 }
 

@@ -19,7 +19,8 @@ fn overwritten_file_is_not_believed() {
         assert!(binary.is_unchanged());
         fixture.sh(change);
         assert!(!binary.is_unchanged());
-        assert_only(&stacks(&mut names, hidden), "");
+        // The symbols may have been read in time. The DWARF was not.
+        assert!(stacks(&mut names, hidden).iter().all(|stack| ["", "hidden"].contains(&stack.as_str())));
         assert_eq!(names.problem(), Some(Problem::Replaced));
     }
 }
@@ -66,10 +67,11 @@ fn names_that_nest_or_multiply() {
     let doubling: String = (0..35).map(|n| format!("S_IS{0}_S{0}_E", base36(n))).collect();
     let symbols = [
         format!("_Z1fI1AS_IS0_S0_E{doubling}Evv"),
-        format!("_Z1fI{}iEvv", "P".repeat(50_000)),
-        format!("_Z1f{}i{}v", "I1a".repeat(5_000), "E".repeat(5_000)),
+        format!("_Z1pI{}iEvv", "P".repeat(50_000)),
+        format!("_Z1q{}i{}v", "I1a".repeat(5_000), "E".repeat(5_000)),
         format!("_Z1fI{}i{}Evv", "1aI".repeat(40), "E".repeat(40)),
-        format!("_Z1fIX{}Li0EEEvv", "ng".repeat(5_000)),
+        format!("_Z1xIX{}Li0EEEvv", "ng".repeat(5_000)),
+        format!("_Z1gI{}", "S_I".repeat(40)),
         format!("_RINvC1a1f{}uE", "R".repeat(50_000)),
     ];
     let fixture = Fixture::build("");

@@ -25,6 +25,17 @@ fn hidden_function_does_not_borrow_its_neighbours_name() {
     assert_eq!(names.problem(), Some(Problem::Stripped));
 }
 
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn vdso_function_behind_a_jump() {
+    let fixture = Fixture::build(
+        "echo 'static __attribute__((noipa)) int body(int n) { return n * n; }
+            int __vdso_clock_gettime(int n) { return body(n); }' > vdso.c
+        cc -O2 -shared -nostdlib vdso.c -o full && strip full -o work",
+    );
+    assert_only(&stacks(&mut fixture.names("work"), fixture.function("full", "body")), "__vdso_clock_gettime");
+}
+
 fn assert_stubs_match_objdump(prefix: &str, flags: &str) {
     let fixture = Fixture::build(&format!("{prefix}gcc {LIBRARY} {flags}"));
     let listing = fixture.sh(&format!("{prefix}objdump -d full"));

@@ -18,4 +18,8 @@ template <typename Key, int Ways> struct Cache {
 template <typename T> __attribute__((noinline)) T twice(T value) { return value + sink; }
 }
 
-int main(int argc, char **argv) { return store::Cache<long, 4>()(argc, *argv) + store::twice(argc); }
+int main(int argc, char **argv) {
+    auto set = [&]() INLINE { sink = argc; };
+    set();
+    return store::Cache<long, 4>()(argc, *argv) + store::twice(argc);
+}

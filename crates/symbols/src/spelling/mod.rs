@@ -1,15 +1,14 @@
 //! From what a linker calls a function to what its author calls it.
 
+mod cpp;
+
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
-use cpp_demangle::{DemangleOptions, ParseOptions};
 use prof_model::tidy_name;
 
 /// Back references let a short symbol stand for gigabytes of text.
 const MAX_NAME: usize = 16 << 10;
-/// The demangler's default of 96 is too low for real template code.
-const MAX_NESTING: u32 = 192;
 
 /// What compilers and BOLT append, after a dot, to a copy or a piece of a function.
 const CLONE_MARKS: [&str; 12] =
@@ -34,12 +33,18 @@ pub(crate) fn alias_rank(symbol: &str, binding: Binding) -> (usize, bool, Bindin
 pub(crate) fn spell_symbol(symbol: &str) -> Arc<str> {
     let unversioned = symbol.split_once('@').map_or(symbol, |(name, _)| name);
     let name = without_clone_marks(if unversioned.is_empty() { symbol } else { unversioned });
-    tidy_name(demangle(name).as_deref().unwrap_or(name)).into()
+    spell_plain(demangle(name).as_deref().unwrap_or(name))
+}
+
+/// Spells a name that needs no demangling.
+pub(crate) fn spell_plain(name: &str) -> Arc<str> {
+    let kept = &name[..name.floor_char_boundary(MAX_NAME)];
+    if kept.len() < name.len() { format!("{}…", tidy_name(kept)).into() } else { tidy_name(name).into() }
 }
 
 /// Go's names are plain already, and `runtime.clone` is no clone of `runtime`.
 pub(crate) fn spell_go_symbol(symbol: &str) -> Arc<str> {
-    tidy_name(symbol.strip_suffix(".abi0").unwrap_or(symbol)).into()
+    spell_plain(symbol.strip_suffix(".abi0").unwrap_or(symbol))
 }
 
 pub(crate) fn is_mangled(name: &str) -> bool {
@@ -66,16 +71,10 @@ pub(crate) fn demangle(symbol: &str) -> Option<String> {
     if !is_mangled(symbol) {
         return None;
     }
-    let mut text = Bounded::default();
-    let outcome = match rustc_demangle::try_demangle(symbol) {
-        Ok(rust) => write!(text, "{rust:#}"),
-        Err(_) => {
-            let parsing = ParseOptions::default().recursion_limit(MAX_NESTING);
-            let printing = DemangleOptions::new().no_params().no_return_type().recursion_limit(MAX_NESTING);
-            cpp_demangle::Symbol::new_with_options(symbol, &parsing).ok()?.structured_demangle(&mut text, &printing)
-        }
-    };
-    (outcome.is_ok() || text.is_cut).then_some(text.text)
+    match rustc_demangle::try_demangle(symbol) {
+        Ok(rust) => Bounded::write(|text| write!(text, "{rust:#}")),
+        Err(_) => cpp::demangle(symbol),
+    }
 }
 
 /// Text that ends in an ellipsis once it is too long, and then stops its writer.
@@ -83,6 +82,13 @@ pub(crate) fn demangle(symbol: &str) -> Option<String> {
 struct Bounded {
     text: String,
     is_cut: bool,
+}
+
+impl Bounded {
+    fn write(writer: impl FnOnce(&mut Self) -> fmt::Result) -> Option<String> {
+        let mut bounded = Self::default();
+        (writer(&mut bounded).is_ok() || bounded.is_cut).then_some(bounded.text)
+    }
 }
 
 impl Write for Bounded {
@@ -113,6 +119,13 @@ mod tests {
             ("_ZN3app4main17h0123456789abcdefE.cold.1", "app::main"),
             ("_ZN3app4main17h0123456789abcdefE.12", "app::main"),
             ("_RNvCs1234_3app4main.llvm.5678", "app::main"),
+            ("_ZNK2db12_GLOBAL__N_14Scan4nextEi", "db::(anonymous namespace)::Scan::next"),
+            ("_ZN2dbL4stepEv", "db::step"),
+            ("_ZN2db4ScanD2Ev", "db::Scan::~Scan"),
+            ("_Z4nameB5cxx11v", "name[abi:cxx11]"),
+            ("_ZNSt5arrayIcLm16EE4fillERKc", "std::array<char, 16ul>::fill"),
+            ("_ZZ4mainENKUlvE_clEv", "main::{lambda()#1}::operator()"),
+            ("_ZN2db5parseITnjLj1EEEvv", "db::parse…"),
             ("_Znwm", "operator new"),
             ("_Zebra", "_Zebra"),
         ] {
