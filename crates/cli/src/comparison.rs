@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use prof_flame::diff::Diff;
 use prof_flame::svg::{Graph, Options};
 use prof_flame::{Verdict, Weight};
-use prof_model::Profile;
+use prof_model::{Profile, event_matches};
 
 use crate::graph::GraphArgs;
 use crate::selection::{SelectArgs, Selected};
@@ -31,7 +31,7 @@ impl Comparison {
         };
         let (before, after) = (select(before, "before")?, select(after, "after")?);
         if let (Some(old), Some(new)) = (event(&before.profile), event(&after.profile))
-            && old != new
+            && !(event_matches(old, new) || event_matches(new, old))
         {
             messages::warning(format_args!("the profile before samples {old} and the one after {new}"));
         }

@@ -80,7 +80,7 @@ pub(crate) struct Selected {
 impl SelectArgs {
     /// Whether the input must be read sample by sample.
     pub(crate) fn needs_times(&self) -> bool {
-        self.since.is_some() || self.until.is_some() || !self.cpu.is_empty()
+        self.since.is_some() || self.until.is_some()
     }
 
     pub(crate) fn apply(&self, mut profile: Profile) -> anyhow::Result<Selected> {
@@ -106,10 +106,10 @@ impl SelectArgs {
             merge_threads: self.merge_threads,
             lines: self.lines,
         };
-        let samples_in_window = count_samples(&profile, &filter);
+        let all_samples = samples_of_touched_runs(&profile, &filter);
         let filtered = filter.apply(&mut profile).map_err(|error| explain::filter_error(error, &profile))?;
         self.warn_of_missing_details(&profile);
-        let verdict = if filtered { verdict_of_part(&mut profile, samples_in_window) } else { Verdict::of(&profile) };
+        let verdict = if filtered { verdict_of_part(&mut profile, all_samples) } else { Verdict::of(&profile) };
         if filtered || simplify.changes_stacks() {
             profile = simplify.apply(&profile);
         }
@@ -177,7 +177,7 @@ fn parse_cpus(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
 }
 
 /// The samples of the runs that the filter's time window touches.
-fn count_samples(profile: &Profile, filter: &Filter) -> f64 {
+fn samples_of_touched_runs(profile: &Profile, filter: &Filter) -> f64 {
     let spans = profile.runs.iter().filter_map(|run| run.span.clone());
     let touched = spans.filter(|span| filter.time.as_ref().is_some_and(|t| span.start < t.end && t.start <= span.end));
     let covered = touched.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end));

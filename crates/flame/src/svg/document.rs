@@ -42,7 +42,7 @@ pub(super) fn write<const N: usize>(
     let graph_height = rows as f64 * f64::from(options.row_height);
     // The notes stay beside the root, since that is where a tall graph is read from.
     let (graph_top, notes_top) = match options.inverted {
-        true => (header_height + notes.height, header_height - 14.0),
+        true => (header_height + notes.height + 6.0, header_height - 8.0),
         false => (header_height, header_height + graph_height + 4.0),
     };
     let default_title = match (layout.timed, options.inverted) {
@@ -64,11 +64,11 @@ pub(super) fn write<const N: usize>(
 
 fn caption<const N: usize>(layout: &Layout<'_, N>, width_meaning: &str, options: &Options) -> String {
     let axis = match layout.timed {
-        true => "The x axis is time: each thread's samples are in the order in which they were taken.",
+        true => "The x axis is time: each thread's samples are in the order taken.",
         false => "The x axis is not time: siblings are in alphabetical order.",
     };
     let callers = if options.reverse == options.inverted { "below" } else { "above" };
-    format!("{axis} A box's width is {width_meaning}; its callers are {callers} it.")
+    format!("{axis} Width is {width_meaning}; callers are {callers}.")
 }
 
 fn write_header(output: &mut dyn Write, default_title: &str, height: f64, options: &Options) -> io::Result<()> {

@@ -9,7 +9,7 @@ use crate::Verdict;
 
 const LINE_HEIGHT: f64 = 18.0;
 /// Of the average character of the notes' font.
-const CHARACTER_WIDTH: f64 = 6.6;
+const CHARACTER_WIDTH: f64 = 6.4;
 /// Prose is wrapped at this width at most, which is also how narrow the script makes a graph.
 pub(super) const WIDEST: f64 = 960.0;
 

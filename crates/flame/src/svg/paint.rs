@@ -24,7 +24,7 @@ pub(super) trait Painter<const N: usize> {
 
     /// What a box's width is.
     fn width_meaning(&self) -> &'static str {
-        "its share of the profile"
+        "the share of the profile"
     }
 }
 
@@ -55,7 +55,7 @@ impl Painter<1> for ByName<'_> {
 const STATES: [(State, &str, Family); 3] = [
     (State::Running, "running", Family::ORANGE),
     (State::Blocked, "blocked", Family::BLUE),
-    (State::Preempted, "preempted", Family::PURPLE),
+    (State::Preempted, "preempted", Family::YELLOW),
 ];
 
 pub(super) fn by_state(sample: &Sample, weight: Weight) -> [f64; 3] {
@@ -161,6 +161,6 @@ impl Painter<2> for ByChange<'_> {
     }
 
     fn width_meaning(&self) -> &'static str {
-        "the mean of its shares before and after"
+        "the mean of the shares before and after"
     }
 }

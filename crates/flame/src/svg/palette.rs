@@ -39,7 +39,7 @@ pub struct Colors {
 }
 
 const KINDS: [(&str, Family); 4] =
-    [("user", Family::YELLOW), ("inlined", Family::AQUA), ("kernel", Family::RED), ("JIT", Family::GREEN)];
+    [("user", Family::ORANGE), ("inlined", Family::YELLOW), ("kernel", Family::BLUE), ("JIT", Family::GREEN)];
 
 impl Colors {
     pub(super) fn depend_on_kind(&self) -> bool {

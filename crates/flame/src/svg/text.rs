@@ -51,7 +51,7 @@ fn fitting(characters: impl Iterator<Item = char>, columns: usize) -> impl Itera
     })
 }
 
-/// Where the name goes on after its last `::` outside brackets. A closure or a type argument is not a part of its own.
+/// Where the name goes on after its last `::` or `/` outside brackets. A closure or a type argument is not a part of its own.
 fn last_part(name: &str) -> usize {
     let (mut depth, mut start) = (0_usize, 0);
     for (at, bytes) in name.as_bytes().windows(3).enumerate() {
@@ -59,6 +59,7 @@ fn last_part(name: &str) -> usize {
             [b'<' | b'(' | b'[', ..] => depth += 1,
             [b'>' | b')' | b']', ..] => depth = depth.saturating_sub(1),
             [b':', b':', next] if depth == 0 && !b"{<:".contains(next) => start = at + 2,
+            [b'/', next, _] if depth == 0 && *next != b'/' => start = at + 1,
             _ => {}
         }
     }
@@ -79,6 +80,7 @@ mod tests {
             ("app::json::parse", 4, "par…"),
             ("core::ptr::drop<alloc::Vec>", 8, "drop<al…"),
             ("app::serve::{{closure}}", 8, "serve::…"),
+            ("io/netty/Channel;.flush", 10, "Channel;.…"),
             ("解析解析解析", 6, "解析…"),
         ];
         for (name, columns, short) in cases {

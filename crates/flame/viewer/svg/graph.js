@@ -79,15 +79,15 @@
   }
 
   /**
-   * Where a name goes on after its last `::` outside brackets.
+   * Where a name goes on after its last `::` or `/` outside brackets.
    * @param {string} name
    * @returns {number}
    */
   function lastPart(name) {
     let [depth, start] = [0, 0];
-    for (const { 0: token, index } of name.matchAll(/[<([>)\]]|::(?=[^{<:])/g)) {
-      if (token !== "::") depth = Math.max(0, depth + ("<([".includes(token) ? 1 : -1));
-      else if (depth === 0) start = index + 2;
+    for (const { 0: token, index } of name.matchAll(/[<([>)\]]|::(?=[^{<:])|\/(?=[^/].)/g)) {
+      if (!"::/".includes(token)) depth = Math.max(0, depth + ("<([".includes(token) ? 1 : -1));
+      else if (depth === 0) start = index + token.length;
     }
     return start;
   }
