@@ -27,6 +27,8 @@ pub struct Page<'a> {
     pub weight: Weight,
     pub verdict: &'a Verdict,
     pub title: Option<&'a str>,
+    /// What was sampled and selected: one line or several.
+    pub subtitle: Option<&'a str>,
     /// Open with the leaves first.
     pub reverse: bool,
     /// Open as an icicle graph.

@@ -2,12 +2,13 @@
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-use prof_model::{CallGraph, Clock, Profile, Sample, State};
+use prof_model::{Clock, Profile, Sample, State};
 use serde::Serialize;
 
 use super::Page;
 use super::calls::{Calls, Site};
 use super::packing::pack;
+use crate::diff::counts_samples;
 use crate::kind::Kind;
 use crate::{Verdict, Weight};
 
@@ -15,9 +16,12 @@ use crate::{Verdict, Weight};
 #[serde(rename_all = "camelCase")]
 pub(super) struct Tables<'a> {
     title: Option<&'a str>,
+    subtitle: Option<&'a str>,
     reverse: bool,
     inverted: bool,
     unit: &'a str,
+    /// Whether the weights are counts of samples, so that noise can be judged.
+    counted: bool,
     verdict: &'a Verdict,
     node_count: usize,
     #[serde(flatten)]
@@ -43,9 +47,7 @@ struct Code<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Samples<'a> {
-    runs: Vec<RunFacts<'a>>,
     threads: Vec<ThreadFacts<'a>>,
-    count: f64,
     node: Vec<u32>,
     weight: Vec<f64>,
     thread: Vec<Option<usize>>,
@@ -71,15 +73,6 @@ struct Waits {
 }
 
 #[derive(Serialize)]
-struct RunFacts<'a> {
-    host: &'a str,
-    target: &'a str,
-    event: &'a str,
-    frequency: Option<u64>,
-    walk: Option<&'static str>,
-}
-
-#[derive(Serialize)]
 struct ThreadFacts<'a> {
     name: &'a str,
     tid: Option<u32>,
@@ -98,10 +91,14 @@ impl<'a> Tables<'a> {
             Samples::of(profile, page.weight, leaves.into_iter().map(|leaf| packed.numbers[leaf as usize]))
         };
         let tables = Self {
-            title: page.title,
+            title: page.title.or_else(|| common_target(page.profile)),
+            subtitle: page.subtitle,
             reverse: page.reverse,
             inverted: page.inverted,
             unit: page.weight.unit(page.profile),
+            counted: page.weight == Weight::Samples
+                && counts_samples(page.profile)
+                && page.baseline.is_none_or(counts_samples),
             verdict: page.verdict,
             node_count: calls.nodes.len(),
             code: Code::of(&calls),
@@ -110,6 +107,12 @@ impl<'a> Tables<'a> {
         };
         (tables, packed.bytes)
     }
+}
+
+/// What all runs sampled, if they say so and agree.
+fn common_target(profile: &Profile) -> Option<&str> {
+    let target = profile.runs.first()?.target.as_str();
+    (!target.is_empty() && profile.runs.iter().all(|run| run.target == target)).then_some(target)
 }
 
 impl<'a> Code<'a> {
@@ -144,9 +147,7 @@ impl<'a> Samples<'a> {
         rows.sort_by_key(|(sample, _)| sample.time);
         let (samples, node): (Vec<&Sample>, _) = rows.into_iter().unzip();
         Self {
-            runs: profile.runs.iter().map(RunFacts::of).collect(),
             threads: profile.threads().map(|(_, thread)| ThreadFacts::of(profile, thread)).collect(),
-            count: samples.iter().map(|sample| sample.count).sum(),
             node,
             weight: samples.iter().map(|sample| weight.of(sample)).collect(),
             thread: samples.iter().map(|sample| sample.thread.map(|thread| thread.index())).collect(),
@@ -183,16 +184,6 @@ impl Waits {
             let (state, length) = columns.unzip();
             Self { state, length }
         })
-    }
-}
-
-impl<'a> RunFacts<'a> {
-    fn of(run: &'a prof_model::Run) -> Self {
-        let walk = run.call_graph.map(|walk| match walk {
-            CallGraph::FramePointer => "frame pointers",
-            CallGraph::Dwarf { .. } => "DWARF",
-        });
-        Self { host: &run.host, target: &run.target, event: &run.event, frequency: run.frequency, walk }
     }
 }
 

@@ -22,9 +22,7 @@ export class Change {
     const totals = this.functionsBefore.total.map((total, name) => total + functionsAfter.total[name]);
     const functionCount = totals.filter((total, name) => total > 0 && isFunction(profile, name)).length;
     this.leastChance = FALSE_ALARM_RATE / 2 / Math.max(functionCount, 1);
-    /** Nothing can be said about noise unless the weights are counts of samples. */
-    this.judgesNoise =
-      profile.unit === "samples" && [before, after].every(({ weights }) => weights.every(Number.isInteger));
+    this.judgesNoise = profile.counted;
   }
 
   /**

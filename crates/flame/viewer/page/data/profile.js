@@ -2,16 +2,13 @@
 
 /**
  * @typedef {"user" | "inlined" | "kernel" | "jit" | "marker" | "thread"} Kind
- * @typedef {{ host: string, target: string, event: string, frequency: number | null, walk: string | null }} Run
  * @typedef {{ name: string, tid: number | null, process: string, pid: number | null }} Thread
  * @typedef {{ summary: string, findings: { problem: string, fix: string | null }[] }} Verdict
  */
 
 /**
  * @typedef {object} StoredSamples A column for each field, in order of time.
- * @property {Run[]} runs
  * @property {Thread[]} threads
- * @property {number} count
  * @property {number[]} node
  * @property {number[]} weight
  * @property {(number | null)[]} thread
@@ -24,9 +21,11 @@
 /**
  * @typedef {object} Tables A site is a line of a function, or a thread's name.
  * @property {string | null} title
+ * @property {string | null} subtitle
  * @property {boolean} reverse
  * @property {boolean} inverted
  * @property {string} unit
+ * @property {boolean} counted Whether the weights are counts of samples.
  * @property {Verdict} verdict
  * @property {number} nodeCount
  * @property {string[]} names Sorted.
