@@ -11,6 +11,7 @@
 
 #![forbid(unsafe_code)]
 
+mod decimal;
 pub mod diff;
 pub mod firefox;
 pub mod html;

@@ -4,6 +4,8 @@ use std::fmt;
 
 use prof_model::{Profile, Run, Sample, State, Unit};
 
+use crate::decimal::Exact;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Weight {
     /// Each sample counts once.
@@ -64,8 +66,11 @@ impl fmt::Display for Amount<'_> {
             Self(1.0, "samples") => (1.0, "sample"),
             Self(value, unit) => (value, unit),
         };
-        let decimals = if value.fract() == 0.0 { 0 } else { (2.0 - value.log10().floor()).clamp(2.0, 12.0) as usize };
-        let digits = format!("{value:.decimals$}");
+        if value < 1000.0 && value.fract() == 0.0 {
+            return write!(f, "{} {unit}", Exact(value));
+        }
+        let decimals = (2.0 - value.log10().floor()).clamp(2.0, 12.0) as usize;
+        let digits = if value.fract() == 0.0 { Exact(value).to_string() } else { format!("{value:.decimals$}") };
         let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
         for (index, digit) in whole.char_indices() {
             let starts_group = index > 0 && (whole.len() - index).is_multiple_of(3);

@@ -56,7 +56,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         graph::check_name(path)?;
         output::check_writable(path)?;
     }
-    let needs = Needs { times: args.select.needs_times(), ..Needs::default() };
+    let times = args.select.needs_times() || args.output.as_deref().is_some_and(graph::has_timeline);
+    let needs = Needs { times, ..Needs::default() };
     let read = |path| args.read.read(std::slice::from_ref(path), needs).map(|input| input.profile);
     let comparison = Comparison::new([read(&args.before)?, read(&args.after)?], &args.select, &args.graph)?;
     let shown = match &args.output {

@@ -91,7 +91,9 @@ impl GraphArgs {
     /// Draws with `options`, as far as no flag says otherwise.
     pub(crate) fn write(&self, path: &Path, graph: &Graph<'_>, mut options: Options) -> anyhow::Result<()> {
         if super::format(path)? == Format::Html && (self.has_svg_flags() || options.chart) {
-            messages::warning("of the graph's flags, an HTML page takes only --title, --reverse and --inverted");
+            messages::warning(
+                "of the graph's flags, an HTML page takes only --title, --subtitle, --reverse and --inverted",
+            );
         }
         options.title = self.title.clone().or(options.title);
         options.subtitle = self.subtitle.clone().or(options.subtitle).filter(|subtitle| !subtitle.is_empty());
@@ -115,7 +117,7 @@ impl GraphArgs {
     }
 
     fn has_svg_flags(&self) -> bool {
-        let texts = [&self.subtitle, &self.fonttype, &self.countname, &self.nametype, &self.notes];
+        let texts = [&self.fonttype, &self.countname, &self.nametype, &self.notes];
         let sizes = self.width.or(self.height).is_some() || self.minwidth.is_some() || self.fontsize.is_some();
         let colors = self.colors.is_some() || self.bgcolors.is_some() || self.random || self.cp || self.negate;
         texts.iter().any(|text| text.is_some()) || sizes || colors

@@ -53,7 +53,16 @@ fn write(path: &Path, graph: &Graph<'_>, options: &Options, colors: &mut Colors)
         Format::Html => {
             let Options { reverse, inverted, .. } = *options;
             let (baseline, title) = (baseline.map(|(before, _)| before), options.title.as_deref());
-            let page = html::Page { profile, baseline, weight, verdict, title, reverse, inverted };
+            let page = html::Page {
+                profile,
+                baseline,
+                weight,
+                verdict,
+                title,
+                subtitle: options.subtitle.as_deref(),
+                reverse,
+                inverted,
+            };
             output::to_file(path, Readers::Anyone, |output| html::write(output, &page))
         }
     }

@@ -101,7 +101,7 @@ pub(crate) fn tree<'a>(sides: [&'a Profile; 2], weight: Weight, naming: &dyn Nam
     tree
 }
 
-fn counts_samples(profile: &Profile) -> bool {
+pub(crate) fn counts_samples(profile: &Profile) -> bool {
     let samples = &profile.samples;
     let plausible = Weight::Period.is_known_for(profile)
         || Weight::Samples.total(profile) <= MOST_SAMPLES_A_STACK * samples.len() as f64;

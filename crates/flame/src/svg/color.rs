@@ -81,6 +81,8 @@ impl Family {
 
 /// The same on every run and in every release, which no library's hash promises. Its high bits are the well mixed ones.
 pub(super) fn seed_of(name: &str) -> u64 {
-    let mix = |hash: u64, byte: u8| (hash.rotate_left(23) ^ u64::from(byte)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    name.bytes().fold(1, mix)
+    let mix = |hash: u64, word: u64| (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let (words, rest) = name.as_bytes().as_chunks();
+    let words = words.iter().map(|&word| u64::from_le_bytes(word));
+    words.chain(rest.iter().map(|&byte| byte.into())).chain([0]).fold(1, mix)
 }

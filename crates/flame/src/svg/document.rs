@@ -1,5 +1,6 @@
 //! Writes the markup.
 
+use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 
 use super::Options;
@@ -8,6 +9,7 @@ use super::notes::{self, Notes};
 use super::paint::Painter;
 use super::text::{Xml, shorten};
 use crate::Verdict;
+use crate::decimal::{Decimal, Exact};
 use crate::tree::Label;
 
 const STYLE: &str = include_str!("../../viewer/svg/graph.css");
@@ -54,10 +56,15 @@ pub(super) fn write<const N: usize>(
     writeln!(output, "<g transform=\"translate(0 {notes_top})\">\n{}</g>", notes.markup)?;
     write_frames_tag(output, layout.pruned, options)?;
     let scale = graph_width(options) / layout.whole();
+    // Formatting makes many small writes, which are cheaper to a string than through `dyn Write`.
+    let mut markup = String::new();
     for cell in &layout.cells {
         let row = if options.inverted { cell.depth } else { rows - 1 - cell.depth };
         let top = graph_top + row as f64 * f64::from(options.row_height);
-        write_box(output, &layout.labels[cell.label], cell, painter, (scale, top), options)?;
+        markup.clear();
+        write_box(&mut markup, &layout.labels[cell.label], cell, painter, (scale, top), options)
+            .map_err(io::Error::other)?;
+        output.write_all(markup.as_bytes())?;
     }
     writeln!(output, "</g>\n<script><![CDATA[\n{SCRIPT}]]></script>\n</svg>")
 }
@@ -110,26 +117,28 @@ fn baseline(options: &Options) -> f64 {
 }
 
 fn write_box<const N: usize>(
-    output: &mut dyn Write,
+    output: &mut String,
     label: &Label<'_>,
     cell: &Cell<N>,
     painter: &mut dyn Painter<N>,
     (scale, top): (f64, f64),
     options: &Options,
-) -> io::Result<()> {
+) -> fmt::Result {
     let (left, width) = (MARGIN + cell.start * scale, cell.width * scale);
-    let name_length = label.name.encode_utf16().count();
-    write!(output, r#"<g data-box="{} {} {} {name_length}""#, cell.depth, cell.start, cell.width)?;
+    let name_length = if label.name.is_ascii() { label.name.len() } else { label.name.encode_utf16().count() };
+    write!(output, r#"<g data-box="{} {} {} {name_length}""#, cell.depth, Exact(cell.start), Exact(cell.width))?;
     if let Some(fill) = painter.other_fill(cell) {
         write!(output, r#" data-fill="{fill}""#)?;
     }
-    output.write_all(if width < THIN { br#" class="thin">"# } else { b">" })?;
+    output.push_str(if width < THIN { r#" class="thin">"# } else { ">" });
     write!(output, "<title>{} ({})</title>", Xml(&label.name), Xml(&painter.details(cell)))?;
     let (height, fill) = (options.row_height.saturating_sub(1).max(1), painter.fill(label, cell));
-    write!(output, r#"<rect x="{left:.2}" y="{top}" width="{width:.2}" height="{height}" fill="{fill}"/>"#)?;
+    let [x, y, wide] = [left, top, width].map(Decimal);
+    write!(output, r#"<rect x="{x}" y="{y}" width="{wide}" height="{height}" fill="{fill}"/>"#)?;
     let text = shorten(&label.name, ((width - 2.0 * PADDING) / (CHARACTER_WIDTH * options.font_size)) as usize);
     if !text.is_empty() {
-        write!(output, r#"<text x="{:.2}" y="{:.1}">{}</text>"#, left + PADDING, top + baseline(options), Xml(&text))?;
+        let [x, y] = [left + PADDING, top + baseline(options)].map(Decimal);
+        write!(output, r#"<text x="{x}" y="{y}">{}</text>"#, Xml(&text))?;
     }
-    output.write_all(b"</g>\n")
+    output.write_str("</g>\n")
 }

@@ -29,7 +29,8 @@ pub(super) trait Painter<const N: usize> {
 }
 
 fn amount_and_share(weight: f64, whole: f64, unit: &str) -> String {
-    format!("{}, {:.2}%", Amount(weight, unit), 100.0 * weight / whole)
+    let hundredths = (1e4 * (weight / whole)).round() as u32;
+    format!("{}, {}.{:02}%", Amount(weight, unit), hundredths / 100, hundredths % 100)
 }
 
 pub(super) struct ByName<'a> {

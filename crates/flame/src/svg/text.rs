@@ -13,14 +13,16 @@ impl fmt::Display for Xml<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = printable(self.0);
         let mut written = 0;
-        for (at, special) in text.match_indices(['&', '<', '>', '"']) {
-            let entity = match special {
-                "&" => "&amp;",
-                "<" => "&lt;",
-                ">" => "&gt;",
-                _ => "&quot;",
+        for (at, byte) in text.bytes().enumerate() {
+            let entity = match byte {
+                b'&' => "&amp;",
+                b'<' => "&lt;",
+                b'>' => "&gt;",
+                b'"' => "&quot;",
+                _ => continue,
             };
-            write!(f, "{}{entity}", &text[written..at])?;
+            f.write_str(&text[written..at])?;
+            f.write_str(entity)?;
             written = at + 1;
         }
         f.write_str(&text[written..])
@@ -31,10 +33,10 @@ impl fmt::Display for Xml<'_> {
 ///
 /// The script has the same rule, for zooming.
 pub(super) fn shorten(name: &str, columns: usize) -> Cow<'_, str> {
-    if name.width() <= columns {
+    if columns < 3 {
+        return if name.len() <= columns { name } else { "" }.into();
+    } else if name.width() <= columns {
         return name.into();
-    } else if columns < 3 {
-        return "".into();
     }
     let last = &name[last_part(name)..];
     if last.width() < columns {

@@ -7,6 +7,7 @@ use prof_model::{Call, Frame, ModuleKind, Profile, Thread};
 
 use super::{Label, Naming, NodeId, Order, ROOT, Tree};
 use crate::Weight;
+use crate::decimal::Exact;
 use crate::kind::Kind;
 
 /// What folded text adds to names.
@@ -88,7 +89,7 @@ pub fn write_folded(
             line.push(b';');
             push_children(&tree, node, line.len(), &mut pending);
         } else {
-            writeln!(line, " {}", without_rounding_error(tree[node].own[0]))?;
+            writeln!(line, " {}", Exact(without_rounding_error(tree[node].own[0])))?;
             output.write_all(&line)?;
         }
     }

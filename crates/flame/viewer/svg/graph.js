@@ -27,7 +27,7 @@
   const padding = Number(data.padding);
   const standsAlone = svg.parentNode === document;
   const height = svg.viewBox.baseVal.height + BAR_HEIGHT;
-  let width = svg.viewBox.baseVal.width;
+  let imageWidth = svg.viewBox.baseVal.width;
 
   const boxes = readBoxes();
   const root = boxes[0];
@@ -130,7 +130,7 @@
   /** @param {Box} target */
   function zoom(target) {
     zoomed = target;
-    const room = width - 2 * margin;
+    const room = imageWidth - 2 * margin;
     const scale = room / target.width;
     for (const box of boxes) {
       const isAncestor = box.index < target.index && target.index < box.end;
@@ -213,16 +213,16 @@
   }
 
   function fit() {
-    const before = width;
+    const before = imageWidth;
     if (standsAlone && data.narrowest) {
-      width = Math.max(Number(data.narrowest), Math.floor(visualViewport?.width ?? innerWidth));
+      imageWidth = Math.max(Number(data.narrowest), Math.floor(visualViewport?.width ?? innerWidth));
     }
-    svg.setAttribute("width", String(width));
+    svg.setAttribute("width", String(imageWidth));
     svg.setAttribute("height", String(height));
-    svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
-    holder.setAttribute("width", String(width));
+    svg.setAttribute("viewBox", `0 0 ${imageWidth} ${height}`);
+    holder.setAttribute("width", String(imageWidth));
     holder.setAttribute("height", String(BAR_HEIGHT));
-    if (width !== before) zoom(zoomed);
+    if (imageWidth !== before) zoom(zoomed);
     placeBar();
   }
 
