@@ -1,6 +1,10 @@
 //! The project's chores: `cargo xtask --help` lists them.
 
+mod bench;
 mod ci;
+mod redis;
+mod release;
+mod screenshots;
 
 use std::path::Path;
 
@@ -12,6 +16,10 @@ use xshell::Shell;
 enum Task {
     /// Run the formatters, the linters and every test
     Ci,
+    /// Measure prof beside perf, inferno and samply
+    Bench(bench::Args),
+    /// Remake the pictures in docs/images
+    Screenshots,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -19,6 +27,8 @@ fn main() -> anyhow::Result<()> {
     shell.change_dir(project_root());
     match Task::parse() {
         Task::Ci => ci::run(&shell),
+        Task::Bench(args) => bench::run(&shell, &args),
+        Task::Screenshots => screenshots::run(&shell),
     }
 }
 

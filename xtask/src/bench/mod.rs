@@ -1,0 +1,87 @@
+//! `cargo xtask bench`: prof beside perf, inferno and samply on the same work, as a Markdown table.
+
+mod generate;
+mod harness;
+mod reading;
+mod recording;
+mod table;
+mod viewer;
+
+use clap::ValueEnum;
+use xshell::{Shell, cmd};
+
+use harness::Bench;
+use table::Line;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The rows to measure [default: all]
+    rows: Vec<Row>,
+    /// How often each contender runs; figures are medians [default: 5, or 1 with --quick]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: Option<u16>,
+    /// A tenth of each duration and input, for trying the benchmark out
+    #[arg(long)]
+    quick: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum Row {
+    /// All CPUs at 99 Hz over a loaded redis-server: CPU and memory
+    System,
+    /// DWARF, attached to that server: CPU
+    Attach,
+    /// DWARF over rustc: the wait for the graph, and the size of the recording
+    Rustc,
+    /// Recording `true`
+    Startup,
+    /// Folding perf script text, and ten times as much
+    Fold,
+    /// Drawing folded text, and ten times as much
+    Draw,
+    /// Samples lost at 4999 Hz with every CPU busy
+    Lost,
+    /// What sampling at 10 kHz costs the target
+    Slowdown,
+    /// Recording ten times the samples, and ten times the processes
+    Growth,
+    /// The size and speed of a large HTML page
+    Viewer,
+    /// Captured events replayed as a large machine's
+    Replay,
+}
+
+pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
+    let prof = crate::release::binary(shell)?;
+    let rows = if args.rows.is_empty() { Row::value_variants() } else { &args.rows };
+    let rounds = args.rounds.unwrap_or(if args.quick { 1 } else { 5 });
+    let mut lines = Vec::new();
+    for &row in rows {
+        let name = format!("{row:?}").to_lowercase();
+        let measure = match row {
+            Row::System => recording::system,
+            Row::Attach => recording::attach,
+            Row::Rustc => recording::rustc,
+            Row::Startup => recording::startup,
+            Row::Fold => reading::fold,
+            Row::Draw => reading::draw,
+            Row::Lost => recording::lost,
+            Row::Slowdown => recording::slowdown,
+            Row::Growth => recording::growth,
+            Row::Viewer => viewer::scale,
+            Row::Replay => continue,
+        };
+        eprintln!("measuring {name}");
+        let bench = Bench::new(&prof, rounds.into(), args.quick)?;
+        lines.extend(measure(&bench).unwrap_or_else(|error| vec![Line::not_measured(&name, &error)]));
+    }
+    if !lines.is_empty() {
+        let quick = if args.quick { " With --quick the work is too small for the targets to apply." } else { "" };
+        println!("{}\nMedians of {rounds} on {}.{quick}", table::markdown(&lines), harness::machine()?);
+    }
+    if rows.contains(&Row::Replay) {
+        println!();
+        cmd!(shell, "cargo bench --quiet -p prof-record --bench replay").run()?;
+    }
+    Ok(())
+}
