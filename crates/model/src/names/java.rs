@@ -5,11 +5,8 @@ pub(super) fn tidy(name: &str) -> Option<&str> {
     let (method, signature) = name.split_once('(').map_or((name, None), |(method, rest)| (method, Some(rest)));
     // An agent writes `Lorg/app/Db;.get(I)V`. As in stackcollapse-perf.pl, the package's slash tells that the `L`
     // is no part of the name.
-    if let Some((class, _)) = method.strip_prefix('L').and_then(|rest| rest.split_once(';'))
-        && class.contains('/')
-        && !class.contains(' ')
-    {
-        return Some(&method[1..]);
+    if let Some(method) = method.strip_prefix('L').filter(|method| starts_with_package(method)) {
+        return Some(method);
     }
     let (_, returned) = signature?.split_once(')')?;
     if is_descriptor(returned) && !method.is_empty() {
@@ -19,6 +16,14 @@ pub(super) fn tidy(name: &str) -> Option<&str> {
     let (result, method) = method.split_once(' ')?;
     let is_java = returned.is_empty() && is_dotted(result.trim_end_matches("[]")) && is_dotted(method);
     (is_java && method.contains('.')).then_some(method)
+}
+
+/// An agent cuts long names short, even before the class's semicolon.
+fn starts_with_package(method: &str) -> bool {
+    let end = method.find(|c: char| !c.is_alphanumeric() && !"_$/".contains(c)).unwrap_or(method.len());
+    let (class, rest) = method.split_at(end);
+    let ends_class = rest.is_empty() || rest.starts_with("::") || rest.split_once(';').is_some_and(|(end, _)| !end.contains(' '));
+    class.starts_with(char::is_lowercase) && class.contains('/') && ends_class
 }
 
 /// `V`, `[I` or `Ljava/lang/String;`, whose end may be cut off.
