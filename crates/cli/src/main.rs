@@ -8,6 +8,9 @@ mod input;
 mod messages;
 mod output;
 mod perf_data;
+mod pyroscope;
+#[cfg(test)]
+mod reference;
 mod selection;
 mod tables;
 

@@ -1,1 +1,132 @@
-//! The Firefox Profiler's processed format.
+//! The Firefox Profiler's format.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::time::Duration;
+
+use foldhash::HashMap;
+use fxprof_processed_profile as fx;
+use prof_model::{Clock, ProcessId, Profile, Sample, StackId, State, ThreadId, Unit};
+
+use crate::Weight;
+use crate::kind::Kind;
+
+const MILLISECOND: u64 = 1_000_000;
+
+/// Writes JSON. A weight there is a whole number of samples or of milliseconds, so a period that is no time is
+/// left out. Samples without times follow each other, a millisecond for each.
+pub fn write(output: &mut dyn Write, profile: &Profile, weight: Weight) -> io::Result<()> {
+    let mut by_thread: BTreeMap<Option<ThreadId>, Vec<&Sample>> = BTreeMap::new();
+    for sample in &profile.samples {
+        by_thread.entry(sample.thread).or_default().push(sample);
+    }
+    let mut export = Export::new(profile, weight);
+    for (thread, mut samples) in by_thread {
+        samples.sort_by_key(|sample| sample.time);
+        export.add_thread(thread, &samples);
+    }
+    Ok(serde_json::to_writer(output, &export.target)?)
+}
+
+struct Export<'a> {
+    profile: &'a Profile,
+    target: fx::Profile,
+    periods_are_times: bool,
+    by_time: bool,
+    start: u64,
+    processes: HashMap<Option<ProcessId>, fx::ProcessHandle>,
+    categories: HashMap<Kind, fx::CategoryHandle>,
+    /// Each thread has a stack table of its own. These are the current thread's.
+    stacks: HashMap<StackId, Option<fx::StackHandle>>,
+}
+
+impl<'a> Export<'a> {
+    fn new(profile: &'a Profile, weight: Weight) -> Self {
+        let start = profile.samples.iter().filter_map(|sample| sample.time).min().unwrap_or(0);
+        let run = profile.runs.first().cloned().unwrap_or_default();
+        let periods_are_times = run.unit == Unit::Nanoseconds;
+        let running = profile.samples.iter().find(|sample| sample.state == State::Running && periods_are_times);
+        let interval = run.frequency.and_then(|hertz| 1_000_000_000u64.checked_div(hertz));
+        let interval = interval.or(running.map(|sample| sample.period)).filter(|&interval| interval > 0);
+        let date = Duration::from_nanos(if run.clock == Clock::Unix { start } else { 0 });
+        let mut target = fx::Profile::new(
+            if run.target.is_empty() { "prof" } else { &run.target },
+            fx::ReferenceTimestamp::from_duration_since_unix_epoch(date),
+            fx::SamplingInterval::from_nanos(interval.unwrap_or(MILLISECOND)),
+        );
+        target.set_symbolicated(true);
+        let categories = [
+            (Kind::User, "User", fx::CategoryColor::Yellow),
+            (Kind::Inlined, "Inlined", fx::CategoryColor::LightBlue),
+            (Kind::Kernel, "Kernel", fx::CategoryColor::Orange),
+            (Kind::Jit, "JIT", fx::CategoryColor::Green),
+        ];
+        let categories = categories.map(|(kind, name, colour)| (kind, target.add_category(name, colour)));
+        Self {
+            profile,
+            target,
+            periods_are_times,
+            by_time: periods_are_times && weight == Weight::Period,
+            start,
+            processes: HashMap::default(),
+            categories: categories.into_iter().collect(),
+            stacks: HashMap::default(),
+        }
+    }
+
+    fn add_thread(&mut self, thread: Option<ThreadId>, samples: &[&Sample]) {
+        let handle = self.thread(thread);
+        self.stacks.clear();
+        let (mut exact, mut written) = (0.0, 0.0);
+        for sample in samples {
+            let time = sample.time.map_or((exact * MILLISECOND as f64) as u64, |time| time - self.start);
+            // Each sample takes over what rounding left of those before it, so that the thread's total is right.
+            exact += if self.by_time { sample.period as f64 / MILLISECOND as f64 } else { sample.count };
+            let weight = (f64::round(exact) - written) as i32;
+            written += f64::from(weight);
+            let on_cpu = if self.periods_are_times && sample.state == State::Running { sample.period } else { 0 };
+            let (time, on_cpu) = (fx::Timestamp::from_nanos_since_reference(time), fx::CpuDelta::from_nanos(on_cpu));
+            let stack = self.stack(handle, sample.stack);
+            self.target.add_sample(handle, time, stack, on_cpu, weight);
+        }
+    }
+
+    fn thread(&mut self, thread: Option<ThreadId>) -> fx::ThreadHandle {
+        let Self { profile, target, .. } = self;
+        let zero = fx::Timestamp::from_nanos_since_reference(0);
+        let thread = thread.map(|thread| profile[thread]);
+        let process = thread.map(|thread| profile[thread.process]);
+        let (pid, tid) = (process.and_then(|process| process.pid), thread.and_then(|thread| thread.tid));
+        let handle = *self.processes.entry(thread.map(|thread| thread.process)).or_insert_with(|| {
+            target.add_process(process.map_or("all", |process| &profile[process.name]), pid.or(tid).unwrap_or(0), zero)
+        });
+        let handle = target.add_thread(handle, tid.unwrap_or(0), zero, pid == tid);
+        target.set_thread_name(handle, thread.map_or("all", |thread| &profile[thread.name]));
+        if self.by_time {
+            target.set_thread_samples_weight_type(handle, fx::WeightType::TracingMs);
+        }
+        handle
+    }
+
+    fn stack(&mut self, thread: fx::ThreadHandle, leaf: Option<StackId>) -> Option<fx::StackHandle> {
+        let profile = self.profile;
+        let from_leaf = std::iter::successors(leaf, |&stack| profile[stack].parent);
+        let new: Vec<StackId> = from_leaf.take_while(|stack| !self.stacks.contains_key(stack)).collect();
+        let known = new.last().map_or(leaf, |&outermost| profile[outermost].parent);
+        let mut handle = known.and_then(|stack| self.stacks[&stack]);
+        for stack in new.into_iter().rev() {
+            for call in profile.calls(profile[stack].frame) {
+                let (name, kind) = Kind::split(&call);
+                let info = fx::FrameInfo {
+                    frame: fx::Frame::Label(self.target.intern_string(name)),
+                    category_pair: self.categories.get(&kind).copied().unwrap_or(fx::CategoryHandle::OTHER).into(),
+                    flags: fx::FrameFlags::empty(),
+                };
+                let frame = self.target.intern_frame(thread, info);
+                handle = Some(self.target.intern_stack(thread, handle, frame));
+            }
+            self.stacks.insert(stack, handle);
+        }
+        handle
+    }
+}

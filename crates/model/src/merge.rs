@@ -22,7 +22,7 @@ pub struct Merger {
 
 impl Merger {
     pub fn add(&mut self, other: &Profile) -> Result<(), MergeError> {
-        if let (Some(present), Some(added)) = (event(&self.merged), event(other))
+        if let (Some(present), Some(added)) = (self.merged.event(), other.event())
             && bare(present) != bare(added)
         {
             return Err(MergeError::DifferentEvents { present: present.to_owned(), added: added.to_owned() });
@@ -83,8 +83,4 @@ impl Merger {
             .map(|row| self.merged.add_thread(row))
             .collect()
     }
-}
-
-fn event(profile: &Profile) -> Option<&str> {
-    profile.runs.iter().map(|run| run.event.as_str()).find(|event| !event.is_empty())
 }

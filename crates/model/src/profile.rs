@@ -151,6 +151,16 @@ impl Profile {
         std::iter::successors(stack, |&stack| self[stack].parent).map(|stack| self[stack].frame)
     }
 
+    /// What was sampled, if any run says. Runs of different events are never merged.
+    pub fn event(&self) -> Option<&str> {
+        self.runs.iter().map(|run| run.event.as_str()).find(|event| !event.is_empty())
+    }
+
+    /// Whether it holds waiting time as well as running time.
+    pub fn is_wall_clock(&self) -> bool {
+        self.event() == Some(Run::WALL_CLOCK)
+    }
+
     /// When the first run began and the last one ended.
     pub fn span(&self) -> Option<Range<u64>> {
         let spans = self.runs.iter().filter_map(|run| run.span.clone());

@@ -64,6 +64,16 @@ pub enum State {
     Preempted,
 }
 
+impl State {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Blocked => "blocked",
+            Self::Preempted => "preempted",
+        }
+    }
+}
+
 /// A frame and the stack of its callers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stack {

@@ -1,8 +1,88 @@
 //! `prof export`.
 
-#[derive(clap::Args)]
-pub(crate) struct Args {}
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
 
-pub(crate) fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use prof_flame::{Weight, firefox, pprof};
+use prof_model::Unit;
+
+use crate::input::{Needs, ReadArgs};
+use crate::messages;
+use crate::output::{self, Readers};
+use crate::selection::{SelectArgs, Selected};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Recordings, folders of them, perf.data files, perf script text or folded text; - is stdin [default: prof.data]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The file to write: X.pb.gz is pprof and X.json.gz Firefox Profiler; X.pb and X.json are not gzipped
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// The format, where the file's name does not say it
+    #[arg(long)]
+    format: Option<Format>,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    select: SelectArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Pprof,
+    Firefox,
+}
+
+impl Format {
+    fn of(path: &Path) -> Option<Self> {
+        let name = path.to_string_lossy();
+        match name.strip_suffix(".gz").unwrap_or(&name).rsplit_once('.')?.1 {
+            "pb" | "pprof" => Some(Self::Pprof),
+            "json" => Some(Self::Firefox),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let format = args.format.or_else(|| Format::of(&args.output)).ok_or_else(|| {
+        messages::wrong_usage("name the output X.pb.gz for pprof or X.json.gz for Firefox Profiler, or give --format")
+    })?;
+    output::check_writable(&args.output)?;
+    let needs = Needs { times: format == Format::Firefox || args.select.needs_times(), ..Needs::EVERYTHING };
+    let selected = args.select.apply(args.read.read_profile(&args.inputs, needs)?)?;
+    warn_of_losses(&selected, format);
+    output::to_file(&args.output, Readers::Anyone, |output| {
+        if args.output.extension().is_some_and(|extension| extension == "pb" || extension == "json") {
+            return write(output, &selected, format);
+        }
+        let mut gzip = BufWriter::new(GzEncoder::new(output, Compression::default()));
+        write(&mut gzip, &selected, format)?;
+        gzip.into_inner()?.try_finish()
+    })
+}
+
+fn warn_of_losses(Selected { profile, weight, verdict }: &Selected, format: Format) {
+    verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
+    if profile.samples.iter().any(|sample| sample.count.fract() != 0.0) {
+        messages::warning("the format has only whole numbers, so fractional counts are rounded");
+    }
+    let counts_events = profile.runs.iter().all(|run| run.unit == Unit::Events);
+    if format == Format::Firefox && *weight == Weight::Period && counts_events {
+        messages::note("Firefox Profiler has no unit for this event's periods, so each sample counts once");
+    }
+}
+
+fn write(output: &mut dyn Write, Selected { profile, weight, verdict }: &Selected, format: Format) -> io::Result<()> {
+    match format {
+        Format::Firefox => firefox::write(output, profile, *weight),
+        Format::Pprof => {
+            let mut description = pprof::Description::of(profile, *weight);
+            description.comments.extend(verdict.findings.iter().map(|finding| finding.problem.as_str()));
+            output.write_all(&pprof::encode(profile, &profile.samples, &description))
+        }
+    }
 }

@@ -1,8 +1,34 @@
 //! `prof script`.
 
-#[derive(clap::Args)]
-pub(crate) struct Args {}
+use std::path::PathBuf;
 
-pub(crate) fn run(_: Args) -> anyhow::Result<()> {
-    anyhow::bail!("this command is not built yet")
+use anyhow::ensure;
+use prof_flame::script::{self, Precision};
+
+use crate::input::{Needs, ReadArgs};
+use crate::output;
+use crate::selection::SelectArgs;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Recordings, folders of them, perf.data files or perf script text; - is stdin [default: prof.data]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// Print times to the nanosecond
+    #[arg(long)]
+    ns: bool,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    select: SelectArgs,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let profile = args.select.apply(args.read.read_profile(&args.inputs, Needs::EVERYTHING)?)?.profile;
+    ensure!(
+        profile.samples.iter().all(|sample| sample.count == 1.0 || sample.period > 0),
+        "folded text has only sums, so there are no samples to list: use `prof fold`"
+    );
+    let precision = if args.ns { Precision::Nanoseconds } else { Precision::Microseconds };
+    output::to_stdout(|output| script::write(output, &profile, precision))
 }

@@ -60,8 +60,8 @@ fn read_recording(input: impl Read, source: &Source, event: Option<&str>) -> any
     let size = input.take(MAX_RECORDING_SIZE + 1).read_to_end(&mut bytes)?;
     ensure!(size as u64 <= MAX_RECORDING_SIZE, "it is past the limit of 2 GiB for a recording: record with --rotate");
     let Recording { mut profile, damage, .. } = file::read(&bytes)?;
-    if let Some((wanted, run)) = event.zip(profile.runs.iter().find(|run| !run.event.is_empty())) {
-        ensure!(event_matches(&run.event, wanted), "it has no samples of the event {wanted}, only of: {}", run.event);
+    if let Some((wanted, present)) = event.zip(profile.event()) {
+        ensure!(event_matches(present, wanted), "it has no samples of the event {wanted}, only of: {present}");
     }
     if let Some(damage) = damage {
         messages::warning(format_args!("{source}: {damage}"));
@@ -83,10 +83,9 @@ fn read_text(input: impl Read, source: &Source, options: &text::Options) -> anyh
     if let Some(unreadable) = text.unreadable {
         messages::warning(format_args!("{source}: {unreadable}"));
     }
-    let event = text.profile.runs.first().map_or("", |run| &run.event);
-    match options.event {
-        Some(_) if event.is_empty() => messages::warning(format_args!("{source} names no event, so all of it is read")),
-        None if !text.other_events.is_empty() => messages::note(format_args!(
+    match (options.event, text.profile.event()) {
+        (Some(_), None) => messages::warning(format_args!("{source} names no event, so all of it is read")),
+        (None, Some(event)) if !text.other_events.is_empty() => messages::note(format_args!(
             "{source} has several events; this is {event}, and --event-filter picks another: {}",
             text.other_events.join(", ")
         )),

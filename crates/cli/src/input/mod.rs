@@ -33,6 +33,11 @@ pub(crate) struct Needs {
     pub filter: bool,
 }
 
+impl Needs {
+    /// All that the input says.
+    pub(crate) const EVERYTHING: Self = Self { times: true, addresses: true, filter: false };
+}
+
 pub(crate) struct Input {
     pub profile: Profile,
     /// The first column of two-column folded text.
@@ -56,6 +61,15 @@ impl ReadArgs {
             }
         }
         sum.finish()
+    }
+
+    /// For commands that have no use for the first of two columns.
+    pub(crate) fn read_profile(&self, paths: &[PathBuf], needs: Needs) -> anyhow::Result<Profile> {
+        let input = self.read(paths, needs)?;
+        if input.baseline.is_some() {
+            messages::note("the input has two columns of counts; this is the second");
+        }
+        Ok(input.profile)
     }
 
     fn read_one(&self, source: &Source, needs: Needs) -> anyhow::Result<Input> {

@@ -22,7 +22,8 @@ pub(super) fn tidy(name: &str) -> Option<&str> {
 fn starts_with_package(method: &str) -> bool {
     let end = method.find(|c: char| !c.is_alphanumeric() && !"_$/".contains(c)).unwrap_or(method.len());
     let (class, rest) = method.split_at(end);
-    let ends_class = rest.is_empty() || rest.starts_with("::") || rest.split_once(';').is_some_and(|(end, _)| !end.contains(' '));
+    let ends_class =
+        rest.is_empty() || rest.starts_with("::") || rest.split_once(';').is_some_and(|(end, _)| !end.contains(' '));
     class.starts_with(char::is_lowercase) && class.contains('/') && ends_class
 }
 

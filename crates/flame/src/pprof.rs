@@ -1,1 +1,0 @@
-//! pprof's protobuf format.

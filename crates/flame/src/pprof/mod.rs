@@ -1,0 +1,177 @@
+//! pprof's format, which `go tool pprof`, Pyroscope and many others read.
+
+mod schema;
+
+use std::borrow::Cow;
+use std::hash::Hash;
+
+use foldhash::fast::RandomState;
+use indexmap::{IndexMap, IndexSet};
+use prof_model::{Clock, FrameId, ModuleId, Profile, Sample, State, ThreadId, Unit};
+use prost::Message;
+
+use crate::Weight;
+use crate::kind::Kind;
+
+/// What a file says of its samples as a whole.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Description<'a> {
+    /// What a period measures, as pprof names it: `cpu` and `nanoseconds`.
+    pub period_type: (&'a str, &'a str),
+    /// Whether each sample has its period as a second value, after its count.
+    pub has_periods: bool,
+    /// The value that a reader shows first.
+    pub weight: Weight,
+    /// Nanoseconds since the Unix epoch.
+    pub start: Option<u64>,
+    pub duration: u64,
+    pub comments: Vec<&'a str>,
+}
+
+impl<'a> Description<'a> {
+    pub fn of(profile: &'a Profile, weight: Weight) -> Self {
+        let period_type = match profile.event() {
+            _ if profile.is_wall_clock() => ("wall", "nanoseconds"),
+            Some(event) if profile.runs.iter().all(|run| run.unit == Unit::Events) => (event, "count"),
+            _ => ("cpu", "nanoseconds"),
+        };
+        let span = profile.span();
+        let has_dates = profile.runs.iter().all(|run| run.clock == Clock::Unix);
+        Self {
+            period_type,
+            has_periods: Weight::Period.is_known_for(profile),
+            weight,
+            start: span.as_ref().filter(|_| has_dates).map(|span| span.start),
+            duration: span.map_or(0, |span| span.end.saturating_sub(span.start)),
+            comments: Vec::new(),
+        }
+    }
+}
+
+/// These samples of `profile` and just the rows that they use, as a message that is yet to be gzipped.
+pub fn encode(profile: &Profile, samples: &[Sample], description: &Description) -> Vec<u8> {
+    let mut sums: IndexMap<_, (f64, u64), RandomState> = IndexMap::default();
+    for sample in samples {
+        let (count, period) = sums.entry((sample.thread, sample.state, sample.stack)).or_default();
+        (*count, *period) = (*count + sample.count, period.saturating_add(sample.period));
+    }
+    let (count, period) = sums.values().fold((0.0, 0.0), |all, sum| (all.0 + sum.0, all.1 + sum.1 as f64));
+    let mut tables = Tables::new(profile);
+    let counts = tables.value_type(("samples", "count"));
+    let periods = tables.value_type(description.period_type);
+    let samples = sums.into_iter().map(|((thread, state, stack), (count, period))| schema::Sample {
+        locations: profile.frames_from_leaf(stack).map(|frame| id(&mut tables.frames, frame)).collect(),
+        values: [count.round() as i64].into_iter().chain(description.has_periods.then(|| signed(period))).collect(),
+        labels: thread.map_or_else(Vec::new, |thread| tables.labels(thread, state)),
+    });
+    let message = schema::Profile {
+        samples: samples.collect(),
+        sample_types: [counts].into_iter().chain(description.has_periods.then_some(periods)).collect(),
+        default_sample_type: if description.weight == Weight::Period { periods.name } else { counts.name },
+        period_type: Some(periods),
+        period: (period / count).round() as i64,
+        time_nanos: description.start.map_or(0, signed),
+        duration_nanos: signed(description.duration),
+        comments: description.comments.iter().map(|&comment| tables.string(comment)).collect(),
+        ..schema::Profile::default()
+    };
+    tables.add_to(message).encode_to_vec()
+}
+
+fn signed(number: u64) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+/// Ids count from 1.
+fn id<T: Hash + Eq>(table: &mut IndexSet<T, RandomState>, row: T) -> u64 {
+    table.insert_full(row).0 as u64 + 1
+}
+
+struct Tables<'a> {
+    profile: &'a Profile,
+    is_wall_clock: bool,
+    strings: IndexSet<Cow<'a, str>, RandomState>,
+    frames: IndexSet<FrameId, RandomState>,
+    modules: IndexSet<ModuleId, RandomState>,
+    /// A name and a file.
+    functions: IndexSet<(i64, i64), RandomState>,
+}
+
+impl<'a> Tables<'a> {
+    fn new(profile: &'a Profile) -> Self {
+        Self {
+            profile,
+            is_wall_clock: profile.is_wall_clock(),
+            strings: IndexSet::from_iter([Cow::Borrowed("")]),
+            frames: IndexSet::default(),
+            modules: IndexSet::default(),
+            functions: IndexSet::default(),
+        }
+    }
+
+    fn string(&mut self, text: impl Into<Cow<'a, str>>) -> i64 {
+        self.strings.insert_full(text.into()).0 as i64
+    }
+
+    fn value_type(&mut self, (name, unit): (&'a str, &'a str)) -> schema::ValueType {
+        schema::ValueType { name: self.string(name), unit: self.string(unit) }
+    }
+
+    fn labels(&mut self, thread: ThreadId, state: State) -> Vec<schema::Label> {
+        let profile = self.profile;
+        let (thread, process) = (profile[thread], profile[profile[thread].process]);
+        // pprof would take a number for a size in bytes.
+        let text = |id: u32| Cow::Owned(id.to_string());
+        let labels = [
+            ("host", process.host.map(|host| profile[host].into())),
+            ("process", Some(profile[process.name].into())),
+            ("pid", process.pid.map(text)),
+            ("thread", Some(profile[thread.name].into())),
+            ("tid", thread.tid.map(text)),
+            ("state", self.is_wall_clock.then(|| state.name().into())),
+        ];
+        (labels.into_iter())
+            .filter_map(|(key, value)| Some(schema::Label { value: self.string(value?), key: self.string(key) }))
+            .collect()
+    }
+
+    fn location(&mut self, own_id: u64, frame: FrameId) -> schema::Location {
+        let profile = self.profile;
+        let lines = profile.calls(frame).rev().map(|call| {
+            let function = (self.string(Kind::split(&call).0), self.string(call.file.unwrap_or_default()));
+            schema::Line { function: id(&mut self.functions, function), line: call.line.unwrap_or(0).into() }
+        });
+        schema::Location {
+            id: own_id,
+            lines: lines.collect(),
+            mapping: profile[frame].module.map_or(0, |module| id(&mut self.modules, module)),
+            address: profile[frame].address.unwrap_or(0),
+        }
+    }
+
+    /// It claims to have every name, so that pprof does not look for the binary, which may have changed.
+    fn mapping(&mut self, id: u64, module: ModuleId) -> schema::Mapping {
+        let (profile, module) = (self.profile, &self.profile[module]);
+        schema::Mapping {
+            id,
+            memory_limit: u64::MAX,
+            file: self.string(&profile[module.path]),
+            build_id: self.string(module.build_id.iter().map(|byte| format!("{byte:02x}")).collect::<String>()),
+            has_functions: true,
+            has_files: true,
+            has_lines: true,
+            has_inlined: true,
+        }
+    }
+
+    fn add_to(mut self, message: schema::Profile) -> schema::Profile {
+        let frames = std::mem::take(&mut self.frames);
+        let locations = (1..).zip(frames).map(|(id, frame)| self.location(id, frame)).collect();
+        let modules = std::mem::take(&mut self.modules);
+        let mappings = (1..).zip(modules).map(|(id, module)| self.mapping(id, module)).collect();
+        let functions = (1..).zip(self.functions).map(|(id, (name, file))| schema::Function { id, name, file });
+        let strings = self.strings.into_iter().map(Cow::into_owned).collect();
+        schema::Profile { locations, mappings, functions: functions.collect(), strings, ..message }
+    }
+}
