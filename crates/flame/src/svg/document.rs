@@ -1,5 +1,6 @@
 //! Writes the markup.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 
@@ -40,7 +41,7 @@ pub(super) fn write<const N: usize>(
     let caption = caption(layout, painter.width_meaning(), options);
     let notes = Notes::new(&legend, &caption, verdict, graph_width(options)).map_err(io::Error::other)?;
     let rows = layout.cells.iter().map(|cell| cell.depth + 1).max().unwrap_or(0);
-    let header_height = 44.0 + SUBTITLE_HEIGHT * options.subtitle.iter().flat_map(|text| text.lines()).count() as f64;
+    let header_height = 44.0 + SUBTITLE_HEIGHT * subtitle(options).count() as f64;
     let graph_height = rows as f64 * f64::from(options.row_height);
     // The notes stay beside the root, since that is where a tall graph is read from.
     let (graph_top, notes_top) = match options.inverted {
@@ -78,6 +79,10 @@ fn caption<const N: usize>(layout: &Layout<'_, N>, width_meaning: &str, options:
     format!("{axis} Width is {width_meaning}; callers are {callers}.")
 }
 
+fn subtitle(options: &Options) -> impl Iterator<Item = Cow<'_, str>> {
+    options.subtitle.iter().flat_map(|text| notes::wrap(text, graph_width(options)))
+}
+
 fn write_header(output: &mut dyn Write, default_title: &str, height: f64, options: &Options) -> io::Result<()> {
     let (width, background) = (options.width.unwrap_or(DEFAULT_WIDTH), options.background);
     let theme = if background.is_dark() { "dark" } else { "light" };
@@ -91,9 +96,9 @@ fn write_header(output: &mut dyn Write, default_title: &str, height: f64, option
     writeln!(output, r#"<rect width="100%" height="100%" fill="{background}"/>"#)?;
     let title = options.title.as_deref().unwrap_or(default_title);
     writeln!(output, r#"<text id="title" x="{MARGIN}" y="29">{}</text>"#, Xml(title))?;
-    for (index, line) in options.subtitle.iter().flat_map(|text| text.lines()).enumerate() {
+    for (index, line) in subtitle(options).enumerate() {
         let y = 49.0 + SUBTITLE_HEIGHT * index as f64;
-        writeln!(output, r#"<text class="subtitle quiet" x="{MARGIN}" y="{y}">{}</text>"#, Xml(line))?;
+        writeln!(output, r#"<text class="subtitle quiet" x="{MARGIN}" y="{y}">{}</text>"#, Xml(&line))?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The lines beside the root: the legend, how to read the graph, and how far to trust it.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 
 use super::color::Color;
@@ -12,6 +13,13 @@ const LINE_HEIGHT: f64 = 18.0;
 const CHARACTER_WIDTH: f64 = 6.4;
 /// Prose is wrapped at this width at most, which is also how narrow the script makes a graph.
 pub(super) const WIDEST: f64 = 960.0;
+
+/// Breaks prose into lines that fit a graph of this width, however the script resizes it.
+pub(super) fn wrap(text: &str, width: f64) -> Vec<Cow<'_, str>> {
+    let columns = textwrap::Options::new((width.min(WIDEST - 2.0 * MARGIN) / CHARACTER_WIDTH) as usize);
+    // A flag that is broken at a hyphen cannot be copied.
+    textwrap::wrap(text, columns.word_splitter(textwrap::WordSplitter::NoHyphenation))
+}
 
 /// Markup whose top is at 0.
 #[derive(Default)]
@@ -28,7 +36,6 @@ impl Notes {
         width: f64,
     ) -> Result<Self, fmt::Error> {
         let mut notes = Self::default();
-        let width = width.min(WIDEST - 2.0 * MARGIN);
         notes.legend(legend, width)?;
         notes.markup.push_str("<g id=\"caption\" class=\"quiet\">\n");
         notes.paragraph(caption, width)?;
@@ -64,9 +71,7 @@ impl Notes {
     }
 
     fn paragraph(&mut self, text: &str, width: f64) -> fmt::Result {
-        let columns = textwrap::Options::new((width / CHARACTER_WIDTH) as usize);
-        // A flag that is broken at a hyphen cannot be copied.
-        for line in textwrap::wrap(text, columns.word_splitter(textwrap::WordSplitter::NoHyphenation)) {
+        for line in wrap(text, width) {
             self.height += LINE_HEIGHT;
             writeln!(self.markup, r#"<text x="{MARGIN}" y="{}">{}</text>"#, self.height, Xml(&line))?;
         }

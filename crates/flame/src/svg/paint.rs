@@ -115,6 +115,15 @@ impl<'a> ByChange<'a> {
         Self { diff, unit, options, largest }
     }
 
+    /// The weight of the samples taken in a box's function itself. Merged from the leaves, those are the first row.
+    fn own(&self, cell: &Cell<2>) -> [f64; 2] {
+        match (self.options.reverse, cell.depth) {
+            (false, _) => cell.own,
+            (true, 1) => cell.total,
+            (true, _) => [0.0; 2],
+        }
+    }
+
     fn shade(&self, points: f64) -> Color {
         let is_red = (points > 0.0) != self.options.negate;
         let strongest = if is_red { Color([0xf4, 0x5f, 0x55]) } else { Color([0x55, 0x9b, 0xf0]) };
@@ -122,7 +131,7 @@ impl<'a> ByChange<'a> {
     }
 
     fn color(&self, cell: &Cell<2>, by_self: bool) -> Color {
-        let change = self.diff.change(if by_self { cell.own } else { cell.total });
+        let change = self.diff.change(if by_self { self.own(cell) } else { cell.total });
         if change.is_noise() || change.points.abs() < 1e-9 { Color::GREY } else { self.shade(change.points) }
     }
 }
@@ -146,8 +155,11 @@ impl Painter<2> for ByChange<'_> {
             [(_, before), (0.0, _)] => format!("gone, was {before}"),
             [(_, before), (_, after)] => format!("{before} → {after}"),
         };
-        let own =
-            if cell.own == [0.0; 2] { String::new() } else { format!("; self {}", words(self.diff.change(cell.own))) };
+        let own = if self.own(cell) == [0.0; 2] {
+            String::new()
+        } else {
+            format!("; self {}", words(self.diff.change(self.own(cell))))
+        };
         format!("{amounts}; total {}{own}", words(self.diff.change(cell.total)))
     }
 

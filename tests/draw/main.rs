@@ -1,0 +1,14 @@
+//! `prof fold`, `flame`, `report` and `diff`, and the flags that select samples.
+//!
+//! The golden files are in `snapshots/`. `INSTA_UPDATE=always cargo test --test draw` refreshes them.
+
+#![cfg(test)]
+
+mod diff;
+mod fixture;
+mod flame;
+mod fold;
+mod report;
+mod select;
+#[path = "../support/mod.rs"]
+pub mod support;
