@@ -2,9 +2,11 @@
 
 mod bench;
 mod ci;
+mod dist;
 mod redis;
 mod release;
 mod screenshots;
+mod vm;
 
 use std::path::Path;
 
@@ -20,6 +22,10 @@ enum Task {
     Bench(bench::Args),
     /// Remake the pictures in docs/images
     Screenshots,
+    /// Run live tests in QEMU guests: ordinary users, Linux 6.1, an offline CPU, aarch64
+    Vm(vm::Args),
+    /// Pack a static binary with its manual page and completions
+    Dist(dist::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -29,6 +35,8 @@ fn main() -> anyhow::Result<()> {
         Task::Ci => ci::run(&shell),
         Task::Bench(args) => bench::run(&shell, &args),
         Task::Screenshots => screenshots::run(&shell),
+        Task::Vm(args) => vm::run(&shell, &args),
+        Task::Dist(args) => dist::run(&shell, &args),
     }
 }
 

@@ -1,0 +1,77 @@
+//! `cargo xtask dist`: an archive with a static binary, its manual page and its completions.
+
+use std::path::Path;
+
+use anyhow::ensure;
+use xshell::{Shell, cmd};
+
+const COMPLETIONS: [(&str, &str); 3] = [
+    ("bash", "share/bash-completion/completions/prof"),
+    ("fish", "share/fish/vendor_completions.d/prof.fish"),
+    ("zsh", "share/zsh/site-functions/_prof"),
+];
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Also try `cargo package` and `cargo install --git` on what is committed
+    #[arg(long)]
+    sources: bool,
+}
+
+pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
+    let architecture = std::env::consts::ARCH;
+    // With a target named, the flags spare build scripts and macros, which cannot be static.
+    let target = format!("{architecture}-unknown-linux-gnu");
+    cmd!(shell, "cargo build --release --locked --target {target} --target-dir target/dist/build")
+        .env("RUSTFLAGS", "-C target-feature=+crt-static")
+        .run()?;
+
+    let name = format!("prof-{}-{architecture}-linux", env!("CARGO_PKG_VERSION"));
+    let folder = shell.current_dir().join("target/dist").join(&name);
+    shell.remove_path(&folder)?;
+    let prof = shell.create_dir(folder.join("bin"))?.join("prof");
+    shell.copy_file(format!("target/dist/build/{target}/release/prof"), &prof)?;
+    shell.write_file(folder.join("share/man/man1/prof.1"), cmd!(shell, "{prof} man").output()?.stdout)?;
+    for (language, path) in COMPLETIONS {
+        shell.write_file(folder.join(path), cmd!(shell, "{prof} completions {language}").output()?.stdout)?;
+    }
+    let manual = shell.create_dir(folder.join("share/doc/prof"))?;
+    cmd!(shell, "cp -r README.md LICENSE-APACHE LICENSE-MIT docs {manual}").run()?;
+
+    record_in_empty_root(shell, &prof)?;
+    cmd!(shell, "tar --create --gzip --owner=0 --group=0 --file={folder}.tar.gz --directory=target/dist {name}")
+        .run()?;
+    if args.sources {
+        try_sources(shell)?;
+    }
+    println!("wrote target/dist/{name}.tar.gz");
+    Ok(())
+}
+
+/// Has prof profile itself in a root without libraries, `/proc`, `/sys`, `/dev` or `/tmp`.
+fn record_in_empty_root(shell: &Shell, prof: &Path) -> anyhow::Result<()> {
+    if cmd!(shell, "id -u").quiet().read()? != "0" {
+        println!("not tried in an empty root: chroot needs root");
+        return Ok(());
+    }
+    let root = tempfile::tempdir()?;
+    let root = root.path();
+    shell.copy_file(prof, root)?;
+    let input: String = (0..200_000).map(|n| format!("main;f{};g{n} 1\n", n % 100)).collect();
+    shell.write_file(root.join("input"), input)?;
+    cmd!(shell, "chroot {root} /prof record -F 999 --call-graph dwarf -- /prof flame input -o drawn.svg").run()?;
+    let stacks = cmd!(shell, "chroot {root} /prof fold prof.data").read()?;
+    let is_whole_and_named = |stack: &str| stack.starts_with("prof;_start;") && stack.contains(";prof_flame::");
+    ensure!(stacks.lines().any(is_whole_and_named), "no whole, named stack in:\n{stacks}");
+    ensure!(root.join("flamegraph.svg").exists(), "no graph was drawn");
+    Ok(())
+}
+
+fn try_sources(shell: &Shell) -> anyhow::Result<()> {
+    cmd!(shell, "cargo package --workspace --exclude xtask --locked").run()?;
+    let (project, prefix) = (shell.current_dir(), tempfile::tempdir()?);
+    let prefix = prefix.path();
+    cmd!(shell, "cargo install --git file://{project} prof-cli --locked --debug --root {prefix} --target-dir target")
+        .run()?;
+    Ok(cmd!(shell, "{prefix}/bin/prof --version").run()?)
+}

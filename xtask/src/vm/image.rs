@@ -1,0 +1,94 @@
+//! A guest's kernel, and the files that it boots with.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use xshell::{Shell, cmd};
+
+use super::Guest;
+
+pub(super) struct Image {
+    pub(super) kernel: PathBuf,
+    /// An initramfs.
+    pub(super) files: PathBuf,
+}
+
+pub(super) fn build(shell: &Shell, guest: Guest, steps: &str, toolchain: Option<&Path>) -> anyhow::Result<Image> {
+    let folder = shell.create_dir(format!("target/vm/{}", guest.name()))?;
+    let root = folder.join("root");
+    shell.remove_path(&root)?;
+    shell.write_file(root.join("steps"), steps)?;
+
+    let package = unpack_kernel_package(shell, guest, &folder)?;
+    let find = |pattern: &str| {
+        let found = cmd!(shell, "find {package} -type f -path {pattern}").quiet().read()?;
+        found.lines().next().map(PathBuf::from).with_context(|| format!("no {pattern} in {}", package.display()))
+    };
+    let (kernel, loader, hardening) = match guest {
+        Guest::X86_64 => {
+            shell.copy_file(find("*/brd.ko")?, &root)?;
+            (find("*/vmlinuz-*")?, "lib64/ld-linux-x86-64.so.2", "-fcf-protection")
+        }
+        Guest::Aarch64 => (find("*/text/*/linux")?, "lib/ld-linux-aarch64.so.1", "-mbranch-protection=standard"),
+    };
+
+    let prefix = format!("{}-linux-gnu", guest.name());
+    for library in [loader, "lib/libc.so.6", "lib/libm.so.6", "lib/libgcc_s.so.1"].map(Path::new) {
+        let name = library.file_name().unwrap_or_default();
+        let source = cmd!(shell, "{prefix}-gcc -print-file-name={name}").quiet().read()?;
+        shell.create_dir(root.join(library.parent().unwrap_or(library)))?;
+        shell.copy_file(source, root.join(library))?;
+    }
+    let compile = |source: &str, name: &str, flags: &[&str]| {
+        cmd!(shell, "{prefix}-gcc -O2 -Wall -Werror {flags...} xtask/guest/{source} -o {root}/{name}").quiet().run()
+    };
+    compile("init.c", "init", &[])?;
+    compile("work.c", "framed", &["-fno-omit-frame-pointer", "-momit-leaf-frame-pointer"])?;
+    compile("work.c", "frameless", &["-fomit-frame-pointer"])?;
+    compile("work.c", "hardened", &["-fno-omit-frame-pointer", hardening])?;
+    let prof = build_prof(shell, guest, toolchain)?;
+    cmd!(shell, "{prefix}-strip --strip-debug {prof} -o {root}/prof").quiet().run()?;
+
+    let files = folder.join("files.cpio");
+    let _inside = shell.push_dir(&root);
+    cmd!(shell, "chmod -R a+rX .").quiet().run()?;
+    let names = cmd!(shell, "find .").quiet().read()?;
+    cmd!(shell, "cpio --create --quiet --format=newc --owner=0:0 --file={files}").stdin(names).quiet().run()?;
+    Ok(Image { kernel, files })
+}
+
+/// Both packages have Linux 6.1. They are unpacked, not installed.
+fn unpack_kernel_package(shell: &Shell, guest: Guest, folder: &Path) -> anyhow::Result<PathBuf> {
+    let unpacked = folder.join("package");
+    if unpacked.exists() {
+        return Ok(unpacked);
+    }
+    let package = match guest {
+        Guest::X86_64 => {
+            let dependencies = cmd!(shell, "apt-cache depends linux-image-cloud-amd64").env("LC_ALL", "C").read()?;
+            let current = dependencies.lines().find_map(|line| line.trim().strip_prefix("Depends: "));
+            current.context("apt knows no linux-image-cloud-amd64; run `apt-get update`")?.to_owned()
+        }
+        Guest::Aarch64 => "debian-installer-12-netboot-arm64".to_owned(),
+    };
+    let download = tempfile::tempdir_in(folder)?;
+    let _inside = shell.push_dir(download.path());
+    cmd!(shell, "apt-get download {package}").run()?;
+    let archives = shell.read_dir(".")?;
+    cmd!(shell, "dpkg --extract {archives...} unpacked").run()?;
+    std::fs::rename(download.path().join("unpacked"), &unpacked)?;
+    Ok(unpacked)
+}
+
+fn build_prof(shell: &Shell, guest: Guest, toolchain: Option<&Path>) -> anyhow::Result<&'static str> {
+    if guest == Guest::X86_64 {
+        cmd!(shell, "cargo build --locked --target-dir target").run()?;
+        return Ok("target/debug/prof");
+    }
+    let [cargo, rustc] = ["cargo", "rustc"].map(|tool| toolchain.map_or(tool.into(), |at| at.join("bin").join(tool)));
+    cmd!(shell, "{cargo} build --locked --target aarch64-unknown-linux-gnu --target-dir target/vm/build")
+        .env("RUSTC", rustc)
+        .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc")
+        .run()?;
+    Ok("target/vm/build/aarch64-unknown-linux-gnu/debug/prof")
+}
