@@ -63,6 +63,15 @@ fn fold_plainly(specs: &[Spec], names: impl Fn(&[Vec<&'static str>]) -> Option<V
     sums.iter().map(|(stack, count)| format!("{stack} {count}\n")).collect()
 }
 
+fn draw(profile: &Profile, before: Option<&Profile>, options: &Options) -> String {
+    let diff = before.map(|before| Diff::new(before, profile, Weight::Samples));
+    let graph =
+        Graph { profile, baseline: before.zip(diff.as_ref()), weight: Weight::Samples, verdict: &Verdict::of(profile) };
+    let mut text = Vec::new();
+    svg::write(&mut text, &graph, options, &mut Colors::default()).unwrap();
+    String::from_utf8(text).unwrap()
+}
+
 fn functions(profile: &Profile) -> BTreeMap<String, (f64, f64)> {
     report::rows(profile, Weight::Samples, By::Function)
         .into_iter()
@@ -122,19 +131,30 @@ proptest! {
     }
 
     #[test]
+    fn a_least_width_removes_narrow_boxes_and_changes_no_other(specs in specs(), least in 0.0..30.0) {
+        let text = fold_plainly(&specs, |stack| Some(stack.concat()));
+        let profile = prof_flame::text::read(text.as_bytes(), &Default::default()).unwrap().profile;
+        let boxes = |least| {
+            let mut options = Options::default();
+            options.min_width = MinWidth::Percent(least);
+            let svg = draw(&profile, None, &options);
+            Vec::from_iter(svg.split("data-box=\"").skip(1).map(|rest| rest.split("<rect").next().unwrap().to_owned()))
+        };
+        let share = |data: &str| data.split(' ').nth(2).unwrap().parse::<f64>().unwrap() / Weight::Samples.total(&profile);
+        prop_assert_eq!(boxes(least), Vec::from_iter(boxes(0.0).into_iter().filter(|data| 100.0 * share(data) >= least)));
+    }
+
+    #[test]
     fn every_box_lies_on_its_parent_and_beside_its_siblings(
         specs in specs(),
         before in proptest::option::of(specs()),
         (reverse, chart, least) in (any::<bool>(), any::<bool>(), 0.0..10.0),
     ) {
         let (after, before) = (profile(&specs), before.as_deref().map(profile));
-        let diff = before.as_ref().map(|before| Diff::new(before, &after, Weight::Samples));
-        let baseline = before.as_ref().zip(diff.as_ref());
-        let graph = Graph { profile: &after, baseline, weight: Weight::Samples, verdict: &Verdict::of(&after) };
-        let (mut options, mut text) = (Options::default(), Vec::new());
+        let mut options = Options::default();
         (options.reverse, options.chart, options.min_width) = (reverse, chart, MinWidth::Percent(least));
-        svg::write(&mut text, &graph, &options, &mut Colors::default()).unwrap();
-        let document = roxmltree::Document::parse(std::str::from_utf8(&text).unwrap()).unwrap();
+        let svg = draw(&after, before.as_ref(), &options);
+        let document = roxmltree::Document::parse(&svg).unwrap();
 
         // The room that is left on each box of the path.
         let mut free = vec![(12.0, 1188.0)];

@@ -39,7 +39,7 @@ impl<'a, const N: usize> Layout<'a, N> {
         if options.chart {
             return Self::in_time_order(profile, naming, options, weigh);
         }
-        let mut tree = Tree::new();
+        let mut tree = Tree::down_to(options.least_share());
         tree.add(profile, naming, options.order(), weigh);
         Self::of_tree(tree, sum, options.least_share())
     }

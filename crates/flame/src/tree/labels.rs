@@ -99,6 +99,11 @@ impl Spelling {
         self.threads[thread?.index()]
     }
 
+    /// Whether each frame has one label that no other has, as in folded text. Then no two stacks merge.
+    pub(crate) fn keeps_frames_apart(&self) -> bool {
+        self.calls.len() == self.frames.len() && self.calls.is_sorted_by(|earlier, later| earlier < later)
+    }
+
     /// Outermost first.
     pub(crate) fn frame(&self, frame: FrameId) -> &[LabelId] {
         let Range { start, end } = self.frames[frame.index()];

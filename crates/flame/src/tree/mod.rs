@@ -2,6 +2,7 @@
 //!
 //! Nothing here recurses, since a stack can be deeper than our own.
 
+mod cut;
 mod folded;
 mod labels;
 mod sums;
@@ -11,6 +12,7 @@ use std::iter::successors;
 use foldhash::HashMap;
 use prof_model::{Profile, Sample, StackId};
 
+use cut::Cut;
 pub use folded::{Annotations, write_folded};
 pub(crate) use labels::{Functions, Label, LabelId, Labels, Naming, Spelling};
 
@@ -26,6 +28,8 @@ pub(crate) struct Tree<'a, const N: usize> {
     nodes: Vec<Node<N>>,
     /// Most nodes have one child, which is found without hashing. These are the others.
     later_children: HashMap<(NodeId, LabelId), NodeId>,
+    /// A node with less than this share of the weight may lack its children, and own their weight.
+    least_share: f64,
 }
 
 pub(crate) struct Node<const N: usize> {
@@ -48,9 +52,14 @@ pub(crate) enum Order {
 
 impl<'a, const N: usize> Tree<'a, N> {
     pub(crate) fn new() -> Self {
+        Self::down_to(0.0)
+    }
+
+    /// A tree for one profile, of which only nodes with at least this share will be looked into.
+    pub(crate) fn down_to(least_share: f64) -> Self {
         let mut labels = Labels::default();
         let nodes = vec![Node::new(labels.root(), ROOT)];
-        Self { labels, nodes, later_children: HashMap::default() }
+        Self { labels, nodes, later_children: HashMap::default(), least_share }
     }
 
     pub(crate) fn add(
@@ -63,7 +72,8 @@ impl<'a, const N: usize> Tree<'a, N> {
         let spelling = Spelling::new(profile, naming, &mut self.labels);
         let mut samples: Vec<&Sample> = profile.samples.iter().collect();
         samples.sort_by_key(|sample| spelling.thread(sample.thread));
-        self.nodes.reserve(profile.stacks().len());
+        let may_cut = self.least_share > 0.0 && order == Order::CallersFirst && spelling.keeps_frames_apart();
+        let cut = may_cut.then(|| Cut::new(profile, self.least_share, |sample| weigh(sample).iter().sum()));
         let mut placer = Placer { profile, spelling, placed: vec![NONE; profile.stacks().len()], filled: Vec::new() };
         let mut last_thread = None;
         for sample in samples {
@@ -78,7 +88,8 @@ impl<'a, const N: usize> Tree<'a, N> {
                 }
                 (Order::CallersFirst, ..) => {
                     let base = thread.map_or(ROOT, |thread| self.child(ROOT, thread));
-                    placer.callers_first(self, base, sample.stack)
+                    let leaf = sample.stack.map(|leaf| cut.as_ref().map_or(leaf, |cut| cut.shorten(leaf)));
+                    placer.callers_first(self, base, leaf)
                 }
                 (Order::LeavesFirst, ..) => {
                     let outermost = placer.leaves_first(self, sample.stack);
