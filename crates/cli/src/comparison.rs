@@ -30,7 +30,7 @@ impl Comparison {
             Ok(selected)
         };
         let (before, after) = (select(before, "before")?, select(after, "after")?);
-        if let (Some(old), Some(new)) = (event(&before.profile), event(&after.profile))
+        if let (Some(old), Some(new)) = (before.profile.event(), after.profile.event())
             && !(event_matches(old, new) || event_matches(new, old))
         {
             messages::warning(format_args!("the profile before samples {old} and the one after {new}"));
@@ -82,8 +82,4 @@ impl Comparison {
             options,
         )
     }
-}
-
-fn event(profile: &Profile) -> Option<&str> {
-    profile.runs.iter().map(|run| run.event.as_str()).find(|event| !event.is_empty())
 }

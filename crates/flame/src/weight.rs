@@ -20,8 +20,11 @@ impl Weight {
         let mut periods = profile.samples.iter().map(|sample| sample.period as f64 / sample.count);
         let first = periods.next();
         let uneven = profile.runs.iter().any(|run| run.uneven_periods) || periods.any(|period| Some(period) != first);
-        let timed = profile.runs.iter().any(|run| run.event == Run::WALL_CLOCK);
-        if timed || (uneven && Self::Period.is_known_for(profile)) { Self::Period } else { Self::Samples }
+        if profile.is_wall_clock() || (uneven && Self::Period.is_known_for(profile)) {
+            Self::Period
+        } else {
+            Self::Samples
+        }
     }
 
     /// Whether every sample has this weight. Folded text, for one, has no periods.

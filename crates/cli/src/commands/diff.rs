@@ -58,7 +58,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let times = args.select.needs_times() || args.output.as_deref().is_some_and(graph::has_timeline);
     let needs = Needs { times, ..Needs::default() };
-    let read = |path| args.read.read(std::slice::from_ref(path), needs).map(|input| input.profile);
+    let read = |path| args.read.read_profile(std::slice::from_ref(path), needs);
     let comparison = Comparison::new([read(&args.before)?, read(&args.after)?], &args.select, &args.graph)?;
     let shown = match &args.output {
         Some(path) => {

@@ -39,11 +39,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let needs = Needs { times: args.select.needs_times(), addresses: args.addrs, filter: true };
-    let input = args.read.read(&args.inputs, needs)?;
-    if input.baseline.is_some() {
-        messages::note("the input has two columns of counts; this is the second");
-    }
-    let Selected { profile, weight, verdict } = args.select.apply(input.profile)?;
+    let Selected { profile, weight, verdict } = args.select.apply(args.read.read_profile(&args.inputs, needs)?)?;
     if profile.samples.is_empty() {
         verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::anyhow;
 use prof_flame::select::{Criterion, FilterError};
-use prof_model::{Profile, Run, Sample};
+use prof_model::{Profile, Sample};
 
 use super::moment;
 
@@ -60,7 +60,7 @@ fn hint(criterion: Criterion, profile: &Profile) -> String {
         }
         Criterion::Cpu => busiest(profile, |sample| sample.cpu, |cpu| cpu.to_string()),
         Criterion::Time => moment::describe_span(profile),
-        Criterion::State if profile.runs.iter().all(|run| run.event != Run::WALL_CLOCK) => {
+        Criterion::State if !profile.is_wall_clock() => {
             "only a recording made with --wall holds waiting time".to_owned()
         }
         Criterion::State => "no thread was in that state".to_owned(),

@@ -131,7 +131,7 @@ impl SelectArgs {
             each("thread", &self.thread, String::clone),
             each("cpu", &self.cpu, cpus),
             each("space", self.space, |space| format!("{space:?}").to_lowercase()),
-            each("state", &self.state, |state| format!("{state:?}").to_lowercase()),
+            each("state", &self.state, |state| state.name().to_owned()),
             each("focus", &self.focus, Regex::to_string),
             each("ignore", &self.ignore, Regex::to_string),
             each("hide", &self.hide, Regex::to_string),

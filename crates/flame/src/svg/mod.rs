@@ -12,7 +12,7 @@ mod text;
 
 use std::io::{self, Write};
 
-use prof_model::{Call, Frame, Profile, Run, Thread};
+use prof_model::{Call, Frame, Profile, Thread};
 
 use crate::diff::{self, Diff};
 use crate::kind::Kind;
@@ -121,7 +121,7 @@ pub fn write(output: &mut dyn Write, graph: &Graph<'_>, options: &Options, color
         let layout = Layout::of_tree(tree, width, options.least_share());
         return document::write(output, &layout, &mut ByChange::new(diff, &layout, unit, options), verdict, options);
     }
-    if colors.palette.is_none() && profile.runs.iter().any(|run| run.event == Run::WALL_CLOCK) {
+    if colors.palette.is_none() && profile.is_wall_clock() {
         let layout = Layout::of_profile(profile, &naming, options, |sample| paint::by_state(sample, weight));
         return document::write(output, &layout, &mut ByState::new(&layout, unit), verdict, options);
     }

@@ -53,14 +53,11 @@ impl Painter<1> for ByName<'_> {
     }
 }
 
-const STATES: [(State, &str, Family); 3] = [
-    (State::Running, "running", Family::ORANGE),
-    (State::Blocked, "blocked", Family::BLUE),
-    (State::Preempted, "preempted", Family::YELLOW),
-];
+const STATES: [(State, Family); 3] =
+    [(State::Running, Family::ORANGE), (State::Blocked, Family::BLUE), (State::Preempted, Family::YELLOW)];
 
 pub(super) fn by_state(sample: &Sample, weight: Weight) -> [f64; 3] {
-    STATES.map(|(state, ..)| if sample.state == state { weight.of(sample) } else { 0.0 })
+    STATES.map(|(state, _)| if sample.state == state { weight.of(sample) } else { 0.0 })
 }
 
 /// A box has the colour of its main state, and is paler the more it has of the others.
@@ -80,19 +77,19 @@ impl Painter<3> for ByState<'_> {
     fn fill(&mut self, label: &Label<'_>, cell: &Cell<3>) -> Color {
         let main = (0..3).max_by(|&a, &b| cell.total[a].total_cmp(&cell.total[b])).unwrap_or_default();
         let others = 1.0 - cell.total[main] / cell.width;
-        STATES[main].2.pick(seed_of(&label.name)).towards(Color([0xe8, 0xe6, 0xe3]), (2.0 * others).min(0.9))
+        STATES[main].1.pick(seed_of(&label.name)).towards(Color([0xe8, 0xe6, 0xe3]), (2.0 * others).min(0.9))
     }
 
     fn details(&self, cell: &Cell<3>) -> String {
         let present = STATES.iter().zip(cell.total).filter(|&(_, weight)| weight > 0.0);
         let states: Vec<_> =
-            present.map(|((_, name, _), weight)| format!("{name} {}", Amount(weight, self.unit))).collect();
+            present.map(|((state, _), weight)| format!("{} {}", state.name(), Amount(weight, self.unit))).collect();
         format!("{}; {}", amount_and_share(cell.width, self.whole, self.unit), states.join(", "))
     }
 
     fn legend(&self) -> Vec<(String, Color)> {
-        let entry = |(&(_, name, family), weight): (&(State, &str, Family), f64)| {
-            (format!("{name} {:.1}%", 100.0 * weight / self.whole), family.pick(Family::TYPICAL))
+        let entry = |(&(state, family), weight): (&(State, Family), f64)| {
+            (format!("{} {:.1}%", state.name(), 100.0 * weight / self.whole), family.pick(Family::TYPICAL))
         };
         let mixed = ("paler: a mix of states".to_owned(), Color([0xd5, 0xdd, 0xe8]));
         STATES.iter().zip(self.totals).map(entry).chain([mixed]).collect()
