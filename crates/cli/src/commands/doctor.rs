@@ -1,8 +1,97 @@
 //! `prof doctor`.
 
-#[derive(clap::Args)]
-pub(crate) struct Args {}
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
 
-pub(crate) fn run(_: Args) -> anyhow::Result<std::process::ExitCode> {
-    anyhow::bail!("this command is not built yet")
+use anstyle::AnsiColor;
+use anyhow::Context;
+use prof_symbols::{Binary, DebugSearch, open_regular};
+
+use crate::tables;
+
+/// Hand-written assembly and start-up code keep a few functions of any binary from having one.
+const MOST_FUNCTIONS: f64 = 80.0;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Say instead whether this program or library has frame pointers, CFI and symbols
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    binary: Option<PathBuf>,
+    /// Look for its debug file in this folder too; may be repeated
+    #[arg(long, value_name = "DIR", requires = "binary")]
+    debug_dir: Vec<PathBuf>,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    match &args.binary {
+        Some(path) => examine_binary(path, args.debug_dir).map(|()| ExitCode::SUCCESS),
+        None => examine_machine(),
+    }
+}
+
+/// Fails if nothing at all can be recorded.
+fn examine_machine() -> anyhow::Result<ExitCode> {
+    let survey = prof_record::survey();
+    let level = survey.paranoid_level.map_or("not set".to_owned(), |level| level.to_string());
+    let heading = format!(
+        "Linux {}, user {}: kernel.perf_event_paranoid is {level}, kernel.perf_event_max_stack is {}",
+        survey.kernel_release,
+        rustix::process::geteuid().as_raw(),
+        survey.max_stack
+    );
+    let checks: Vec<_> = survey.abilities.iter().map(|ability| (ability.what, ability.obstacle.as_deref())).collect();
+    print(&heading, &checks)?;
+    Ok(if checks.first().is_some_and(|(_, obstacle)| obstacle.is_some()) {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
+}
+
+fn examine_binary(path: &Path, debug_dirs: Vec<PathBuf>) -> anyhow::Result<()> {
+    let cannot_read = || format!("cannot examine {}; give the path of an ELF program or library", path.display());
+    let binary = Binary::from_file(open_regular(path).with_context(cannot_read)?).with_context(cannot_read)?;
+    let search = DebugSearch::new(debug_dirs, &std::env::var("DEBUGINFOD_URLS").unwrap_or_default());
+    let report = prof_symbols::inspect(Arc::new(binary), &path.canonicalize().with_context(cannot_read)?, &search);
+
+    let frame_pointers = match report.frame_pointer_percent {
+        Some(percent) => format!("Frame pointers, for the default walk: in {percent:.0}% of functions"),
+        None => "Frame pointers, for the default walk: not known without CFI".to_owned(),
+    };
+    let keeps_frame_pointers = report.frame_pointer_percent.is_some_and(|percent| percent >= MOST_FUNCTIONS);
+    let rebuild = "build with -fno-omit-frame-pointer (C, C++) or -C force-frame-pointers=yes (Rust)";
+    let walk_fix =
+        if report.has_cfi { format!("record with --call-graph dwarf, or {rebuild}") } else { rebuild.to_owned() };
+    let unless = |present: bool, fix| (!present).then_some(fix);
+    let checks = [
+        (frame_pointers.as_str(), unless(keeps_frame_pointers, walk_fix.as_str())),
+        ("CFI, for --call-graph dwarf", unless(report.has_cfi, "build with -fasynchronous-unwind-tables")),
+        (
+            "Symbols, for the names of functions",
+            unless(report.has_symbols, "install its debug file, pass --debug-dir, or set DEBUGINFOD_URLS"),
+        ),
+        (
+            "Debug information, for inlined functions and lines",
+            unless(report.has_debug_info, "build with -g (C, C++) or debug = \"line-tables-only\" (Rust)"),
+        ),
+    ];
+    print(&path.display().to_string(), &checks)
+}
+
+/// Each check is what was tried, and what stands in its way.
+fn print(heading: &str, checks: &[(&str, Option<&str>)]) -> anyhow::Result<()> {
+    let (good, bad) = (AnsiColor::Green.on_default().bold(), AnsiColor::Red.on_default().bold());
+    let (mut lines, mut explained) = (Vec::new(), Vec::new());
+    for &(what, obstacle) in checks {
+        let Some(obstacle) = obstacle else {
+            lines.push(format!("{good}yes{good:#}  {what}"));
+            continue;
+        };
+        lines.push(format!("{bad}no{bad:#}   {what}"));
+        let text = if explained.contains(&obstacle) { "as above" } else { obstacle };
+        lines.extend(text.lines().map(|line| format!("       {line}")));
+        explained.push(obstacle);
+    }
+    tables::print(&[tables::heading(heading, tables::width(std::io::stdout())), lines.join("\n")])
 }

@@ -1,0 +1,71 @@
+//! The folder of a continuous recording: one file an interval, named by its start.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::io::{self, Read};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use prof_model::file::MAGIC;
+
+use crate::output;
+
+/// In UTC, so that names sort by time even when the clocks go back.
+const NAME: &str = "prof-%Y%m%dT%H%M%S%.3fZ.data";
+
+pub(super) struct Folder {
+    path: PathBuf,
+    keep: Option<Duration>,
+    /// Two recorders in one folder would count each sample twice.
+    _lock: File,
+}
+
+impl Folder {
+    pub(super) fn open(path: &Path, keep: Option<Duration>) -> anyhow::Result<Self> {
+        let is_new = !path.exists();
+        let open = || DirBuilder::new().recursive(true).mode(0o700).create(path).and_then(|()| File::open(path));
+        let lock = open().map_err(|error| output::write_error(path, error))?;
+        if is_new {
+            output::give_to_sudo_user(&lock);
+        }
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            anyhow::bail!("another prof is recording into {}; stop it, or choose another folder", path.display());
+        }
+        let folder = Self { path: path.to_path_buf(), keep, _lock: lock };
+        output::check_writable(&folder.file_starting_at(0))?;
+        Ok(folder)
+    }
+
+    pub(super) fn file_starting_at(&self, unix_nanoseconds: u64) -> PathBuf {
+        let start = Timestamp::from_nanosecond(unix_nanoseconds.into()).unwrap_or_default();
+        self.path.join(start.strftime(NAME).to_string())
+    }
+
+    /// Deletes only what has our name, our content, and has not been written for longer than we keep files.
+    pub(super) fn delete_expired(&self) -> io::Result<()> {
+        let Some(cutoff) = self.keep.and_then(|keep| SystemTime::now().checked_sub(keep)) else { return Ok(()) };
+        for entry in fs::read_dir(&self.path)? {
+            let entry = entry?;
+            let start = DateTime::strptime(NAME, entry.file_name().as_encoded_bytes());
+            let start = start.and_then(|start| TimeZone::UTC.to_timestamp(start));
+            let is_old_file = || {
+                entry.metadata().is_ok_and(|facts| facts.is_file() && facts.modified().is_ok_and(|time| time < cutoff))
+            };
+            if start.is_ok_and(|start| SystemTime::from(start) < cutoff) && is_old_file() && is_recording(&entry.path())
+            {
+                fs::remove_file(entry.path())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A full disk can leave one with less than its header.
+fn is_recording(path: &Path) -> bool {
+    let mut start = Vec::new();
+    File::open(path).and_then(|file| file.take(MAGIC.len() as u64).read_to_end(&mut start)).is_ok()
+        && MAGIC.starts_with(&start)
+}

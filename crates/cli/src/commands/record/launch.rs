@@ -1,0 +1,76 @@
+//! The command that `prof record` runs. It starts as if prof were not there, and is never held.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, ExitCode};
+
+use prof_record::Stopper;
+use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, kill_process, setrlimit, waitid};
+
+use super::signals::Signals;
+use crate::messages;
+
+pub(super) struct Launched {
+    child: Child,
+    was_cut_short: bool,
+}
+
+impl Launched {
+    /// On failure it has said why, and gives the status that a shell would.
+    pub(super) fn start(
+        (program, arguments): (&OsString, &[OsString]),
+        signals: Signals,
+        descriptors: Rlimit,
+        stopper: Stopper,
+    ) -> Result<Self, ExitCode> {
+        let mut command = Command::new(program);
+        let undo_our_changes = move || {
+            signals.restore();
+            Ok(setrlimit(Resource::Nofile, descriptors)?)
+        };
+        // SAFETY: the closure makes two system calls, and neither allocates nor locks.
+        unsafe { command.args(arguments).pre_exec(undo_our_changes) };
+        let child = command.spawn().map_err(|error| {
+            let (status, fix) = match error.kind() {
+                io::ErrorKind::NotFound => (127, "check its spelling and PATH, which sudo replaces"),
+                _ => (126, "check that it is a program that this user may run"),
+            };
+            messages::error(format_args!("cannot run {}: {error}; {fix}", program.display()));
+            ExitCode::from(status)
+        })?;
+        let pid = Pid::from_child(&child);
+        std::thread::spawn(move || {
+            await_exit(pid, WaitIdOptions::empty());
+            stopper.stop();
+        });
+        Ok(Self { child, was_cut_short: false })
+    }
+
+    pub(super) fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
+    /// For a command that outlasts `--duration`.
+    pub(super) fn cut_short(&mut self) {
+        self.was_cut_short = self.is_running() && kill_process(self.pid(), Signal::TERM).is_ok();
+    }
+
+    pub(super) fn is_running(&self) -> bool {
+        !await_exit(self.pid(), WaitIdOptions::NOHANG)
+    }
+
+    pub(super) fn status(mut self) -> io::Result<ExitCode> {
+        let status = self.child.wait()?;
+        Ok(match (status.code(), status.signal()) {
+            (_, Some(libc::SIGTERM)) if self.was_cut_short => ExitCode::SUCCESS,
+            (code, signal) => ExitCode::from(code.or(signal.map(|signal| 128 + signal)).unwrap_or(1) as u8),
+        })
+    }
+}
+
+/// Leaves the command unreaped, so that its id cannot pass to another process while we may still signal it.
+fn await_exit(pid: Pid, options: WaitIdOptions) -> bool {
+    let options = options | WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+    !matches!(rustix::io::retry_on_intr(|| waitid(WaitId::Pid(pid), options)), Ok(None))
+}

@@ -1,0 +1,103 @@
+//! What `prof record` says while it runs, and when it has ended.
+
+use std::io::{IsTerminal, Write, stderr};
+use std::path::Path;
+
+use prof_flame::{Amount, Verdict};
+use prof_model::Profile;
+
+use crate::{messages, tables};
+
+const HOTTEST_FUNCTIONS: usize = 10;
+
+/// The figures of one profile, or of all intervals so far.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Totals {
+    samples: u64,
+    nanoseconds: u64,
+    lost: u64,
+    throttled: u64,
+    idle: u64,
+}
+
+impl Totals {
+    pub(super) fn plus(mut self, profile: &Profile) -> Self {
+        self.samples += profile.samples.len() as u64;
+        self.nanoseconds += profile.span().map_or(0, |span| span.end.saturating_sub(span.start));
+        for run in &profile.runs {
+            (self.lost, self.throttled) = (self.lost + run.lost, self.throttled + run.throttled);
+            self.idle += run.idle;
+        }
+        self
+    }
+
+    fn describe(self, target: &str) -> String {
+        let (samples, duration) = (Amount(self.samples as f64, "samples"), Amount(self.nanoseconds as f64, "ns"));
+        let mut text = format!("{samples}{target} in {duration}, {}", Amount(self.lost as f64, "lost"));
+        if self.throttled > 0 {
+            text += &format!(", throttled {} times", self.throttled);
+        }
+        if self.idle > 0 {
+            let idle_percent = 100.0 * self.idle as f64 / (self.idle + self.samples + self.lost) as f64;
+            text += &format!("; {} left out ({idle_percent:.0}%)", Amount(self.idle as f64, "idle samples"));
+        }
+        text
+    }
+}
+
+/// One line on the terminal, redrawn in place.
+pub(super) struct Progress {
+    is_shown: bool,
+    hint: &'static str,
+}
+
+impl Progress {
+    pub(super) fn new(quiet: bool, ends_by_itself: bool) -> Self {
+        let is_dumb = std::env::var_os("TERM").is_some_and(|terminal| terminal == "dumb");
+        let hint = if ends_by_itself { "" } else { ". Ctrl-C ends it" };
+        Self { is_shown: !quiet && !is_dumb && stderr().is_terminal(), hint }
+    }
+
+    pub(super) fn show(&self, totals: Totals) {
+        self.draw(&format!("Recording: {}{}", totals.describe(""), self.hint));
+    }
+
+    /// The cursor stays where it is, so a command that shares the terminal keeps its prompt and writes over this.
+    pub(super) fn draw(&self, text: &str) {
+        let is_in_foreground =
+            || rustix::termios::tcgetpgrp(stderr()).ok().is_none_or(|group| group == rustix::process::getpgrp());
+        if self.is_shown && is_in_foreground() {
+            let _ = stderr().write_all(format!("\x1b7\x1b[?7l{text}\x1b[K\x1b[?7h\x1b8").as_bytes());
+        }
+    }
+
+    pub(super) fn erase(&self) {
+        self.draw("");
+    }
+}
+
+pub(super) fn print_totals(totals: Totals, target: &str) {
+    const LONGEST_TARGET: usize = 48;
+    let target = match target.char_indices().nth(LONGEST_TARGET) {
+        Some((end, _)) => format!(" of {}…", &target[..end]),
+        None => format!(" of {target}"),
+    };
+    messages::styled(tables::heading(&format!("Recorded {}.", totals.describe(&target)), tables::width(stderr())));
+}
+
+pub(super) fn print_findings(profile: &Profile, verdict: &Verdict) {
+    let width = tables::width(stderr());
+    let parts = [tables::hottest(profile, HOTTEST_FUNCTIONS, width), tables::verdict(verdict, width)];
+    parts.iter().filter(|part| !part.is_empty()).for_each(|part| messages::styled(format_args!("\n{part}")));
+}
+
+pub(super) fn print_written(paths: &[&Path]) {
+    let describe = |path: &&Path| match path.metadata() {
+        Ok(facts) if facts.is_file() => format!("{} ({} KB)", path.display(), facts.len().div_ceil(1000)),
+        _ => path.display().to_string(),
+    };
+    if !paths.is_empty() {
+        let files: Vec<String> = paths.iter().map(describe).collect();
+        messages::styled(prof_model::printable(&format!("Wrote {}.", files.join(" and "))));
+    }
+}

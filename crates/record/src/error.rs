@@ -1,0 +1,37 @@
+//! Why a recording cannot start.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::Refusal;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error("there is no process or thread {0}; find its id with pgrep or ps")]
+    NoSuchTask(u32),
+    #[error("there is no cgroup {}; /proc/PID/cgroup names the cgroup of a process", .0.display())]
+    NoSuchCgroup(PathBuf),
+    #[error("none of the CPUs asked for is online; /sys/devices/system/cpu/online lists those that are")]
+    NoCpu,
+    #[error(
+        "{threads} threads on {cpus} CPUs need about {needed} file descriptors, and the limit is {limit}; \
+         raise it with `ulimit -n {needed}`, or sample with -a or -G, which need few"
+    )]
+    TooFewDescriptors { threads: usize, cpus: usize, needed: u64, limit: u64 },
+    #[error(
+        "the kernel will not lock enough memory for even the smallest sample buffers; raise the limit with \
+         `ulimit -l {needed_kib}`, use a smaller dump, or end other profilers of this user"
+    )]
+    TooLittleLockedMemory { needed_kib: u64 },
+    #[error("cannot {action}")]
+    System { action: &'static str, source: io::Error },
+}
+
+impl Error {
+    pub(crate) fn during<E: Into<io::Error>>(action: &'static str) -> impl FnOnce(E) -> Self {
+        move |source| Self::System { action, source: source.into() }
+    }
+}

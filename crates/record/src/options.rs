@@ -1,0 +1,96 @@
+//! What to record.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use prof_model::CallGraph;
+
+use crate::Event;
+
+/// The largest dump that the kernel takes.
+pub const LARGEST_DUMP: u32 = 65528;
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    pub target: Target,
+    /// Without a list, every CPU that is online.
+    pub cpus: Option<Vec<u32>>,
+    pub event: Event,
+    pub rate: Rate,
+    pub call_graph: CallGraph,
+    /// Record waiting time too.
+    pub wall: bool,
+    /// Keep the samples of idle CPUs.
+    pub idle: bool,
+    pub duration: Option<Duration>,
+    /// End when the sampled tasks, and all that they started, have exited.
+    pub ends_with_target: bool,
+    pub debug_dirs: Vec<PathBuf>,
+    /// What people will call the target.
+    pub description: String,
+}
+
+impl Options {
+    /// `cpu-clock` at 99 Hz, by frame pointer, until stopped.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            cpus: None,
+            event: Event::default(),
+            rate: Rate::Frequency(99),
+            call_graph: CallGraph::FramePointer,
+            wall: false,
+            idle: false,
+            duration: None,
+            ends_with_target: false,
+            debug_dirs: Vec::new(),
+            description: String::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// Every program that the thread which starts the recorder then runs, from its first instruction.
+    Children,
+    /// Every process.
+    Machine,
+    /// Whole processes with what they start later, and single threads.
+    Tasks { processes: Vec<u32>, threads: Vec<u32> },
+    /// A folder of the cgroup file system, or a path below its root.
+    Cgroup(PathBuf),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rate {
+    /// Samples a second on a busy CPU.
+    Frequency(u64),
+    /// Events between samples.
+    Period(u64),
+}
+
+/// Reads a list such as `0-3,8`, as the kernel and perf write it.
+pub fn parse_cpu_list(list: &str) -> Option<Vec<u32>> {
+    let mut cpus = std::collections::BTreeSet::new();
+    for part in list.split(',') {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        let (first, last): (u16, u16) = (first.trim().parse().ok()?, last.trim().parse().ok()?);
+        cpus.extend((first <= last).then_some(u32::from(first)..=last.into())?);
+    }
+    Some(cpus.into_iter().collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_cpu_list;
+
+    #[test]
+    fn reads_cpu_lists() {
+        assert_eq!(parse_cpu_list("8,0-2,1"), Some(vec![0, 1, 2, 8]));
+        for wrong in ["", "2-1", "a", "1,", "0-99999999"] {
+            assert_eq!(parse_cpu_list(wrong), None, "{wrong}");
+        }
+    }
+}

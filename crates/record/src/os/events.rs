@@ -1,0 +1,199 @@
+//! Opens perf events and their rings: as much of what was asked for as this machine allows.
+
+use std::io;
+use std::os::fd::AsRawFd;
+
+use foldhash::{HashMap, HashSet};
+use perf_event_open::config::{Cgroup, Cpu, Proc, Target};
+use perf_event_open::count::Counter;
+use perf_event_open::sample::Sampler;
+
+use super::plan::{Plan, Role};
+use super::scope::{Scope, Tasks, threads_of};
+use super::{machine, refusal};
+use crate::event::Counted;
+use crate::pipeline::Watched;
+use crate::records::Layout;
+use crate::{Error, Options, Rate};
+
+/// For mapped files, debug files and the output.
+const SPARE_DESCRIPTORS: u64 = 64;
+/// Threads that keep starting threads cannot keep us attaching for ever. Most new ones inherit their events anyway.
+const MOST_ATTACH_PASSES: usize = 4;
+
+pub(crate) struct Events {
+    pub(super) channels: Vec<Channel>,
+    pub(super) scope: Scope,
+    pub(super) plan: Plan,
+    /// Sentences on where the recording differs from what was asked for.
+    pub notices: Vec<String>,
+}
+
+/// The events of one role. Those of one CPU share a ring.
+pub(super) struct Channel {
+    pub role: Role,
+    pub layout: Layout,
+    pub counters: Vec<Counter>,
+    pub rings: HashMap<u32, Ring>,
+}
+
+pub(super) struct Ring {
+    pub sampler: Sampler,
+    /// The counter that it was mapped from.
+    owner: usize,
+}
+
+enum Failure {
+    Open(io::Error),
+    Map(io::Error),
+}
+
+impl Events {
+    pub(crate) fn open(options: &Options) -> Result<Self, Error> {
+        let mut notices = Vec::new();
+        let scope = Scope::of(options, &mut notices)?;
+        let mut plan = Plan::new(options, &scope, allowed_rate(options, &mut notices));
+        let limit = machine::raise_descriptor_limit();
+        let (threads, cpus) = match &scope.tasks {
+            Tasks::Listed { owners, .. } => (threads_of(owners).len(), scope.online_cpus.len()),
+            _ => (1, scope.online_cpus.len()),
+        };
+        let needed = |plan: &Plan| (threads * cpus * plan.roles().len()) as u64 + SPARE_DESCRIPTORS;
+        let samples_all_it_follows =
+            options.cpus.is_none() && matches!(&scope.tasks, Tasks::Listed { single, .. } if single.is_empty());
+        plan.changes_apart = needed(&plan) <= limit || !samples_all_it_follows;
+
+        let channels = loop {
+            let too_few_descriptors = Error::TooFewDescriptors { threads, cpus, needed: needed(&plan), limit };
+            if threads > 1 && needed(&plan) > limit {
+                return Err(too_few_descriptors);
+            }
+            let failure = match plan.roles().into_iter().map(|role| Channel::open(role, &plan, &scope)).collect() {
+                Ok(channels) => break channels,
+                Err(failure) => failure,
+            };
+            let may_leave_kernel = plan.in_kernel && !plan.wall && !plan.event.needs_kernel();
+            match failure {
+                Failure::Open(error) => match error.raw_os_error().unwrap_or(0) {
+                    libc::EINVAL if plan.give_up_feature() => {}
+                    libc::EACCES | libc::EPERM if may_leave_kernel => plan.in_kernel = false,
+                    libc::EMFILE => return Err(too_few_descriptors),
+                    _ => return Err(refusal::explain(error, options, &scope)),
+                },
+                Failure::Map(error) => match error.raw_os_error().unwrap_or(0) {
+                    libc::EPERM | libc::ENOMEM if plan.shrink() => {}
+                    libc::EPERM => return Err(Error::TooLittleLockedMemory { needed_kib: plan.ring_memory() >> 9 }),
+                    _ => return Err(Error::System { action: "map a sample buffer", source: error }),
+                },
+            }
+        };
+        if plan.in_kernel != options.event.in_kernel {
+            let notice = "Only user space is sampled: time in the kernel is left out. \
+                          For that too, use sudo or `sysctl kernel.perf_event_paranoid=1`.";
+            notices.push(notice.to_owned());
+        }
+        let events = Self { channels, scope, plan, notices };
+        match &events.scope.tasks {
+            Tasks::Listed { whole, single, .. }
+                if events.channels.iter().any(|channel| channel.counters.is_empty()) =>
+            {
+                Err(Error::NoSuchTask(whole.iter().chain(single).copied().next().unwrap_or(0)))
+            }
+            _ => Ok(events),
+        }
+    }
+
+    pub(crate) fn rate(&self) -> Rate {
+        self.plan.rate
+    }
+
+    /// The size of the rings, if the limit on locked memory made them smaller.
+    pub(crate) fn shrunken_rings(&self) -> Option<u64> {
+        (self.plan.shrunk > 0).then(|| self.plan.ring_size(Role::Ticks))
+    }
+
+    pub(crate) fn watched(&self) -> Watched {
+        self.scope.watched()
+    }
+}
+
+fn allowed_rate(options: &Options, notices: &mut Vec<String>) -> Rate {
+    const SHORTEST_TICK: u64 = 10_000;
+    match (options.rate, machine::max_frequency()) {
+        (Rate::Frequency(frequency), Some(most)) if frequency > most => {
+            notices.push(format!(
+                "The frequency is {most} Hz, not {frequency}: that is the limit in kernel.perf_event_max_sample_rate."
+            ));
+            Rate::Frequency(most)
+        }
+        (Rate::Period(..SHORTEST_TICK), _) if options.event.is_clock() => {
+            notices.push(format!("The period is {SHORTEST_TICK} ns: the kernel's timer goes no faster."));
+            Rate::Period(SHORTEST_TICK)
+        }
+        (rate, _) => rate,
+    }
+}
+
+impl Channel {
+    fn open(role: Role, plan: &Plan, scope: &Scope) -> Result<Self, Failure> {
+        let mut channel = Self { role, layout: plan.layout(role), counters: Vec::new(), rings: HashMap::default() };
+        // A sampled task may have mapped its code on another CPU, in another cgroup, or on another thread.
+        let follows_all = role == Role::Changes;
+        let cpus = if follows_all { &scope.online_cpus } else { &scope.sampled_cpus };
+        let mut add = |inherits: bool, target: &dyn Fn(Cpu) -> Target| {
+            cpus.iter().try_for_each(|&cpu| channel.add(plan, target(Cpu(cpu)), cpu, inherits))
+        };
+        match &scope.tasks {
+            Tasks::Children => add(true, &|cpu| (Proc::CURRENT, cpu).into())?,
+            Tasks::Cgroup(folder, _) if !follows_all => add(false, &|cpu| (Cgroup(folder), cpu).into())?,
+            Tasks::All | Tasks::Cgroup(..) => add(false, &|cpu| (cpu, Proc::ALL).into())?,
+            Tasks::Listed { whole, single, owners } => {
+                let mut attached = HashSet::default();
+                for _ in 0..MOST_ATTACH_PASSES {
+                    let before = attached.len();
+                    for tid in threads_of(if follows_all { owners } else { whole }) {
+                        if attached.insert(tid) {
+                            add(true, &|cpu| (Proc(tid), cpu).into())?;
+                        }
+                    }
+                    if attached.len() == before {
+                        break;
+                    }
+                }
+                for &tid in single.iter().filter(|&&tid| attached.insert(tid)) {
+                    add(false, &|cpu| (Proc(tid), cpu).into())?;
+                }
+            }
+        }
+        Ok(channel)
+    }
+
+    fn add(&mut self, plan: &Plan, target: Target, cpu: u32, inherits: bool) -> Result<(), Failure> {
+        let attributes = plan.attributes(self.role, inherits);
+        let opened = match plan.counted(self.role) {
+            Counted::Software(event) => Counter::new(event, target, attributes),
+            Counted::Hardware(event) => Counter::new(event, target, attributes),
+        };
+        let counter = match opened {
+            // The thread has exited since it was listed.
+            Err(error) if error.raw_os_error() == Some(libc::ESRCH) => return Ok(()),
+            opened => opened.map_err(Failure::Open)?,
+        };
+        if let Some(ring) = self.rings.get(&cpu) {
+            share_ring(&counter, &self.counters[ring.owner]).map_err(Failure::Map)?;
+        } else {
+            let pages = plan.ring_size(self.role) / rustix::param::page_size() as u64;
+            let sampler = counter.sampler(pages.ilog2() as u8).map_err(Failure::Map)?;
+            self.rings.insert(cpu, Ring { sampler, owner: self.counters.len() });
+        }
+        self.counters.push(counter);
+        Ok(())
+    }
+}
+
+fn share_ring(counter: &Counter, owner: &Counter) -> io::Result<()> {
+    const SET_OUTPUT: libc::Ioctl = 0x2405;
+    let (counter, owner) = (counter.file().as_raw_fd(), libc::c_long::from(owner.file().as_raw_fd()));
+    // SAFETY: this request takes a descriptor by value and touches none of our memory. Both descriptors are open.
+    if unsafe { libc::ioctl(counter, SET_OUTPUT, owner) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}

@@ -1,0 +1,124 @@
+//! The file behind a mapping: the very one that was mapped, or none.
+
+use std::fs::{File, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, SystemTime};
+
+use prof_model::Problem;
+use prof_symbols::{Binary, Root, open_regular};
+
+use crate::records::Identity;
+
+pub(crate) struct MappedFile {
+    /// In the process's own root.
+    pub path: PathBuf,
+    pub identity: Identity,
+    pub root: Option<Arc<Root>>,
+    /// Opened as soon as the mapping was seen. Reading it is left to whoever first needs it.
+    pub(super) held: Option<(File, Route)>,
+    /// What was written after this is not what was mapped.
+    pub(super) seen_at: Option<SystemTime>,
+    pub(super) binary: OnceLock<Result<Arc<Binary>, Problem>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Route {
+    Mapping,
+    ProcessRoot,
+    Host,
+}
+
+impl MappedFile {
+    pub(crate) fn binary(&self) -> Result<Arc<Binary>, Problem> {
+        self.binary.get_or_init(|| self.read()).clone()
+    }
+
+    /// A runtime maps its jitdump only to tell profilers where it is.
+    pub(crate) fn is_jitdump(&self) -> bool {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        name.strip_prefix("jit-").is_some_and(|rest| rest.ends_with(".dump"))
+    }
+
+    pub(crate) fn growing_file(&self) -> Option<File> {
+        self.candidates().find(|(file, route)| self.has_right_inode(file, *route)).map(|(file, _)| file)
+    }
+
+    /// Whether a later mapping of the same identity can use this too.
+    pub(super) fn is_sound(&self) -> bool {
+        let held = self.held.as_ref();
+        !matches!(self.binary.get(), Some(Err(Problem::Replaced | Problem::Unreadable)))
+            && held.is_some_and(|(file, _)| file.metadata().is_ok_and(|metadata| !self.is_newer(&metadata)))
+    }
+
+    pub(super) fn by_path(&self) -> impl Iterator<Item = (File, Route)> {
+        let in_root = || Some((self.root.as_ref()?.open_file(&self.path).ok()?, Route::ProcessRoot));
+        let on_host = || Some((open_regular(&self.path).ok()?, Route::Host));
+        std::iter::once_with(in_root).chain(std::iter::once_with(on_host)).flatten()
+    }
+
+    fn candidates(&self) -> impl Iterator<Item = (File, Route)> {
+        let held = self.held.as_ref().and_then(|(file, route)| Some((file.try_clone().ok()?, *route)));
+        held.into_iter().chain(self.by_path()).chain(std::iter::once_with(|| self.in_perf_cache()).flatten())
+    }
+
+    /// `perf record` keeps a copy of each binary that it sampled.
+    fn in_perf_cache(&self) -> Option<(File, Route)> {
+        let Identity::BuildId(build_id) = &self.identity else { return None };
+        let digits: String = build_id.iter().map(|byte| format!("{byte:02x}")).collect();
+        let (folder, rest) = digits.split_at_checked(2)?;
+        let path = std::env::home_dir()?.join(format!(".debug/.build-id/{folder}/{rest}/elf"));
+        Some((open_regular(&path).ok()?, Route::Host))
+    }
+
+    fn read(&self) -> Result<Arc<Binary>, Problem> {
+        let mut problem = Problem::Unreadable;
+        for (file, route) in self.candidates() {
+            problem = Problem::Replaced;
+            if let Identity::BuildId(build_id) = &self.identity {
+                if let Some(binary) = Binary::from_file(file).ok().filter(|binary| is_same_build(binary, build_id)) {
+                    return Ok(Arc::new(binary));
+                }
+            } else if self.has_right_inode(&file, route) && file.metadata().is_ok_and(|facts| !self.is_newer(&facts)) {
+                return Binary::from_file(file).map(Arc::new).map_err(|error| error.problem());
+            }
+        }
+        Err(problem)
+    }
+
+    fn has_right_inode(&self, file: &File, route: Route) -> bool {
+        const OVERLAYFS: u32 = 0x794c_7630;
+        const BTRFS: u32 = 0x9123_683e;
+        let Identity::Inode { device: (major, minor), inode, .. } = self.identity else { return true };
+        let Ok(metadata) = file.metadata() else { return false };
+        // These two tell `stat` another device than they tell the mapping, and overlayfs may add high bits.
+        let is_layered =
+            || rustix::fs::fstatfs(file).is_ok_and(|facts| matches!(facts.f_type as u32, OVERLAYFS | BTRFS));
+        let is_in_own_root = route == Route::ProcessRoot || self.root.is_none();
+        (metadata.ino() == inode && metadata.dev() == rustix::fs::makedev(major, minor))
+            || (metadata.ino() as u32 == inode as u32 && (route == Route::Mapping || (is_in_own_root && is_layered())))
+    }
+
+    /// A build machine's clock can put `mtime` in the future, and `rm` moves `ctime`. Writing moves both.
+    fn is_newer(&self, metadata: &Metadata) -> bool {
+        let (seconds, nanoseconds) =
+            (metadata.mtime(), metadata.mtime_nsec()).min((metadata.ctime(), metadata.ctime_nsec()));
+        let written = Duration::new(seconds.max(0) as u64, nanoseconds.clamp(0, 999_999_999) as u32);
+        let seen = self.seen_at.and_then(|seen| seen.duration_since(SystemTime::UNIX_EPOCH).ok());
+        seen.is_some_and(|seen| written > seen)
+    }
+}
+
+/// Records cut a build id at 20 bytes, and old versions of perf pad a shorter one with zeros.
+pub(super) fn is_same_build(binary: &Binary, recorded: &[u8]) -> bool {
+    let own = binary.build_id();
+    let own = own.get(..20).unwrap_or(own);
+    !own.is_empty() && recorded.strip_prefix(own).is_some_and(|padding| padding.iter().all(|&byte| byte == 0))
+}
+
+impl std::fmt::Debug for MappedFile {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.path.fmt(formatter)
+    }
+}

@@ -1,0 +1,157 @@
+//! Opens what a process has mapped while the process is still there to ask. It reads none of it.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::SystemTime;
+
+use foldhash::HashMap;
+use prof_model::Problem;
+use prof_symbols::{Binary, Root, open_regular};
+
+use super::mapped_file::{MappedFile, Route, is_same_build};
+use super::{JitSource, machine};
+use crate::records::{Change, Identity, Region, Task};
+use crate::{MOST_UNUSED_FILES, UNUSED_FILE_LIFETIME};
+
+pub(crate) struct Opener {
+    age: Age,
+    /// With the time since which no mapping has used each.
+    files: HashMap<(PathBuf, Identity), (Arc<MappedFile>, Option<u64>)>,
+    /// By mount namespace, device and inode.
+    roots: HashMap<(u64, u64, u64), Weak<Root>>,
+    jits: HashMap<u32, Weak<JitSource>>,
+}
+
+#[derive(Clone, Copy)]
+enum Age {
+    Live,
+    /// The records come from a file, and their process ids mean nothing now.
+    Recorded {
+        at: Option<SystemTime>,
+        by_this_kernel: bool,
+    },
+}
+
+impl Opener {
+    pub(crate) fn live() -> Self {
+        Self { age: Age::Live, files: HashMap::default(), roots: HashMap::default(), jits: HashMap::default() }
+    }
+
+    pub(crate) fn recorded(at: Option<SystemTime>, by_this_kernel: bool) -> Self {
+        Self { age: Age::Recorded { at, by_this_kernel }, ..Self::live() }
+    }
+
+    pub(crate) fn observe(&mut self, change: &mut Change) {
+        match change {
+            Change::Map { task, region } if task.is_one_thread() => self.attach(*task, region),
+            Change::Fork { child: task, .. } | Change::Exec { task, .. } if task.pid == task.tid => {
+                self.jits.remove(&task.pid);
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn attach(&mut self, task: Task, region: &mut Region) {
+        let spelled = region.path.as_os_str().as_bytes();
+        let path = spelled.strip_suffix(b" (deleted)").unwrap_or(spelled);
+        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| path.starts_with(prefix.as_bytes()));
+        let is_anonymous = !starts(&["/"]) || starts(&["//anon", "/dev/zero", "/anon_hugepage", "/SYSV"]);
+        let may_be_generated = starts(&["/memfd:"]);
+        let (is_special, path) = (starts(&["[vsyscall]", "[uprobes]"]), PathBuf::from(OsStr::from_bytes(path)));
+        if path == Path::new("[vdso]") {
+            region.file = Some(self.vdso(region));
+        } else if !is_special {
+            region.file = (!is_anonymous).then(|| self.file(task, path, region));
+            if may_be_generated || region.file.as_ref().is_none_or(|file| file.is_jitdump()) {
+                region.jit = Some(self.jit(task));
+            }
+        }
+    }
+
+    /// Closes files that nothing has had mapped for a while.
+    pub(super) fn sweep(&mut self, now: u64) {
+        let is_unused = |file: &Arc<MappedFile>| Arc::strong_count(file) == 1;
+        let crowded = self.files.values().filter(|(file, _)| is_unused(file)).count() > MOST_UNUSED_FILES;
+        self.files.retain(|_, (file, unused_since)| {
+            *unused_since = is_unused(file).then(|| unused_since.unwrap_or(now));
+            unused_since.is_none_or(|since| !crowded && now - since < UNUSED_FILE_LIFETIME)
+        });
+        self.roots.retain(|_, root| root.strong_count() > 0);
+        self.jits.retain(|_, jit| jit.strong_count() > 0);
+    }
+
+    fn file(&mut self, task: Task, path: PathBuf, region: &Region) -> Arc<MappedFile> {
+        let key = (path, region.identity.clone());
+        let is_live = matches!(self.age, Age::Live);
+        if let Some((file, unused_since)) = self.files.get_mut(&key).filter(|(file, _)| !is_live || file.is_sound()) {
+            *unused_since = None;
+            return file.clone();
+        }
+        let mut file = unopened(key.clone());
+        if let Age::Recorded { at, .. } = self.age {
+            file.seen_at = at;
+        } else {
+            // A thread can be gone while its process lives, and so can the main thread.
+            let ids = [task.tid, task.pid];
+            let (start, end) = (region.addresses.start, region.addresses.end);
+            let open = |path: String| open_regular(Path::new(&path)).ok();
+            // An ordinary user cannot follow `map_files`, but can still reach a deleted program.
+            let as_program = |id| {
+                let link = format!("/proc/{id}/exe");
+                (fs::read_link(&link).ok()? == region.path).then(|| open(link))?
+            };
+            let mapped = ids.iter().find_map(|id| open(format!("/proc/{id}/map_files/{start:x}-{end:x}")));
+            let mapped = mapped.or_else(|| as_program(task.tid)).map(|file| (file, Route::Mapping));
+            file.root = ids.into_iter().find_map(|id| self.root(id));
+            file.held = mapped.or_else(|| file.by_path().next());
+            file.seen_at = Some(SystemTime::now());
+        }
+        let file = Arc::new(file);
+        self.files.insert(key, (file.clone(), None));
+        file
+    }
+
+    fn vdso(&mut self, region: &Region) -> Arc<MappedFile> {
+        // A 32-bit process has another image, which we cannot copy.
+        let is_64_bit = region.addresses.start > u32::MAX.into();
+        let key =
+            (region.path.clone(), if is_64_bit { region.identity.clone() } else { Identity::BuildId(Vec::new()) });
+        let is_ours = |binary: &Binary| match (&region.identity, self.age) {
+            (Identity::BuildId(build_id), _) => is_same_build(binary, build_id),
+            (_, Age::Recorded { by_this_kernel, .. }) => by_this_kernel,
+            (_, Age::Live) => true,
+        };
+        let (file, _) = self.files.entry(key).or_insert_with_key(|key| {
+            let binary = machine::own_vdso().and_then(|image| Binary::from_bytes(image).ok());
+            let binary = binary.filter(|binary| is_64_bit && is_ours(binary)).map(Arc::new);
+            (Arc::new(MappedFile { binary: binary.ok_or(Problem::Unreadable).into(), ..unopened(key.clone()) }), None)
+        });
+        file.clone()
+    }
+
+    fn jit(&mut self, task: Task) -> Arc<JitSource> {
+        self.jits.get(&task.pid).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let source = Arc::new(match self.age {
+                Age::Live => JitSource::of_live(task, self.root(task.tid).as_deref()),
+                Age::Recorded { .. } => JitSource::of_recorded(task.pid),
+            });
+            self.jits.insert(task.pid, Arc::downgrade(&source));
+            source
+        })
+    }
+
+    fn root(&mut self, id: u32) -> Option<Arc<Root>> {
+        let path = PathBuf::from(format!("/proc/{id}/root"));
+        let (namespace, folder) = (fs::metadata(format!("/proc/{id}/ns/mnt")).ok()?, fs::metadata(&path).ok()?);
+        let known = self.roots.entry((namespace.ino(), folder.dev(), folder.ino())).or_default();
+        known.upgrade().or_else(|| Root::open(&path).ok().map(Arc::new).inspect(|root| *known = Arc::downgrade(root)))
+    }
+}
+
+fn unopened((path, identity): (PathBuf, Identity)) -> MappedFile {
+    MappedFile { path, identity, root: None, held: None, seen_at: None, binary: OnceLock::new() }
+}

@@ -1,0 +1,184 @@
+//! The attributes of our events, and what to give up when the kernel will not have them.
+
+use perf_event_open::config::{
+    CallChain, Clock, Inherit, OnExecve, Opts, RegsMask, SampleOn, SampleSkid, Size, UseBuildId, WakeUpOn,
+};
+use perf_event_open::event::sw::Software;
+use prof_model::CallGraph;
+
+use super::scope::{Scope, Tasks};
+use crate::event::Counted;
+use crate::records::{Layout, field};
+use crate::unwind::REGISTER_MASK;
+use crate::{Event, LARGEST_DUMP, Options, Rate, SECOND};
+
+/// Enough of the stack for CFI to get past the functions of libc, which keep no frame pointer.
+const FRAME_POINTER_DUMP: u32 = 1024;
+/// A sample's header, registers and a chain of ordinary depth.
+const SAMPLE_OVERHEAD: u64 = 600;
+/// For the rings of one role on all CPUs together.
+const RING_BUDGET: u64 = 256 << 20;
+const LARGEST_RING: u64 = 16 << 20;
+const SMALLEST_RING: u64 = 16 << 10;
+
+/// Each role has rings of its own. They are read in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Role {
+    /// Mappings and tasks, which wake the reader at once: a process's files vanish with it.
+    Changes,
+    /// The stacks on which threads leave the CPU. A flood of them must not cost the switches themselves.
+    SwitchStacks,
+    Ticks,
+}
+
+pub(super) struct Plan {
+    pub event: Event,
+    pub rate: Rate,
+    pub wall: bool,
+    pub in_kernel: bool,
+    /// Without, one event does both, and half the descriptors are needed.
+    pub changes_apart: bool,
+    /// How often the rings have been halved.
+    pub shrunk: u32,
+    dump_size: u32,
+    cpus: u64,
+    starts_at_exec: bool,
+    attaches: bool,
+    /// The lost count (Linux 6.0), build ids (5.12) and generated kernel code (5.1) are given up in this order.
+    features_given_up: u8,
+}
+
+impl Plan {
+    pub(super) fn new(options: &Options, scope: &Scope, rate: Rate) -> Self {
+        Self {
+            event: options.event.clone(),
+            rate,
+            wall: options.wall,
+            in_kernel: options.event.in_kernel,
+            changes_apart: true,
+            shrunk: 0,
+            dump_size: match options.call_graph {
+                CallGraph::FramePointer => FRAME_POINTER_DUMP,
+                CallGraph::Dwarf { dump_size } => dump_size.clamp(8, LARGEST_DUMP).next_multiple_of(8),
+            },
+            cpus: scope.online_cpus.len() as u64,
+            starts_at_exec: matches!(scope.tasks, Tasks::Children),
+            attaches: matches!(scope.tasks, Tasks::Listed { .. }),
+            features_given_up: 0,
+        }
+    }
+
+    pub(super) fn roles(&self) -> Vec<Role> {
+        let roles = [(Role::Changes, self.changes_apart), (Role::SwitchStacks, self.wall), (Role::Ticks, true)];
+        roles.into_iter().filter(|&(_, wanted)| wanted).map(|(role, _)| role).collect()
+    }
+
+    /// Returns whether there was anything left to give up.
+    pub(super) fn give_up_feature(&mut self) -> bool {
+        self.features_given_up += 1;
+        self.features_given_up <= 3
+    }
+
+    /// Returns whether any ring could be made smaller.
+    pub(super) fn shrink(&mut self) -> bool {
+        let before = self.ring_memory();
+        self.shrunk += 1;
+        self.ring_memory() < before
+    }
+
+    pub(super) fn ring_memory(&self) -> u64 {
+        self.roles().into_iter().map(|role| self.ring_size(role) * self.cpus).sum()
+    }
+
+    /// A power of two that holds about half a second of records.
+    pub(super) fn ring_size(&self, role: Role) -> u64 {
+        let sample = u64::from(self.dump_size) + SAMPLE_OVERHEAD;
+        let ticks_a_second = match self.rate {
+            Rate::Frequency(frequency) if self.event.is_clock() => frequency,
+            Rate::Period(period) if self.event.is_clock() => SECOND / period.max(1),
+            // Other events come in bursts.
+            Rate::Frequency(frequency) => frequency.max(4000),
+            Rate::Period(_) => 20_000,
+        };
+        let (wanted, least) = match role {
+            Role::Changes => (256 << 10, SMALLEST_RING),
+            Role::SwitchStacks => (LARGEST_RING, sample),
+            Role::Ticks if self.wall => ((sample.saturating_mul(ticks_a_second) / 2).max(4 << 20), sample),
+            Role::Ticks => ((sample.saturating_mul(ticks_a_second) / 2).max(128 << 10), sample),
+        };
+        let share = 1 << (RING_BUDGET / self.cpus.max(1)).max(1).ilog2();
+        let size = wanted.min(LARGEST_RING).next_power_of_two().min(share).checked_shr(self.shrunk).unwrap_or(0);
+        size.max(least.next_power_of_two()).max(SMALLEST_RING).max(rustix::param::page_size() as u64)
+    }
+
+    pub(super) fn counted(&self, role: Role) -> Counted {
+        match role {
+            Role::Changes => Counted::Software(Software::Dummy),
+            Role::SwitchStacks => Counted::Software(Software::CtxSwitch),
+            Role::Ticks => self.event.counter.clone(),
+        }
+    }
+
+    pub(super) fn layout(&self, role: Role) -> Layout {
+        let mut fields =
+            field::TID | field::TIME | field::CPU | field::CALLCHAIN | field::REGS_USER | field::STACK_USER;
+        if self.attaches {
+            fields |= field::ID;
+        }
+        if self.asks_for_period(role) {
+            fields |= field::PERIOD;
+        }
+        Layout { fields, register_mask: REGISTER_MASK, all_stamped: true, ..Layout::default() }
+    }
+
+    /// Asked to report a fixed period, a software event would take a sample every time.
+    fn asks_for_period(&self, role: Role) -> bool {
+        role == Role::Ticks && matches!(self.rate, Rate::Frequency(_))
+    }
+
+    /// Must agree with [`Self::layout`].
+    pub(super) fn attributes(&self, role: Role, inherits: bool) -> Opts {
+        let mut opts = Opts { record_id_all: true, timer: Some(Clock::Monotonic), ..Opts::default() };
+        let stamp = &mut opts.record_id_format;
+        (stamp.task, stamp.time, stamp.cpu, stamp.id) = (true, true, true, self.attaches);
+        opts.inherit = inherits.then_some(Inherit::NewChild);
+        opts.on_execve = self.starts_at_exec.then_some(OnExecve::Enable);
+        opts.enable = role == Role::Changes && !self.starts_at_exec;
+        opts.stat_format.lost_records = self.features_given_up < 1;
+        let wake_up_at = if role == Role::Changes { 1 } else { self.ring_size(role) / 4 };
+        opts.wake_up.on = WakeUpOn::Bytes(wake_up_at as u32);
+        opts.exclude.kernel = role == Role::Changes || (role == Role::Ticks && !self.in_kernel);
+        opts.exclude.hv = opts.exclude.kernel;
+        opts.sample_on = SampleOn::Count(1);
+
+        if role == Role::Changes || (role == Role::Ticks && !self.changes_apart) {
+            let records = &mut opts.extra_record;
+            (records.task, records.comm, records.mmap.code) = (true, true, true);
+            records.mmap.ext = Some(UseBuildId(self.features_given_up < 2));
+            records.ksymbol = self.in_kernel && self.features_given_up < 3;
+        }
+        if role != Role::Changes {
+            let (format, exclude_kernel) = (&mut opts.sample_format, !self.in_kernel);
+            // A depth of 0 means as deep as the kernel allows.
+            format.call_chain =
+                Some(CallChain { exclude_user: false, exclude_kernel, defer_user: false, max_stack_frames: 0 });
+            (format.user_regs, format.user_stack) = (Some(RegsMask(REGISTER_MASK)), Some(Size(self.dump_size)));
+            format.period = self.asks_for_period(role);
+        }
+        if role == Role::Ticks {
+            opts.exclude.user = !self.event.in_user;
+            opts.extra_record.ctx_switch = self.wall;
+            opts.sample_on = match self.rate {
+                Rate::Frequency(frequency) => SampleOn::Freq(frequency),
+                Rate::Period(period) => SampleOn::Count(period),
+            };
+            opts.sample_skid = match self.event.precision {
+                0 => SampleSkid::Arbitrary,
+                1 => SampleSkid::Const,
+                2 => SampleSkid::ReqZero,
+                _ => SampleSkid::Zero,
+            };
+        }
+        opts
+    }
+}

@@ -1,0 +1,95 @@
+//! Which CPUs and tasks a target comes down to.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
+use super::{machine, processes};
+use crate::pipeline::Watched;
+use crate::{Error, Options, Target};
+
+pub(super) struct Scope {
+    pub online_cpus: Vec<u32>,
+    pub sampled_cpus: Vec<u32>,
+    pub tasks: Tasks,
+}
+
+pub(super) enum Tasks {
+    Children,
+    All,
+    Cgroup(File, PathBuf),
+    Listed {
+        whole: Vec<u32>,
+        single: Vec<u32>,
+        /// The processes of both.
+        owners: Vec<u32>,
+    },
+}
+
+impl Scope {
+    pub(super) fn of(options: &Options, notices: &mut Vec<String>) -> Result<Self, Error> {
+        let online_cpus = machine::online_cpus().map_err(Error::during("list the CPUs; mount /proc"))?;
+        let wanted = options.cpus.as_ref().unwrap_or(&online_cpus);
+        let (sampled_cpus, offline): (Vec<u32>, Vec<u32>) = wanted.iter().partition(|cpu| online_cpus.contains(cpu));
+        match (&sampled_cpus[..], &offline[..]) {
+            ([], _) => return Err(Error::NoCpu),
+            (_, []) => {}
+            (_, [cpu]) => notices.push(format!("CPU {cpu} is not online, so it is not sampled.")),
+            (_, many) => notices.push(format!("{} of the CPUs are not online, so they are not sampled.", many.len())),
+        }
+        let tasks = match &options.target {
+            Target::Children => Tasks::Children,
+            Target::Machine => Tasks::All,
+            Target::Cgroup(name) => open_cgroup(name).ok_or_else(|| Error::NoSuchCgroup(name.clone()))?,
+            Target::Tasks { processes, threads } => {
+                let owner = |&id: &u32| processes::process_of(id).ok_or(Error::NoSuchTask(id));
+                let whole: Vec<u32> = processes.iter().map(owner).collect::<Result<_, _>>()?;
+                let mut owners: Vec<u32> = processes.iter().chain(threads).map(owner).collect::<Result<_, _>>()?;
+                owners.sort_unstable();
+                owners.dedup();
+                Tasks::Listed { whole, single: threads.clone(), owners }
+            }
+        };
+        Ok(Self { online_cpus, sampled_cpus, tasks })
+    }
+
+    /// The processes that exist already and may be sampled.
+    pub(super) fn existing_processes(&self) -> Vec<u32> {
+        match &self.tasks {
+            Tasks::Children => Vec::new(),
+            Tasks::All | Tasks::Cgroup(..) => processes::all(),
+            Tasks::Listed { owners, .. } => owners.clone(),
+        }
+    }
+
+    pub(super) fn watched(&self) -> Watched {
+        Watched::Threads(match &self.tasks {
+            Tasks::Children | Tasks::All => return Watched::All,
+            Tasks::Cgroup(_, path) => {
+                let list = ["cgroup.threads", "tasks"].iter().find_map(|name| fs::read_to_string(path.join(name)).ok());
+                list.unwrap_or_default().lines().filter_map(|tid| tid.parse().ok()).collect()
+            }
+            Tasks::Listed { whole, single, .. } => threads_of(whole).into_iter().chain(single.clone()).collect(),
+        })
+    }
+}
+
+pub(super) fn threads_of(pids: &[u32]) -> HashSet<u32> {
+    pids.iter().flat_map(|&pid| processes::threads(pid)).collect()
+}
+
+/// Takes a name below the hierarchy that has the perf_event controller, as perf does, or a folder's own path.
+fn open_cgroup(name: &Path) -> Option<Tasks> {
+    let mounts = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
+    let mounts: Vec<Vec<&str>> = mounts.lines().map(|line| line.split(' ').collect()).collect();
+    let first_version = mounts.iter().find_map(|fields| match fields[..] {
+        [_, path, "cgroup", flags, ..] if flags.split(',').any(|flag| flag == "perf_event") => Some(path),
+        _ => None,
+    });
+    let second_version = || mounts.iter().find(|fields| fields.get(2) == Some(&"cgroup2")).map(|fields| fields[1]);
+    let below =
+        first_version.or_else(second_version).map(|root| Path::new(root).join(name.strip_prefix("/").unwrap_or(name)));
+    let path = below.into_iter().chain([name.to_path_buf()]).find(|path| path.join("cgroup.procs").exists())?;
+    Some(Tasks::Cgroup(File::open(&path).ok()?, path))
+}

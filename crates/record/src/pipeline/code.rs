@@ -1,0 +1,96 @@
+//! A body of code that any number of processes run, and the addresses at which samples have found it.
+
+use std::cell::{Cell, RefCell};
+
+use foldhash::HashMap;
+use prof_model::{FrameId, ModuleId, ModuleKind, Problem, Profile};
+
+use crate::naming::{Namer, Wanted};
+use crate::unwind::{CodeAddress, Place, Rule, Rules};
+
+pub(super) struct Code {
+    pub path: String,
+    pub build_id: Vec<u8>,
+    pub kind: ModuleKind,
+    pub problem: Option<Problem>,
+    pub rules: Option<Rules>,
+    /// Holds at every address of code that has no rules.
+    pub default_rule: Rule,
+    pub namer: Option<Namer>,
+    /// Since when no process has had it mapped.
+    pub unused_since: Cell<Option<u64>>,
+    seen: RefCell<Seen>,
+}
+
+/// What the current profile holds of this code.
+#[derive(Default)]
+struct Seen {
+    module: Option<ModuleId>,
+    sites: HashMap<u64, (FrameId, Rule)>,
+    /// A runtime may list its generated code late, so its frames are named more than once.
+    generated: Vec<Wanted>,
+}
+
+/// The profile, and the frames of it that await their names.
+pub(super) struct Frames<'a> {
+    pub profile: &'a mut Profile,
+    pub unnamed: &'a mut Vec<Wanted>,
+    pub time: u64,
+}
+
+impl Code {
+    pub(super) fn new(path: String, kind: ModuleKind) -> Self {
+        let (build_id, problem, rules, namer, unused_since, seen) = Default::default();
+        Self { path, build_id, kind, problem, rules, default_rule: Rule::UNKNOWN, namer, unused_since, seen }
+    }
+
+    pub(super) fn with(mut self, describe: impl FnOnce(&mut Self)) -> Self {
+        describe(&mut self);
+        self
+    }
+
+    /// Each address is examined, and sent to be named, once.
+    pub(super) fn place(&self, address: CodeAddress, frames: &mut Frames<'_>) -> Place<'_> {
+        let known = self.seen.borrow().sites.get(&address.inside()).copied();
+        let (frame, rule) = known.unwrap_or_else(|| self.add_site(address, frames));
+        Place { frame, rule, address, rules: self.rules.as_ref() }
+    }
+
+    pub(super) fn module(&self, profile: &mut Profile) -> ModuleId {
+        *self.seen.borrow_mut().module.get_or_insert_with(|| {
+            let module = profile.add_module(&self.path, &self.build_id, self.kind);
+            profile.set_problem(module, self.problem);
+            module
+        })
+    }
+
+    #[cold]
+    fn add_site(&self, address: CodeAddress, frames: &mut Frames<'_>) -> (FrameId, Rule) {
+        let rule = self.rules.as_ref().map_or(self.default_rule, |rules| rules.rule(address));
+        let (module, named_at) = (self.module(frames.profile), rule.address_to_name(address));
+        let frame = frames.profile.add_frame(Some(module), Some(named_at));
+        let mut seen = self.seen.borrow_mut();
+        seen.sites.insert(address.inside(), (frame, rule));
+        if let Some(namer) = self.namer.clone() {
+            let wanted = Wanted { namer, module, frame, address: named_at, time: frames.time };
+            if self.kind == ModuleKind::Jit {
+                seen.generated.push(wanted.clone());
+            }
+            frames.unnamed.push(wanted);
+        }
+        (frame, rule)
+    }
+
+    pub(super) fn name_generated_again(&self, unnamed: &mut Vec<Wanted>) {
+        unnamed.extend_from_slice(&self.seen.borrow().generated);
+    }
+
+    /// Makes new frames from now on, because the addresses may come to mean other functions.
+    pub(super) fn forget_sites(&self) {
+        self.seen.borrow_mut().sites.clear();
+    }
+
+    pub(super) fn forget_profile(&self) {
+        self.seen.take();
+    }
+}

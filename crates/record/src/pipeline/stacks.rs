@@ -1,0 +1,130 @@
+//! From a sample's chains, registers and dump to a row of the profile's stack table.
+
+use std::ops::Range;
+
+use prof_model::{FrameId, Marker, Profile, StackId, Walk};
+
+use super::Walking;
+use super::code::{Code, Frames};
+use super::codes::Codes;
+use super::kernel::Kernel;
+use super::tasks::Program;
+use super::waits::WalkedStack;
+use crate::records::{Sample, words};
+use crate::unwind::{self, CodeAddress, Place, Registers, Rule, UserState, Walked};
+
+pub(super) struct Stacks {
+    pub codes: Codes,
+    pub kernel: Kernel,
+    walking: Walking,
+    /// The user-space frames of the current sample, leaf first.
+    walked: Vec<Walked>,
+    /// The stack before, root first. Neighbouring samples tend to share their roots.
+    previous: Vec<(FrameId, StackId)>,
+    unknown: Option<FrameId>,
+}
+
+impl Stacks {
+    pub(super) fn new(walking: Walking, kernel: Kernel) -> Self {
+        let (codes, walked, previous, unknown) = Default::default();
+        Self { codes, kernel, walking, walked, previous, unknown }
+    }
+
+    /// `is_kernel_worker` says that the thread never runs in user space, although its process does.
+    pub(super) fn of(
+        &mut self,
+        sample: &Sample<&[u8]>,
+        program: &mut Program,
+        is_kernel_worker: impl FnOnce() -> bool,
+        frames: &mut Frames<'_>,
+    ) -> WalkedStack {
+        self.walked.clear();
+        let walk = match self.walk_user_space(sample, program, frames) {
+            Some(walk) => walk,
+            None if !self.walking.has_callers => Walk::Imported,
+            None if !program.is_entering && (program.space.is_empty() || is_kernel_worker()) => Walk::Whole,
+            None => {
+                self.walked.push(Walked::Missing(Marker::Truncated));
+                Walk::NoUserState
+            }
+        };
+        let mut depth = 0;
+        for &walked in self.walked.iter().rev() {
+            let frame = match walked {
+                Walked::Frame(frame) => frame,
+                Walked::Missing(marker) => frames.profile.marker(marker),
+            };
+            descend(&mut self.previous, &mut depth, frame, frames.profile);
+        }
+        for (index, address) in words(sample.kernel_chain).enumerate().rev() {
+            let address = if index == 0 { CodeAddress::Instruction(address) } else { CodeAddress::Return(address) };
+            descend(&mut self.previous, &mut depth, self.kernel.frame(address, frames), frames.profile);
+        }
+        (self.previous[..depth].last().map(|&(_, stack)| stack), walk)
+    }
+
+    /// Gives `None` if the sample has no user-space state, or that of a program which exec has replaced.
+    fn walk_user_space(
+        &mut self,
+        sample: &Sample<&[u8]>,
+        program: &mut Program,
+        frames: &mut Frames<'_>,
+    ) -> Option<Walk> {
+        let Walking { register_mask, has_callers, has_user_chain, max_stack, relies_on_chain } = self.walking;
+        let registers = Registers::from_perf(register_mask, sample.registers);
+        let state = UserState {
+            chain: if has_user_chain || registers.is_none() { sample.user_chain } else { &[] },
+            registers,
+            stack: sample.stack,
+            dump_is_full: sample.facts.dump_is_full,
+            chain_is_full: (sample.kernel_chain.len() + sample.user_chain.len()) / 8 >= max_stack as usize,
+            highest_address: program.space.highest_address(),
+            relies_on_chain,
+        };
+        let (address, space, codes) = (state.leaf()?, &*program.space, &mut self.codes);
+        if space.find(address.inside()).is_none() {
+            if program.is_entering && !sample.kernel_chain.is_empty() {
+                return None;
+            }
+            self.unknown.get_or_insert_with(|| frames.profile.add_frame(None, None));
+        }
+        program.is_entering = false;
+
+        let mut last: Option<(Range<u64>, &Code, u64)> = None;
+        let mut locate = |address: CodeAddress| {
+            if last.as_ref().is_none_or(|(addresses, ..)| !addresses.contains(&address.inside())) {
+                let (addresses, mapped) = space.find(address.inside())?;
+                let (code, bias) = mapped.loaded.get_or_init(|| codes.load(mapped));
+                last = Some((addresses, code, *bias));
+            }
+            last.as_ref().map(|&(_, code, bias)| code.place(address.unbiased(bias), frames))
+        };
+        let nowhere = self.unknown.map(|frame| Place { frame, rule: Rule::UNKNOWN, address, rules: None });
+        let leaf = locate(address).or(nowhere)?;
+        if !has_callers {
+            self.walked.push(Walked::Frame(leaf.frame));
+            return Some(Walk::Imported);
+        }
+        if sample.facts.is_32_bit {
+            self.walked.extend([Walked::Frame(leaf.frame), Walked::Missing(Marker::Truncated)]);
+            return Some(Walk::ThirtyTwoBit);
+        }
+        Some(unwind::walk(&state, leaf, &mut locate, &mut self.walked))
+    }
+
+    pub(super) fn forget_profile(&mut self) {
+        self.codes.iter().for_each(Code::forget_profile);
+        self.kernel.forget_profile();
+        self.previous.clear();
+        self.unknown = None;
+    }
+}
+
+/// Makes `path[depth]` the call of `frame` by the entry before it.
+fn descend(path: &mut Vec<(FrameId, StackId)>, depth: &mut usize, frame: FrameId, profile: &mut Profile) {
+    if path.get(*depth).is_none_or(|&(known, _)| known != frame) {
+        path.truncate(*depth);
+        path.push((frame, profile.stack(path.last().map(|&(_, parent)| parent), frame)));
+    }
+    *depth += 1;
+}

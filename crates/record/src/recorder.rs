@@ -1,0 +1,118 @@
+//! Joins the kernel's rings to the pipeline.
+
+use std::time::Duration;
+
+use prof_model::{CallGraph, Clock, Profile, Run, Unit};
+
+use crate::naming::Naming;
+use crate::os::{self, Drain, Events, Queue, Stopper};
+use crate::pipeline::{Pipeline, Settings, Walking};
+use crate::unwind::REGISTER_MASK;
+use crate::{Error, Options, Rate};
+
+/// Long enough for most names, and short enough that a slow debug file does not hold up unwinding.
+const PATIENCE_FOR_NAMES: Duration = Duration::from_millis(200);
+const MISSED_CHANGES: &str = "Processes came and went faster than prof could follow, so some stacks may be cut short \
+                              or credited to a process's earlier program.";
+
+/// A recording in progress. Stacks are unwound on the thread that calls [`Recorder::advance`].
+pub struct Recorder {
+    queue: Queue,
+    pipeline: Pipeline,
+    stopper: Stopper,
+    notices: Vec<String>,
+}
+
+impl Recorder {
+    /// Starts sampling. This raises the process's soft limit on file descriptors.
+    pub fn start(options: &Options) -> Result<Self, Error> {
+        let naming = Naming::start(&options.debug_dirs).map_err(Error::during("start a thread"))?;
+        let events = Events::open(options)?;
+        let (settings, mut notices) = (settings(options, &events), events.notices.clone());
+        if let Some(size) = events.shrunken_rings() {
+            let size = size >> 10;
+            notices.push(format!("The limit on locked memory (ulimit -l) allows sample buffers of only {size} KiB."));
+        }
+        let (queue, stopper, start) = Drain::start(events, options)?;
+        Ok(Self { queue, pipeline: Pipeline::new(settings, naming, start), stopper, notices })
+    }
+
+    /// Sentences on where the recording differs from what was asked for.
+    pub fn notices(&self) -> &[String] {
+        &self.notices
+    }
+
+    pub fn stopper(&self) -> Stopper {
+        self.stopper.clone()
+    }
+
+    /// Takes in the samples of the next quarter second at most. Returns false once sampling has ended.
+    pub fn advance(&mut self) -> bool {
+        self.queue.receive(|delivery| {
+            delivery.batch.drain(|stamp, record| self.pipeline.take(stamp, record));
+            if delivery.missed_changes {
+                self.pipeline.note(MISSED_CHANGES);
+            }
+            self.pipeline.advance(delivery.until);
+        })
+    }
+
+    /// The profile so far. It only grows, and its newest frames may still lack their names.
+    pub fn profile(&self) -> &Profile {
+        self.pipeline.profile()
+    }
+
+    /// Waits briefly for the names that are still missing.
+    pub fn await_names(&mut self) {
+        self.pipeline.await_names(PATIENCE_FOR_NAMES);
+    }
+
+    /// Completes the profile so far and returns it. The next one starts at the moment at which it ends.
+    pub fn cut(&mut self) -> Profile {
+        self.pipeline.cut()
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        self.stopper.stop();
+    }
+}
+
+fn settings(options: &Options, events: &Events) -> Settings {
+    let (frequency, period) = match events.rate() {
+        Rate::Frequency(frequency) => (Some(frequency), 0),
+        Rate::Period(period) => (None, period),
+    };
+    let max_stack = os::max_stack();
+    let run = Run {
+        host: os::host_name(),
+        target: options.description.clone(),
+        event: if options.wall { Run::WALL_CLOCK.to_owned() } else { options.event.to_string() },
+        unit: if options.event.is_clock() { Unit::Nanoseconds } else { Unit::Events },
+        frequency,
+        call_graph: Some(options.call_graph),
+        max_stack: Some(max_stack),
+        clock: Clock::Unix,
+        uneven_periods: options.wall,
+        notes: events.notices.clone(),
+        ..Run::default()
+    };
+    let relies_on_chain = options.call_graph == CallGraph::FramePointer;
+    Settings {
+        run,
+        walking: Walking {
+            register_mask: REGISTER_MASK,
+            has_callers: true,
+            has_user_chain: true,
+            max_stack,
+            relies_on_chain,
+        },
+        keeps_idle: options.idle,
+        period,
+        clock_offset: os::unix_clock_offset(),
+        kernel_build_id: prof_symbols::kernel_build_id().unwrap_or_default(),
+        kernel_is_running: true,
+        watched: options.wall.then(|| events.watched()),
+    }
+}

@@ -1,0 +1,53 @@
+//! Records from all rings, on their way from the thread that drains to the thread that unwinds.
+
+use std::ops::Range;
+
+use super::{Record, Stamp};
+
+/// Every record made before some moment and after the batch before, in the order in which they were read.
+#[derive(Debug, Default)]
+pub(crate) struct Batch {
+    records: Vec<(Stamp, Record<Range<u32>>)>,
+    bytes: Vec<u8>,
+}
+
+impl Batch {
+    /// Copies only the bytes of a sample that are valid.
+    pub(crate) fn push(&mut self, stamp: Stamp, record: Record<&[u8]>) {
+        let record = convert(record, |part| {
+            let start = self.bytes.len() as u32;
+            self.bytes.extend_from_slice(part);
+            start..self.bytes.len() as u32
+        });
+        self.records.push((stamp, record));
+    }
+
+    /// About the memory in use.
+    pub(crate) fn size(&self) -> usize {
+        self.bytes.len() + size_of_val(self.records.as_slice())
+    }
+
+    /// Hands the records over in order of time, and leaves the batch empty, with its memory, for reuse.
+    pub(crate) fn drain(&mut self, mut take: impl FnMut(Stamp, Record<&[u8]>)) {
+        // Keys are far smaller than records. Each ring's are in order already, which a merge sort makes use of.
+        let mut order: Vec<(u64, usize)> = self.records.iter().map(|(stamp, _)| stamp.time).zip(0..).collect();
+        order.sort();
+        for (_, index) in order {
+            let (stamp, record) = &mut self.records[index];
+            let record = std::mem::replace(record, Record::Throttled);
+            take(*stamp, convert(record, |part| &self.bytes[part.start as usize..part.end as usize]));
+        }
+        self.records.clear();
+        self.bytes.clear();
+    }
+}
+
+fn convert<B, C>(record: Record<B>, convert_bytes: impl FnMut(B) -> C) -> Record<C> {
+    match record {
+        Record::Sample(sample) => Record::Sample(sample.map(convert_bytes)),
+        Record::Switch(switch) => Record::Switch(switch),
+        Record::Change(change) => Record::Change(change),
+        Record::Lost(count) => Record::Lost(count),
+        Record::Throttled => Record::Throttled,
+    }
+}

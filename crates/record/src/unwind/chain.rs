@@ -1,0 +1,95 @@
+//! The second part of a walk: along the frame-pointer chain that the kernel read with the same sample.
+//!
+//! The kernel follows whatever the register holds. Its next address is a frame's caller only if that frame keeps a
+//! frame pointer; otherwise it is a more distant ancestor, or rubbish.
+
+use prof_model::Marker;
+
+use super::entry::Entry;
+use super::frame::CodeAddress;
+use super::rules::Step;
+use super::through_dump::Stop;
+use super::{Place, UserState, Walked, arch};
+use crate::records::words;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ending {
+    Whole,
+    /// It reaches the root, but skips callers on the way.
+    Gapped,
+    /// The kernel's limit ended it.
+    Full,
+    Broken,
+    /// It does not pass through the frame at which the dump ended.
+    Unusable,
+}
+
+/// Adds the callers of the frame at which the walk stopped.
+pub(super) fn follow<'a>(
+    state: &UserState<'_>,
+    stop: &Stop<'a>,
+    locate: &mut impl FnMut(CodeAddress) -> Option<Place<'a>>,
+    frames: &mut Vec<Walked>,
+) -> Ending {
+    let mut place = stop.place;
+    let Some(passed) = records_below(state, stop) else {
+        return if matches!(place.entry(), Entry::Main | Entry::Starter) { Ending::Whole } else { Ending::Unusable };
+    };
+    // The chain's first word is the leaf itself.
+    let mut callers = words(state.chain).skip(1 + passed);
+    let mut first_gap = None;
+    let ending = loop {
+        let keeps_frame_pointer = place.rule.frame_record.is_some();
+        if place.rule.step == Step::Root
+            || (!keeps_frame_pointer && matches!(place.entry(), Entry::Main | Entry::Starter))
+        {
+            break Ending::Whole;
+        }
+        let address = callers.next();
+        let Some(caller) = address.and_then(|address| locate(CodeAddress::Return(address))) else {
+            let is_full = address.is_none() && state.chain_is_full;
+            break match place.entry() {
+                Entry::Main | Entry::Starter => Ending::Whole,
+                _ if is_full && keeps_frame_pointer => Ending::Full,
+                Entry::WhereChainEnds if address.is_none() && keeps_frame_pointer => Ending::Whole,
+                _ => Ending::Broken,
+            };
+        };
+        if !keeps_frame_pointer {
+            first_gap.get_or_insert(frames.len());
+            frames.push(Walked::Missing(Marker::Gap));
+        }
+        frames.push(Walked::Frame(caller.frame));
+        place = caller;
+    };
+    match (first_gap, ending) {
+        (None, ending) => ending,
+        (Some(_), Ending::Whole) => Ending::Gapped,
+        // Only reaching the root shows that what lies past a gap is a chain at all.
+        (Some(gap), _) => {
+            frames.truncate(gap);
+            Ending::Broken
+        }
+    }
+}
+
+/// How many frame records the chain passes before it gets to the one that the stopped frame's register points at.
+/// Counting stack slots, not looking for an equal address, is what keeps recursion right.
+fn records_below(state: &UserState<'_>, stop: &Stop<'_>) -> Option<usize> {
+    let Some(registers) = &state.registers else {
+        return Some(0);
+    };
+    let (mut record, wanted) = (registers.get(arch::FP)?, stop.frame_pointer?);
+    let is_dead_memory = stop.stack_pointer.is_some_and(|stack_pointer| wanted < stack_pointer);
+    if is_dead_memory && stop.place.rule.frame_record.is_none() {
+        return None;
+    }
+    let dump = state.dump();
+    for passed in 0..state.chain.len() / 8 {
+        if record == wanted {
+            return Some(passed);
+        }
+        record = dump.word(record).ok()?;
+    }
+    None
+}

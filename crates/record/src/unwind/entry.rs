@@ -1,0 +1,98 @@
+//! Recognises the functions at which a stack is whole although a walk can go no further.
+
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
+
+use foldhash::HashMap;
+use prof_symbols::{Binary, ElfAddress};
+
+use super::arch;
+use super::frame::CodeAddress;
+use super::rules::code_at;
+
+/// `std::thread::_M_start_thread`, which hands libstdc++'s hidden start routine to `pthread_create`.
+const STD_THREAD_STARTER: &str =
+    "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Entry {
+    None,
+    Main,
+    /// The library function that calls `main` or a thread's own function.
+    Starter,
+    /// Go ends the chain of each of its stacks with a zero.
+    WhereChainEnds,
+}
+
+/// The entry points of one file.
+#[derive(Default)]
+pub(super) struct Entries {
+    landmarks: OnceCell<Landmarks>,
+    known: RefCell<HashMap<u64, Entry>>,
+}
+
+/// Starters are hidden, so in a stripped library they are known by the exported functions that they deal with.
+struct Landmarks {
+    /// Of all glibc's hidden functions, only the two starters call `_setjmp`.
+    setjmp: Option<u64>,
+    /// musl's starters pass the result of their one call straight to one of these.
+    exits: Vec<u64>,
+    std_thread_starter: Option<Range<u64>>,
+}
+
+impl Entries {
+    /// `describe` says whether the address is in Go code, and where CFI says its function lies.
+    pub(super) fn at(
+        &self,
+        address: CodeAddress,
+        binary: &Binary,
+        describe: impl FnOnce() -> (bool, Option<Range<u64>>),
+    ) -> Entry {
+        *self.known.borrow_mut().entry(address.inside()).or_insert_with(|| match describe() {
+            (true, _) => Entry::WhereChainEnds,
+            (false, function) => self.recognise(address, binary, function),
+        })
+    }
+
+    fn recognise(&self, address: CodeAddress, binary: &Binary, function: Option<Range<u64>>) -> Entry {
+        match binary.symbol_at(ElfAddress(address.inside())).map(|(name, _)| name) {
+            Some("main") => return Entry::Main,
+            Some(
+                "__libc_start_call_main"
+                | "__libc_start_main"
+                | "libc_start_main_stage2"
+                | "execute_native_thread_routine",
+            ) => return Entry::Starter,
+            // A program's own function may have one of these names.
+            Some("start_thread" | "start") | None => {}
+            Some(_) => return Entry::None,
+        }
+        let landmarks = self.landmarks.get_or_init(|| Landmarks::of(binary));
+        let refers_to = |code: &Range<u64>, target: u64| {
+            arch::refers_to(&code_at(binary, code.start, code.end.saturating_sub(code.start)), code.start, target)
+        };
+        let is_starter = match function {
+            Some(function) => {
+                landmarks.setjmp.is_some_and(|setjmp| refers_to(&function, setjmp))
+                    || landmarks.std_thread_starter.as_ref().is_some_and(|starter| refers_to(starter, function.start))
+            }
+            None => {
+                let after_call = address.next()..address.next().saturating_add(8);
+                landmarks.exits.iter().any(|&exit| refers_to(&after_call, exit))
+            }
+        };
+        if is_starter { Entry::Starter } else { Entry::None }
+    }
+}
+
+impl Landmarks {
+    fn of(binary: &Binary) -> Self {
+        let is_libc = binary.symbol_named("__libc_start_main").is_some();
+        let in_libc = |name| is_libc.then(|| binary.symbol_named(name)).flatten().map(|range| range.start);
+        Self {
+            setjmp: in_libc("_setjmp"),
+            exits: ["exit", "pthread_exit"].into_iter().filter_map(in_libc).collect(),
+            std_thread_starter: binary.symbol_named(STD_THREAD_STARTER),
+        }
+    }
+}

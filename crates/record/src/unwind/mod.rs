@@ -1,0 +1,111 @@
+//! Walks a user-space stack: first through its dump, by CFI, then along the kernel's frame-pointer chain.
+//!
+//! Both of prof's walks are this one. They differ in the size of the dump. Nothing here does I/O of its own: bytes
+//! and a function that locates addresses go in.
+
+mod arch;
+mod cfi;
+mod chain;
+mod entry;
+mod fast;
+mod frame;
+mod row;
+mod rules;
+mod through_dump;
+mod undescribed;
+
+use prof_model::{FrameId, Marker, Walk};
+
+pub(crate) use arch::REGISTER_MASK;
+use chain::Ending;
+use entry::Entry;
+pub(crate) use frame::{CodeAddress, Registers};
+use frame::{Dump, Stuck};
+use rules::Step;
+pub(crate) use rules::{Rule, Rules};
+
+use crate::records::words;
+
+/// An address, and all that is known about it.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    pub frame: FrameId,
+    pub rule: Rule,
+    /// In its file.
+    pub address: CodeAddress,
+    pub rules: Option<&'a Rules>,
+}
+
+impl Place<'_> {
+    fn entry(&self) -> Entry {
+        self.rules.map_or(Entry::None, |rules| rules.entry(self.address))
+    }
+
+    /// Whether a frame-pointer chain ends here by rights.
+    fn ends_chain(&self) -> bool {
+        self.rule.frame_record.is_none()
+            && matches!(self.address, CodeAddress::Return(_))
+            && self.entry() == Entry::Starter
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Walked {
+    Frame(FrameId),
+    Missing(Marker),
+}
+
+/// What a sample holds about its thread's user space.
+pub(crate) struct UserState<'a> {
+    pub registers: Option<Registers>,
+    pub stack: &'a [u8],
+    pub dump_is_full: bool,
+    pub chain: &'a [u8],
+    /// The kernel stopped the chain at its depth limit.
+    pub chain_is_full: bool,
+    pub highest_address: u64,
+    /// The dump is only there to get the chain started.
+    pub relies_on_chain: bool,
+}
+
+impl UserState<'_> {
+    pub(crate) fn leaf(&self) -> Option<CodeAddress> {
+        let pc = self.registers.as_ref().and_then(|registers| registers.get(arch::PC));
+        pc.or(words(self.chain).next()).filter(|&pc| pc != 0).map(CodeAddress::Instruction)
+    }
+
+    fn dump(&self) -> Dump<'_> {
+        let start = self.registers.as_ref().and_then(|registers| registers.get(arch::SP));
+        Dump { start: start.unwrap_or(0), bytes: self.stack }
+    }
+}
+
+/// Fills `frames`, from `leaf` to the root, and says how the walk ended.
+pub(crate) fn walk<'a>(
+    state: &UserState<'_>,
+    leaf: Place<'a>,
+    locate: &mut impl FnMut(CodeAddress) -> Option<Place<'a>>,
+    frames: &mut Vec<Walked>,
+) -> Walk {
+    let Err(stop) = through_dump::walk(state, leaf, locate, frames) else {
+        return Walk::Whole;
+    };
+    let ending = chain::follow(state, &stop, locate, frames);
+    if matches!(ending, Ending::Unusable | Ending::Broken | Ending::Full) {
+        frames.push(Walked::Missing(Marker::Truncated));
+    }
+    let unreadable = stop.place.rule.step == Step::Unknown && stop.place.rules.is_none();
+    match ending {
+        Ending::Whole => Walk::Whole,
+        Ending::Full => Walk::CutByMaxStack,
+        // The address space was being replaced or torn down.
+        _ if state.registers.is_some() && state.stack.is_empty() => Walk::NoUserState,
+        _ if unreadable => Walk::NoUnwindInfo,
+        Ending::Unusable if state.relies_on_chain && stop.place.rule.frame_record.is_some() => {
+            Walk::FramePointerOverwritten
+        }
+        _ if state.relies_on_chain => Walk::NoFramePointer,
+        _ if stop.why == Stuck::OutsideDump && state.dump_is_full => Walk::CutByDump,
+        _ => Walk::NoUnwindInfo,
+    }
+}

@@ -1,0 +1,143 @@
+//! Decides, once for each address of a file, how a frame there is left.
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use prof_symbols::{Binary, ElfAddress};
+
+use super::cfi::Cfi;
+use super::entry::{Entries, Entry};
+use super::fast::{self, FastStepper};
+use super::frame::{CodeAddress, Dump, Registers, Stuck};
+use super::row::{Cfa, Recover, Row};
+use super::{arch, undescribed};
+
+/// What is known about leaving a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Rule {
+    pub(super) step: Step,
+    /// Present if the frame keeps a frame pointer: the distance from that to the caller's stack pointer.
+    pub(super) frame_record: Option<u32>,
+    pub(super) is_signal_frame: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Step {
+    /// Nothing called this frame.
+    Root,
+    /// Its row is one that framehop gets right.
+    Plain,
+    /// Its row may need any register.
+    Full,
+    /// It has no row, but keeps a frame pointer.
+    FramePointer,
+    Unknown,
+}
+
+impl Rule {
+    pub(crate) const UNKNOWN: Self = Self { step: Step::Unknown, frame_record: None, is_signal_frame: false };
+    pub(crate) const FRAME_POINTER: Self = Self { step: Step::FramePointer, frame_record: Some(16), ..Self::UNKNOWN };
+    pub(super) const ROOT: Self = Self { step: Step::Root, ..Self::UNKNOWN };
+
+    /// The address by which to name the frame. A signal handler "returns" to a function's first instruction.
+    pub(crate) fn address_to_name(self, address: CodeAddress) -> u64 {
+        if self.is_signal_frame { address.next() } else { address.inside() }
+    }
+}
+
+/// What can be learned about an address.
+pub(super) enum Knowledge {
+    Row(Row),
+    Rule(Rule),
+}
+
+/// The unwind rules of one file, at its own addresses. Nothing is read until it is needed.
+pub(crate) struct Rules {
+    binary: Arc<Binary>,
+    is_go: bool,
+    cfi: OnceCell<Cfi>,
+    fast: OnceCell<RefCell<FastStepper>>,
+    rows: RefCell<HashMap<u64, Option<Rc<Row>>>>,
+    entries: Entries,
+}
+
+impl Rules {
+    pub(crate) fn new(binary: Arc<Binary>) -> Self {
+        let is_go = binary.section_range(".go.buildinfo").is_some();
+        let (cfi, fast, rows, entries) = Default::default();
+        Self { binary, is_go, cfi, fast, rows, entries }
+    }
+
+    pub(crate) fn file_is_unchanged(&self) -> bool {
+        self.binary.is_unchanged()
+    }
+
+    /// Callers remember the answer.
+    pub(crate) fn rule(&self, address: CodeAddress) -> Rule {
+        let (row, in_eh_frame) = match self.cfi().in_eh_frame(address.inside()) {
+            Some(described) => (described.row, true),
+            None => match self.outside_eh_frame(address) {
+                Knowledge::Row(row) => (row, false),
+                Knowledge::Rule(rule) => return rule,
+            },
+        };
+        if row.rule(arch::RA) == Some(&Recover::Undefined) {
+            return Rule::ROOT;
+        }
+        let plain = in_eh_frame && address.next() < fast::ADDRESS_LIMIT && !row.is_signal_frame && arch::is_plain(&row);
+        Rule {
+            step: if plain { Step::Plain } else { Step::Full },
+            frame_record: arch::frame_record(&row).and_then(|distance| distance.try_into().ok()),
+            is_signal_frame: row.is_signal_frame,
+        }
+    }
+
+    pub(super) fn step_fast(&self, at: CodeAddress, registers: &mut Registers, dump: &Dump<'_>) -> Result<u64, Stuck> {
+        self.fast.get_or_init(|| FastStepper::new(self.cfi()).into()).borrow_mut().step(at, registers, dump)
+    }
+
+    pub(super) fn row(&self, address: CodeAddress) -> Option<Rc<Row>> {
+        let find = || match self.cfi().in_eh_frame(address.inside()) {
+            Some(described) => Some(described.row),
+            None => match self.outside_eh_frame(address) {
+                Knowledge::Row(row) => Some(row),
+                Knowledge::Rule(_) => None,
+            },
+        };
+        self.rows.borrow_mut().entry(address.inside()).or_insert_with(|| find().map(Rc::new)).clone()
+    }
+
+    pub(super) fn entry(&self, address: CodeAddress) -> Entry {
+        self.entries.at(address, &self.binary, || {
+            let function = self.cfi().in_eh_frame(address.inside()).map(|described| described.function);
+            (self.is_go && function.is_none(), function)
+        })
+    }
+
+    fn cfi(&self) -> &Cfi {
+        self.cfi.get_or_init(|| Cfi::read(&self.binary))
+    }
+
+    fn outside_eh_frame(&self, address: CodeAddress) -> Knowledge {
+        // Go keeps frame pointers in every function that calls, and its CFI does not mention them.
+        if self.is_go && matches!(address, CodeAddress::Return(_)) {
+            return Knowledge::Rule(Rule::FRAME_POINTER);
+        }
+        let row = self.cfi().in_debug_frame(&self.binary, address.inside()).map(|described| described.row);
+        match row {
+            Some(row) if !self.is_go => Knowledge::Row(row),
+            Some(row) if row.cfa == Cfa::Offset(arch::SP, arch::ENTRY_CFA_OFFSET) => {
+                Knowledge::Row(arch::frameless_row(0))
+            }
+            _ => undescribed::examine(&self.binary, address, self.is_go),
+        }
+    }
+}
+
+/// Up to `size` bytes of code, or none.
+pub(super) fn code_at(binary: &Binary, address: u64, size: u64) -> Vec<u8> {
+    const MOST: u64 = 64 << 10;
+    binary.read(ElfAddress(address), size.min(MOST) as usize).unwrap_or_default()
+}

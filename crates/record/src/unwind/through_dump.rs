@@ -1,0 +1,108 @@
+//! The first part of a walk: from frame to frame, as far as the copy of the stack reaches.
+
+use super::frame::{CodeAddress, Dump, Registers, Stuck};
+use super::rules::Step;
+use super::{Place, UserState, Walked, arch};
+
+/// The frame whose caller the dump did not give.
+pub(super) struct Stop<'a> {
+    pub place: Place<'a>,
+    pub why: Stuck,
+    pub stack_pointer: Option<u64>,
+    pub frame_pointer: Option<u64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tracking {
+    /// Only the registers that framehop restores are right.
+    Few,
+    All,
+}
+
+/// Replaces `frames` with those that it finds. `Ok` means that they reach the root.
+pub(super) fn walk<'a>(
+    state: &UserState<'_>,
+    leaf: Place<'a>,
+    locate: &mut impl FnMut(CodeAddress) -> Option<Place<'a>>,
+    frames: &mut Vec<Walked>,
+) -> Result<(), Stop<'a>> {
+    // A register that a late frame needs may have been saved by any frame before it, so the slow walk starts over.
+    match walk_tracking(Tracking::Few, state, leaf, locate, frames) {
+        Err(stop) if stop.why == Stuck::NoRule && matches!(stop.place.rule.step, Step::Plain | Step::Full) => {
+            walk_tracking(Tracking::All, state, leaf, locate, frames)
+        }
+        outcome => outcome,
+    }
+}
+
+fn walk_tracking<'a>(
+    tracking: Tracking,
+    state: &UserState<'_>,
+    mut place: Place<'a>,
+    locate: &mut impl FnMut(CodeAddress) -> Option<Place<'a>>,
+    frames: &mut Vec<Walked>,
+) -> Result<(), Stop<'a>> {
+    frames.clear();
+    frames.push(Walked::Frame(place.frame));
+    let Some(mut registers) = state.registers.clone() else {
+        return Err(Stop { place, why: Stuck::OutsideDump, stack_pointer: None, frame_pointer: None });
+    };
+    let dump = state.dump();
+    // Each call takes stack. More frames than the dump has words means that the rules go round in a circle.
+    let most_frames = dump.bytes.len() / 8 + 2;
+    loop {
+        // Stopping where the chain would keeps shallow stacks and deep ones on one root.
+        if place.rule.step == Step::Root || (state.relies_on_chain && place.ends_chain()) {
+            return Ok(());
+        }
+        let (stack_pointer, frame_pointer) = (registers.get(arch::SP), registers.get(arch::FP));
+        let caller = step(tracking, &place, &mut registers, &dump).and_then(|address| {
+            let rises = match (place.address, stack_pointer, registers.get(arch::SP)) {
+                _ if place.rule.is_signal_frame => true,
+                (CodeAddress::Return(_), Some(before), Some(after)) => after > before,
+                (CodeAddress::Instruction(_), Some(before), Some(after)) => after >= before,
+                _ => true,
+            };
+            let address = match address {
+                CodeAddress::Return(signed) => {
+                    CodeAddress::Return(arch::strip_signature(signed, state.highest_address))
+                }
+                interrupted => interrupted,
+            };
+            (rises && frames.len() < most_frames).then(|| locate(address)).flatten().ok_or(Stuck::NoRule)
+        });
+        place = caller.map_err(|why| Stop { place, why, stack_pointer, frame_pointer })?;
+        frames.push(Walked::Frame(place.frame));
+    }
+}
+
+/// Moves `registers` to the caller, and gives its address.
+fn step(tracking: Tracking, at: &Place<'_>, registers: &mut Registers, dump: &Dump<'_>) -> Result<CodeAddress, Stuck> {
+    match (at.rule.step, at.rules, at.rule.frame_record) {
+        (Step::FramePointer, _, _) => by_frame_record(arch::FRAME_RECORD_ENDS_FRAME.then_some(16), registers, dump),
+        (_, _, Some(distance)) if registers.get(arch::SP).is_none() => by_frame_record(Some(distance), registers, dump),
+        (Step::Plain, Some(rules), _) if tracking == Tracking::Few => {
+            rules.step_fast(at.address, registers, dump).map(CodeAddress::Return)
+        }
+        (Step::Plain | Step::Full, Some(rules), _) if tracking == Tracking::All => {
+            let address;
+            (address, *registers) = rules.row(at.address).ok_or(Stuck::NoRule)?.apply(registers, dump)?;
+            Ok(address)
+        }
+        _ => Err(Stuck::NoRule),
+    }
+}
+
+/// `distance` leads from the frame pointer to the caller's stack pointer, where it is known.
+fn by_frame_record(distance: Option<u32>, registers: &mut Registers, dump: &Dump<'_>) -> Result<CodeAddress, Stuck> {
+    let record = registers.get(arch::FP).ok_or(Stuck::NoRule)?;
+    if record < registers.get(arch::SP).unwrap_or(dump.start) {
+        return Err(Stuck::NoRule);
+    }
+    let (frame_pointer, return_address) = (dump.word(record)?, dump.word(record.wrapping_add(8))?);
+    registers.forget_all();
+    registers.set(arch::FP, Some(frame_pointer));
+    registers.set(arch::RA, Some(return_address));
+    registers.set(arch::SP, distance.map(|distance| record.wrapping_add(distance.into())));
+    Ok(CodeAddress::Return(return_address))
+}
