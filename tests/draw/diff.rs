@@ -53,6 +53,9 @@ fn fail_above_needs_growth_past_the_limit_and_past_noise() {
     fixture.prof("diff a b --fail-above 5 -o out.svg").exits(3);
     fixture.prof("diff a b --fail-above 10").ok();
     fixture.prof("diff a b --fail-above 5 --ignore 'parse|legacy|cache'").ok();
+    fixture.0.write("many", "main;parse 200000\nmain;serve 800000\n");
+    fixture.0.write("many-more", "main;parse 200300\nmain;serve 799700\n");
+    fixture.prof("diff many many-more --fail-above 0").ok();
     fixture.0.write("few", "main;parse 4\nmain;serve 16\n");
     fixture.0.write("few-more", "main;parse 6\nmain;serve 14\n");
     assert!(fixture.stdout("diff few few-more --fail-above 0").contains("No function changed beyond sampling noise"));

@@ -12,6 +12,8 @@ use crate::tree::{Functions, Naming, Order, Tree};
 const FALSE_ALARM_CHANCE: f64 = 0.01;
 /// Other tools write periods where folded text has its count. No sampler sees the average stack this often.
 const MOST_SAMPLES_A_STACK: f64 = 100_000.0;
+/// Ten milliseconds, in nanoseconds.
+const LEAST_SUM_OF_PERIODS: f64 = 1e7;
 
 #[derive(Clone, Debug)]
 pub struct Diff {
@@ -103,7 +105,7 @@ pub(crate) fn tree<'a>(sides: [&'a Profile; 2], weight: Weight, naming: &dyn Nam
 
 pub(crate) fn counts_samples(profile: &Profile) -> bool {
     let samples = &profile.samples;
-    let plausible = Weight::Period.is_known_for(profile)
-        || Weight::Samples.total(profile) <= MOST_SAMPLES_A_STACK * samples.len() as f64;
+    let most = (MOST_SAMPLES_A_STACK * samples.len() as f64).max(LEAST_SUM_OF_PERIODS);
+    let plausible = Weight::Period.is_known_for(profile) || Weight::Samples.total(profile) <= most;
     plausible && samples.iter().all(|sample| sample.count.fract() == 0.0 && sample.state == State::Running)
 }
