@@ -28,7 +28,11 @@ pub(crate) fn of(profile: &Profile, weight: Weight, unit: Option<&str>) -> Strin
         runs.first().and_then(|run| run.frequency).filter(|&hz| runs.iter().all(|run| run.frequency == Some(hz)));
     let rate = frequency.map(|hz| format!(" at {hz} Hz")).unwrap_or_default();
     let event = common(|run| &run.event, "events").map(|event| event + &rate);
-    let amount = Amount(weight.total(profile), unit.unwrap_or_else(|| weight.unit(profile))).to_string();
+    let mut amount = Amount(weight.total(profile), unit.unwrap_or_else(|| weight.unit(profile))).to_string();
+    // Several threads make it longer than the recording.
+    if profile.is_wall_clock() && weight == Weight::Period {
+        amount.push_str(" of thread time");
+    }
     let parts = [Some(amount), event, target, common(|run| &run.host, "hosts"), when(profile)];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }

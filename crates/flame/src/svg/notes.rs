@@ -57,7 +57,7 @@ impl Notes {
         self.markup.push_str("<g id=\"legend\">\n");
         let mut x = f64::INFINITY;
         for (meaning, color) in entries {
-            let needed = 36.0 + (CHARACTER_WIDTH * meaning.len() as f64).round();
+            let needed = 44.0 + (CHARACTER_WIDTH * meaning.len() as f64).round();
             if x + needed > width {
                 (x, self.height) = (MARGIN, self.height + LINE_HEIGHT);
             }
