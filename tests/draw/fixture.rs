@@ -9,7 +9,7 @@ use prof_model::{
 
 use crate::support::{Folder, Outcome, PROF};
 
-pub const SECOND: u64 = 1_000_000_000;
+pub(crate) const SECOND: u64 = 1_000_000_000;
 /// 2025-03-01 03:10:00 UTC.
 const START: u64 = 1_740_798_600 * SECOND;
 
@@ -18,7 +18,7 @@ const START: u64 = 1_740_798_600 * SECOND;
 /// - `prof.data`: 20 samples of two processes, one a second.
 /// - `wall.data`: one thread that runs for 1 s, sleeps for 2.5 s and is preempted for 0.5 s.
 /// - `empty.data`: no samples.
-pub struct Fixture(pub Folder);
+pub(crate) struct Fixture(pub Folder);
 
 impl Default for Fixture {
     fn default() -> Self {
@@ -31,27 +31,27 @@ impl Default for Fixture {
 }
 
 impl Fixture {
-    pub fn save(&self, name: &str, profile: &Profile) {
+    pub(crate) fn save(&self, name: &str, profile: &Profile) {
         self.0.write(name, prof_model::file::Writer::new(Vec::new()).unwrap().finish(profile).unwrap());
     }
 
     /// Runs prof in UTC, with arguments as a shell would split them.
-    pub fn prof(&self, args: &str) -> Outcome {
+    pub(crate) fn prof(&self, args: &str) -> Outcome {
         self.0.sh(&format!("TZ=UTC exec {PROF} {args}"))
     }
 
     #[track_caller]
-    pub fn stdout(&self, args: &str) -> String {
+    pub(crate) fn stdout(&self, args: &str) -> String {
         self.prof(args).ok().stdout
     }
 
     #[track_caller]
-    pub fn json(&self, args: &str) -> serde_json::Value {
+    pub(crate) fn json(&self, args: &str) -> serde_json::Value {
         serde_json::from_str(&self.stdout(&format!("{args} --json"))).unwrap()
     }
 }
 
-pub fn server() -> Profile {
+pub(crate) fn server() -> Profile {
     let mut builder = Builder::new("cpu-clock", 20);
     let [main, first, second] = builder.threads("server", 100, ["server", "worker 1", "worker 2"]);
     let [backup] = builder.threads("nightly-backup-", 200, ["nightly-backup-"]);

@@ -2,7 +2,7 @@ use crate::fixture::Fixture;
 
 /// A box as the markup has it.
 #[derive(Debug, PartialEq)]
-pub struct Drawn {
+pub(crate) struct Drawn {
     pub name: String,
     pub details: String,
     pub x: f64,
@@ -11,7 +11,7 @@ pub struct Drawn {
     pub fill: [u8; 3],
 }
 
-pub fn boxes(svg: &str) -> Vec<Drawn> {
+pub(crate) fn boxes(svg: &str) -> Vec<Drawn> {
     let document = roxmltree::Document::parse(svg).unwrap();
     let drawn = |title: roxmltree::Node| {
         let rect = title.next_sibling_element().unwrap();
@@ -31,12 +31,12 @@ pub fn boxes(svg: &str) -> Vec<Drawn> {
 }
 
 #[track_caller]
-pub fn named<'a>(boxes: &'a [Drawn], name: &str) -> &'a Drawn {
+pub(crate) fn named<'a>(boxes: &'a [Drawn], name: &str) -> &'a Drawn {
     boxes.iter().find(|drawn| drawn.name == name).unwrap_or_else(|| panic!("no {name} in {boxes:?}"))
 }
 
 /// The style and the script are files of their own, which need no second copy.
-pub fn markup(svg: &str) -> String {
+pub(crate) fn markup(svg: &str) -> String {
     regex::Regex::new("(?s)<style>.*</style>|<script>.*</script>").unwrap().replace_all(svg, "").into_owned()
 }
 
