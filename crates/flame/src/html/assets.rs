@@ -14,6 +14,7 @@ const STYLES: &[&str] = embed!["style/theme.css", "style/layout.css", "style/con
 
 /// These become one module, so their top-level names must differ. `main.js` runs the rest, and comes last.
 const SCRIPTS: &[&str] = embed![
+    "data/nodes.js",
     "data/profile.js",
     "data/selection.js",
     "data/tally.js",

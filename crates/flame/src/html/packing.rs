@@ -1,4 +1,4 @@
-//! The tree of calls as bytes that compress well. `unpackNodes` in `viewer/page/data/profile.js` reads them.
+//! The tree of calls as bytes that compress well. `viewer/page/data/nodes.js` reads them.
 //!
 //! Nodes are numbered in preorder, so that a subtree is a range. The bytes are varints, a branch at a time: how far
 //! back the parent of its first node is, its length, and then a code for the site of each node down to its leaf.

@@ -55,7 +55,7 @@ export class Analysis {
   get filtered() {
     const { profile, view } = this;
     const inputs = [view.process, view.thread, view.space, view.state];
-    return this.#memory.keep("filtered", inputs, () => filterSamples(profile, profile.samples, view));
+    return this.#memory.keep("filtered", inputs, () => filterSamples(profile.samples, view));
   }
 
   /** The selected samples. */
@@ -70,7 +70,7 @@ export class Analysis {
     const { profile, filtered, baselineRange } = this;
     const { samples, baseline } = profile;
     return this.#memory.keep("before", [filtered, this.view.baseline], () => {
-      if (baseline) return new Tally(profile, baseline, filterSamples(profile, baseline, this.view));
+      if (baseline) return new Tally(profile, baseline, filterSamples(baseline, this.view));
       return baselineRange && new Tally(profile, samples, clipToSpan(profile, filtered, baselineRange));
     });
   }

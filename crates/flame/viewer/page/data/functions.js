@@ -1,6 +1,7 @@
 // Sums by function. A stack counts once for a function or a call, however often recursion repeats it.
 
-import { NO_NAME, ROOT } from "./profile.js";
+import { ROOT } from "./nodes.js";
+import { NO_NAME } from "./profile.js";
 /** @import { Profile } from "./profile.js" */
 /** @import { Tally } from "./tally.js" */
 
@@ -21,7 +22,7 @@ class OutermostSums {
    */
   add(name, node) {
     if (node < this.countedUntil[name]) return;
-    this.countedUntil[name] = this.tally.profile.end[node];
+    this.countedUntil[name] = this.tally.profile.nodes.end[node];
     this.sums[name] += this.tally.total(node);
   }
 }
@@ -31,11 +32,12 @@ class OutermostSums {
  * @returns {FunctionSums}
  */
 export function sumFunctions(tally) {
-  const { names, nodeCount, site, siteName, stackNode } = tally.profile;
+  const { names, nodes, siteName, stacks } = tally.profile;
+  const { count, site } = nodes;
   const total = new OutermostSums(tally);
-  for (let node = ROOT + 1; node < nodeCount; node++) total.add(siteName[site[node]], node);
+  for (let node = ROOT + 1; node < count; node++) total.add(siteName[site[node]], node);
   const self = new Float64Array(names.length);
-  for (const node of stackNode) if (node !== ROOT) self[siteName[site[node]]] += tally.self(node);
+  for (const node of stacks.nodes) if (node !== ROOT) self[siteName[site[node]]] += tally.self(node);
   return { self, total: total.sums };
 }
 
@@ -45,9 +47,10 @@ export function sumFunctions(tally) {
  * @param {number} name
  */
 export function sumCalls(tally, name) {
-  const { nodeCount, parent, site, siteName } = tally.profile;
+  const { nodes, siteName } = tally.profile;
+  const { count, parent, site } = nodes;
   const [callers, callees] = [new OutermostSums(tally), new OutermostSums(tally)];
-  for (let node = ROOT + 1; node < nodeCount; node++) {
+  for (let node = ROOT + 1; node < count; node++) {
     const callee = siteName[site[node]];
     const caller = siteName[site[parent[node]]];
     if (callee === name && caller !== NO_NAME) callers.add(caller, node);

@@ -1,6 +1,7 @@
 // Finds functions by regular expression.
 
-import { NO_NAME, ROOT } from "./profile.js";
+import { ROOT } from "./nodes.js";
+import { NO_NAME } from "./profile.js";
 /** @import { Profile } from "./profile.js" */
 /** @import { Tally } from "./tally.js" */
 /** @import { Box, Tree } from "./trees.js" */
@@ -17,9 +18,9 @@ export class Search {
     this.names = profile.names.map(matcherOf(pattern));
     /** 1 for each node that matches or has a caller that does. */
     this.inside = new Uint8Array(profile.nodeCount);
-    const { nodeCount, site, siteName, end } = profile;
-    for (let node = ROOT + 1; node < nodeCount; node++) {
-      if (!this.names[siteName[site[node]]]) continue;
+    const { count, site, end } = profile.nodes;
+    for (let node = ROOT + 1; node < count; node++) {
+      if (!this.names[profile.siteName[site[node]]]) continue;
       this.inside.fill(1, node, end[node]);
       node = end[node] - 1;
     }

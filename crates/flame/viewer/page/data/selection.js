@@ -22,19 +22,10 @@ export function isChosenThread(thread, process, wanted) {
 }
 
 /**
- * @param {Profile} profile
- * @param {number} node
- */
-export function isInKernel(profile, node) {
-  return profile.siteKind[profile.site[node]] === "kernel";
-}
-
-/**
- * @param {Profile} profile
  * @param {Samples} samples
  * @param {Filters} filters
  */
-export function filterSamples(profile, samples, { process, thread, space, state }) {
+export function filterSamples(samples, { process, thread, space, state }) {
   const weights = new Float64Array(samples.weight);
   /** @param {(sample: number) => boolean} wanted */
   const keep = (wanted) => {
@@ -42,7 +33,7 @@ export function filterSamples(profile, samples, { process, thread, space, state 
   };
   const threads = samples.threads.map((each) => isChosenThread(each, process, thread));
   if (process || thread) keep((sample) => threads[samples.thread[sample] ?? -1]);
-  if (space) keep((sample) => isInKernel(profile, samples.node[sample]) === (space === "kernel"));
+  if (space) keep((sample) => samples.inKernel[sample] === Number(space === "kernel"));
   if (state) keep((sample) => STATES[samples.waits?.state[sample] ?? 0] === state);
   return weights;
 }

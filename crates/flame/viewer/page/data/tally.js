@@ -10,9 +10,9 @@ export class Tally {
    * @param {Float64Array} weights For each sample.
    */
   constructor(profile, samples, weights) {
-    const sums = new Float64Array(profile.stackNode.length + 1);
+    const sums = new Float64Array(profile.stacks.nodes.length + 1);
     for (let sample = 0; sample < weights.length; sample++) {
-      sums[profile.stacksBefore[samples.node[sample]] + 1] += weights[sample];
+      sums[samples.stack[sample] + 1] += weights[sample];
     }
     for (let stack = 1; stack < sums.length; stack++) sums[stack] += sums[stack - 1];
     this.profile = profile;
@@ -24,14 +24,14 @@ export class Tally {
 
   /** @param {number} node */
   total(node) {
-    const { stacksBefore, end } = this.profile;
-    return this.sums[stacksBefore[end[node]]] - this.sums[stacksBefore[node]];
+    const { stacks, nodes } = this.profile;
+    return this.sums[stacks.before(nodes.end[node])] - this.sums[stacks.before(node)];
   }
 
   /** @param {number} node */
   self(node) {
-    const { stacksBefore } = this.profile;
-    return this.sums[stacksBefore[node + 1]] - this.sums[stacksBefore[node]];
+    const { stacks } = this.profile;
+    return this.sums[stacks.before(node + 1)] - this.sums[stacks.before(node)];
   }
 
   /** @param {number} weight */

@@ -1,7 +1,8 @@
 // The three orders in which stacks merge into boxes. Children are made only once a box is wide enough to show them.
 
-import { NO_NAME, ROOT } from "./profile.js";
-/** @import { Profile } from "./profile.js" */
+import { ROOT } from "./nodes.js";
+import { NO_NAME } from "./profile.js";
+/** @import { Nodes } from "./nodes.js" */
 /** @import { Tally } from "./tally.js" */
 
 export class Box {
@@ -66,7 +67,7 @@ export class Tree {
    * @param {(item: number, node: number) => void} visit
    */
   forEachNext(box, visit) {
-    const { end } = this.profile;
+    const { end } = this.profile.nodes;
     for (const node of box.nodes) for (let child = node + 1; child < end[node]; child = end[child]) visit(child, child);
   }
 
@@ -95,13 +96,13 @@ export class Tree {
 
   /** @param {Box} box */
   split(box) {
-    const { site, siteName } = this.profile;
+    const { nodes, siteName } = this.profile;
     /** @type {Map<number, Box>} */
     const byName = new Map();
     this.forEachNext(box, (item, node) => {
       const width = this.widthOf(item);
       if (width <= 0) return;
-      const name = siteName[site[node]];
+      const name = siteName[nodes.site[node]];
       let child = byName.get(name);
       if (!child) byName.set(name, (child = new Box(box, name, name)));
       child.items.push(item);
@@ -136,7 +137,7 @@ export class Tree {
    * @param {Box} box
    */
   mainSite(box) {
-    const { site } = this.profile;
+    const { site } = this.profile.nodes;
     if (box.nodes.length === 1) return site[box.nodes[0]];
     /** @type {Map<number, number>} */
     const widths = new Map();
@@ -151,7 +152,7 @@ export class Tree {
 export class ReversedTree extends Tree {
   /** @override */
   plant() {
-    this.root.items = this.profile.stackNode.filter((node) => this.widthOf(node) > 0);
+    this.root.items = this.profile.stacks.nodes.filter((node) => this.widthOf(node) > 0);
   }
 
   /** @override @type {Tree["weightOf"]} */
@@ -162,7 +163,7 @@ export class ReversedTree extends Tree {
   /** @override @type {Tree["forEachNext"]} */
   forEachNext(box, visit) {
     box.items.forEach((item, at) => {
-      const node = box.parent ? this.profile.parent[box.nodes[at]] : item;
+      const node = box.parent ? this.profile.nodes.parent[box.nodes[at]] : item;
       if (node !== ROOT) visit(item, node);
     });
   }
@@ -183,7 +184,7 @@ export class Chart extends Tree {
 
   /** @override @type {Tree["split"]} */
   split(box) {
-    const { samples, site, siteName } = this.profile;
+    const { samples, nodes, siteName } = this.profile;
     /** @type {Box[]} */
     const children = [];
     /** @type {Box | null} */
@@ -194,9 +195,9 @@ export class Chart extends Tree {
       if (samples.node[sample] === box.nodes[at]) {
         open = null;
       } else {
-        const node = stepTowards(this.profile, box.nodes[at], samples.node[sample]);
-        if (open?.name !== siteName[site[node]]) {
-          children.push((open = new Box(box, sample, siteName[site[node]])));
+        const node = stepTowards(nodes, box.nodes[at], samples.node[sample]);
+        if (open?.name !== siteName[nodes.site[node]]) {
+          children.push((open = new Box(box, sample, siteName[nodes.site[node]])));
           open.start = start;
         }
         open.items.push(sample);
@@ -211,7 +212,7 @@ export class Chart extends Tree {
 
 /**
  * The child of `node` that leads to `leaf`.
- * @param {Profile} profile
+ * @param {Nodes} nodes
  * @param {number} node
  * @param {number} leaf
  */

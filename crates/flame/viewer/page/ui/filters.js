@@ -1,7 +1,7 @@
 // The menus that choose a process, a thread, user or kernel space, and a state.
 
 import { Memory } from "../data/analysis.js";
-import { isChosenThread, isInKernel } from "../data/selection.js";
+import { isChosenThread } from "../data/selection.js";
 import { element, typedById } from "./dom.js";
 /** @import { Analysis } from "../data/analysis.js" */
 /** @import { Profile, Thread } from "../data/profile.js" */
@@ -23,7 +23,7 @@ export class FilterMenus {
     );
     this.menus = { process, thread, space, state };
     process.hidden = thread.hidden = this.threads.length === 0;
-    space.hidden = !profile.stackNode.some((node) => isInKernel(profile, node));
+    space.hidden = !profile.samples.inKernel.includes(1) && !profile.baseline?.inKernel.includes(1);
     state.hidden = !profile.samples.waits;
     this.#fill(process, "", (each) => [each.process, each.pid]);
     process.onchange = () => go({ process: process.value, thread: "" });

@@ -1,7 +1,6 @@
 // Two pictures of weight over time: bars, and a heat map in which each second is a column.
 
 import { STATES } from "../data/profile.js";
-import { isInKernel } from "../data/selection.js";
 import { clamp } from "./dom.js";
 import { durationText, momentText } from "./format.js";
 /** @import { Profile } from "../data/profile.js" */
@@ -27,7 +26,7 @@ class Plot {
    * @param {number} bin In nanoseconds.
    */
   constructor({ profile, weights, search, surface }, bin) {
-    const { node, time, waits, times } = profile.samples;
+    const { node, inKernel, time, waits, times } = profile.samples;
     this.surface = surface;
     this.width = surface.width;
     this.height = surface.height - AXIS_HEIGHT;
@@ -37,7 +36,7 @@ class Plot {
     const [match, user, kernel, ...states] = this.layers;
     weights.forEach((weight, sample) => {
       if (weight === 0) return;
-      const own = waits ? states[waits.state[sample]] : isInKernel(profile, node[sample]) ? kernel : user;
+      const own = waits ? states[waits.state[sample]] : inKernel[sample] ? kernel : user;
       const layer = search?.inside[node[sample]] ? match : own;
       const [start, length] = [time[sample] / bin, (waits?.length[sample] ?? 0) / bin];
       if (length === 0) layer[Math.floor(start)] += weight;
