@@ -60,6 +60,7 @@ function start(profile) {
 
 try {
   start(await loadProfile());
+  byId("notice").remove();
   document.body.ariaBusy = "false";
 } catch (error) {
   byId("notice").textContent = `This page cannot be shown (${error}). Copy the file again, or use a newer browser.`;

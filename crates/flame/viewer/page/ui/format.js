@@ -46,15 +46,15 @@ export function pointsText(points) {
 }
 
 /**
- * Splits `a::b<c::d>::e<f::g>` into `a::b<c::d>::` and `e<f::g>`, since the end says most where room is short.
+ * Cuts a name after its last `::` or `/` outside brackets, since the end says most where room is short.
  * @param {string} name
  */
 export function splitScope(name) {
   let [depth, cut] = [0, 0];
-  for (const { 0: token, index } of name.matchAll(/->|::(?![<{])|[<>()[\]]/g)) {
+  for (const { 0: token, index } of name.matchAll(/->|::(?![<{])|\/(?=\w)|[<>()[\]]/g)) {
     if ("<([".includes(token)) depth++;
     else if (">)]".includes(token)) depth--;
-    else if (token === "::" && depth === 0) cut = index + token.length;
+    else if (token !== "->" && depth === 0) cut = index + token.length;
   }
   return [name.slice(0, cut), name.slice(cut)];
 }

@@ -96,7 +96,9 @@ export function functionRow({ analysis, go, light }, name, cells) {
   const title = profile.names[name];
   const [scope, own] = splitScope(title);
   const label = [element("span", { className: "scope" }, scope), element("span", {}, own)];
-  const button = element("button", { title }, swatch(profile.siteKind[profile.nameSite[name]]), ...label);
+  // In a diff, orange and blue mean something else.
+  const kind = analysis.change ? [] : [swatch(profile.siteKind[profile.nameSite[name]])];
+  const button = element("button", { title }, ...kind, ...label);
   const row = element("tr", {}, ...cells, element("td", {}, button));
   row.dataset.name = `${name}`;
   row.onclick = () => go({ pick: analysis.picked === name ? "" : name.toString(36) });

@@ -63,14 +63,16 @@ export class Painter {
       const isFaded = box.name !== lit && (depth < layout.zoomed.depth || (search !== null && !search.names[box.name]));
       context.globalAlpha = isFaded ? FADED : 1;
       let left = x;
-      for (const [color, share] of this.#stripesOf(box)) {
+      const stripes = this.#stripesOf(box);
+      for (const [color, share] of stripes) {
         surface.fill(box.name === lit ? palette.color("lit") : color, left, y, width * share, ROW_HEIGHT - 1);
         left += width * share;
       }
       if (width < NARROWEST_LABELLED) continue;
       const label = remembered(this.#labels, box, () => this.#fit(boxName(profile, box), width - 2 * LABEL_MARGIN));
       context.globalAlpha = 1;
-      context.fillStyle = palette.color(isFaded ? "faded-label" : "label");
+      const isGrey = box.name !== lit && stripes[0][0] === palette.color("same");
+      context.fillStyle = palette.color(isFaded || isGrey ? "faded-label" : "label");
       context.fillText(label, surface.snap(x + LABEL_MARGIN), surface.snap(y + ROW_HEIGHT / 2));
     }
     context.globalAlpha = 1;
