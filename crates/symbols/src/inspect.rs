@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use gimli::{AArch64, BaseAddresses, CfaRule, CieOrFde, LittleEndian, RegisterRule, UnwindSection, X86_64};
+use gimli::{AArch64, BaseAddresses, CfaRule, CieOrFde, LittleEndian, RegisterRule, UnwindSection, Vendor, X86_64};
 use object::elf;
 
 use crate::dwarf::Slice;
@@ -25,12 +25,17 @@ pub struct BinaryReport {
 
 pub fn inspect(binary: Arc<Binary>, path: &Path, search: &DebugSearch) -> BinaryReport {
     let mut tally = Tally::default();
+    let vendor = if binary.machine() == elf::EM_AARCH64 { Vendor::AArch64 } else { Vendor::Default };
     if let Some(section) = binary.section(".eh_frame") {
         let bases = BaseAddresses::default().set_eh_frame(section.address);
-        tally.count(&gimli::EhFrame::new(&section.data, LittleEndian), &bases, &binary);
+        let mut table = gimli::EhFrame::new(&section.data, LittleEndian);
+        table.set_vendor(vendor);
+        tally.count(&table, &bases, &binary);
     }
     if let Some(section) = binary.section(".debug_frame") {
-        tally.count(&gimli::DebugFrame::new(&section.data, LittleEndian), &BaseAddresses::default(), &binary);
+        let mut table = gimli::DebugFrame::new(&section.data, LittleEndian);
+        table.set_vendor(vendor);
+        tally.count(&table, &BaseAddresses::default(), &binary);
     }
     let measured = (tally.with_frame > 0).then(|| 100.0 * tally.with_frame_pointer as f64 / tally.with_frame as f64);
     // Go always keeps frame pointers, and never mentions them in its call frame information.

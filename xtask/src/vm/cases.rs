@@ -1,6 +1,6 @@
 //! What the guests record, and what must come of it.
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 
 use super::Guest;
 
@@ -8,8 +8,9 @@ const ROOT: u32 = 0;
 const USER: u32 = 1000;
 const WALKS: [&str; 2] = ["fp", "dwarf"];
 const LEAF: &str = "main;outer;middle;leaf";
-/// The workloads run for two seconds at 99 Hz.
-const FEWEST_SAMPLES: u64 = 100;
+/// The workloads run for two seconds at 99 Hz, and emulation spends much of that on their start.
+const FEWEST_SAMPLES: u64 = 60;
+const FEWEST_PERCENT_RIGHT: u64 = 97;
 
 pub(super) struct Output {
     pub(super) status: i32,
@@ -33,12 +34,14 @@ pub(super) struct Case {
     status: i32,
     /// Words that prof must print.
     says: &'static str,
-    /// Pieces that the workload's stacks must hold, in order, and in what percentage of its samples.
-    stacks: Option<(&'static [&'static str], u64)>,
+    /// What the workload's stacks must hold if they hold its last frame. `…` stands for anything.
+    stack: Option<&'static str>,
+    /// Flags of `prof fold`.
+    selection: &'static str,
 }
 
-fn record(name: &str, arguments: &str, pieces: &'static [&'static str]) -> Case {
-    Case { stacks: Some((pieces, 85)), ..prof(name, &format!("record {arguments}")) }
+fn record(name: &str, arguments: &str, stack: &'static str) -> Case {
+    Case { stack: Some(stack), ..prof(name, &format!("record {arguments}")) }
 }
 
 fn prof(name: &str, command: &str) -> Case {
@@ -53,18 +56,15 @@ fn prof(name: &str, command: &str) -> Case {
         mlock_kb: 516,
         status: 0,
         says: "",
-        stacks: None,
+        stack: None,
+        selection: "",
     }
 }
 
 pub(super) fn of(guest: Guest) -> Vec<Case> {
     let mut cases: Vec<Case> = WALKS.into_iter().flat_map(walks).collect();
-    cases.push(record("no frame pointers", "--call-graph dwarf -- /frameless leaf", &["_start;", LEAF]));
-    cases.push(record(
-        "signal handler",
-        "--call-graph dwarf -- /hardened signal",
-        &["middle;interrupt;", "handler;leaf"],
-    ));
+    cases.push(record("no frame pointers", "--call-graph dwarf -- /frameless leaf", "_start;…main;outer;middle;leaf"));
+    cases.push(record("signal handler", "--call-graph dwarf -- /hardened signal", "middle;interrupt;…handler;leaf"));
     if guest == Guest::X86_64 {
         cases.extend(permissions());
         cases.extend(kernel_code());
@@ -74,16 +74,16 @@ pub(super) fn of(guest: Guest) -> Vec<Case> {
 }
 
 fn walks(walk: &str) -> [Case; 5] {
-    let case = |name: &str, workload: &str, pieces| {
-        record(&format!("{walk}, {name}"), &format!("--call-graph {walk} -- {workload}"), pieces)
+    let case = |name: &str, workload: &str, stack| {
+        record(&format!("{walk}, {name}"), &format!("--call-graph {walk} -- {workload}"), stack)
     };
     [
-        case("leaf", "/framed leaf", &[LEAF]),
+        case("leaf", "/framed leaf", LEAF),
         // On aarch64, that is pointer authentication.
-        case("branch protection", "/hardened leaf", &[LEAF]),
-        case("system call", "/hardened zeros", &["main;outer;middle;read_zeros;read;", "vfs_read"]),
-        case("vDSO", "/hardened clock", &["main;outer;middle;", "clock_gettime"]),
-        Case { user: USER, ..case("ordinary user", "/hardened leaf", &[LEAF]) },
+        case("branch protection", "/hardened leaf", LEAF),
+        case("system call", "/hardened zeros", "main;outer;middle;read_zeros;read;…vfs_read"),
+        case("vDSO", "/hardened clock", "main;outer;…clock_gettime"),
+        Case { user: USER, ..case("ordinary user", "/hardened leaf", LEAF) },
     ]
 }
 
@@ -91,11 +91,11 @@ fn permissions() -> Vec<Case> {
     let as_user = |paranoid, case| Case { user: USER, paranoid, ..case };
     let refused = |name, command| Case { status: 1, says: "kernel.perf_event_paranoid", ..prof(name, command) };
     let mut cases = vec![
-        as_user(-1, record("paranoid -1, all CPUs", "-a -- /framed zeros", &["read_zeros", "vfs_read"])),
-        as_user(0, record("paranoid 0, all CPUs", "-a -- /framed zeros", &["read_zeros", "vfs_read"])),
-        as_user(1, record("paranoid 1, own command", "-- /framed zeros", &["read_zeros;read;"])),
+        as_user(-1, record("paranoid -1, all CPUs", "-a -- /framed zeros", "read_zeros…vfs_read")),
+        as_user(0, record("paranoid 0, all CPUs", "-a -- /framed zeros", "read_zeros…vfs_read")),
+        as_user(1, record("paranoid 1, own command", "-- /framed zeros", "read_zeros;read")),
         as_user(1, refused("paranoid 1, all CPUs", "record -a -- /framed leaf")),
-        as_user(2, Case { says: "user", ..record("paranoid 2, own command", "-- /framed leaf", &[LEAF]) }),
+        as_user(2, Case { says: "user", ..record("paranoid 2, own command", "-- /framed leaf", LEAF) }),
         as_user(2, refused("paranoid 2, all CPUs", "record -a -- /framed leaf")),
         as_user(2, Case { says: "perf_event_paranoid", ..prof("paranoid 2, doctor", "doctor") }),
         // Debian's kernels add this level.
@@ -104,11 +104,11 @@ fn permissions() -> Vec<Case> {
         Case {
             hides_kernel: true,
             says: "kptr_restrict",
-            ..record("hidden kallsyms", "-- /framed zeros", &["read_zeros;read;[kernel"])
+            ..record("hidden kallsyms", "-- /framed zeros", "read_zeros;read")
         },
     ];
     for walk in WALKS {
-        let case = record(&format!("{walk}, low ulimit -l"), &format!("--call-graph {walk} -- /framed leaf"), &[LEAF]);
+        let case = record(&format!("{walk}, low ulimit -l"), &format!("--call-graph {walk} -- /framed leaf"), LEAF);
         cases.push(as_user(2, Case { memlock: 64 << 10, mlock_kb: 132, ..case }));
     }
     let nothing = Case {
@@ -123,22 +123,26 @@ fn permissions() -> Vec<Case> {
 }
 
 fn kernel_code() -> [Case; 2] {
-    let module = Some((&["read_ramdisk", "brd_submit_bio"][..], 30));
     [
-        Case { setup: &["module /brd.ko"], stacks: module, ..prof("kernel module", "record -- /framed ramdisk") },
-        record("BPF program loaded meanwhile", "-- /framed bpf", &["bpf_prog_", "_busy"]),
+        Case {
+            setup: &["module /brd.ko"],
+            ..record("kernel module", "-- /framed ramdisk", "read_ramdisk;…;brd_submit_bio")
+        },
+        record("BPF program loaded meanwhile", "-- /framed bpf", "run_filter;…;bpf_prog_…_busy"),
     ]
 }
 
 fn cpus() -> Vec<Case> {
-    const VISITS: &[&str] = &["visit_cpus;outer;middle;leaf"];
+    const VISITS: &str = "visit_cpus;outer;middle;leaf";
     let cases = [
-        record("offline CPU, all CPUs", "-a -- /framed cpus", VISITS),
-        record("offline CPU, a command", "--call-graph dwarf -- /framed cpus", VISITS),
-        record("offline CPU, those after it", "-C 4-7 -- /framed cpus", VISITS),
-        Case { status: 1, says: "offline", ..prof("offline CPU, asked for", "record -C 3 -- /framed leaf") },
+        record("offline CPU, all CPUs", "-F 399 -a -- /framed cpus", VISITS),
+        record("offline CPU, a command", "-F 399 --call-graph dwarf -- /framed cpus", VISITS),
+        record("offline CPU, those after it", "-F 399 -C 4-7 -- /framed cpus", VISITS),
+        Case { status: 1, says: "is online", ..prof("offline CPU, asked for", "record -C 3 -- /framed leaf") },
     ];
-    cases.map(|case| Case { setup: &["write /sys/devices/system/cpu/cpu3/online 0"], ..case }).into()
+    cases
+        .map(|case| Case { setup: &["write /sys/devices/system/cpu/cpu3/online 0"], selection: "--cpu 7", ..case })
+        .into()
 }
 
 impl Case {
@@ -152,36 +156,42 @@ impl Case {
         ];
         steps.extend(self.setup.iter().map(|&step| step.to_owned()));
         steps.push(format!("run {user} {memlock} /prof {command}"));
-        steps.extend(self.stacks.map(|_| format!("run {user} {memlock} /prof fold prof.data")));
+        steps.extend(self.stack.map(|_| format!("run {user} {memlock} /prof fold prof.data {}", self.selection)));
         steps
     }
 
     /// Says what was found, given the output of each step.
     pub(super) fn check(&self, outputs: &[Output]) -> anyhow::Result<String> {
         ensure!(outputs.len() == self.steps().len(), "the guest stopped early");
-        let main_step = outputs.len() - 1 - usize::from(self.stacks.is_some());
+        let main_step = outputs.len() - 1 - usize::from(self.stack.is_some());
         for (index, output) in outputs.iter().enumerate() {
             let expected = if index == main_step { self.status } else { 0 };
             ensure!(output.status == expected, "`{}` exited with {}", self.steps()[index], output.status);
         }
         let message = outputs[main_step].text.split_whitespace().collect::<Vec<_>>().join(" ");
         ensure!(message.contains(self.says), "prof did not say {:?}", self.says);
-        let Some((pieces, least)) = self.stacks else { return Ok(format!("says {:?}", self.says)) };
+        match self.stack {
+            Some(stack) => check_stacks(&outputs[main_step + 1].text, stack),
+            None => Ok(format!("says {:?}", self.says)),
+        }
+    }
+}
 
-        let (mut total, mut right) = (0, 0);
-        for (stack, count) in outputs[main_step + 1].text.lines().filter_map(|line| line.rsplit_once(' ')) {
-            if let (Some(("framed" | "frameless" | "hardened", frames)), Ok(count)) =
-                (stack.split_once(';'), count.parse::<u64>())
-            {
-                let has_all = pieces.iter().try_fold(frames, |rest, piece| Some(rest.split_once(piece)?.1)).is_some();
-                total += count;
-                right += if has_all { count } else { 0 };
+fn check_stacks(folded: &str, wanted: &str) -> anyhow::Result<String> {
+    let last_frame = wanted.rsplit([';', '…']).next().unwrap_or(wanted);
+    let (mut total, mut right) = (0, 0);
+    for (stack, count) in folded.lines().filter_map(|line| line.rsplit_once(' ')) {
+        if let Some(("framed" | "frameless" | "hardened", frames)) = stack.split_once(';')
+            && frames.split(';').any(|frame| frame.ends_with(last_frame))
+        {
+            let count: u64 = count.parse()?;
+            total += count;
+            if wanted.split('…').try_fold(frames, |rest, piece| Some(rest.split_once(piece)?.1)).is_some() {
+                right += count;
             }
         }
-        let found = format!("{right} of {total} samples in {}", pieces.join("…"));
-        if total < FEWEST_SAMPLES || 100 * right < least * total {
-            bail!(found);
-        }
-        Ok(found)
     }
+    let found = format!("{right} of {total} samples under {last_frame} hold {wanted}");
+    ensure!(total >= FEWEST_SAMPLES && 100 * right >= FEWEST_PERCENT_RIGHT * total, found);
+    Ok(found)
 }

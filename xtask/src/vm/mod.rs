@@ -66,7 +66,7 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
                 Err(error) => {
                     failures += 1;
                     println!("FAILED  {} {}: {error}", guest.name(), case.name);
-                    outputs.iter().for_each(|output| print!("{}", output.text));
+                    outputs.iter().flat_map(|output| output.text.lines()).take(60).for_each(|line| println!("{line}"));
                 }
             }
         }

@@ -114,6 +114,9 @@ fn inspection_tells_builds_apart() {
             (report.frame_pointer_percent, report.has_cfi, report.has_symbols, report.has_debug_info)
         };
         assert_eq!(report("-g -fno-omit-frame-pointer"), (Some(100.0), true, true, true));
+        if compiler != "cc" {
+            assert_eq!(report("-mbranch-protection=standard").0, Some(100.0));
+        }
         assert_eq!(report("-s -fomit-frame-pointer"), (Some(0.0), true, false, false));
         assert_eq!(report("-fno-asynchronous-unwind-tables -fno-unwind-tables"), (None, false, true, false));
     }
