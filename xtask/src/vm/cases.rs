@@ -186,7 +186,9 @@ fn check_stacks(folded: &str, wanted: &str) -> anyhow::Result<String> {
         {
             let count: u64 = count.parse()?;
             total += count;
-            if wanted.split('…').try_fold(frames, |rest, piece| Some(rest.split_once(piece)?.1)).is_some() {
+            if !frames.contains("[gap]")
+                && wanted.split('…').try_fold(frames, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
+            {
                 right += count;
             }
         }

@@ -30,8 +30,13 @@ pub(super) fn examine(binary: &Binary, address: CodeAddress, is_go: bool) -> Kno
             let at_start = function.as_ref().is_some_and(|function| function.start == here);
             let words = plt_words(binary, here, &code).or(arch::words_outside_frame(&code)).or(at_start.then_some(0));
             let has_frame = function.as_ref().map(|function| sets_frame_pointer(function.start, here));
+            let is_stackless = function.is_some_and(|function| {
+                let size = function.end - function.start;
+                let code = code_at(binary, function.start, size);
+                code.len() as u64 == size && arch::is_stackless(&code)
+            });
             // A Go function that has not set its frame pointer has no frame. Others may have moved the stack.
-            if let Some(words) = words.or((is_go && has_frame == Some(false)).then_some(0)) {
+            if let Some(words) = words.or((is_stackless || (is_go && has_frame == Some(false))).then_some(0)) {
                 return Knowledge::Row(arch::frameless_row(words));
             }
             has_frame == Some(true)

@@ -80,6 +80,18 @@ pub(crate) fn words_outside_frame(code: &[u8]) -> Option<i64> {
     (matches!(next, RET | PACIASP | AUTIASP) || pushes_frame_record(next)).then_some(0)
 }
 
+/// Whether a whole function returns without ever calling or using the stack, as those of the vDSO do.
+pub(crate) fn is_stackless(function: &[u8]) -> bool {
+    let calls = |instruction: u32| instruction >> 26 == 0b10_0101 || instruction & 0xfee0_0000 == 0xd620_0000;
+    let accesses_stack = |instruction: u32| instruction & 0x0a00_03e0 == 0x0800_03e0;
+    // add or sub, of an immediate or an extended register.
+    let moves_stack =
+        |instruction: u32| instruction & 0xbf80_001f == 0x9100_001f || instruction & 0xbfe0_001f == 0x8b20_001f;
+    instructions(function).any(|instruction| instruction == RET)
+        && !instructions(function)
+            .any(|instruction| calls(instruction) || accesses_stack(instruction) || moves_stack(instruction))
+}
+
 pub(crate) fn find_frame_setup(code: &[u8]) -> Option<usize> {
     // add x29, sp, #N, or Go's sub x29, sp, #8.
     let sets_frame_pointer = |instruction: u32| instruction & 0xbfc0_03ff == 0x9100_03fd;

@@ -90,6 +90,11 @@ pub(crate) fn words_outside_frame(code: &[u8]) -> Option<i64> {
     }
 }
 
+/// Instructions of varying length cannot be told apart without decoding them all.
+pub(crate) fn is_stackless(_function: &[u8]) -> bool {
+    false
+}
+
 /// Where in a function's code the frame pointer is first set up.
 pub(crate) fn find_frame_setup(code: &[u8]) -> Option<usize> {
     // Go before 1.21: mov [rsp+N], rbp; lea rbp, [rsp+N].
