@@ -39,6 +39,11 @@ impl Redis {
         self.clients.push(Started::new("redis-benchmark", &flags.split(' ').collect::<Vec<_>>())?);
         Ok(())
     }
+
+    /// Ends every redis-benchmark but the first.
+    pub(crate) fn calm(&mut self) {
+        self.clients.truncate(1);
+    }
 }
 
 impl Started {

@@ -7,7 +7,7 @@ const [page, graph, folder] = process.argv.slice(2);
 const browser = await launch();
 
 async function capture(name, url, options, prepare) {
-  const { tab, faults } = await newTab(browser, { deviceScaleFactor: 1.5, ...options });
+  const { tab, faults } = await newTab(browser, { deviceScaleFactor: 2, ...options });
   await tab.goto(url);
   await prepare(tab);
   await tab.screenshot({ path: join(folder, name) });
@@ -15,9 +15,11 @@ async function capture(name, url, options, prepare) {
 }
 
 const viewport = { width: 1440, height: 900 };
+// No tooltip is open in any of them, since it would show where the server is installed.
 await capture("viewer.png", fileUrl(page, "#range=10-13"), { viewport, colorScheme: "dark" }, async (tab) => {
   await settled(tab);
-  await tab.keyboard.press("ArrowUp", { delay: 0 });
+  await tab.locator("#function-rows tr").first().click();
+  await settled(tab);
 });
 await capture("viewer-diff.png", fileUrl(page, "#range=10-13&baseline=2-8&plot=heat"), { viewport }, settled);
 await capture("flamegraph.png", fileUrl(graph), { viewport }, async (tab) => {

@@ -1,4 +1,6 @@
 //! `cargo xtask screenshots`: remakes the pictures in `docs/images` from a fresh recording of a redis-server.
+//!
+//! Put one with symbols first on `PATH`, such as conda-forge's, or the pictures will warn of missing names.
 
 use std::thread;
 use std::time::Duration;
@@ -22,7 +24,12 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
     // A burst of other work gives the timeline something to find.
     let burst = thread::spawn(move || {
         thread::sleep(Duration::from_secs(10));
-        redis.load("-n 250000 -P 12 -r 1000000 -t set,zadd,hset,mset").map(|()| redis)
+        for command in ["set", "zadd", "hset"] {
+            redis.load(&format!("-l -c 10 -P 12 -r 1000000 -t {command}"))?;
+        }
+        thread::sleep(Duration::from_secs(3));
+        redis.calm();
+        anyhow::Ok(redis)
     });
     cmd!(shell, "{prof} record -F 999 --call-graph dwarf -p {pid} --duration 20s --no-flame -o {recording}").run()?;
     burst.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;

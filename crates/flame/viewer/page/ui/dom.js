@@ -53,7 +53,10 @@ export class Surface {
   clear() {
     const { canvas, context } = this;
     [this.width, this.height, this.#density] = [canvas.clientWidth, canvas.clientHeight, devicePixelRatio];
-    const [width, height] = [this.width, this.height].map((size) => Math.round(size * this.#density));
+    // Browsers put each edge on the nearest pixel. A bitmap of any other size would be stretched, and blurred.
+    const { left, right, top, bottom } = canvas.getBoundingClientRect();
+    const [x0, x1, y0, y1] = [left, right, top, bottom].map((edge) => Math.round(edge * this.#density));
+    const [width, height] = [x1 - x0, y1 - y0];
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     context.setTransform(this.#density, 0, 0, this.#density, 0, 0);
     context.clearRect(0, 0, this.width, this.height);

@@ -51,7 +51,7 @@ export function pointsText(points) {
  */
 export function splitScope(name) {
   let [depth, cut] = [0, 0];
-  for (const { 0: token, index } of name.matchAll(/->|::(?![<{])|\/(?=\w)|[<>()[\]]/g)) {
+  for (const { 0: token, index } of name.matchAll(/->|::(?![<{])|\/(?=[a-zA-Z]{2})|[<>()[\]]/g)) {
     if ("<([".includes(token)) depth++;
     else if (">)]".includes(token)) depth--;
     else if (token !== "->" && depth === 0) cut = index + token.length;

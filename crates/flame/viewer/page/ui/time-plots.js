@@ -31,7 +31,7 @@ class Plot {
     this.width = surface.width;
     this.height = surface.height - AXIS_HEIGHT;
     this.bin = bin;
-    this.count = Math.floor((times?.duration ?? 0) / bin) + 1;
+    this.count = Math.max(Math.round((times?.duration ?? 0) / bin), Math.floor(time[time.length - 1] / bin) + 1);
     this.layers = LAYERS.map(() => new Float64Array(this.count));
     const [match, user, kernel, ...states] = this.layers;
     weights.forEach((weight, sample) => {

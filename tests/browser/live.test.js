@@ -1,0 +1,62 @@
+// Pages of real recordings: source lines, and waiting time.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { numberIn, percent, prof, report, run, write } from "./support.js";
+import { openPage } from "./viewer.js";
+
+const SOURCE = `#include <time.h>
+#include <unistd.h>
+__attribute__((noinline)) void spin(clock_t until) { while (clock() < until) for (volatile int i = 0; i < 99999; i++); }
+__attribute__((noinline)) void wait_a_while(void) { usleep(300000); }
+int main(void) { for (int turn = 0; turn < 3; turn++) spin(clock() + CLOCKS_PER_SEC / 10), wait_a_while(); }
+`;
+const skip = process.getuid() !== 0 && !process.env.CI && "live tests need root";
+
+if (!skip) {
+  write("turns.c", SOURCE);
+  run("cc", "-g", "-o", "turns", "turns.c");
+  prof("record", "--wall", "--call-graph", "dwarf", "-F", "499", "--flame", "wall.html", "--", "./turns");
+}
+
+async function assertShares(page, expected) {
+  const shown = (await page.rows()).map(({ name, cells }) => [name, [cells[0].text, cells[1].text]]);
+  const share = (weight) => percent(weight, expected.total);
+  const isMajor = ({ total }) => total > expected.total / 100;
+  for (const { name, self, total } of expected.rows.filter(isMajor)) {
+    const texts = new Map(shown).get(name).map((text) => text.replace("<0.01%", "0.00%"));
+    assert.deepEqual(texts, [share(self), share(total)], name);
+  }
+  assert.ok(expected.rows.some(isMajor));
+}
+
+test("a box names its module and its source line", { skip }, async (t) => {
+  const page = await openPage(t, "wall.html", "search=^spin$");
+  await page.press("n", "ArrowLeft");
+  const { name, places } = await page.tooltip();
+  assert.equal(name, "spin");
+  assert.match(places.join(" "), /\/turns .*turns\.c:3$/);
+});
+
+test("each state can be selected, and a range cuts the waits that cross it", { skip }, async (t) => {
+  const page = await openPage(t, "wall.html");
+  await assertShares(page, report());
+  for (const state of ["running", "blocked"]) {
+    await page.tab.selectOption("#state", state);
+    await assertShares(page, report("--state", state));
+  }
+  await page.tab.selectOption("#state", "");
+  await page.drag(0.2, 0.55);
+  await assertShares(page, report(...(await page.spanFlags("range"))));
+});
+
+test("a box is split by colour into its states", { skip }, async (t) => {
+  const page = await openPage(t, "wall.html");
+  const [running, blocked] = ["running", "blocked"].map((state) => report("--state", state).total / report().total);
+  const warmth = (across) => page.colorAt(0, across).then(([red, , blue]) => red - blue);
+  assert.ok((await warmth(running / 2)) > 50);
+  assert.ok((await warmth(running + blocked / 2)) < -50);
+  await page.hover(0, 0.5);
+  assert.equal(numberIn((await page.tooltip()).blocked[0]), numberIn(percent(blocked, 1)));
+  assert.equal(await page.text("#legend"), "runningblockedpreempted");
+});
