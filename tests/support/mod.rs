@@ -1,6 +1,9 @@
 //! What the end-to-end tests share. Each test binary takes it in with
 //! `#[path = "../support/mod.rs"] pub mod support;`, and starts with `#![cfg(test)]`.
 
+pub mod pprof;
+pub mod pyroscope;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};

@@ -1,0 +1,11 @@
+//! What prof reads and what it writes for other tools, end to end.
+
+#![cfg(test)]
+
+mod exports;
+mod inputs;
+mod manual;
+mod profiles;
+mod push;
+#[path = "../support/mod.rs"]
+pub mod support;
