@@ -1,0 +1,100 @@
+//! Workloads, and ways to look at what was recorded of them.
+
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use prof_model::{Profile, Sample};
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::{Folder, Outcome, Running, may_sample};
+
+/// A folder with these workloads built in it, or `None` where the test cannot run.
+#[track_caller]
+pub(crate) fn with(workloads: &[&str]) -> Option<Folder> {
+    let folder = may_sample().then(Folder::default)?;
+    for name in workloads {
+        folder.sh(&format!("cc -O1 -fno-omit-frame-pointer -pthread $WORKLOADS/record/{name}.c -o {name}")).ok();
+    }
+    Some(folder)
+}
+
+pub(crate) fn recording(folder: &Folder, name: &str) -> Profile {
+    prof_model::file::read(&std::fs::read(folder.path(name)).unwrap()).unwrap().profile
+}
+
+/// `thread;root;...;leaf`.
+pub(crate) fn folded(profile: &Profile, sample: &Sample) -> String {
+    let calls = profile.frames_from_leaf(sample.stack).flat_map(|frame| profile.calls(frame).rev());
+    let mut names: Vec<&str> = calls.map(|call| call.name).collect();
+    names.push(&profile[profile[sample.thread.unwrap()].name]);
+    names.reverse();
+    names.join(";")
+}
+
+/// The samples whose folded stack matches a regular expression.
+pub(crate) fn matching<'a>(profile: &'a Profile, pattern: &str) -> Vec<&'a Sample> {
+    let pattern = regex::Regex::new(pattern).unwrap();
+    profile.samples.iter().filter(|sample| pattern.is_match(&folded(profile, sample))).collect()
+}
+
+pub(crate) fn of_process<'a>(profile: &'a Profile, process: &Running) -> Vec<&'a Sample> {
+    let pid = |sample: &Sample| profile[profile[sample.thread.unwrap()].process].pid;
+    profile.samples.iter().filter(|sample| pid(sample) == Some(process.0.id())).collect()
+}
+
+pub(crate) fn milliseconds<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> f64 {
+    samples.into_iter().map(|sample| sample.period as f64 / 1e6).sum()
+}
+
+#[track_caller]
+pub(crate) fn assert_near(actual: f64, expected: f64, tolerance: f64) {
+    assert!((actual - expected).abs() <= tolerance, "{actual} is not within {tolerance} of {expected}");
+}
+
+#[track_caller]
+pub(crate) fn wait_until(mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(60), "it did not happen in a minute");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// Waits until the growing `prof.data` holds something.
+#[track_caller]
+pub(crate) fn wait_for_recording(folder: &Folder, holds: impl Fn(&Profile) -> bool) {
+    let read = || prof_model::file::read(&std::fs::read(folder.path("prof.data")).ok()?).ok();
+    wait_until(|| read().is_some_and(|recording| holds(&recording.profile)));
+}
+
+/// Starts a workload, and waits until it runs.
+pub(crate) fn started(folder: &Folder, command_line: &str) -> Running {
+    let process = folder.start(command_line);
+    let path = format!("/proc/{}/comm", process.0.id());
+    wait_until(|| match std::fs::read_to_string(&path).unwrap().trim() {
+        "crowd" => folder.path("ready").exists(),
+        name => name == "spin",
+    });
+    process
+}
+
+/// A `prof record` that runs beside the test.
+pub(crate) struct Background(pub Running);
+
+impl Background {
+    pub(crate) fn start(folder: &Folder, arguments: &str) -> Self {
+        let mut command = folder.command("sh");
+        command.args(["-c", &format!("exec $PROF record {arguments} 2>stderr")]).stdout(Stdio::null());
+        Self(Running(command.spawn().unwrap()))
+    }
+
+    pub(crate) fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.0.0), signal).unwrap();
+    }
+
+    #[track_caller]
+    pub(crate) fn outcome(mut self, folder: &Folder) -> Outcome {
+        wait_until(|| self.0.0.try_wait().unwrap().is_some());
+        Outcome { code: self.0.0.wait().unwrap().code(), stdout: String::new(), stderr: folder.read("stderr") }
+    }
+}

@@ -1,0 +1,15 @@
+//! `prof record` and `prof doctor`, sampling real processes through the real kernel.
+
+#![cfg(test)]
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod continuous;
+mod endings;
+mod fixture;
+mod perf_data;
+mod starting;
+mod storing;
+mod targets;
+mod wall;

@@ -1,0 +1,60 @@
+//! Files that the real `perf record` wrote.
+
+use crate::fixture::*;
+use crate::support::{Folder, have};
+
+const PERF_RECORD: &str = "perf record -q -N -F 999";
+
+fn with_perf() -> Option<Folder> {
+    have(&["perf"]).then(|| with(&["spin"]))?
+}
+
+fn count(folded: &str, words: &str) -> usize {
+    let lines = folded.lines().filter(|line| line.contains(words));
+    lines.map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap()).sum()
+}
+
+#[test]
+fn every_form_gives_as_many_samples_as_perf_does() {
+    let Some(folder) = with_perf() else { return };
+    for (flags, input) in [
+        ("-g -o perf.data", "perf.data"),
+        ("--call-graph dwarf -o perf.data", "perf.data"),
+        ("--call-graph dwarf -z -o perf.data", "- <perf.data"),
+        ("-g -o - >perf.data", "perf.data"),
+        ("--call-graph dwarf -o - >perf.data", "- <perf.data"),
+    ] {
+        folder.sh(&format!("rm -f perf.data; {PERF_RECORD} -e cpu-clock {flags} -- ./spin 100")).ok();
+        let by_perf = folder.sh("perf script -i perf.data -F tid,time").ok().stdout.lines().count();
+        let folded = folder.sh(&format!("$PROF fold --weight samples {input}")).ok().stdout;
+        assert_eq!(count(&folded, ""), by_perf, "{flags}");
+        assert!(count(&folded, "main;outer;inner") * 10 > by_perf * 7, "{flags}: {folded}");
+    }
+}
+
+#[test]
+fn a_binary_that_was_rebuilt_gives_no_names() {
+    let Some(folder) = with_perf() else { return };
+    folder.sh(&format!("{PERF_RECORD} -e cpu-clock -g -- ./spin 100 && cc -O0 $WORKLOADS/record/spin.c -o spin")).ok();
+    let report = folder.prof(&["report", "perf.data"]).ok().stdout.replace("\n  ", " ");
+    assert!(report.contains("[spin]") && report.contains("is not what ran") && !report.contains("inner"), "{report}");
+}
+
+#[test]
+fn of_several_events_the_first_is_read_unless_another_is_picked() {
+    let Some(folder) = with_perf() else { return };
+    folder.sh(&format!("{PERF_RECORD} -e cpu-clock,page-faults -g -- ./spin 100")).ok();
+    assert!(folder.prof(&["fold", "perf.data"]).ok().says("--event-filter").stdout.contains("inner"));
+    let faults = folder.prof(&["report", "perf.data", "--event-filter", "page-faults"]).ok().stdout;
+    assert!(faults.contains("page-faults") && !faults.contains("cpu-clock"));
+    folder.prof(&["fold", "perf.data", "--event-filter", "cycles"]).exits(1).says("cpu-clock, page-faults");
+}
+
+#[test]
+fn what_cannot_be_read_is_refused_with_its_cause() {
+    let Some(folder) = with_perf() else { return };
+    folder.sh(&format!("{PERF_RECORD} -e cpu-clock -g ./spin 50 && head -c 3000 perf.data >cut")).ok();
+    folder.prof(&["fold", "cut"]).exits(1).says("cut short");
+    folder.sh(&format!("{PERF_RECORD} -e cpu-clock --threads -o threads ./spin 50")).ok();
+    folder.prof(&["fold", "threads/data"]).exits(1).says("--threads");
+}

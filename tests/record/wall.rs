@@ -1,0 +1,77 @@
+//! `--wall`: where elapsed time goes.
+
+use prof_model::{Profile, State};
+
+use crate::fixture::*;
+
+fn in_state(profile: &Profile, pattern: &str, state: State) -> f64 {
+    milliseconds(matching(profile, pattern).into_iter().filter(|sample| sample.state == state))
+}
+
+#[test]
+fn spinning_and_sleeping_split_25_to_75_with_both_walks() {
+    let Some(folder) = with(&["waits"]) else { return };
+    for walk in ["fp", "dwarf"] {
+        folder.sh(&format!("$PROF record --wall --call-graph {walk} -- ./waits naps")).ok();
+        let profile = recording(&folder, "prof.data");
+        let share = |pattern| 100.0 * milliseconds(matching(&profile, pattern)) / milliseconds(&profile.samples);
+        assert_near(share("main;spin"), 25.0, 3.0);
+        assert_near(share("main;nap;"), 75.0, 3.0);
+        assert_eq!(in_state(&profile, "main;spin", State::Blocked), 0.0);
+        let blocked = folder.prof(&["fold", "--state", "blocked"]).ok().stdout;
+        assert!(blocked.contains("main;nap") && !blocked.contains("main;spin"));
+    }
+}
+
+#[test]
+fn a_contended_mutex_shows_who_waits_and_who_holds_it() {
+    let Some(folder) = with(&["waits"]) else { return };
+    folder.sh("$PROF record --wall --call-graph dwarf -- ./waits mutex").ok();
+    let profile = recording(&folder, "prof.data");
+    assert_near(in_state(&profile, "main;hold", State::Running), 500.0, 60.0);
+    assert!(in_state(&profile, "^contender;.*;contend;.*futex", State::Blocked) > 400.0);
+}
+
+#[test]
+fn threads_that_share_a_cpu_are_preempted() {
+    let Some(folder) = with(&["spin"]) else { return };
+    let cpu = rustix::thread::sched_getcpu();
+    folder.sh(&format!("$PROF record --wall -- taskset -c {cpu} sh -c './spin 300 & ./spin 300; wait'")).ok();
+    let profile = recording(&folder, "prof.data");
+    assert_near(in_state(&profile, "outer;inner", State::Running), 600.0, 80.0);
+    assert!(in_state(&profile, "outer;inner", State::Preempted) > 400.0);
+}
+
+#[test]
+fn a_wait_that_is_open_at_the_end_counts_up_to_the_end_across_intervals() {
+    let Some(folder) = with(&["waits"]) else { return };
+    folder
+        .sh("$PROF record --wall --rotate 500ms -o parts --duration 2s ./waits forever && $PROF merge parts -o all")
+        .ok();
+    let profile = recording(&folder, "all");
+    let waits = matching(&profile, "main;forever;");
+    let start = waits.iter().filter_map(|sample| sample.time).min().unwrap();
+    assert!(profile.runs.len() > 1);
+    assert_near(milliseconds(waits), (profile.span().unwrap().end - start) as f64 / 1e6, 1.0);
+}
+
+#[test]
+fn a_thread_that_never_runs_is_reported_and_gets_no_stack() {
+    let Some(folder) = with(&["crowd"]) else { return };
+    let crowd = started(&folder, "./crowd 3");
+    let outcome = folder.sh(&format!("$PROF record --wall -p {} --duration 500ms", crowd.0.id())).ok();
+    outcome.says("threads never ran").says("sleeper");
+    assert!(matching(&recording(&folder, "prof.data"), "^sleeper").is_empty());
+}
+
+#[test]
+fn a_flood_of_switches_keeps_its_totals_in_few_rows() {
+    let Some(folder) = with(&["waits"]) else { return };
+    let cpu = rustix::thread::sched_getcpu();
+    folder.sh(&format!("$PROF record --wall -- taskset -c {cpu} ./waits switches")).ok();
+    let profile = recording(&folder, "prof.data");
+    let echo = matching(&profile, "^echo");
+    let switches: f64 = echo.iter().map(|sample| sample.count).sum();
+    assert!(echo.len() < 300 && switches > 1000.0, "{switches} switches in {} rows", echo.len());
+    assert_near(milliseconds(echo), 1000.0, 100.0);
+}

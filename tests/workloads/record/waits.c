@@ -1,0 +1,49 @@
+// waits naps|mutex|switches|forever: ways of not running.
+#define _GNU_SOURCE
+#include "burn.h"
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+FRAME void spin(void) { burn_on(CLOCK_MONOTONIC, 100); }
+FRAME void nap(void) { usleep(300000); STAY(); }
+FRAME void forever(void) { pause(); STAY(); }
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+FRAME void *contend(void *unused) {
+    pthread_setname_np(pthread_self(), "contender");
+    pthread_mutex_lock(&mutex);
+    pthread_mutex_unlock(&mutex);
+    return unused;
+}
+FRAME void hold(void) {
+    pthread_t thread;
+    pthread_mutex_lock(&mutex);
+    pthread_create(&thread, 0, contend, 0);
+    BURN(500);
+    pthread_mutex_unlock(&mutex);
+    pthread_join(thread, 0);
+}
+
+static int there[2], back[2];
+FRAME void *echo(void *unused) {
+    for (char byte; read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1;) continue;
+    return unused;
+}
+FRAME void ping(void) {
+    pthread_t thread;
+    char byte = 0;
+    if (pipe(there) || pipe(back)) return;
+    pthread_create(&thread, 0, echo, 0);
+    pthread_setname_np(thread, "echo");
+    for (long end = milliseconds(CLOCK_MONOTONIC) + 1000; milliseconds(CLOCK_MONOTONIC) < end;)
+        if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1) return;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) return 2;
+    if (!strcmp(argv[1], "naps")) for (int i = 0; i < 5; i++) spin(), nap();
+    if (!strcmp(argv[1], "mutex")) hold();
+    if (!strcmp(argv[1], "switches")) ping();
+    if (!strcmp(argv[1], "forever")) forever();
+}
