@@ -19,6 +19,9 @@ mod perf_data;
 mod pipeline;
 mod recorder;
 mod records;
+#[cfg(feature = "replay")]
+#[doc(hidden)]
+pub mod replay;
 mod survey;
 mod unwind;
 

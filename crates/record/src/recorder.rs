@@ -79,7 +79,7 @@ impl Drop for Recorder {
     }
 }
 
-fn settings(options: &Options, events: &Events) -> Settings {
+pub(crate) fn settings(options: &Options, events: &Events) -> Settings {
     let (frequency, period) = match events.rate() {
         Rate::Frequency(frequency) => (Some(frequency), 0),
         Rate::Period(period) => (None, period),
