@@ -6,6 +6,7 @@ mod dist;
 mod redis;
 mod release;
 mod screenshots;
+mod soak;
 mod vm;
 
 use std::path::Path;
@@ -22,6 +23,8 @@ enum Task {
     Bench(bench::Args),
     /// Remake the pictures in docs/images
     Screenshots,
+    /// Record a storm of short processes for ten minutes, and check descriptors and memory
+    Soak(soak::Args),
     /// Run live tests in QEMU guests: ordinary users, Linux 6.1, an offline CPU, aarch64
     Vm(vm::Args),
     /// Pack a static binary with its manual page and completions
@@ -35,6 +38,7 @@ fn main() -> anyhow::Result<()> {
         Task::Ci => ci::run(&shell),
         Task::Bench(args) => bench::run(&shell, &args),
         Task::Screenshots => screenshots::run(&shell),
+        Task::Soak(args) => soak::run(&shell, &args),
         Task::Vm(args) => vm::run(&shell, &args),
         Task::Dist(args) => dist::run(&shell, &args),
     }

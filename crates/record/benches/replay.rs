@@ -41,7 +41,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             let profile = capture.replay((RINGS, processes, samples), |profile| appended = writer.append(profile))?;
             appended.and_then(|()| writer.finish(&profile))?;
             let (count, seconds) = (profile.samples.len(), cpu_seconds() - start);
-            let frames: usize = profile.samples.iter().map(|sample| profile.frames_from_leaf(sample.stack).count()).sum();
+            let frames: usize =
+                profile.samples.iter().map(|sample| profile.frames_from_leaf(sample.stack).count()).sum();
             let (distinct, depth, rate) = (capture.sample_count(), frames / count.max(1), count as f64 / seconds);
             let target = if (processes, samples) == (2000, 1_500_000) { target.to_string() } else { String::new() };
             println!("| {name} | {distinct} | {processes} | {count} | {depth} | {rate:.0} | {target} |");

@@ -93,5 +93,6 @@ fn encode(sample: &Sample<&[u8]>) -> Vec<u8> {
     let abi = word(if sample.registers.is_empty() { 0 } else { 2 });
     let padding = if sample.facts.dump_is_full { [].as_slice() } else { &[0; 8] };
     let (size, valid) = (word(sample.stack.len() + padding.len()), word(sample.stack.len()));
-    [&header, &word(chain.len() / 8), chain.as_slice(), &abi, sample.registers, &size, sample.stack, padding, &valid].concat()
+    [&header, &word(chain.len() / 8), chain.as_slice(), &abi, sample.registers, &size, sample.stack, padding, &valid]
+        .concat()
 }

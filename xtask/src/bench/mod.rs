@@ -81,7 +81,7 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
     }
     if rows.contains(&Row::Replay) {
         println!();
-        cmd!(shell, "cargo bench --quiet -p prof-record --bench replay").run()?;
+        cmd!(shell, "cargo bench --quiet -p prof-record --features replay --bench replay").run()?;
     }
     Ok(())
 }
