@@ -40,7 +40,7 @@ fn rotated_files_are_complete_adjacent_and_add_up_to_the_cpu_time() {
         let folded = folder.sh(&format!("$PROF fold parts {flags}")).ok().stdout;
         folded.lines().map(|line| line.rsplit(' ').next().unwrap().parse::<usize>().unwrap()).sum()
     };
-    assert_eq!(total(""), intervals.iter().map(|profile| profile.samples.len()).sum());
+    assert_eq!(total(""), intervals.iter().map(|profile| profile.samples.len()).sum::<usize>());
     assert_eq!(total("--until 1s") + total("--since 1s"), total(""));
 }
 
@@ -64,7 +64,7 @@ fn only_its_own_expired_files_are_deleted() {
 #[test]
 fn every_interval_arrives_after_an_outage() {
     let Some(folder) = with(&["spin"]) else { return };
-    let server = Server::start(&[Answer::Status(503), Answer::Status(429)]);
+    let server = Server::start(&[Answer::Status(503), Answer::Status(429), Answer::Status(200)]);
     let flags = format!("--rotate 500ms -o parts --push {} --label zone=a --push-timeout 30s", server.url);
     let outcome = folder.sh(&format!("PYROSCOPE_AUTH_TOKEN=s3cret $PROF record -F 999 {flags} -- ./spin 1200")).ok();
     let recorded: usize = intervals(&folder).iter().map(|profile| profile.samples.len()).sum();
@@ -76,7 +76,7 @@ fn every_interval_arrives_after_an_outage() {
 #[test]
 fn a_server_that_never_answers_costs_no_sample() {
     let Some(folder) = with(&["spin"]) else { return };
-    let server = Server::start(&[Answer::Nothing; 50]);
+    let server = Server::start(&[Answer::Nothing]);
     let flags = format!("--rotate 500ms -o parts --push {} --push-timeout 1s", server.url);
     folder
         .sh(&format!("$PROF record -F 999 {flags} -- ./spin 1200"))

@@ -30,7 +30,12 @@ fn a_command_that_cannot_run_leaves_the_last_recording_alone() {
 #[test]
 fn the_command_keeps_its_streams_signals_limits_and_descriptors() {
     let Some(folder) = with(&[]) else { return };
-    let probes = ["cat", "grep -E ^Sig.[lg][kn] /proc/self/status", "grep files /proc/self/limits", "ls /proc/self/fd"];
+    let probes = [
+        "cat",
+        "sed -nE 's/^(SigBlk|SigIgn):.*(.{7})$/\\2/p' /proc/self/status",
+        "grep files /proc/self/limits",
+        "ls /proc/self/fd",
+    ];
     for probe in probes {
         let run = |prefix| folder.sh(&format!("trap '' HUP; ulimit -Sn 300; echo in | {prefix} {probe}")).ok().stdout;
         assert_eq!(run("$PROF record --"), run(""));

@@ -3,7 +3,7 @@
 use crate::fixture::*;
 use crate::support::{Folder, have};
 
-const PERF_RECORD: &str = "perf record -q -N -F 999";
+const PERF_RECORD: &str = "perf record -q -N -F 999 -o perf.data";
 
 fn with_perf() -> Option<Folder> {
     have(&["perf"]).then(|| with(&["spin"]))?
@@ -18,14 +18,14 @@ fn count(folded: &str, words: &str) -> usize {
 fn every_form_gives_as_many_samples_as_perf_does() {
     let Some(folder) = with_perf() else { return };
     for (flags, input) in [
-        ("-g -o perf.data", "perf.data"),
-        ("--call-graph dwarf -o perf.data", "perf.data"),
-        ("--call-graph dwarf -z -o perf.data", "- <perf.data"),
+        ("-g", "perf.data"),
+        ("--call-graph dwarf", "perf.data"),
+        ("--call-graph dwarf -z", "- <perf.data"),
         ("-g -o - >perf.data", "perf.data"),
         ("--call-graph dwarf -o - >perf.data", "- <perf.data"),
     ] {
         folder.sh(&format!("rm -f perf.data; {PERF_RECORD} -e cpu-clock {flags} -- ./spin 100")).ok();
-        let by_perf = folder.sh("perf script -i perf.data -F tid,time").ok().stdout.lines().count();
+        let by_perf = folder.sh("perf script -i perf.data -G -F tid,time").ok().stdout.lines().count();
         let folded = folder.sh(&format!("$PROF fold --weight samples {input}")).ok().stdout;
         assert_eq!(count(&folded, ""), by_perf, "{flags}");
         assert!(count(&folded, "main;outer;inner") * 10 > by_perf * 7, "{flags}: {folded}");
@@ -36,8 +36,8 @@ fn every_form_gives_as_many_samples_as_perf_does() {
 fn a_binary_that_was_rebuilt_gives_no_names() {
     let Some(folder) = with_perf() else { return };
     folder.sh(&format!("{PERF_RECORD} -e cpu-clock -g -- ./spin 100 && cc -O0 $WORKLOADS/record/spin.c -o spin")).ok();
-    let report = folder.prof(&["report", "perf.data"]).ok().stdout.replace("\n  ", " ");
-    assert!(report.contains("[spin]") && report.contains("is not what ran") && !report.contains("inner"), "{report}");
+    let report = folder.prof(&["report", "perf.data"]).ok().says("is not the build that perf sampled").stdout;
+    assert!(report.contains("[spin]") && !report.contains("inner"), "{report}");
 }
 
 #[test]
