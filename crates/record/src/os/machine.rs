@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::{fs, io};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::processes;
@@ -43,6 +44,15 @@ pub(super) fn online_cpus() -> io::Result<Vec<u32>> {
     // A minimal root has only /proc. This is second best, since some containers renumber the CPUs in it.
     let statistics = fs::read_to_string("/proc/stat")?;
     Ok(statistics.lines().filter_map(|line| line.strip_prefix("cpu")?.split(' ').next()?.parse().ok()).collect())
+}
+
+/// The CPUs on which a child of ours could run, whatever our own affinity.
+pub(super) fn reachable_cpus() -> io::Result<Vec<u32>> {
+    let (own, mut all) = (sched_getaffinity(None)?, CpuSet::new());
+    (0..CpuSet::MAX_CPU).for_each(|cpu| all.set(cpu));
+    let granted = sched_setaffinity(None, &all).and_then(|()| sched_getaffinity(None))?;
+    sched_setaffinity(None, &own)?;
+    Ok((0..CpuSet::MAX_CPU).filter(|&cpu| granted.is_set(cpu)).map(|cpu| cpu as u32).collect())
 }
 
 pub(super) fn nanoseconds(clock: ClockId) -> u64 {

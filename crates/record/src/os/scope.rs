@@ -29,7 +29,15 @@ pub(super) enum Tasks {
 
 impl Scope {
     pub(super) fn of(options: &Options, notices: &mut Vec<String>) -> Result<Self, Error> {
-        let online_cpus = machine::online_cpus().map_err(Error::during("list the CPUs; mount /proc"))?;
+        let online_cpus = match machine::online_cpus() {
+            // All that there is to know about a command comes through the events.
+            Err(_) if matches!(options.target, Target::Children) => {
+                notices.push("/proc is not mounted, so the kernel, the vDSO and JIT code have no names.".to_owned());
+                machine::reachable_cpus()
+            }
+            listed => listed,
+        };
+        let online_cpus = online_cpus.map_err(Error::during("list the CPUs; mount /proc"))?;
         let wanted = options.cpus.as_ref().unwrap_or(&online_cpus);
         let (sampled_cpus, offline): (Vec<u32>, Vec<u32>) = wanted.iter().partition(|cpu| online_cpus.contains(cpu));
         match (&sampled_cpus[..], &offline[..]) {
