@@ -1,12 +1,17 @@
-//! `cargo xtask ci`: everything that a change must pass.
+//! `cargo xtask ci`: everything that a change must pass. `.ci/run` installs the programs that it calls.
 
 use xshell::{Shell, cmd};
 
 pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
-    cmd!(shell, "cargo fmt --all --check").run()?;
-    cmd!(shell, "cargo clippy --workspace --all-targets --locked -- -D warnings").run()?;
     // With CI set, a test that cannot run fails instead of saying so.
     let _strict = shell.push_env("CI", "true");
+    cmd!(shell, "cargo fmt --all --check").run()?;
+    cmd!(shell, "cargo clippy --workspace --all-targets --all-features --locked -- -D warnings").run()?;
+    cmd!(shell, "shellcheck .ci/run").run()?;
+    cmd!(shell, "npm ci --no-audit --no-fund").run()?;
+    cmd!(shell, "npm run --silent lint").run()?;
+    cmd!(shell, "npm run --silent typecheck").run()?;
     cmd!(shell, "cargo test --workspace").run()?;
+    cmd!(shell, "npm test").run()?;
     Ok(())
 }
