@@ -17,8 +17,11 @@ pub enum MergeError {
 pub struct Merger {
     merged: Profile,
     modules: HashMap<Module, ModuleId>,
-    frames: HashMap<(Option<ModuleId>, Option<u64>, Vec<Symbol>), FrameId>,
+    frames: HashMap<FrameKey, FrameId>,
 }
+
+/// A module, an address and names.
+type FrameKey = (Option<ModuleId>, Option<u64>, Vec<Symbol>);
 
 impl Merger {
     pub fn add(&mut self, other: &Profile) -> Result<(), MergeError> {

@@ -13,11 +13,14 @@ pub(super) struct Step {
     pub inlined: bool,
 }
 
+/// A module, an address and a name.
+type FrameKey = (Option<ModuleId>, Option<u64>, Option<Symbol>);
+
 #[derive(Default)]
 pub(super) struct Tables {
     pub profile: Profile,
     modules: HashMap<Box<str>, ModuleId>,
-    frames: HashMap<(Option<ModuleId>, Option<u64>, Option<Symbol>), FrameId>,
+    frames: HashMap<FrameKey, FrameId>,
     joined: HashMap<Box<[FrameId]>, FrameId>,
     /// The steps of the last stack, each with the stack that ends in its frame. Neighbours share most of theirs.
     last: Vec<(Step, StackId)>,
