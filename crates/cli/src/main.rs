@@ -5,6 +5,7 @@ mod commands;
 mod comparison;
 mod graph;
 mod input;
+mod interval_name;
 mod messages;
 mod output;
 mod perf_data;

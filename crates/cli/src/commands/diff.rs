@@ -56,9 +56,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         graph::check_name(path)?;
         output::check_writable(path)?;
     }
-    let times = args.select.needs_times() || args.output.as_deref().is_some_and(graph::has_timeline);
+    let times = args.output.as_deref().is_some_and(graph::has_timeline);
     let needs = Needs { times, ..Needs::default() };
-    let read = |path| args.read.read_profile(std::slice::from_ref(path), needs);
+    let read = |path| args.read.read_profile(std::slice::from_ref(path), needs, &args.select);
     let comparison = Comparison::new([read(&args.before)?, read(&args.after)?], &args.select, &args.graph)?;
     let shown = match &args.output {
         Some(path) => {

@@ -52,8 +52,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         messages::wrong_usage("name the output X.pb.gz for pprof or X.json.gz for Firefox Profiler, or give --format")
     })?;
     output::check_writable(&args.output)?;
-    let needs = Needs { times: format == Format::Firefox || args.select.needs_times(), ..Needs::EVERYTHING };
-    let selected = args.select.apply(args.read.read_profile(&args.inputs, needs)?)?;
+    let needs = Needs { times: format == Format::Firefox, ..Needs::EVERYTHING };
+    let selected = args.select.apply(args.read.read_profile(&args.inputs, needs, &args.select)?)?;
     warn_of_losses(&selected, format);
     output::to_file(&args.output, Readers::Anyone, |output| {
         if args.output.extension().is_some_and(|extension| extension == "pb" || extension == "json") {

@@ -35,8 +35,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let path = args.output.as_deref().unwrap_or(Path::new(default));
     graph::check_name(path)?;
     output::check_writable(path)?;
-    let times = args.flamechart || args.select.needs_times() || graph::has_timeline(path);
-    let input = args.read.read(&args.inputs, Needs { times, addresses: false, filter: true })?;
+    let times = args.flamechart || graph::has_timeline(path);
+    let input = args.read.read(&args.inputs, Needs { times, addresses: false, filter: true }, &args.select)?;
 
     let mut options = Options::default();
     if let Some(baseline) = input.baseline {

@@ -38,8 +38,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    let needs = Needs { times: args.select.needs_times(), addresses: args.addrs, filter: true };
-    let Selected { profile, weight, verdict } = args.select.apply(args.read.read_profile(&args.inputs, needs)?)?;
+    let needs = Needs { times: false, addresses: args.addrs, filter: true };
+    let Selected { profile, weight, verdict } =
+        args.select.apply(args.read.read_profile(&args.inputs, needs, &args.select)?)?;
     if profile.samples.is_empty() {
         verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
     }

@@ -24,6 +24,6 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     output::check_writable(&args.output)?;
-    let profile = args.select.apply(args.read.read_profile(&args.inputs, Needs::EVERYTHING)?)?.profile;
+    let profile = args.select.apply(args.read.read_profile(&args.inputs, Needs::EVERYTHING, &args.select)?)?.profile;
     output::to_file(&args.output, Readers::Owner, |output| Writer::new(output)?.finish(&profile).map(drop))
 }

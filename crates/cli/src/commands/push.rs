@@ -26,8 +26,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let pusher = Pusher::start(&args.url, &args.push)?;
-    let needs = Needs { times: args.select.needs_times(), ..Needs::default() };
-    let selected = args.select.apply(args.read.read_profile(&args.inputs, needs)?)?;
+    let selected = args.select.apply(args.read.read_profile(&args.inputs, Needs::default(), &args.select)?)?;
     ensure!(!selected.profile.samples.is_empty(), "there are no samples to push");
     selected.verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
     let delivery = pusher.finish_with(&selected.profile);

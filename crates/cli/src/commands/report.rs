@@ -74,7 +74,7 @@ struct View {
 
 pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     args.select.lines |= args.by == Grouping::Line;
-    let input = args.read.read_profile(&args.inputs, Needs { times: args.select.needs_times(), ..Needs::default() })?;
+    let input = args.read.read_profile(&args.inputs, Needs::default(), &args.select)?;
     let selected = args.select.apply(input)?;
     let Selected { profile, weight, verdict } = &selected;
     let (whole, width) = (Whole::of(profile, *weight), tables::width(std::io::stdout()));

@@ -24,7 +24,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    let profile = args.select.apply(args.read.read_profile(&args.inputs, Needs::EVERYTHING)?)?.profile;
+    let profile = args.select.apply(args.read.read_profile(&args.inputs, Needs::EVERYTHING, &args.select)?)?.profile;
     ensure!(
         profile.samples.iter().all(|sample| sample.count == 1.0 || sample.period > 0),
         "folded text has only sums, so there are no samples to list: use `prof fold`"

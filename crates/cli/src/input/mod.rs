@@ -3,12 +3,14 @@
 mod content;
 mod source;
 
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
 use prof_model::{Merger, Profile};
 
 use crate::messages;
+use crate::selection::SelectArgs;
 use source::{Origin, Source};
 
 /// The flags that say how to read an input.
@@ -45,13 +47,20 @@ pub(crate) struct Input {
 }
 
 impl ReadArgs {
-    pub(crate) fn read(&self, paths: &[PathBuf], needs: Needs) -> anyhow::Result<Input> {
-        let sources = source::list(paths, needs.filter)?;
+    /// Reads at least what `select` keeps.
+    pub(crate) fn read(&self, paths: &[PathBuf], mut needs: Needs, select: &SelectArgs) -> anyhow::Result<Input> {
+        needs.times |= select.needs_times();
+        let mut sources = source::list(paths, needs.filter)?;
         if let [source] = sources.as_slice() {
             return self.read_one(source, needs);
         }
         let mut sum = Sum::default();
+        // Those without bounds tell the span, from which --since and --until count.
+        sources.sort_by_key(|source| select.needs_times() && source.bounds.is_some());
         for source in &sources {
+            if source.bounds.as_ref().zip(sum.span.as_ref()).is_some_and(|(part, all)| select.leaves_out(part, all)) {
+                continue;
+            }
             match self.read_one(source, needs) {
                 Ok(input) => sum.add(&input).with_context(|| format!("cannot add {source}"))?,
                 Err(error) if source.origin == Origin::Named => return Err(error),
@@ -64,8 +73,8 @@ impl ReadArgs {
     }
 
     /// For commands that have no use for the first of two columns.
-    pub(crate) fn read_profile(&self, paths: &[PathBuf], needs: Needs) -> anyhow::Result<Profile> {
-        let input = self.read(paths, needs)?;
+    pub(crate) fn read_profile(&self, paths: &[PathBuf], needs: Needs, select: &SelectArgs) -> anyhow::Result<Profile> {
+        let input = self.read(paths, needs, select)?;
         if input.baseline.is_some() {
             messages::note("the input has two columns of counts; this is the second");
         }
@@ -81,6 +90,7 @@ impl ReadArgs {
 struct Sum {
     profile: Option<Merger>,
     baseline: Option<Merger>,
+    span: Option<Range<u64>>,
 }
 
 impl Sum {
@@ -92,6 +102,8 @@ impl Sum {
         if let Some(baseline) = &input.baseline {
             self.baseline.get_or_insert_default().add(baseline)?;
         }
+        let spans = self.span.take().into_iter().chain(input.profile.span());
+        self.span = spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end));
         Ok(self.profile.get_or_insert_default().add(&input.profile)?)
     }
 

@@ -3,14 +3,16 @@
 use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal};
+use std::ops::Range;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use jiff::Timestamp;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::FileType;
 
-use crate::messages;
+use crate::{interval_name, messages};
 
 const DEFAULT_RECORDING: &str = "prof.data";
 const STDIN: &str = "-";
@@ -20,6 +22,8 @@ const PATIENCE: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
 pub(super) struct Source {
     path: PathBuf,
     pub origin: Origin,
+    /// The Unix times outside which it has no samples, for an interval that lies between two others.
+    pub bounds: Option<Range<u64>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,7 +39,7 @@ pub(super) enum Origin {
 pub(super) fn list(paths: &[PathBuf], is_filter: bool) -> anyhow::Result<Vec<Source>> {
     if paths.is_empty() {
         return if is_filter && stdin_is_pipe_or_file() {
-            Ok(vec![Source { path: STDIN.into(), origin: Origin::Implied }])
+            Ok(vec![Source { path: STDIN.into(), origin: Origin::Implied, bounds: None }])
         } else {
             list(&[default_recording()?], is_filter)
         };
@@ -48,7 +52,7 @@ pub(super) fn list(paths: &[PathBuf], is_filter: bool) -> anyhow::Result<Vec<Sou
         if path != Path::new(STDIN) && path.is_dir() {
             sources.extend(recordings_in(path).with_context(|| format!("cannot read the folder {}", path.display()))?);
         } else {
-            sources.push(Source { path: path.clone(), origin: Origin::Named });
+            sources.push(Source { path: path.clone(), origin: Origin::Named, bounds: None });
         }
     }
     Ok(sources)
@@ -81,8 +85,26 @@ fn recordings_in(folder: &Path) -> anyhow::Result<Vec<Source>> {
     }
     // The recorder's names sort by time.
     paths.sort();
-    let newest = paths.pop().map(|path| Source { path, origin: Origin::Newest });
-    Ok(paths.into_iter().map(|path| Source { path, origin: Origin::Folder }).chain(newest).collect())
+    let sources = paths.iter().enumerate().map(|(index, path)| {
+        let (before, after) = (paths[..index].last(), paths.get(index + 1));
+        let bounds = before.zip(after).and_then(|(before, after)| bounds_between(before, path, after));
+        Source { path: path.clone(), origin: if after.is_some() { Origin::Folder } else { Origin::Newest }, bounds }
+    });
+    Ok(sources.collect())
+}
+
+fn bounds_between(before: &Path, path: &Path, after: &Path) -> Option<Range<u64>> {
+    /// Names are cut to the millisecond, and some file systems keep whole seconds.
+    const SLACK: u64 = 2_000_000_000;
+    let [Some(_), Some(start), Some(next_start)] =
+        [before, path, after].map(|path| interval_name::start_of(path.file_name()?))
+    else {
+        return None;
+    };
+    // Intervals that were copied together from several hosts overlap, but none goes on after its last write.
+    let written = Timestamp::try_from(fs::metadata(path).ok()?.modified().ok()?).ok()?;
+    let nanoseconds = |time: Timestamp| u64::try_from(time.as_nanosecond()).ok();
+    Some(nanoseconds(start)?..nanoseconds(next_start.max(written))?.saturating_add(SLACK))
 }
 
 impl Source {

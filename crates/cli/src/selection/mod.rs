@@ -3,7 +3,7 @@
 mod explain;
 mod moment;
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use prof_flame::select::{Filter, Simplify, Space};
@@ -81,6 +81,13 @@ impl SelectArgs {
     /// Whether the input must be read sample by sample.
     pub(crate) fn needs_times(&self) -> bool {
         self.since.is_some() || self.until.is_some()
+    }
+
+    /// Whether the time window misses `part` of an input that lasts for `span`, both in Unix time.
+    pub(crate) fn leaves_out(&self, part: &Range<u64>, span: &Range<u64>) -> bool {
+        self.needs_times()
+            && moment::window_in(self.since.as_ref(), self.until.as_ref(), span)
+                .is_ok_and(|window| part.end < window.start || window.end <= part.start)
     }
 
     pub(crate) fn apply(&self, mut profile: Profile) -> anyhow::Result<Selected> {

@@ -106,13 +106,22 @@ pub(super) fn window(
     }
     // The filter will say that there are no times.
     let Some(span) = span(profile) else { return Ok(Some(0..u64::MAX)) };
+    ensure!(
+        has_dates(profile)
+            || ![since, until].iter().any(|end| matches!(end, Some(Moment::Unix(_) | Moment::TimeOfDay(_)))),
+        "the input's times do not say what time of day it was: give --since and --until as offsets, such as 90s"
+    );
+    window_in(since, until, &span).map(Some)
+}
+
+pub(super) fn window_in(
+    since: Option<&Moment>,
+    until: Option<&Moment>,
+    span: &Range<u64>,
+) -> anyhow::Result<Range<u64>> {
     let zone = TimeZone::system();
     let resolve = |moment: &Moment, after| {
-        ensure!(
-            has_dates(profile) || !matches!(moment, Moment::Unix(_) | Moment::TimeOfDay(_)),
-            "the input's times do not say what time of day it was: give --since and --until as offsets, such as 90s"
-        );
-        moment.resolve(&span, after, &zone).context("--since or --until lies outside the calendar")
+        moment.resolve(span, after, &zone).context("--since or --until lies outside the calendar")
     };
     let start = since.map(|since| resolve(since, None)).transpose()?;
     let end = until.map(|until| resolve(until, start)).transpose()?;
@@ -121,7 +130,7 @@ pub(super) fn window(
             "--until must be later than --since; offsets count from the profile's start",
         ));
     }
-    Ok(Some(start.unwrap_or(0)..end.unwrap_or(u64::MAX)))
+    Ok(start.unwrap_or(0)..end.unwrap_or(u64::MAX))
 }
 
 pub(super) fn describe_span(profile: &Profile) -> String {

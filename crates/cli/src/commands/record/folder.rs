@@ -6,15 +6,9 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 use prof_model::file::MAGIC;
 
-use crate::output;
-
-/// In UTC, so that names sort by time even when the clocks go back.
-const NAME: &str = "prof-%Y%m%dT%H%M%S%.3fZ.data";
+use crate::{interval_name, output};
 
 pub(super) struct Folder {
     path: PathBuf,
@@ -40,8 +34,7 @@ impl Folder {
     }
 
     pub(super) fn file_starting_at(&self, unix_nanoseconds: u64) -> PathBuf {
-        let start = Timestamp::from_nanosecond(unix_nanoseconds.into()).unwrap_or_default();
-        self.path.join(start.strftime(NAME).to_string())
+        self.path.join(interval_name::starting_at(unix_nanoseconds))
     }
 
     /// Deletes only what has our name, our content, and has not been written for longer than we keep files.
@@ -49,12 +42,13 @@ impl Folder {
         let Some(cutoff) = self.keep.and_then(|keep| SystemTime::now().checked_sub(keep)) else { return Ok(()) };
         for entry in fs::read_dir(&self.path)? {
             let entry = entry?;
-            let start = DateTime::strptime(NAME, entry.file_name().as_encoded_bytes());
-            let start = start.and_then(|start| TimeZone::UTC.to_timestamp(start));
+            let start = interval_name::start_of(&entry.file_name());
             let is_old_file = || {
                 entry.metadata().is_ok_and(|facts| facts.is_file() && facts.modified().is_ok_and(|time| time < cutoff))
             };
-            if start.is_ok_and(|start| SystemTime::from(start) < cutoff) && is_old_file() && is_recording(&entry.path())
+            if start.is_some_and(|start| SystemTime::from(start) < cutoff)
+                && is_old_file()
+                && is_recording(&entry.path())
             {
                 fs::remove_file(entry.path())?;
             }
