@@ -1,6 +1,7 @@
 //! The recording format: a header, then chunks that each add rows to the tables. See `docs/format.md`.
 
 mod framing;
+mod handles;
 mod read;
 mod schema;
 mod write;

@@ -5,6 +5,7 @@ use std::fmt;
 use prost::Message;
 
 use super::framing::{self, Piece};
+use super::handles::Handles;
 use super::schema::{self, Chunk, KINDS, PROBLEMS, STATES, WALKS, decode, from_deltas};
 use super::{MAGIC, VERSION};
 use crate::{
@@ -41,11 +42,16 @@ pub struct Recording {
 pub struct Damage {
     skipped_bytes: usize,
     cut_bytes: usize,
+    /// The tables start over, as they do where two recordings were joined.
+    starts_over: bool,
 }
 
 impl fmt::Display for Damage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.skipped_bytes {
+            _ if self.starts_over => f.write_str(
+                "The file holds several recordings, and only the first is read: join them with `prof merge`.",
+            ),
             0 => write!(f, "The recording is cut short: its last {} bytes are part of a chunk.", self.cut_bytes),
             skipped => write!(
                 f,
@@ -61,24 +67,30 @@ impl fmt::Display for Damage {
 pub fn read(bytes: &[u8]) -> Result<Recording, ReadError> {
     let rest = bytes.strip_prefix(MAGIC).ok_or(ReadError::NotARecording)?;
     let (&version, chunks) = rest.split_first_chunk().ok_or(ReadError::CutInHeader)?;
-    if let version @ (0 | 2..) = u32::from_le_bytes(version) {
-        return Err(if version > VERSION { ReadError::NewerVersion(version) } else { ReadError::NotARecording });
+    match u32::from_le_bytes(version) {
+        0 => return Err(ReadError::NotARecording),
+        version if version > VERSION => return Err(ReadError::NewerVersion(version)),
+        _ => {}
     }
     let (mut reader, mut damage, mut content_size, mut finished) = (Reader::default(), Damage::default(), 0, false);
     for piece in framing::unwrap_all(chunks) {
         match piece {
             Piece::Content(content) => {
                 content_size += content.len() as u64;
-                match Chunk::decode(content.as_slice()) {
-                    Ok(chunk) if content_size > MAX_CONTENT_SIZE || reader.rows_with(&chunk) > MAX_ROWS => {
-                        return Err(ReadError::TooLarge);
-                    }
-                    Ok(chunk) if reader.continues_with(chunk.before) => {
-                        reader.add(&chunk);
-                        finished = chunk.last;
-                    }
-                    _ => damage.skipped_bytes += content.len(),
+                let Some(chunk) = Chunk::decode(content.as_slice()).ok().filter(Chunk::has_even_columns) else {
+                    damage.skipped_bytes += content.len();
+                    continue;
+                };
+                if content_size > MAX_CONTENT_SIZE || reader.rows_with(&chunk) > MAX_ROWS {
+                    return Err(ReadError::TooLarge);
                 }
+                // The chunks from here on would take this recording's rows for their own.
+                if finished || !reader.continues_with(chunk.before) {
+                    damage.starts_over = true;
+                    break;
+                }
+                reader.add(&chunk);
+                finished = chunk.last;
             }
             Piece::Damaged(size) => damage.skipped_bytes += size,
             Piece::Cut(size) => damage.cut_bytes += size,
@@ -93,26 +105,6 @@ pub fn read(bytes: &[u8]) -> Result<Recording, ReadError> {
         run.notes.extend(damage.map(|damage| damage.to_string()));
     }
     Ok(Recording { profile, damage })
-}
-
-/// The handles that a table's rows got in the profile. The rows of a damaged chunk have none.
-struct Handles<Id>(Vec<Option<Id>>);
-
-impl<Id> Default for Handles<Id> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<Id: Copy> Handles<Id> {
-    fn get(&self, reference: impl Into<u64>) -> Option<Id> {
-        *self.0.get(usize::try_from(reference.into()).ok()?.checked_sub(1)?)?
-    }
-
-    fn extend_at(&mut self, first: u32, handles: impl IntoIterator<Item = Option<Id>>) {
-        self.0.resize(first as usize, None);
-        self.0.extend(handles);
-    }
 }
 
 #[derive(Default)]
@@ -134,14 +126,14 @@ impl Reader {
         tables.iter().fold(self.profile.symbols.len(), |sum, &rows| sum.saturating_add(rows as usize))
     }
 
-    /// Whether a chunk comes after those read so far, which a repeated one does not.
+    /// Whether a chunk comes after those read so far, which the first of another recording does not.
     fn continues_with(&self, before: schema::Rows) -> bool {
-        before.strings as usize >= self.strings.0.len()
-            && before.modules as usize >= self.modules.0.len()
-            && before.frames as usize >= self.frames.0.len()
-            && before.stacks as usize >= self.stacks.0.len()
-            && before.processes as usize >= self.processes.0.len()
-            && before.threads as usize >= self.threads.0.len()
+        before.strings as usize >= self.strings.len()
+            && before.modules as usize >= self.modules.len()
+            && before.frames as usize >= self.frames.len()
+            && before.stacks as usize >= self.stacks.len()
+            && before.processes as usize >= self.processes.len()
+            && before.threads as usize >= self.threads.len()
             && before.samples as usize >= self.profile.samples.len()
     }
 
@@ -192,11 +184,11 @@ impl Reader {
     fn add_stacks(&mut self, chunk: &Chunk) {
         self.stacks.extend_at(chunk.before.stacks, []);
         for (&distance, frame) in chunk.stacks.parent_distance.iter().zip(from_deltas(&chunk.stacks.frame_delta)) {
-            let own_reference = self.stacks.0.len() as u64 + 1;
+            let own_reference = self.stacks.len() as u64 + 1;
             let parent = (distance > 0).then(|| self.stack(own_reference.saturating_sub(distance.into())));
             let frame = (self.frames.get(frame))
                 .unwrap_or_else(|| *self.unknown_frame.get_or_insert_with(|| self.profile.add_frame(None, None)));
-            self.stacks.0.push(Some(self.profile.stack(parent, frame)));
+            self.stacks.push(Some(self.profile.stack(parent, frame)));
         }
     }
 

@@ -83,6 +83,22 @@ pub(super) struct Chunk {
     pub last: bool,
 }
 
+impl Chunk {
+    /// Whether the columns of each table have as many rows as each other.
+    pub(super) fn has_even_columns(&self) -> bool {
+        let Self { frames, names, stacks, samples, .. } = self;
+        let Samples { time_delta, thread, cpu, stack_delta, count, period_delta, walk, state } = samples;
+        let symbols: u64 = names.depth.iter().map(|&depth| u64::from(depth)).sum();
+        let sample_columns = [thread.len(), cpu.len(), stack_delta.len(), period_delta.len(), walk.len(), state.len()];
+        frames.module.len() == frames.address_delta.len()
+            && names.frame_delta.len() == names.depth.len()
+            && [names.name.len(), names.file.len(), names.line.len()].map(|rows| rows as u64) == [symbols; 3]
+            && stacks.parent_distance.len() == stacks.frame_delta.len()
+            && sample_columns == [time_delta.len(); 6]
+            && [0, time_delta.len()].contains(&count.len())
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Message)]
 pub(super) struct Rows {
     #[prost(uint32, tag = "1")]
