@@ -7,5 +7,6 @@ mod inputs;
 mod manual;
 mod profiles;
 mod push;
+mod released;
 #[path = "../support/mod.rs"]
 pub mod support;
