@@ -14,6 +14,10 @@ impl Layout {
         if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
             return Err(Error::OtherKind("UTF-16 text: convert it with `iconv -f UTF-16 -t UTF-8`"));
         }
+        let trimmed = start.trim_ascii();
+        if trimmed.contains(&b'\r') && !trimmed.contains(&b'\n') && !trimmed.contains(&0) {
+            return Err(Error::OtherKind("text whose lines end in CR alone: convert it with `tr '\\r' '\\n'`"));
+        }
         let (mut headers, mut frames, mut stacks, mut others, mut comments) = (0, 0, 0, 0, 0);
         for line in lines(start).map(|line| &start[line]).filter(|line| !line.is_empty()) {
             let text = String::from_utf8_lossy(line);

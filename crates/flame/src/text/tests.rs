@@ -182,6 +182,7 @@ fn other_input_is_named() {
     assert!(error("app 7 1.0: cycles:\n").contains("no stacks"));
     assert!(error("<?xml version=\"1.0\"?>\n<svg/>\n").contains("SVG"));
     assert!(error(b"\xff\xfea\0 \x001\0").contains("UTF-16"));
+    assert!(error("a;b 1\ra;c 2\r").contains("CR alone"));
     assert!(error(b"\x7fELF\x02\0\0 1\n").contains("a program"));
     assert!(error("Dear reader,\nsee page 5\nof\nthis\nlong\nletter.\n").contains("neither"));
     assert!(error("a".repeat(18 << 20)).contains("16 MiB"));
