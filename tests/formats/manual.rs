@@ -20,15 +20,16 @@ fn the_man_page_has_every_subcommands_flags() {
     }
     let page = Folder::default().sh("$PROF man | groff -man -Tascii -P-cbou -rLL=200n").ok();
     assert_eq!(page.stderr, "");
-    for words in ["PROF RECORD", "prof export [", "--event-filter", "--since", "EXIT STATUS"] {
+    for words in ["PROF RECORD", "PROF EXPORT", "--event-filter", "--since", "EXIT STATUS"] {
         assert!(page.stdout.contains(words), "no {words:?} in:\n{}", page.stdout);
     }
 }
 
 #[test]
 fn a_closed_pipe_ends_each_command_quietly() {
-    let folder = crate::profiles::folder();
-    for command in ["man", "completions zsh", "script app.perf", "export app.perf --format firefox -o -"] {
+    let folder = Folder::default();
+    folder.write("prof.data", crate::profiles::recording_of("work", 0));
+    for command in ["man", "completions zsh", "script", "export --format firefox -o -"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = folder.command(PROF).args(command.split(' ')).stdout(writer).output().unwrap();
@@ -37,13 +38,17 @@ fn a_closed_pipe_ends_each_command_quietly() {
 }
 
 #[test]
-fn systemd_accepts_the_unit() {
+fn systemd_accepts_the_unit_and_the_lines_that_make_it_push() {
     if !have(&["systemd-analyze"]) {
         return;
     }
     let folder = Folder::default();
-    folder.write("prof.service", include_str!("../../contrib/prof.service").replace("/usr/local/bin/prof", PROF));
-    // It only warns of a setting that it does not know.
-    let verified = folder.sh("systemd-analyze verify ./prof.service").ok();
-    assert!(!verified.stderr.contains("prof.service"), "{}", verified.stderr);
+    let unit = include_str!("../../contrib/prof.service");
+    let (_, example) = include_str!("../../docs/pyroscope.md").split_once("```ini").unwrap();
+    for unit in [unit, &[unit, example.split_once("```").unwrap().0].concat()] {
+        folder.write("prof.service", unit.replace("/usr/local/bin/prof", PROF));
+        // It only warns of a setting that it does not know.
+        let verified = folder.sh("systemd-analyze verify ./prof.service").ok();
+        assert!(!verified.stderr.contains("prof.service"), "{}", verified.stderr);
+    }
 }

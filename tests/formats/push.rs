@@ -135,6 +135,7 @@ fn mistakes_are_refused_before_anything_is_sent() {
     let with_password = folder.prof(&["push", "app.perf", &server.url.replace("//", "//ann:s3cret@")]);
     assert!(!with_password.exits(2).says("--credentials").stderr.contains("s3cret"));
     folder.prof(&["push", "app.perf", server.url.trim_start_matches("http://")]).exits(2).says("must look like");
+    folder.prof(&["push", &server.url]).exits(2).says("name an input");
     for label in ["zone", "a-b=1", "1a=1", "=1", "__name__=x"] {
         run(&folder, &format!("push app.perf --label {label}"), &server).exits(2);
     }
@@ -154,6 +155,7 @@ fn tls_trusts_only_the_authority_that_is_named() {
     folder.sh(&format!("openssl req -x509 {key} -subj /CN=test {extensions} -out cert.pem")).ok();
     let certificate = CertificateDer::from_pem_file(folder.path("cert.pem")).unwrap();
     let key = PrivateKeyDer::from_pem_file(folder.path("key.pem")).unwrap();
+    #[expect(deprecated, reason = "ring is the one provider that prof is built with")]
     let tls = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key).unwrap();
     let server = Server::start_with(&[Status(200)], Some(Arc::new(tls)));
     run(&folder, "push app.perf", &server).exits(1).says("name its authority with --ca-file");

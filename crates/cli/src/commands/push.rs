@@ -10,12 +10,13 @@ use crate::pyroscope::{PushArgs, Pusher};
 use crate::selection::SelectArgs;
 
 #[derive(clap::Args)]
+#[command(override_usage = "prof push [OPTIONS] <INPUT>... <URL>")]
 pub(crate) struct Args {
-    /// Recordings, folders of them, perf.data files, perf script text or folded text; - is stdin
+    /// Recordings, folders of them, perf.data files, perf script text or folded text; - is stdin. Last comes the
+    /// server's URL, as in http://localhost:4040
+    // With an argument of its own for the URL, clap would allow no flag between the inputs and it.
     #[arg(value_name = "INPUT", required = true)]
-    inputs: Vec<PathBuf>,
-    /// The server, as in http://localhost:4040
-    url: String,
+    inputs_and_url: Vec<PathBuf>,
     #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
@@ -25,8 +26,13 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    let pusher = Pusher::start(&args.url, &args.push)?;
-    let selected = args.select.apply(args.read.read_profile(&args.inputs, Needs::default(), &args.select)?)?;
+    let Some((url, inputs @ [_, ..])) = args.inputs_and_url.split_last() else {
+        return Err(messages::wrong_usage(
+            "name an input and then the server: prof push prof.data http://localhost:4040",
+        ));
+    };
+    let pusher = Pusher::start(&url.to_string_lossy(), &args.push)?;
+    let selected = args.select.apply(args.read.read_profile(inputs, Needs::default(), &args.select)?)?;
     ensure!(!selected.profile.samples.is_empty(), "there are no samples to push");
     selected.verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
     let delivery = pusher.finish_with(&selected.profile);
