@@ -45,7 +45,10 @@ impl Tally {
         for ((walk, stack), weight) in broken {
             *tally.walks.entry((walk, culprit(profile, walk, stack))).or_default() += weight;
         }
-        tally.add_frames(profile, stack_weights);
+        // With every frame named there is no share to work out, and the stacks can number millions.
+        if profile.frames().any(|(frame, _)| is_unnamed(profile, frame)) {
+            tally.add_frames(profile, stack_weights);
+        }
         tally
     }
 
@@ -60,7 +63,7 @@ impl Tally {
         for ((id, frame), weight) in profile.frames().zip(frame_weights) {
             if weight > 0.0 && !is_marker(profile, id) {
                 self.frames += weight;
-                if profile.symbols(id).first().is_none_or(|symbol| &profile[symbol.name] == Profile::UNKNOWN) {
+                if is_unnamed(profile, id) {
                     *self.unnamed.entry(frame.module).or_default() += weight;
                 }
             }
@@ -75,6 +78,10 @@ impl Tally {
         let matching = self.walks.iter().filter(|((walk, _), _)| walks.contains(walk));
         (!self.walks.is_empty()).then(|| percent(matching.map(|(_, weight)| weight).sum(), self.walked()))
     }
+}
+
+fn is_unnamed(profile: &Profile, frame: FrameId) -> bool {
+    profile.symbols(frame).first().is_none_or(|symbol| &profile[symbol.name] == Profile::UNKNOWN)
 }
 
 fn is_marker(profile: &Profile, frame: FrameId) -> bool {
