@@ -16,9 +16,22 @@ use crate::os::{JitSource, MappedFile};
 pub(crate) struct Namer(Arc<Source>);
 
 enum Source {
-    File { binary: Arc<Binary>, path: PathBuf, root: Option<Arc<Root>>, names: OnceLock<Box<Mutex<BinaryNames>>> },
-    Kernel { anchor: OnceLock<Anchor>, names: OnceLock<Result<KernelNames, Problem>> },
-    Jit { source: Arc<JitSource>, jitdump: OnceLock<Option<File>>, perf_map: OnceLock<File>, names: Mutex<JitNames> },
+    File {
+        binary: Arc<Binary>,
+        path: PathBuf,
+        root: Option<Arc<Root>>,
+        names: OnceLock<Box<Mutex<BinaryNames>>>,
+    },
+    Kernel {
+        anchor: OnceLock<Anchor>,
+        names: OnceLock<Result<KernelNames, Problem>>,
+    },
+    Jit {
+        source: Arc<JitSource>,
+        jitdump: OnceLock<Option<File>>,
+        perf_map: Mutex<Option<File>>,
+        names: Mutex<JitNames>,
+    },
 }
 
 /// Where the kernel lay when a `perf.data` was recorded. Each boot moves it.
@@ -86,7 +99,10 @@ impl Namer {
             }
             Source::Jit { source, jitdump, perf_map, names } => {
                 let mut names = lock(names);
-                let perf_map = perf_map.get().or_else(|| source.perf_map().map(|file| perf_map.get_or_init(|| file)));
+                // The map can be removed, and another can take its place.
+                let mut perf_map = lock(perf_map);
+                *perf_map = source.perf_map().or(perf_map.take());
+                let perf_map = perf_map.as_ref();
                 let jitdump = jitdump.get().and_then(Option::as_ref);
                 perf_map.inspect(|file| names.read_perf_map(file));
                 jitdump.inspect(|file| names.read_jitdump(file));

@@ -1,6 +1,7 @@
 //! Where the runtime of a process lists the code that it generates.
 
 use std::fs::{self, File};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -51,9 +52,15 @@ impl JitSource {
 
     /// Not a map that an earlier process of this id left behind, or that another user put there.
     pub(crate) fn perf_map(&self) -> Option<File> {
-        let file = self.folder.as_ref()?.open_file(Path::new(&format!("perf-{}.map", self.inner_pid))).ok()?;
+        let name = format!("perf-{}.map", self.inner_pid);
+        let file = self.folder.as_ref()?.open_file(Path::new(&name)).ok()?;
         let metadata = file.metadata().ok()?;
-        let is_own = self.owner.is_none_or(|owner| [owner, 0].contains(&metadata.uid()));
+        // Agents hand their maps to root, as perf demands. But a process must not point us at another file of root's.
+        let is_linked = || {
+            let opened = fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()));
+            metadata.nlink() > 1 || !opened.is_ok_and(|path| path.ends_with(&name))
+        };
+        let is_own = self.owner.is_none_or(|owner| metadata.uid() == owner || (metadata.uid() == 0 && !is_linked()));
         (is_own && self.started.is_none_or(|started| metadata.mtime() >= started - 1)).then_some(file)
     }
 }

@@ -51,7 +51,7 @@ impl Code {
 
     /// Each address is examined, and sent to be named, once.
     pub(super) fn place(&self, address: CodeAddress, frames: &mut Frames<'_>) -> Place<'_> {
-        let known = self.seen.borrow().sites.get(&address.inside()).copied();
+        let known = self.seen.borrow().sites.get(&address.key()).copied();
         let (frame, rule) = known.unwrap_or_else(|| self.add_site(address, frames));
         Place { frame, rule, address, rules: self.rules.as_ref() }
     }
@@ -70,7 +70,7 @@ impl Code {
         let (module, named_at) = (self.module(frames.profile), rule.address_to_name(address));
         let frame = frames.profile.add_frame(Some(module), Some(named_at));
         let mut seen = self.seen.borrow_mut();
-        seen.sites.insert(address.inside(), (frame, rule));
+        seen.sites.insert(address.key(), (frame, rule));
         if let Some(namer) = self.namer.clone() {
             let wanted = Wanted { namer, module, frame, address: named_at, time: frames.time };
             if self.kind == ModuleKind::Jit {

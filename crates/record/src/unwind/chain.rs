@@ -37,7 +37,7 @@ pub(super) fn follow<'a>(
     };
     // The chain's first word is the leaf itself.
     let mut callers = words(state.chain).skip(1 + passed);
-    let mut first_gap = None;
+    let (mut first_gap, mut callee) = (None, None);
     let ending = loop {
         let keeps_frame_pointer = place.rule.frame_record.is_some();
         if place.rule.step == Step::Root
@@ -48,19 +48,23 @@ pub(super) fn follow<'a>(
         let address = callers.next();
         let Some(caller) = address.and_then(|address| locate(CodeAddress::Return(address))) else {
             let is_full = address.is_none() && state.chain_is_full;
+            let is_leaf = matches!(place.address, CodeAddress::Instruction(_));
             break match place.entry() {
                 Entry::Main | Entry::Starter => Ending::Whole,
+                // Whatever calls `main` is a starter, also in a C library that we do not know.
+                _ if callee.is_some_and(|callee: Place<'_>| callee.entry() == Entry::Main) => Ending::Whole,
                 _ if is_full && keeps_frame_pointer => Ending::Full,
-                Entry::WhereChainEnds if address.is_none() && keeps_frame_pointer => Ending::Whole,
+                // A leaf can be assembly that has put something else in the register.
+                Entry::WhereChainEnds if address.is_none() && keeps_frame_pointer && !is_leaf => Ending::Whole,
                 _ => Ending::Broken,
             };
         };
-        if !keeps_frame_pointer {
+        if !keeps_frame_pointer || place.is_cut_off_from(&caller) {
             first_gap.get_or_insert(frames.len());
             frames.push(Walked::Missing(Marker::Gap));
         }
         frames.push(Walked::Frame(caller.frame));
-        place = caller;
+        (callee, place) = (Some(place), caller);
     };
     match (first_gap, ending) {
         (None, ending) => ending,
@@ -85,11 +89,13 @@ fn records_below(state: &UserState<'_>, stop: &Stop<'_>) -> Option<usize> {
         return None;
     }
     let dump = state.dump();
-    for passed in 0..state.chain.len() / 8 {
+    let length = state.chain.len() / 8;
+    for passed in 0..length {
         if record == wanted {
             return Some(passed);
         }
         record = dump.word(record).ok()?;
     }
-    None
+    // The dump reached further than the kernel's limit let the chain go.
+    state.chain_is_full.then_some(length)
 }

@@ -22,6 +22,8 @@ pub(super) enum Entry {
     Starter,
     /// Go ends the chain of each of its stacks with a zero.
     WhereChainEnds,
+    /// No entry, but what CPython's trampolines call.
+    PythonEvaluator,
 }
 
 /// The entry points of one file.
@@ -38,6 +40,10 @@ struct Landmarks {
     /// musl's starters pass the result of their one call straight to one of these.
     exits: Vec<u64>,
     std_thread_starter: Option<Range<u64>>,
+    /// It plants the address to which the function of a coroutine returns.
+    makecontext: Option<Range<u64>>,
+    /// Before glibc 2.34, threads have a library of their own.
+    starts_threads: bool,
 }
 
 impl Entries {
@@ -55,8 +61,10 @@ impl Entries {
     }
 
     fn recognise(&self, address: CodeAddress, binary: &Binary, function: Option<Range<u64>>) -> Entry {
-        match binary.symbol_at(ElfAddress(address.inside())).map(|(name, _)| name) {
+        let name = binary.symbol_at(ElfAddress(address.inside())).map(|(name, _)| name);
+        match name {
             Some("main") => return Entry::Main,
+            Some("_PyEval_EvalFrameDefault" | "_PyEval_EvalFrameDefault.cold") => return Entry::PythonEvaluator,
             Some(
                 "__libc_start_call_main"
                 | "__libc_start_main"
@@ -71,6 +79,11 @@ impl Entries {
         let refers_to = |code: &Range<u64>, target: u64| {
             arch::refers_to(&code_at(binary, code.start, code.end.saturating_sub(code.start)), code.start, target)
         };
+        if (name == Some("start_thread") && landmarks.starts_threads)
+            || landmarks.makecontext.as_ref().is_some_and(|code| refers_to(code, address.next()))
+        {
+            return Entry::Starter;
+        }
         let is_starter = match function {
             Some(function) => {
                 landmarks.setjmp.is_some_and(|setjmp| refers_to(&function, setjmp))
@@ -93,6 +106,8 @@ impl Landmarks {
             setjmp: in_libc("_setjmp"),
             exits: ["exit", "pthread_exit"].into_iter().filter_map(in_libc).collect(),
             std_thread_starter: binary.symbol_named(STD_THREAD_STARTER),
+            makecontext: is_libc.then(|| binary.symbol_named("makecontext")).flatten(),
+            starts_threads: binary.symbol_named("pthread_create").is_some(),
         }
     }
 }

@@ -21,6 +21,11 @@ impl CodeAddress {
         }
     }
 
+    /// Tells the two kinds apart, since their rules can differ.
+    pub(crate) fn key(self) -> u64 {
+        self.next() << 1 | u64::from(matches!(self, Self::Return(_)))
+    }
+
     /// The address at which the frame goes on.
     pub(crate) fn next(self) -> u64 {
         let (Self::Instruction(address) | Self::Return(address)) = self;

@@ -6,6 +6,7 @@
 mod arch;
 mod cfi;
 mod chain;
+mod decode;
 mod entry;
 mod fast;
 mod frame;
@@ -26,6 +27,9 @@ pub(crate) use rules::{Rule, Rules};
 
 use crate::records::words;
 
+/// A frame further than this from the end of the dump is out of reach of any dump.
+const LARGEST_FRAME: u64 = crate::LARGEST_DUMP as u64;
+
 /// An address, and all that is known about it.
 #[derive(Clone, Copy)]
 pub(crate) struct Place<'a> {
@@ -39,6 +43,17 @@ pub(crate) struct Place<'a> {
 impl Place<'_> {
     fn entry(&self) -> Entry {
         self.rules.map_or(Entry::None, |rules| rules.entry(self.address))
+    }
+
+    fn is_generated(&self) -> bool {
+        self.rules.is_none() && self.rule.step == Step::FramePointer
+    }
+
+    /// Generated code is taken to keep a frame pointer. If it keeps none, that leads to a more distant ancestor.
+    fn is_cut_off_from(&self, caller: &Self) -> bool {
+        self.is_generated()
+            && matches!(caller.rule.step, Step::Plain | Step::Full)
+            && caller.rules.is_some_and(|rules| rules.calls_within_file(caller.address.next()))
     }
 
     /// Whether a frame-pointer chain ends here by rights.
@@ -94,6 +109,9 @@ pub(crate) fn walk<'a>(
     if matches!(ending, Ending::Unusable | Ending::Broken | Ending::Full) {
         frames.push(Walked::Missing(Marker::Truncated));
     }
+    // The kernel stops copying at a page that was never touched, and copies only one of a thread's stacks.
+    let end_of_dump = state.dump().start.saturating_add(state.stack.len() as u64);
+    let on_dumped_stack = stop.stack_pointer.is_none_or(|at| at.abs_diff(end_of_dump) <= LARGEST_FRAME);
     let unreadable = stop.place.rule.step == Step::Unknown && stop.place.rules.is_none();
     match ending {
         Ending::Whole => Walk::Whole,
@@ -105,7 +123,8 @@ pub(crate) fn walk<'a>(
             Walk::FramePointerOverwritten
         }
         _ if state.relies_on_chain => Walk::NoFramePointer,
-        _ if stop.why == Stuck::OutsideDump && state.dump_is_full => Walk::CutByDump,
+        _ if stop.why == Stuck::OutsideDump && state.dump_is_full && on_dumped_stack => Walk::CutByDump,
+        _ if stop.why == Stuck::OutsideDump => Walk::NoFramePointer,
         _ => Walk::NoUnwindInfo,
     }
 }

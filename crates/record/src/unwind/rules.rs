@@ -12,7 +12,7 @@ use super::entry::{Entries, Entry};
 use super::fast::{self, FastStepper};
 use super::frame::{CodeAddress, Dump, Registers, Stuck};
 use super::row::{Cfa, Recover, Row};
-use super::{arch, undescribed};
+use super::{arch, decode, undescribed};
 
 /// What is known about leaving a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +53,10 @@ pub(super) enum Knowledge {
     Rule(Rule),
 }
 
+impl Knowledge {
+    pub(super) const FRAMED: Self = Self::Rule(Rule::FRAME_POINTER);
+}
+
 /// The unwind rules of one file, at its own addresses. Nothing is read until it is needed.
 pub(crate) struct Rules {
     binary: Arc<Binary>,
@@ -61,13 +65,14 @@ pub(crate) struct Rules {
     fast: OnceCell<RefCell<FastStepper>>,
     rows: RefCell<HashMap<u64, Option<Rc<Row>>>>,
     entries: Entries,
+    direct_calls: RefCell<HashMap<u64, bool>>,
 }
 
 impl Rules {
     pub(crate) fn new(binary: Arc<Binary>) -> Self {
         let is_go = binary.section_range(".go.buildinfo").is_some();
-        let (cfi, fast, rows, entries) = Default::default();
-        Self { binary, is_go, cfi, fast, rows, entries }
+        let (cfi, fast, rows, entries, direct_calls) = Default::default();
+        Self { binary, is_go, cfi, fast, rows, entries, direct_calls }
     }
 
     pub(crate) fn file_is_unchanged(&self) -> bool {
@@ -106,7 +111,7 @@ impl Rules {
                 Knowledge::Rule(_) => None,
             },
         };
-        self.rows.borrow_mut().entry(address.inside()).or_insert_with(|| find().map(Rc::new)).clone()
+        self.rows.borrow_mut().entry(address.key()).or_insert_with(|| find().map(Rc::new)).clone()
     }
 
     pub(super) fn entry(&self, address: CodeAddress) -> Entry {
@@ -116,14 +121,28 @@ impl Rules {
         })
     }
 
+    /// Whether the call before `return_address` goes to a function of this file that cannot hand over to generated code.
+    pub(super) fn calls_within_file(&self, return_address: u64) -> bool {
+        let read = |address, size| code_at(&self.binary, address, size);
+        *self.direct_calls.borrow_mut().entry(return_address).or_insert_with(|| {
+            let callee = decode::direct_callee(&read, return_address);
+            let function = callee.and_then(|callee| self.cfi().in_eh_frame(callee)).map(|found| found.function);
+            let function = function.filter(|function| Some(function.start) == callee);
+            function.is_some_and(|code| !decode::jumps_indirectly(&read(code.start, code.end.wrapping_sub(code.start))))
+        })
+    }
+
     fn cfi(&self) -> &Cfi {
         self.cfi.get_or_init(|| Cfi::read(&self.binary))
     }
 
     fn outside_eh_frame(&self, address: CodeAddress) -> Knowledge {
+        if let Some(row) = arch::signal_row(&code_at(&self.binary, address.next(), 12)) {
+            return Knowledge::Row(row);
+        }
         // Go keeps frame pointers in every function that calls, and its CFI does not mention them.
         if self.is_go && matches!(address, CodeAddress::Return(_)) {
-            return Knowledge::Rule(Rule::FRAME_POINTER);
+            return Knowledge::FRAMED;
         }
         let row = self.cfi().in_debug_frame(&self.binary, address.inside()).map(|described| described.row);
         match row {
@@ -136,8 +155,17 @@ impl Rules {
     }
 }
 
-/// Up to `size` bytes of code, or none.
+/// Up to `size` bytes of code: fewer where the segment ends.
 pub(super) fn code_at(binary: &Binary, address: u64, size: u64) -> Vec<u8> {
     const MOST: u64 = 64 << 10;
-    binary.read(ElfAddress(address), size.min(MOST) as usize).unwrap_or_default()
+    let size = size.min(MOST) as usize;
+    let (mut code, mut piece) = (Vec::new(), size);
+    while piece > 0 {
+        match binary.read(ElfAddress(address.wrapping_add(code.len() as u64)), piece) {
+            Some(bytes) => code.extend(bytes),
+            None => piece /= 2,
+        }
+        piece = piece.min(size - code.len());
+    }
+    code
 }

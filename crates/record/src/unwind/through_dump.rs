@@ -1,5 +1,6 @@
 //! The first part of a walk: from frame to frame, as far as the copy of the stack reaches.
 
+use super::entry::Entry;
 use super::frame::{CodeAddress, Dump, Registers, Stuck};
 use super::rules::Step;
 use super::{Place, UserState, Walked, arch};
@@ -50,13 +51,22 @@ fn walk_tracking<'a>(
     let dump = state.dump();
     // Each call takes stack. More frames than the dump has words means that the rules go round in a circle.
     let most_frames = dump.bytes.len() / 8 + 2;
+    let mut in_trampoline = false;
     loop {
         // Stopping where the chain would keeps shallow stacks and deep ones on one root.
         if place.rule.step == Step::Root || (state.relies_on_chain && place.ends_chain()) {
             return Ok(());
         }
         let (stack_pointer, frame_pointer) = (registers.get(arch::SP), registers.get(arch::FP));
-        let caller = step(tracking, &place, &mut registers, &dump).and_then(|address| {
+        let address = if in_trampoline && frame_pointer != stack_pointer {
+            arch::frameless_row(1).apply(&registers, &dump).map(|(address, caller)| {
+                registers = caller;
+                address
+            })
+        } else {
+            step(tracking, &place, &mut registers, &dump)
+        };
+        let caller = address.and_then(|address| {
             let rises = match (place.address, stack_pointer, registers.get(arch::SP)) {
                 _ if place.rule.is_signal_frame => true,
                 (CodeAddress::Return(_), Some(before), Some(after)) => after > before,
@@ -69,9 +79,14 @@ fn walk_tracking<'a>(
                 }
                 interrupted => interrupted,
             };
-            (rises && frames.len() < most_frames).then(|| locate(address)).flatten().ok_or(Stuck::NoRule)
+            let caller = (rises && frames.len() < most_frames).then(|| locate(address)).flatten();
+            caller.filter(|caller| !place.is_cut_off_from(caller)).ok_or(Stuck::NoRule)
         });
-        place = caller.map_err(|why| Stop { place, why, stack_pointer, frame_pointer })?;
+        let caller = caller.map_err(|why| Stop { place, why, stack_pointer, frame_pointer })?;
+        // On x86-64, the code that `python -X perf` generates only aligns the stack.
+        in_trampoline =
+            cfg!(target_arch = "x86_64") && caller.is_generated() && place.entry() == Entry::PythonEvaluator;
+        place = caller;
         frames.push(Walked::Frame(place.frame));
     }
 }

@@ -102,8 +102,12 @@ pub(crate) fn find_frame_setup(code: &[u8]) -> Option<usize> {
         matches!(code, [0x48, 0x89, 0x6c, 0x24, _, 0x48, 0x8d, 0x6c, 0x24, ..])
             || matches!(code, [0x48, 0x89, 0xac, 0x24, _, _, _, _, 0x48, 0x8d, 0xac, 0x24, ..])
     };
-    // A compiler may schedule other work between the push and the move.
-    let pushed_before = |at: usize| code[at.saturating_sub(24)..at].contains(&0x55);
+    // A compiler may schedule other work between the push and the move. After `sub rsp`, it points at a buffer.
+    let pushed_before = |at: usize| {
+        let before = &code[at.saturating_sub(24)..at];
+        let since_push = before.iter().rposition(|&byte| byte == 0x55).map(|push| &before[push..]);
+        since_push.is_some_and(|code| !code.windows(3).any(|bytes| matches!(bytes, [0x48, 0x81 | 0x83, 0xec])))
+    };
     (0..code.len()).find(|&at| in_place(&code[at..]) || (starts_with_frame_setup(&code[at..]) && pushed_before(at)))
 }
 
