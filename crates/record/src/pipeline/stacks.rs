@@ -109,7 +109,7 @@ impl Stacks {
             self.walked.extend([Walked::Frame(leaf.frame), Walked::Missing(Marker::Truncated)]);
             return Some(Walk::ThirtyTwoBit);
         }
-        Some(unwind::walk(&state, leaf, &mut locate, &mut self.walked))
+        Some(unwind::walk(&state, leaf, &mut locate, &mut program.starters, &mut self.walked))
     }
 
     pub(super) fn forget_profile(&mut self) {

@@ -13,6 +13,7 @@ use super::space::{AddressSpace, Mapped};
 use super::waits::Timeline;
 use crate::SECOND;
 use crate::records::{Found, Region, Task};
+use crate::unwind::Starters;
 
 /// The kernel goes on sampling a thread after it has reported the thread's exit.
 const EXIT_GRACE: u64 = SECOND;
@@ -37,6 +38,7 @@ pub(super) struct Program {
     jit: Option<Rc<Code>>,
     /// It has called exec, and samples may still carry the registers of the program before.
     pub is_entering: bool,
+    pub starters: Starters,
 }
 
 #[derive(Default)]
@@ -141,7 +143,7 @@ impl Tasks {
     }
 
     pub(super) fn forget_profile(&mut self) {
-        self.each_thread(|_, program, thread| (program.row, thread.row) = (None, None));
+        self.each_thread(|_, program, thread| (program.row, program.starters, thread.row) = Default::default());
     }
 }
 

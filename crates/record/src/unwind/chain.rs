@@ -24,16 +24,17 @@ pub(super) enum Ending {
     Unusable,
 }
 
-/// Adds the callers of the frame at which the walk stopped.
+/// Adds the callers of the frame at which the walk stopped, and gives the last frame that it reached.
 pub(super) fn follow<'a>(
     state: &UserState<'_>,
     stop: &Stop<'a>,
     locate: &mut impl FnMut(CodeAddress) -> Option<Place<'a>>,
     frames: &mut Vec<Walked>,
-) -> Ending {
+) -> (Ending, Place<'a>) {
     let mut place = stop.place;
     let Some(passed) = records_below(state, stop) else {
-        return if matches!(place.entry(), Entry::Main | Entry::Starter) { Ending::Whole } else { Ending::Unusable };
+        let is_whole = matches!(place.entry(), Entry::Main | Entry::Starter);
+        return (if is_whole { Ending::Whole } else { Ending::Unusable }, place);
     };
     // The chain's first word is the leaf itself.
     let mut callers = words(state.chain).skip(1 + passed);
@@ -66,7 +67,7 @@ pub(super) fn follow<'a>(
         frames.push(Walked::Frame(caller.frame));
         (callee, place) = (Some(place), caller);
     };
-    match (first_gap, ending) {
+    let ending = match (first_gap, ending) {
         (None, ending) => ending,
         (Some(_), Ending::Whole) => Ending::Gapped,
         // Only reaching the root shows that what lies past a gap is a chain at all.
@@ -74,7 +75,8 @@ pub(super) fn follow<'a>(
             frames.truncate(gap);
             Ending::Broken
         }
-    }
+    };
+    (ending, place)
 }
 
 /// How many frame records the chain passes before it gets to the one that the stopped frame's register points at.

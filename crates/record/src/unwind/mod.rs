@@ -12,6 +12,7 @@ mod fast;
 mod frame;
 mod row;
 mod rules;
+mod starters;
 mod through_dump;
 mod undescribed;
 
@@ -24,6 +25,7 @@ pub(crate) use frame::{CodeAddress, Registers};
 use frame::{Dump, Stuck};
 use rules::Step;
 pub(crate) use rules::{Rule, Rules};
+pub(crate) use starters::Starters;
 
 use crate::records::words;
 
@@ -100,14 +102,19 @@ pub(crate) fn walk<'a>(
     state: &UserState<'_>,
     leaf: Place<'a>,
     locate: &mut impl FnMut(CodeAddress) -> Option<Place<'a>>,
+    starters: &mut Starters,
     frames: &mut Vec<Walked>,
 ) -> Walk {
     let Err(stop) = through_dump::walk(state, leaf, locate, frames) else {
+        if !state.relies_on_chain {
+            starters.learn(frames);
+        }
         return Walk::Whole;
     };
-    let ending = chain::follow(state, &stop, locate, frames);
-    if matches!(ending, Ending::Unusable | Ending::Broken | Ending::Full) {
-        frames.push(Walked::Missing(Marker::Truncated));
+    let (ending, last) = chain::follow(state, &stop, locate, frames);
+    match ending {
+        Ending::Whole | Ending::Gapped => frames.extend(starters.callers_of(&last)),
+        Ending::Unusable | Ending::Broken | Ending::Full => frames.push(Walked::Missing(Marker::Truncated)),
     }
     // The kernel stops copying at a page that was never touched, and copies only one of a thread's stacks.
     let end_of_dump = state.dump().start.saturating_add(state.stack.len() as u64);
