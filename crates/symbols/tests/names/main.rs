@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod against_addr2line;
 mod debug_files;
 mod debuginfod;
 mod dwarf;
