@@ -48,6 +48,8 @@ fn outline(symbol: &str) -> Option<Outline> {
     let rest = symbol.strip_prefix("_Z")?;
     let nested = rest.strip_prefix('N');
     let mut rest = nested.unwrap_or(rest).trim_start_matches(['K', 'L']);
+    let scope = if rest.starts_with("St") { "std::" } else { "" };
+    rest = rest.strip_prefix("St").map_or(rest, |rest| rest.trim_start_matches('L'));
     let mut parts = Vec::new();
     while parts.is_empty() || nested.is_some() {
         let digits = rest.bytes().take_while(u8::is_ascii_digit).count();
@@ -57,7 +59,7 @@ fn outline(symbol: &str) -> Option<Outline> {
         rest = after.strip_prefix('L').unwrap_or(after);
     }
     let is_whole = if nested.is_some() { rest.starts_with('E') } else { !rest.starts_with(['I', 'B']) };
-    let name = Some(parts.join("::")).filter(|name| !name.is_empty())?;
+    let name = (!parts.is_empty()).then(|| format!("{scope}{}", parts.join("::")))?;
     Some(if is_whole { Outline::Whole(name) } else { Outline::Start(name) })
 }
 

@@ -126,6 +126,9 @@ mod tests {
             ("_ZNSt5arrayIcLm16EE4fillERKc", "std::array<char, 16ul>::fill"),
             ("_ZZ4mainENKUlvE_clEv", "main::{lambda()#1}::operator()"),
             ("_ZN2db5parseITnjLj1EEEvv", "db::parse…"),
+            ("_ZSt4swapIPiENSt9enable_ifIXsrSt6__and_IJT_EE5valueEvE4typeERS3_S7_", "std::swap…"),
+            ("_ZNKSt6locale4nameEv", "std::locale::name"),
+            ("_ZStL4failv", "std::fail"),
             ("_Znwm", "operator new"),
             ("_Zebra", "_Zebra"),
         ] {
