@@ -18,7 +18,8 @@ const GRANT: &str = "run prof with sudo, or grant it the capabilities: \
 pub enum Refusal {
     #[error(
         "the kernel refuses: kernel.perf_event_paranoid is {level}, and {wish} needs {needed} or less.\n\
-         Run `sudo sysctl kernel.perf_event_paranoid={needed}`, {GRANT}"
+         Run `sudo sysctl kernel.perf_event_paranoid={needed}`, {}",
+        if *level > 2 { "or run prof with sudo: at this level CAP_PERFMON is not enough" } else { GRANT }
     )]
     Paranoid { level: i32, needed: i32, wish: &'static str },
     #[error(
@@ -85,7 +86,12 @@ fn denial(options: &Options, scope: &Scope) -> Refusal {
     };
     let foreign = if let Tasks::Listed { owners, .. } = &scope.tasks { owners.iter().find(is_foreign) } else { None };
     match foreign {
-        _ if may_monitor() => Refusal::SecurityPolicy,
+        _ if holds(CapabilitySet::SYS_ADMIN) => Refusal::SecurityPolicy,
+        // The levels that Debian and Ubuntu add yield only to CAP_SYS_ADMIN.
+        _ if holds(CapabilitySet::PERFMON) && level > 2 => {
+            Refusal::Paranoid { level, needed: 2, wish: "sampling without CAP_SYS_ADMIN" }
+        }
+        _ if holds(CapabilitySet::PERFMON) => Refusal::SecurityPolicy,
         _ if rustix::process::geteuid().is_root() => Refusal::MissingCapability { level },
         Some(&pid) => Refusal::ForeignProcess { pid },
         None if level > needed && !withholds_stacks() => Refusal::Paranoid { level, needed, wish },
@@ -105,10 +111,9 @@ fn withholds_stacks() -> bool {
         && perf_event_open::count::Counter::new(event, (Proc::CURRENT, Cpu::ALL), opts).is_err()
 }
 
-fn may_monitor() -> bool {
+fn holds(wanted: CapabilitySet) -> bool {
     // Capabilities count only in the first user namespace, whose inode number is fixed.
     const FIRST_USER_NAMESPACE: u64 = 0xefff_fffd;
-    let wanted = CapabilitySet::PERFMON | CapabilitySet::SYS_ADMIN;
     capabilities(None).is_ok_and(|sets| sets.effective.intersects(wanted))
         && fs::metadata("/proc/self/ns/user").ok().is_none_or(|namespace| namespace.ino() == FIRST_USER_NAMESPACE)
 }
