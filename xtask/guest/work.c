@@ -1,4 +1,5 @@
-// Keeps a CPU busy in the way that its argument names, under main > outer > middle.
+// Keeps a CPU busy in the way that its first argument names, under main > outer > middle, for as many milliseconds
+// as the second says, or else two seconds.
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <linux/bpf.h>
@@ -45,6 +46,11 @@ static OWN_FRAME void read_clock(void) {
     struct timespec now;
     for (int i = 0; i < 10000; i++)
         clock_gettime(CLOCK_MONOTONIC, &now);
+}
+
+static OWN_FRAME void nap(void) {
+    leaf();
+    sink = usleep(10000);
 }
 
 static OWN_FRAME void handler(int signal) {
@@ -106,10 +112,10 @@ int main(int argc, char **argv) {
         const char *name;
         void (*work)(void);
     } ways[] = {{"leaf", leaf},        {"zeros", read_zeros}, {"ramdisk", read_ramdisk}, {"clock", read_clock},
-                {"signal", interrupt}, {"bpf", run_filter},   {"cpus", visit_cpus}};
-    for (size_t i = 0; argc == 2 && i < sizeof ways / sizeof *ways; i++) {
+                {"signal", interrupt}, {"bpf", run_filter},   {"cpus", visit_cpus},      {"nap", nap}};
+    for (size_t i = 0; argc >= 2 && i < sizeof ways / sizeof *ways; i++) {
         if (strcmp(argv[1], ways[i].name) == 0) {
-            outer(ways[i].work, 2000);
+            outer(ways[i].work, argc > 2 ? atol(argv[2]) : 2000);
             return 0;
         }
     }

@@ -8,6 +8,7 @@ const ROOT: u32 = 0;
 const USER: u32 = 1000;
 const WALKS: [&str; 2] = ["fp", "dwarf"];
 const LEAF: &str = "main;outer;middle;leaf";
+const NAP: &str = "main;outer;middle;nap;…do_nanosleep";
 /// The workloads run for two seconds at 99 Hz, and emulation spends much of that on their start.
 const FEWEST_SAMPLES: u64 = 60;
 const FEWEST_PERCENT_RIGHT: u64 = 97;
@@ -25,6 +26,10 @@ pub(super) struct Case {
     /// Steps of `init.c` that come first.
     setup: &'static [&'static str],
     user: u32,
+    /// Capabilities on prof's file.
+    setcap: &'static str,
+    /// Capabilities that prof inherits.
+    ambient: &'static str,
     paranoid: i32,
     hides_kernel: bool,
     /// `ulimit -l`, in bytes.
@@ -50,6 +55,8 @@ fn prof(name: &str, command: &str) -> Case {
         command: command.to_owned(),
         setup: &[],
         user: ROOT,
+        setcap: "none",
+        ambient: "none",
         paranoid: 2,
         hides_kernel: false,
         memlock: 8 << 20,
@@ -67,6 +74,7 @@ pub(super) fn of(guest: Guest) -> Vec<Case> {
     cases.push(record("signal handler", "--call-graph dwarf -- /hardened signal", "middle;interrupt;…handler;leaf"));
     if guest == Guest::X86_64 {
         cases.extend(permissions());
+        cases.extend(capabilities());
         cases.extend(kernel_code());
         cases.extend(cpus());
     }
@@ -98,8 +106,10 @@ fn permissions() -> Vec<Case> {
         as_user(2, Case { says: "user", ..record("paranoid 2, own command", "-- /framed leaf", LEAF) }),
         as_user(2, refused("paranoid 2, all CPUs", "record -a -- /framed leaf")),
         as_user(2, Case { says: "perf_event_paranoid", ..prof("paranoid 2, doctor", "doctor") }),
+        as_user(1, record("paranoid 1, --wall", "--wall -- /framed nap", NAP)),
+        as_user(2, refused("paranoid 2, --wall", "record --wall -- /framed nap")),
         // Debian's kernels add this level.
-        as_user(3, refused("paranoid 3", "record -- /framed leaf")),
+        as_user(3, Case { says: "CAP_PERFMON is not enough", ..refused("paranoid 3", "record -- /framed leaf") }),
         as_user(3, refused("paranoid 3, doctor", "doctor")),
         Case {
             hides_kernel: true,
@@ -119,6 +129,36 @@ fn permissions() -> Vec<Case> {
         ..prof("no locked memory", "record -- /framed leaf")
     };
     cases.push(as_user(2, nothing));
+    cases
+}
+
+/// An ordinary user records a process of root's, with what the systemd unit or prof's own advice grants.
+fn capabilities() -> Vec<Case> {
+    const ADVISED: &str = "cap_perfmon,cap_sys_ptrace,cap_syslog,cap_ipc_lock+ep";
+    let mut unit = include_str!("../../../contrib/prof.service").lines();
+    let ambient = unit.find(|line| line.starts_with("AmbientCapabilities=")).unwrap_or_default();
+    let watch = |name: &str, walk| {
+        let arguments = format!("-a --call-graph {walk} --duration 3s");
+        let case = record(&format!("{walk}, {name}"), &arguments, "main;outer;middle;read_zeros;read;…vfs_read");
+        Case { user: USER, memlock: 0, setup: &["beside /framed zeros 60000"], ..case }
+    };
+    let mut cases = vec![Case { user: USER, says: ADVISED, ..prof("setcap, advised", "doctor") }];
+    for walk in WALKS {
+        cases.push(Case { setcap: ADVISED, ..watch("setcap", walk) });
+        cases.push(Case { ambient, setup: &["beside /private/framed zeros 60000"], ..watch("systemd unit", walk) });
+    }
+    let granted = |case| Case { user: USER, setcap: ADVISED, ..case };
+    cases.extend([
+        granted(record("setcap, own command", "-- /framed zeros", "read_zeros;read;…vfs_read")),
+        granted(record("setcap, --wall", "--wall -- /framed nap", NAP)),
+        granted(Case { says: "yes Name kernel functions", ..prof("setcap, doctor", "doctor") }),
+        granted(Case {
+            paranoid: 3,
+            status: 1,
+            says: "sysctl kernel.perf_event_paranoid=2",
+            ..prof("setcap, paranoid 3", "record -a --duration 1s")
+        }),
+    ]);
     cases
 }
 
@@ -148,15 +188,17 @@ fn cpus() -> Vec<Case> {
 impl Case {
     pub(super) fn steps(&self) -> Vec<String> {
         let Self { user, memlock, command, .. } = self;
+        let ambient = self.ambient.replace(' ', ",");
         let sysctl = |name: &str, value: i64| format!("write /proc/sys/kernel/{name} {value}");
         let mut steps = vec![
             sysctl("perf_event_paranoid", self.paranoid.into()),
             sysctl("perf_event_mlock_kb", self.mlock_kb.into()),
             sysctl("kptr_restrict", if self.hides_kernel { 2 } else { 0 }),
+            format!("setcap /prof {}", self.setcap),
         ];
         steps.extend(self.setup.iter().map(|&step| step.to_owned()));
-        steps.push(format!("run {user} {memlock} /prof {command}"));
-        steps.extend(self.stack.map(|_| format!("run {user} {memlock} /prof fold prof.data {}", self.selection)));
+        steps.push(format!("run {user} {memlock} {ambient} /prof {command}"));
+        steps.extend(self.stack.map(|_| format!("run {user} {memlock} none /prof fold prof.data {}", self.selection)));
         steps
     }
 

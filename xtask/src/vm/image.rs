@@ -52,6 +52,7 @@ pub(super) fn build(shell: &Shell, guest: Guest, steps: &str, toolchain: Option<
     let files = folder.join("files.cpio");
     let _inside = shell.push_dir(&root);
     cmd!(shell, "chmod -R a+rX .").quiet().run()?;
+    cmd!(shell, "install -D --mode=700 framed private/framed").quiet().run()?;
     let names = cmd!(shell, "find .").quiet().read()?;
     cmd!(shell, "cpio --create --quiet --format=newc --owner=0:0 --file={files}").stdin(names).quiet().run()?;
     Ok(Image { kernel, files })
