@@ -20,17 +20,15 @@ pub(crate) struct Args {
 
 pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
     let architecture = std::env::consts::ARCH;
-    // With a target named, the flags spare build scripts and macros, which cannot be static.
-    let target = format!("{architecture}-unknown-linux-gnu");
-    cmd!(shell, "cargo build --release --locked --target {target} --target-dir target/dist/build")
-        .env("RUSTFLAGS", "-C target-feature=+crt-static")
+    // Only the last step needs the flag, so the libraries of an ordinary release build serve.
+    cmd!(shell, "cargo rustc --release --locked --target-dir target --bin prof -- -C target-feature=+crt-static")
         .run()?;
 
     let name = format!("prof-{}-{architecture}-linux", env!("CARGO_PKG_VERSION"));
     let folder = shell.current_dir().join("target/dist").join(&name);
     shell.remove_path(&folder)?;
     let prof = shell.create_dir(folder.join("bin"))?.join("prof");
-    shell.copy_file(format!("target/dist/build/{target}/release/prof"), &prof)?;
+    shell.copy_file("target/release/prof", &prof)?;
     shell.write_file(folder.join("share/man/man1/prof.1"), cmd!(shell, "{prof} man").output()?.stdout)?;
     for (language, path) in COMPLETIONS {
         shell.write_file(folder.join(path), cmd!(shell, "{prof} completions {language}").output()?.stdout)?;
