@@ -28,9 +28,19 @@ fn is_same_function(ours: &str, theirs: &str) -> bool {
     }
     let options = DemangleOptions::new().no_params().no_return_type();
     match Symbol::new(theirs).ok().and_then(|symbol| symbol.demangle_with_options(&options).ok()) {
-        Some(cpp) => ours == tidy_name(&cpp),
+        Some(cpp) => without_templates(ours) == without_templates(&tidy_name(&cpp)),
         None => ours.ends_with('…'),
     }
+}
+
+/// We respell the numbers among a template's arguments.
+fn without_templates(name: &str) -> String {
+    let mut depth = 0;
+    let is_outside = |letter: &char| {
+        depth += i32::from(*letter == '<') - i32::from(*letter == '>');
+        depth <= 0
+    };
+    name.chars().filter(is_outside).collect()
 }
 
 /// Builds `work`, of which at least `fewest_inlined` addresses must be in inlined code.
