@@ -81,14 +81,12 @@ impl<'a> Header<'a> {
         if flags.bytes().all(|flag| b"KUHGgMESp".contains(&flag)) && is_field(last_word(before).1) {
             text = before;
         }
-        if let (before, word) = last_word(text)
-            && let Some(cpu) = parse_cpu(word)
-        {
+        let (before, word) = last_word(text);
+        if let Some(cpu) = parse_cpu(word) {
             (header.cpu, text) = (cpu, before);
         }
-        if let (before, word) = last_word(text)
-            && let Some(ids) = parse_ids(word)
-        {
+        let (before, word) = last_word(text);
+        if let Some(ids) = parse_ids(word) {
             ((header.pid, header.tid), text) = (ids, before);
         }
         Self { comm: text.trim_ascii(), ..header }
