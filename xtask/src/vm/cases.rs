@@ -8,7 +8,6 @@ const ROOT: u32 = 0;
 const USER: u32 = 1000;
 const WALKS: [&str; 2] = ["fp", "dwarf"];
 const LEAF: &str = "main;outer;middle;leaf";
-const NAP: &str = "main;outer;middle;nap;…do_nanosleep";
 /// The workloads run for two seconds at 99 Hz, and emulation spends much of that on their start.
 const FEWEST_SAMPLES: u64 = 60;
 const FEWEST_PERCENT_RIGHT: u64 = 97;
@@ -47,6 +46,11 @@ pub(super) struct Case {
 
 fn record(name: &str, arguments: &str, stack: &'static str) -> Case {
     Case { stack: Some(stack), ..prof(name, &format!("record {arguments}")) }
+}
+
+fn waits(name: &str) -> Case {
+    let case = record(name, "--wall -- /framed nap", "main;outer;middle;nap;…do_nanosleep");
+    Case { selection: "--weight samples", ..case }
 }
 
 fn prof(name: &str, command: &str) -> Case {
@@ -106,7 +110,7 @@ fn permissions() -> Vec<Case> {
         as_user(2, Case { says: "user", ..record("paranoid 2, own command", "-- /framed leaf", LEAF) }),
         as_user(2, refused("paranoid 2, all CPUs", "record -a -- /framed leaf")),
         as_user(2, Case { says: "perf_event_paranoid", ..prof("paranoid 2, doctor", "doctor") }),
-        as_user(1, record("paranoid 1, --wall", "--wall -- /framed nap", NAP)),
+        as_user(1, waits("paranoid 1, --wall")),
         as_user(2, refused("paranoid 2, --wall", "record --wall -- /framed nap")),
         // Debian's kernels add this level.
         as_user(3, Case { says: "CAP_PERFMON is not enough", ..refused("paranoid 3", "record -- /framed leaf") }),
@@ -150,7 +154,7 @@ fn capabilities() -> Vec<Case> {
     let granted = |case| Case { user: USER, setcap: ADVISED, ..case };
     cases.extend([
         granted(record("setcap, own command", "-- /framed zeros", "read_zeros;read;…vfs_read")),
-        granted(record("setcap, --wall", "--wall -- /framed nap", NAP)),
+        granted(waits("setcap, --wall")),
         granted(Case { says: "yes Name kernel functions", ..prof("setcap, doctor", "doctor") }),
         granted(Case {
             paranoid: 3,
