@@ -1,0 +1,7 @@
+//! The recording format and merging, on seeded random profiles.
+
+#![cfg(test)]
+
+mod damage;
+mod profiles;
+mod properties;

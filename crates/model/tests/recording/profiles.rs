@@ -1,0 +1,155 @@
+//! Random profiles that use every column, and a form in which two can be compared.
+
+use prof_model::file::Writer;
+use prof_model::{
+    CallGraph, Clock, FrameId, ModuleKind, Problem, Process, Profile, Run, Sample, State, Symbol, Thread, Unit, Walk,
+};
+use proptest::prelude::*;
+use proptest::test_runner::{RngAlgorithm, TestRng};
+
+const NAMES: [&str; 6] = ["main", "parse", "größe<T>", "", "a;b c", "\x1b[2J"];
+const WALKS: [Walk; 10] = [
+    Walk::Imported,
+    Walk::Whole,
+    Walk::CutByDump,
+    Walk::CutByMaxStack,
+    Walk::NoFramePointer,
+    Walk::NoUnwindInfo,
+    Walk::NoUserState,
+    Walk::ThirtyTwoBit,
+    Walk::FramePointerOverwritten,
+    Walk::Lost,
+];
+const PROBLEMS: [Problem; 7] = [
+    Problem::Stripped,
+    Problem::DamagedDebugInfo,
+    Problem::Unreadable,
+    Problem::Replaced,
+    Problem::Unsupported,
+    Problem::NoJitMap,
+    Problem::KernelHidden,
+];
+
+/// A profile that grows as a recorder's does.
+pub(crate) struct Growing {
+    pub profile: Profile,
+    random: TestRng,
+}
+
+impl Growing {
+    pub(crate) fn new(seed: u8) -> Self {
+        Self { profile: Profile::default(), random: TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]) }
+    }
+
+    /// Adds rows to every table, and names or renames frames that were there before.
+    pub(crate) fn grow(&mut self) -> &Profile {
+        let Self { profile, random } = self;
+        for _ in 0..4 {
+            let kind = pick(random, [ModuleKind::User, ModuleKind::Kernel, ModuleKind::Jit]);
+            profile.add_module(pick(random, NAMES), pick(random, [&[][..], &[0, 255]]), kind);
+            if let Some(module) = maybe(random, profile.modules().map(|(id, _)| id)) {
+                profile.set_problem(module, maybe(random, PROBLEMS));
+            }
+            let module = maybe(random, profile.modules().map(|(id, _)| id));
+            let frame = profile.add_frame(module, maybe(random, [0, 0x1234, u64::MAX - 1]));
+            let symbols: Vec<Symbol> = (0..pick(random, 1..4)).map(|_| symbol(profile, random)).collect();
+            if let Some(frame) = maybe(random, profile.frames().map(|(id, _)| id)) {
+                profile.name_frame(frame, &symbols);
+            }
+            profile.stack(maybe(random, profile.stacks().map(|(id, _)| id)), frame);
+            let (name, host) = (profile.intern(pick(random, NAMES)), profile.intern(pick(random, NAMES)));
+            let (pid, tid) = (maybe(random, [0, 7]), maybe(random, [0, u32::MAX]));
+            let process = profile.add_process(Process { pid, name, host: maybe(random, [host]) });
+            profile.add_thread(Thread { process, tid, name: host });
+        }
+        for _ in 0..10 {
+            profile.samples.push(sample(profile, random));
+        }
+        profile.runs = (0..pick(random, 1..3)).map(|_| run(random)).collect();
+        profile
+    }
+}
+
+fn pick<T>(random: &mut TestRng, choices: impl IntoIterator<Item = T>) -> T {
+    let mut choices = Vec::from_iter(choices);
+    choices.swap_remove(random.next_u32() as usize % choices.len())
+}
+
+fn maybe<T>(random: &mut TestRng, choices: impl IntoIterator<Item = T>) -> Option<T> {
+    pick(random, choices.into_iter().map(Some).chain([None]))
+}
+
+fn symbol(profile: &mut Profile, random: &mut TestRng) -> Symbol {
+    let file = maybe(random, NAMES).map(|file| profile.intern(file));
+    Symbol { name: profile.intern(pick(random, NAMES)), file, line: maybe(random, [0, 12, u32::MAX]) }
+}
+
+fn sample(profile: &Profile, random: &mut TestRng) -> Sample {
+    Sample {
+        time: maybe(random, [0, 1_750_000_000_123_456_789, u64::MAX - 1]),
+        thread: maybe(random, profile.threads().map(|(id, _)| id)),
+        cpu: maybe(random, [0, u32::MAX]),
+        stack: maybe(random, profile.stacks().map(|(id, _)| id)),
+        count: pick(random, (0..20).map(|index| [0.0, 0.1, 1e15].get(index).copied().unwrap_or(1.0))),
+        period: pick(random, [0, 10_101_010, u64::MAX]),
+        walk: pick(random, WALKS),
+        state: pick(random, [State::Running, State::Blocked, State::Preempted]),
+    }
+}
+
+fn run(random: &mut TestRng) -> Run {
+    Run {
+        host: pick(random, ["", "web-1"]).to_owned(),
+        target: pick(random, ["", "all CPUs"]).to_owned(),
+        event: "cpu-clock".to_owned(),
+        unit: pick(random, [Unit::Events, Unit::Nanoseconds]),
+        frequency: maybe(random, [0, 99]),
+        call_graph: maybe(random, [CallGraph::FramePointer, CallGraph::Dwarf { dump_size: 8192 }]),
+        max_stack: maybe(random, [0, 127]),
+        clock: pick(random, [Clock::Relative, Clock::Unix]),
+        span: maybe(random, [0..0, 5..u64::MAX]),
+        lost: pick(random, 0..9),
+        throttled: pick(random, 0..9),
+        idle: pick(random, 0..9),
+        uneven_periods: pick(random, [false, true]),
+        unfinished: false,
+        notes: Vec::from_iter(maybe(random, ["A note.".to_owned()])),
+    }
+}
+
+/// All that a profile says of each sample, without any handle.
+pub(crate) fn spell(profile: &Profile) -> Vec<String> {
+    let spell_frame = |frame: FrameId| {
+        let module = profile[frame].module.map(|module| &profile[module]);
+        let module = module.map(|module| (&profile[module.path], &module.build_id, module.kind, module.problem));
+        let calls: Vec<_> = profile.calls(frame).map(|call| (call.name, call.file, call.line)).collect();
+        format!("{module:?} {:?} {calls:?}", profile[frame].address)
+    };
+    let spell_thread = |thread: Thread| {
+        let Process { pid, name, host } = profile[thread.process];
+        (host.map(|host| &profile[host]), pid, &profile[name], thread.tid, &profile[thread.name])
+    };
+    let spell_sample = |sample: &Sample| {
+        let frames: Vec<String> = profile.frames_from_leaf(sample.stack).map(spell_frame).collect();
+        let thread = sample.thread.map(|thread| spell_thread(profile[thread]));
+        format!("{:?} {thread:?} {frames:?}", Sample { thread: None, stack: None, ..*sample })
+    };
+    profile.samples.iter().map(spell_sample).collect()
+}
+
+/// A recording of a profile that grew some times, with each chunk's end and the profile as it was then.
+pub(crate) fn record(seed: u8, chunks: usize) -> (Vec<u8>, Vec<(usize, Profile)>) {
+    let write = |appended: usize, finished: bool| {
+        let (mut growing, mut bytes) = (Growing::new(seed), Vec::new());
+        let mut writer = Writer::new(&mut bytes).unwrap();
+        (0..appended).for_each(|_| writer.append(growing.grow()).unwrap());
+        if finished {
+            writer.finish(growing.grow()).unwrap();
+        }
+        (bytes, growing.profile)
+    };
+    let (whole, last) = write(chunks - 1, true);
+    let stages = (0..chunks).map(|appended| write(appended, false)).map(|(bytes, profile)| (bytes.len(), profile));
+    let stages = stages.chain([(whole.len(), last)]).collect();
+    (whole, stages)
+}
