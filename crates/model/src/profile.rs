@@ -26,7 +26,9 @@ pub struct Profile {
     pub(crate) stacks: Vec<Stack>,
     pub(crate) processes: Vec<Process>,
     pub(crate) threads: Vec<Thread>,
-    stack_ids: HashMap<Stack, StackId>,
+    /// For each stack, the first that extends it. Most have no other, and so are found without hashing.
+    first_callees: Vec<Option<StackId>>,
+    other_stacks: HashMap<Stack, StackId>,
     markers: HashMap<Marker, FrameId>,
 }
 
@@ -99,10 +101,16 @@ impl Profile {
 
     /// The stack in which `parent` calls `frame`. Equal stacks have equal handles.
     pub fn stack(&mut self, parent: Option<StackId>, frame: FrameId) -> StackId {
-        *self.stack_ids.entry(Stack { parent, frame }).or_insert_with_key(|&stack| {
+        let (stack, new) = (Stack { parent, frame }, StackId::at(self.stacks.len()));
+        let found = match parent.map(|parent| *self.first_callees[parent.index()].get_or_insert(new)) {
+            Some(first) if first == new || self[first].frame == frame => first,
+            _ => *self.other_stacks.entry(stack).or_insert(new),
+        };
+        if found == new {
             self.stacks.push(stack);
-            StackId::at(self.stacks.len() - 1)
-        })
+            self.first_callees.push(None);
+        }
+        found
     }
 
     pub fn add_process(&mut self, process: Process) -> ProcessId {
