@@ -66,7 +66,7 @@ fn record_in_empty_root(shell: &Shell, prof: &Path) -> anyhow::Result<()> {
 }
 
 fn try_sources(shell: &Shell) -> anyhow::Result<()> {
-    cmd!(shell, "cargo package --workspace --exclude xtask --locked").run()?;
+    cmd!(shell, "cargo package --workspace --locked").run()?;
     let (project, prefix) = (shell.current_dir(), tempfile::tempdir()?);
     let prefix = prefix.path();
     cmd!(shell, "cargo install --git file://{project} prof-cli --locked --debug --root {prefix} --target-dir target")

@@ -139,8 +139,8 @@ fn permissions() -> Vec<Case> {
 /// An ordinary user records a process of root's, with what the systemd unit or prof's own advice grants.
 fn capabilities() -> Vec<Case> {
     const ADVISED: &str = "cap_perfmon,cap_sys_ptrace,cap_syslog,cap_ipc_lock+ep";
-    let mut unit = include_str!("../../../contrib/prof.service").lines();
-    let ambient = unit.find(|line| line.starts_with("AmbientCapabilities=")).unwrap_or_default();
+    let unit = std::fs::read_to_string(crate::project_root().join("contrib/prof.service")).unwrap_or_default().leak();
+    let ambient = unit.lines().find(|line| line.starts_with("AmbientCapabilities=")).unwrap_or_default();
     let watch = |name: &str, walk| {
         let arguments = format!("-a --call-graph {walk} --duration 3s");
         let case = record(&format!("{walk}, {name}"), &arguments, "main;outer;middle;read_zeros;read;…vfs_read");
