@@ -57,7 +57,8 @@ fn record_in_empty_root(shell: &Shell, prof: &Path) -> anyhow::Result<()> {
     shell.copy_file(prof, root)?;
     let input: String = (0..200_000).map(|n| format!("main;f{};g{n} 1\n", n % 100)).collect();
     shell.write_file(root.join("input"), input)?;
-    cmd!(shell, "chroot {root} /prof record -F 999 --call-graph dwarf -- /prof flame input -o drawn.svg").run()?;
+    cmd!(shell, "chroot {root} /prof record -F 999 --call-graph dwarf,65528 -- /prof flame input -o drawn.svg")
+        .run()?;
     let stacks = cmd!(shell, "chroot {root} /prof fold prof.data").read()?;
     let is_whole_and_named = |stack: &str| stack.starts_with("prof;_start;") && stack.contains(";prof_flame::");
     ensure!(stacks.lines().any(is_whole_and_named), "no whole, named stack in:\n{stacks}");
