@@ -1,5 +1,6 @@
 //! Cuts a stream into chunks of whole lines.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::ops::Range;
 
@@ -65,4 +66,9 @@ pub(super) fn lines(chunk: &[u8]) -> impl Iterator<Item = Range<usize>> + '_ {
         let start = end - line.len();
         start..start + line.trim_ascii_end().len()
     })
+}
+
+/// As [`String::from_utf8_lossy`], which alone is several times slower on valid text.
+pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }

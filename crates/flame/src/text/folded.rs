@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use prof_model::{Profile, Run, Sample, StackId, tidy_name};
 
+use super::chunks::decode;
 use super::layout::is_comment;
 use super::scan::{Line, Reader};
 use super::tables::{Samples, Step, Tables};
@@ -88,7 +89,7 @@ impl Reader for Folded {
     }
 
     fn parse(&mut self, piece: &[u8]) -> Step {
-        let text = String::from_utf8_lossy(piece);
+        let text = decode(piece);
         // A mark such as `_[k]` stays with its name.
         let (name, suffix) = text.split_at(text.rfind("_[").filter(|at| text.len() - at == 4).unwrap_or(text.len()));
         let symbol = match suffix {

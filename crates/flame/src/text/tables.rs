@@ -84,7 +84,9 @@ impl Tables {
             } else {
                 stack = self.push_inlined(stack, steps);
             }
-            self.last.extend(stack.into_iter().flat_map(|stack| steps.iter().map(move |&step| (step, stack))));
+            if let Some(stack) = stack {
+                self.last.extend(steps.iter().map(|&step| (step, stack)));
+            }
         }
         stack
     }

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use prof_model::{FrameId, Marker, ModuleKind, Run, Sample, Symbol, printable};
 
+use super::chunks::decode;
 use super::layout::is_comment;
 use super::scan::{Line, Reader};
 use super::tables::{Samples, Step, Tables};
@@ -136,7 +137,7 @@ impl Script {
 
     /// Any line but a frame under a tab.
     fn add_other(&mut self, line: Line) {
-        let text = String::from_utf8_lossy(line.text);
+        let text = decode(line.text);
         if is_comment(line.text) {
             self.add_comment(&text);
         } else if let Some(header) = Header::parse(&text) {
@@ -249,7 +250,7 @@ impl Reader for Script {
     }
 
     fn parse(&mut self, piece: &[u8]) -> Option<Entry> {
-        FrameLine::parse(&String::from_utf8_lossy(piece)).map(|line| self.entry(&line))
+        FrameLine::parse(&decode(piece)).map(|line| self.entry(&line))
     }
 
     fn add(&mut self, line: Line, mut pieces: impl ExactSizeIterator<Item = Option<Entry>>) {
