@@ -7,6 +7,12 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
     let _strict = shell.push_env("CI", "true");
     cmd!(shell, "cargo fmt --all --check").run()?;
     cmd!(shell, "cargo clippy --workspace --all-targets --all-features --locked -- -D warnings").run()?;
+    cmd!(shell, "cargo fmt --manifest-path fuzz/Cargo.toml --check").run()?;
+    cmd!(
+        shell,
+        "cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings"
+    )
+    .run()?;
     cmd!(shell, "shellcheck .ci/run").run()?;
     cmd!(shell, "npm ci --no-audit --no-fund").run()?;
     cmd!(shell, "npm run --silent lint").run()?;
