@@ -41,9 +41,12 @@ pub(super) fn follow<'a>(
     let (mut first_gap, mut callee) = (None, None);
     let ending = loop {
         let keeps_frame_pointer = place.rule.frame_record.is_some();
-        if place.rule.step == Step::Root
-            || (!keeps_frame_pointer && matches!(place.entry(), Entry::Main | Entry::Starter))
-        {
+        // Whatever calls `main` is a starter, also in a C library that we do not know.
+        let is_entry = || {
+            matches!(place.entry(), Entry::Main | Entry::Starter)
+                || callee.is_some_and(|callee: Place<'_>| callee.entry() == Entry::Main)
+        };
+        if place.rule.step == Step::Root || (!keeps_frame_pointer && is_entry()) {
             break Ending::Whole;
         }
         let address = callers.next();
@@ -51,9 +54,7 @@ pub(super) fn follow<'a>(
             let is_full = address.is_none() && state.chain_is_full;
             let is_leaf = matches!(place.address, CodeAddress::Instruction(_));
             break match place.entry() {
-                Entry::Main | Entry::Starter => Ending::Whole,
-                // Whatever calls `main` is a starter, also in a C library that we do not know.
-                _ if callee.is_some_and(|callee: Place<'_>| callee.entry() == Entry::Main) => Ending::Whole,
+                _ if is_entry() => Ending::Whole,
                 _ if is_full && keeps_frame_pointer => Ending::Full,
                 // A leaf can be assembly that has put something else in the register.
                 Entry::WhereChainEnds if address.is_none() && keeps_frame_pointer && !is_leaf => Ending::Whole,

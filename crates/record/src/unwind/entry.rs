@@ -7,7 +7,9 @@ use foldhash::HashMap;
 use prof_symbols::{Binary, ElfAddress};
 
 use super::arch;
+use super::cfi::Cfi;
 use super::frame::CodeAddress;
+use super::row::Recover;
 use super::rules::code_at;
 
 /// `std::thread::_M_start_thread`, which hands libstdc++'s hidden start routine to `pthread_create`.
@@ -44,23 +46,21 @@ struct Landmarks {
     makecontext: Option<Range<u64>>,
     /// Before glibc 2.34, threads have a library of their own.
     starts_threads: bool,
+    /// `_start`, which takes the address of `main`.
+    start_code: Option<Range<u64>>,
 }
 
 impl Entries {
-    /// `describe` says whether the address is in Go code, and where CFI says its function lies.
-    pub(super) fn at(
-        &self,
-        address: CodeAddress,
-        binary: &Binary,
-        describe: impl FnOnce() -> (bool, Option<Range<u64>>),
-    ) -> Entry {
-        *self.known.borrow_mut().entry(address.inside()).or_insert_with(|| match describe() {
-            (true, _) => Entry::WhereChainEnds,
-            (false, function) => self.recognise(address, binary, function),
+    pub(super) fn at(&self, address: CodeAddress, binary: &Binary, cfi: &Cfi, is_go: bool) -> Entry {
+        *self.known.borrow_mut().entry(address.inside()).or_insert_with(|| {
+            match cfi.in_eh_frame(address.inside()).map(|described| described.function) {
+                None if is_go => Entry::WhereChainEnds,
+                function => self.recognise(address, binary, cfi, function),
+            }
         })
     }
 
-    fn recognise(&self, address: CodeAddress, binary: &Binary, function: Option<Range<u64>>) -> Entry {
+    fn recognise(&self, address: CodeAddress, binary: &Binary, cfi: &Cfi, function: Option<Range<u64>>) -> Entry {
         let name = binary.symbol_at(ElfAddress(address.inside())).map(|(name, _)| name);
         match name {
             Some("main") => return Entry::Main,
@@ -75,7 +75,7 @@ impl Entries {
             Some("start_thread" | "start") | None => {}
             Some(_) => return Entry::None,
         }
-        let landmarks = self.landmarks.get_or_init(|| Landmarks::of(binary));
+        let landmarks = self.landmarks.get_or_init(|| Landmarks::of(binary, cfi));
         let refers_to = |code: &Range<u64>, target: u64| {
             arch::refers_to(&code_at(binary, code.start, code.end.saturating_sub(code.start)), code.start, target)
         };
@@ -83,6 +83,11 @@ impl Entries {
             || landmarks.makecontext.as_ref().is_some_and(|code| refers_to(code, address.next()))
         {
             return Entry::Starter;
+        }
+        if let (Some(start_code), Some(function)) = (&landmarks.start_code, &function)
+            && refers_to(start_code, function.start)
+        {
+            return Entry::Main;
         }
         let is_starter = match function {
             Some(function) => {
@@ -99,10 +104,13 @@ impl Entries {
 }
 
 impl Landmarks {
-    fn of(binary: &Binary) -> Self {
+    fn of(binary: &Binary, cfi: &Cfi) -> Self {
         let is_libc = binary.symbol_named("__libc_start_main").is_some();
         let in_libc = |name| is_libc.then(|| binary.symbol_named(name)).flatten().map(|range| range.start);
+        let start = cfi.in_eh_frame(binary.entry().0);
+        let start = start.filter(|start| start.row.rule(arch::RA) == Some(&Recover::Undefined));
         Self {
+            start_code: start.map(|start| start.function),
             setjmp: in_libc("_setjmp"),
             exits: ["exit", "pthread_exit"].into_iter().filter_map(in_libc).collect(),
             std_thread_starter: binary.symbol_named(STD_THREAD_STARTER),

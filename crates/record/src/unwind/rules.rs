@@ -115,10 +115,7 @@ impl Rules {
     }
 
     pub(super) fn entry(&self, address: CodeAddress) -> Entry {
-        self.entries.at(address, &self.binary, || {
-            let function = self.cfi().in_eh_frame(address.inside()).map(|described| described.function);
-            (self.is_go && function.is_none(), function)
-        })
+        self.entries.at(address, &self.binary, self.cfi(), self.is_go)
     }
 
     /// Whether the call before `return_address` goes to a function of this file that cannot hand over to generated code.

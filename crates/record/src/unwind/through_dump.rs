@@ -51,7 +51,7 @@ fn walk_tracking<'a>(
     let dump = state.dump();
     // Each call takes stack. More frames than the dump has words means that the rules go round in a circle.
     let most_frames = dump.bytes.len() / 8 + 2;
-    let mut in_trampoline = false;
+    let (mut in_trampoline, mut callee) = (false, None::<Place<'_>>);
     loop {
         // Stopping where the chain would keeps shallow stacks and deep ones on one root.
         if place.rule.step == Step::Root || (state.relies_on_chain && place.ends_chain()) {
@@ -68,7 +68,7 @@ fn walk_tracking<'a>(
         };
         let caller = address.and_then(|address| {
             let rises = match (place.address, stack_pointer, registers.get(arch::SP)) {
-                _ if place.rule.is_signal_frame => true,
+                (_, before, after) if place.rule.is_signal_frame => before != after,
                 (CodeAddress::Return(_), Some(before), Some(after)) => after > before,
                 (CodeAddress::Instruction(_), Some(before), Some(after)) => after >= before,
                 _ => true,
@@ -82,11 +82,16 @@ fn walk_tracking<'a>(
             let caller = (rises && frames.len() < most_frames).then(|| locate(address)).flatten();
             caller.filter(|caller| !place.is_cut_off_from(caller)).ok_or(Stuck::NoRule)
         });
-        let caller = caller.map_err(|why| Stop { place, why, stack_pointer, frame_pointer })?;
+        let caller = match caller {
+            Ok(caller) => caller,
+            // Not every C library says that the caller of its starter is the root.
+            Err(_) if callee.is_some_and(|callee| callee.entry() == Entry::Starter) => return Ok(()),
+            Err(why) => return Err(Stop { place, why, stack_pointer, frame_pointer }),
+        };
         // On x86-64, the code that `python -X perf` generates only aligns the stack.
         in_trampoline =
             cfg!(target_arch = "x86_64") && caller.is_generated() && place.entry() == Entry::PythonEvaluator;
-        place = caller;
+        (callee, place) = (Some(place), caller);
         frames.push(Walked::Frame(place.frame));
     }
 }

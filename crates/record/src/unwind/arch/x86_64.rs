@@ -126,9 +126,12 @@ pub(crate) fn signal_row(code: &[u8]) -> Option<Row> {
 
 /// Whether `code`, which lies at `address`, calls `target` or takes its address.
 pub(crate) fn refers_to(code: &[u8], address: u64, target: u64) -> bool {
-    (0..code.len()).any(|at| {
-        let next_instruction = address.wrapping_add(at as u64 + 4);
-        let displacement = code[at..].first_chunk().map(|&bytes| i32::from_le_bytes(bytes));
-        displacement.is_some_and(|displacement| next_instruction.wrapping_add_signed(displacement.into()) == target)
-    })
+    // mov rdi, target, in code that is not position-independent.
+    let is_argument = |code: &[u8]| matches!(*code, [0x48, 0xc7, 0xc7, a, b, c, d] if u64::from(u32::from_le_bytes([a, b, c, d])) == target);
+    code.windows(7).any(is_argument)
+        || (0..code.len()).any(|at| {
+            let next_instruction = address.wrapping_add(at as u64 + 4);
+            let displacement = code[at..].first_chunk().map(|&bytes| i32::from_le_bytes(bytes));
+            displacement.is_some_and(|displacement| next_instruction.wrapping_add_signed(displacement.into()) == target)
+        })
 }
