@@ -1,0 +1,14 @@
+//! Stacks and names of programs whose call trees are known, sampled through the real kernel.
+
+#![cfg(test)]
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod binaries;
+mod depth;
+mod fixture;
+mod hostile;
+mod runtimes;
+mod verdict;
+mod walks;

@@ -1,0 +1,49 @@
+//! What prof says of its own stacks. The advice on depth and on runtimes is tested with those.
+
+use crate::fixture::{FRAME_POINTERS, NO_FRAME_POINTERS, built, record};
+use crate::support::{Folder, have, may_sample};
+
+#[test]
+fn a_healthy_profile_gets_one_line() {
+    let Some(folder) = built("chain", &format!("-static {FRAME_POINTERS} -DMILLISECONDS=500")) else { return };
+    let said = folder.sh("$PROF record --no-flame -e cpu-clock:u -F 499 ./work").ok().stderr;
+    let verdict: Vec<_> = said.lines().skip_while(|line| !line.contains("of stacks whole")).collect();
+    assert!(matches!(verdict[..], [_, written] if written.starts_with("Wrote ")), "{said}");
+}
+
+#[test]
+fn missing_frame_pointers_name_the_binary_and_each_fix_wherever_the_profile_is_shown() {
+    let Some(folder) = built("deep", &format!("{NO_FRAME_POINTERS} -DPAD=512")) else { return };
+    let problem = "are broken by missing frame pointers in work.";
+    let recorded = record(&folder, "fp", "./work 50").says(problem).says("--call-graph dwarf");
+    recorded.says(FRAME_POINTERS).says("-C force-frame-pointers=yes");
+    for command in ["report", "flame"] {
+        let shown = folder.prof(&[command, "prof.data"]).ok().stdout;
+        assert!(shown.split_whitespace().collect::<Vec<_>>().join(" ").contains(problem), "{shown}");
+    }
+}
+
+#[test]
+fn a_stripped_binary_is_told_its_debug_file() {
+    let Some(folder) = built("chain", "-s -Wl,--build-id=0x0123456789abcdef") else { return };
+    record(&folder, "dwarf", "./work").says("symbols are missing for work").says(".build-id/01/23456789abcdef.debug");
+}
+
+#[test]
+fn damaged_debug_information_costs_a_warning_and_no_names() {
+    let Some(folder) = built("chain", "-g").filter(|_| have(&["objcopy"])) else { return };
+    folder.sh("yes | head -c 999 >rubbish && objcopy --update-section .debug_info=rubbish work").ok();
+    record(&folder, "dwarf", "./work").shows_the_chain().says("The debug information of work is damaged");
+}
+
+#[test]
+fn an_empty_profile_says_why() {
+    if may_sample() {
+        let folder = Folder::default();
+        let sleeper = folder.start("sleep 60");
+        let attach = format!("$PROF record --no-flame -p {} -F", sleeper.0.id());
+        folder.sh(&format!("until grep -q '(sleep) S' /proc/{}/stat; do sleep 0.01; done", sleeper.0.id())).ok();
+        folder.sh(&format!("{attach} 999 --duration 200ms")).says("No samples.").says("it slept or waited");
+        folder.sh(&format!("{attach} 2 --duration 10ms")).says("too short for 2 samples a second");
+    }
+}
