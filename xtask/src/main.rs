@@ -7,6 +7,7 @@ mod redis;
 mod release;
 mod screenshots;
 mod soak;
+mod stacks;
 mod vm;
 
 use std::path::Path;
@@ -25,6 +26,8 @@ enum Task {
     Screenshots,
     /// Record a storm of short processes for ten minutes, and check descriptors and memory
     Soak(soak::Args),
+    /// Tabulate whole stacks and named frames of real programs, beside perf's
+    Stacks(stacks::Args),
     /// Run live tests in QEMU guests: ordinary users, Linux 6.1, an offline CPU, aarch64
     Vm(vm::Args),
     /// Pack a static binary with its manual page and completions
@@ -39,6 +42,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&shell, &args),
         Task::Screenshots => screenshots::run(&shell),
         Task::Soak(args) => soak::run(&shell, &args),
+        Task::Stacks(args) => stacks::run(&shell, &args),
         Task::Vm(args) => vm::run(&shell, &args),
         Task::Dist(args) => dist::run(&shell, &args),
     }
