@@ -47,11 +47,11 @@ fn rotated_files_are_complete_adjacent_and_add_up_to_the_cpu_time() {
 #[test]
 fn intervals_outside_the_window_are_not_read() {
     let Some(folder) = with(&["spin"]) else { return };
-    folder.sh("$PROF record --rotate 250ms -o parts -- sh -c './spin 200; sleep 3; ./spin 200'").ok();
+    folder.sh("$PROF record --rotate 250ms -o parts -- sh -c './spin 200; sleep 4; ./spin 200'").ok();
     let (start, end) = ("--until 0.25", "--since -0.25");
     let fold = |flags: &str| folder.sh(&format!("$PROF fold parts {flags}")).ok();
     let before = [start, end].map(|flags| fold(flags).stdout);
-    folder.sh("third=$(ls parts/* | sed -n 3p); cp -p $third was; echo '\0' >$third; touch -r was $third").ok();
+    folder.sh("third=$(ls parts/* | sed -n 3p); head -c 99 /dev/zero >$third; touch -d 2020-01-01 $third").ok();
     fold("").says("left out");
     for (flags, before) in [start, end].into_iter().zip(before) {
         let after = fold(flags);
