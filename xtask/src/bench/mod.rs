@@ -43,6 +43,8 @@ enum Row {
     Lost,
     /// What sampling at 10 kHz costs the target
     Slowdown,
+    /// What --wall costs a target that does nothing but switch
+    Wall,
     /// Recording ten times the samples, and ten times the processes
     Growth,
     /// The size and speed of a large HTML page
@@ -67,6 +69,7 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
             Row::Draw => reading::draw,
             Row::Lost => recording::lost,
             Row::Slowdown => recording::slowdown,
+            Row::Wall => recording::wall,
             Row::Growth => recording::growth,
             Row::Viewer => viewer::scale,
             Row::Replay => continue,

@@ -154,6 +154,18 @@ pub(super) fn slowdown(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     Ok(walks.into_iter().flatten().collect())
 }
 
+pub(super) fn wall(bench: &Bench) -> anyhow::Result<Vec<Line>> {
+    fs::write(bench.path("switches.c"), include_str!("switches.c"))?;
+    bench.run("cc -O2 -fno-omit-frame-pointer -o switches switches.c")?;
+    let target = format!("./switches {}", bench.scaled(1e6));
+    let time = |profiler: &str| Ok(bench.output(&format!("{profiler} {target}"))?.parse::<f64>()?);
+    let record = |flag: &str| time(&format!("\"$PROF\" record --wall {flag} --"));
+    let [alone, by_pointer, by_tables] =
+        bench.alternate([&|| time(""), &|| record("-g"), &|| record(DWARF)]).map(|rounds| rounds.median(|&time| time));
+    let line = |work, time| Line::beside(work, Unit::Seconds, time, ("alone", alone.clone()), Target::None);
+    Ok(vec![line("`--wall`, frame pointers: one context switch", by_pointer), line("The same, DWARF", by_tables)])
+}
+
 pub(super) fn growth(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     build_busy(bench)?;
     let (steps, count) = (bench.scaled(5000.0), bench.scaled(5000.0));

@@ -70,6 +70,7 @@ impl Unit {
     fn show(self, figure: &Figure) -> String {
         match (self, figure) {
             (_, Err(_)) => "did not run".to_owned(),
+            (Self::Seconds, &Ok(seconds)) if seconds < 1e-3 => format!("{} µs", short(seconds * 1e6)),
             (Self::Seconds, &Ok(seconds)) if seconds < 1.0 => format!("{} ms", short(seconds * 1e3)),
             (Self::Seconds, &Ok(seconds)) => format!("{} s", short(seconds)),
             (Self::Bytes, &Ok(bytes)) => format!("{} MB", short(bytes / 1e6)),
