@@ -33,7 +33,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("DWARF, rustc", command("rustc", "-O --crate-type lib generic.rs"), dwarf, 100_000),
     ] {
         let mut options = Options::new(Target::Children);
-        (options.call_graph, options.rate) = (call_graph, Rate::Frequency(1999));
+        (options.call_graph, options.rate) = (call_graph, Rate::Frequency(4999));
         let capture = Capture::of(&mut command, options)?;
         // A minute of the whole machine, then a tenth of the samples and a tenth of the processes.
         for (processes, samples) in [(2000, 1_500_000), (2000, 150_000), (200, 1_500_000)] {
@@ -67,13 +67,13 @@ fn maze() -> Result<String, std::fmt::Error> {
         write!(rooms, "room{room},")?;
     }
     writeln!(source, "void (*rooms[])(word, int) = {{{rooms}}};")?;
-    Ok(source + "int main(void) { for (word path = 0; path < 150000; path++) room0(path, 23); }")
+    Ok(source + "int main(void) { for (word path = 0; path < 60000; path++) room0(path, 23); }")
 }
 
 /// Keeps every stage of rustc busy for some seconds.
 fn generic_code() -> Result<String, std::fmt::Error> {
     let mut source = String::new();
-    for number in 0..40 {
+    for number in 0..12 {
         writeln!(
             source,
             "#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)] pub struct Key{number}(String, [u8; {number}]);

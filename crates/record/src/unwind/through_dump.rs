@@ -101,6 +101,10 @@ fn step(tracking: Tracking, at: &Place<'_>, registers: &mut Registers, dump: &Du
     match (at.rule.step, at.rules, at.rule.frame_record) {
         (Step::FramePointer, _, _) => by_frame_record(arch::FRAME_RECORD_ENDS_FRAME.then_some(16), registers, dump),
         (_, _, Some(distance)) if registers.get(arch::SP).is_none() => by_frame_record(Some(distance), registers, dump),
+        // The commonest rule of all needs no lookup.
+        (Step::Plain, _, Some(16)) if tracking == Tracking::Few && arch::FRAME_RECORD_ENDS_FRAME => {
+            by_frame_record(Some(16), registers, dump)
+        }
         (Step::Plain, Some(rules), _) if tracking == Tracking::Few => {
             rules.step_fast(at.address, registers, dump).map(CodeAddress::Return)
         }
