@@ -22,7 +22,8 @@ pub(super) struct Totals {
 
 impl Totals {
     pub(super) fn plus(mut self, profile: &Profile) -> Self {
-        self.samples += profile.samples.len() as u64;
+        // A row of waits stands for several.
+        self.samples += profile.samples.iter().map(|sample| sample.count).sum::<f64>() as u64;
         self.nanoseconds += profile.span().map_or(0, |span| span.end.saturating_sub(span.start));
         for run in &profile.runs {
             (self.lost, self.throttled) = (self.lost + run.lost, self.throttled + run.throttled);
