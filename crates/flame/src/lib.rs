@@ -26,5 +26,5 @@ pub mod tree;
 mod verdict;
 mod weight;
 
-pub use verdict::{Finding, Shares, Verdict};
+pub use verdict::{Finding, Verdict};
 pub use weight::{Amount, Weight};

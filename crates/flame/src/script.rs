@@ -6,6 +6,7 @@ use prof_model::{FrameId, Profile, Sample};
 
 /// How many decimals a time has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Precision {
     Microseconds,
     Nanoseconds,

@@ -34,6 +34,7 @@ pub struct Profile {
 
 /// A frame as outputs show it: one function, inlined or not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Call<'a> {
     /// The function; without one, its module's label or `[unknown]`.
     pub name: &'a str,

@@ -31,6 +31,7 @@ impl Default for Sample {
 
 /// How the walk from a sample's leaf towards its root ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Walk {
     /// Another tool walked the stack and did not say.
     Imported,
@@ -100,6 +101,7 @@ pub struct Symbol {
 
 /// A frame that stands for frames which are missing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Marker {
     /// The root is missing.
     Truncated,
@@ -123,6 +125,7 @@ impl Marker {
 
 /// A binary, a library, the kernel, one of its modules, or the code that one process generated.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Module {
     pub path: StrId,
     /// Empty if there is none.
@@ -142,6 +145,7 @@ pub enum ModuleKind {
 
 /// Why frames of a module may lack names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Problem {
     /// It has no symbol table, and no debug file was found.
     Stripped,

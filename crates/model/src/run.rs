@@ -42,6 +42,7 @@ impl Run {
 
 /// What a sample's period counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Unit {
     #[default]
     Events,
@@ -50,6 +51,7 @@ pub enum Unit {
 
 /// Where times count from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Clock {
     /// From an unknown moment, such as a boot.
     #[default]
@@ -59,6 +61,7 @@ pub enum Clock {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum CallGraph {
     FramePointer,
     /// By call frame information, over a copy of this many bytes of the stack.

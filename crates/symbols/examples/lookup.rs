@@ -16,7 +16,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for line in io::stdin().lines() {
         let address = u64::from_str_radix(line?.trim().trim_start_matches("0x"), 16)?;
         writeln!(out, "{address:#x}")?;
-        for Name { function, file, line } in names.lookup(ElfAddress(address)) {
+        for Name { function, file, line, .. } in names.lookup(ElfAddress(address)) {
             writeln!(out, "\t{function}\t{}:{}", file.unwrap_or_default(), line.unwrap_or(0))?;
         }
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use prof_model::Problem;
 
+use crate::Name;
 use crate::elf::build_id_in;
 use crate::spelling::{Binding, alias_rank, demangle, without_clone_marks};
 
@@ -22,7 +23,6 @@ pub struct KernelNames {
 struct Line<'a> {
     kind: &'a str,
     name: &'a str,
-    module: Option<&'a str>,
 }
 
 impl KernelNames {
@@ -55,19 +55,18 @@ impl KernelNames {
         for index in 0..self.symbols.len() {
             let start = self.symbols[index].1;
             if self.text.as_bytes().get(start..start + 4).is_some_and(|line| line.ends_with(b"_R"))
-                && let Some(Line { kind, name, module }) = self.line(start)
+                && let Some(Line { kind, name }) = self.line(start)
                 && let Some(name) = demangle(without_clone_marks(name))
             {
-                let module = module.map(|module| format!("\t[{module}]")).unwrap_or_default();
-                let line = format!("\n{kind} {name}{module}\n");
+                let line = format!("\n{kind} {name}\n");
                 self.symbols[index].1 = self.text.len() + 1;
                 self.text.push_str(&line);
             }
         }
     }
 
-    /// The function around an address, and its module if it is in one. A BPF program's is `bpf`.
-    pub fn lookup(&self, address: u64) -> Option<(&str, Option<&str>)> {
+    /// The function around an address.
+    pub fn lookup(&self, address: u64) -> Option<Name> {
         let before = &self.symbols[..self.symbols.partition_point(|&(start, _)| start <= address)];
         let &(start, _) = before.last().filter(|(start, _)| address - start < MAX_FUNCTION_SIZE)?;
         let aliases = before.iter().rev().take_while(|symbol| symbol.0 == start).filter_map(|&(_, at)| self.line(at));
@@ -81,7 +80,7 @@ impl KernelNames {
             Some(((is_boundary(line.name), alias_rank(line.name, binding)), line))
         });
         let (_, line) = ranked.min_by_key(|&(rank, _)| rank)?;
-        Some((without_clone_marks(line.name), line.module))
+        Some(Name::bare(without_clone_marks(line.name).into()))
     }
 
     pub fn address_of(&self, name: &str) -> Option<u64> {
@@ -94,10 +93,7 @@ impl KernelNames {
 
     fn line(&self, start: usize) -> Option<Line<'_>> {
         let (kind, rest) = self.text.get(start..)?.lines().next()?.split_once(' ')?;
-        Some(match rest.split_once('\t') {
-            Some((name, module)) => Line { kind, name, module: Some(module.trim_matches(['[', ']'])) },
-            None => Line { kind, name: rest, module: None },
-        })
+        Some(Line { kind, name: rest.split_once('\t').map_or(rest, |(name, _module)| name) })
     }
 }
 
@@ -141,16 +137,17 @@ mod tests {
                 .to_owned(),
         );
         for (address, expected) in [
-            (0x8100_0010, Some(("__first", None))),
-            (0x8100_0110, Some(("__x64_sys_getpid", None))),
-            (0x8100_0210, Some(("copy", None))),
+            (0x8100_0010, Some("__first")),
+            (0x8100_0110, Some("__x64_sys_getpid")),
+            (0x8100_0210, Some("copy")),
             (0x8100_0310, None),
             (0x8200_0000, None),
-            (0xc000_1010, Some(("bpf_prog_6deef7357e7b4530_filter", Some("bpf")))),
-            (0xc000_2010, Some(("binder::poll", Some("binder")))),
+            (0xc000_1010, Some("bpf_prog_6deef7357e7b4530_filter")),
+            (0xc000_2010, Some("binder::poll")),
             (0xc100_0000, None),
         ] {
-            assert_eq!(kernel.lookup(0xffff_ffff_0000_0000 | address), expected);
+            let name = kernel.lookup(0xffff_ffff_0000_0000 | address);
+            assert_eq!(name.map(|name| name.function).as_deref(), expected);
         }
         assert_eq!(kernel.address_of("_stext"), Some(0xffff_ffff_8100_0000));
         assert_eq!(kernel.address_of("_st"), None);

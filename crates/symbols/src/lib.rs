@@ -46,6 +46,7 @@ pub struct ElfAddress(pub u64);
 
 /// A function as every output spells it, and the line that it was running.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Name {
     pub function: Arc<str>,
     pub file: Option<Arc<str>>,

@@ -16,6 +16,7 @@ pub(super) fn filter_error(error: FilterError, profile: &Profile) -> anyhow::Err
         FilterError::NothingLeft(criterion) => {
             anyhow!("{} leaves no samples: {}", flag(criterion), hint(criterion, profile))
         }
+        _ => error.into(),
     }
 }
 
@@ -30,6 +31,7 @@ fn flag(criterion: Criterion) -> &'static str {
         Criterion::Space => "--space",
         Criterion::Focus => "--focus",
         Criterion::Ignore => "--ignore",
+        _ => "the selection",
     }
 }
 
@@ -67,6 +69,7 @@ fn hint(criterion: Criterion, profile: &Profile) -> String {
         Criterion::Space => "none was taken there; folded text marks the kernel only if made with --kernel".to_owned(),
         Criterion::Focus => "no function's name matches; prof report lists them".to_owned(),
         Criterion::Ignore => "every stack has a function that matches; to drop frames alone, use --hide".to_owned(),
+        _ => "choose more".to_owned(),
     }
 }
 

@@ -44,7 +44,7 @@ pub struct Change {
     /// `after - before`
     pub points: f64,
     /// `None` where the weights are not counts of samples.
-    pub beyond_noise: Option<bool>,
+    beyond_noise: Option<bool>,
 }
 
 impl Diff {

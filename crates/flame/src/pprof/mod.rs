@@ -22,7 +22,7 @@ pub struct Description<'a> {
     /// Whether each sample has its period as a second value, after its count.
     pub has_periods: bool,
     /// The value that a reader shows first.
-    pub weight: Weight,
+    weight: Weight,
     /// Nanoseconds since the Unix epoch.
     pub start: Option<u64>,
     pub duration: u64,

@@ -38,6 +38,7 @@ pub enum Space {
 
 /// A field of a [`Filter`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Criterion {
     Host,
     Process,
@@ -51,6 +52,7 @@ pub enum Criterion {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum FilterError {
     #[error("the input does not record what the {0:?} criterion asks about")]
     NotRecorded(Criterion),

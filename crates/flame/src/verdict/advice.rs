@@ -122,6 +122,7 @@ fn walk_advice(walk: Walk, culprits: &Culprits<'_>, run: &Run) -> Option<(String
         (Walk::ThirtyTwoBit, _) => {
             (format!("are of 32-bit code in {names}, which prof does not walk"), "Profile a 64-bit build.".to_owned())
         }
+        _ => return Some((format!("break in {names}"), None)),
     };
     Some((fault, Some(fix)))
 }

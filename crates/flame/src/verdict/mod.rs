@@ -19,7 +19,7 @@ pub struct Verdict {
     pub summary: String,
     /// Empty for a healthy profile.
     pub findings: Vec<Finding>,
-    pub shares: Shares,
+    shares: Shares,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -33,15 +33,14 @@ pub struct Finding {
 
 /// Percentages. Those of stacks are absent when another tool walked them.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Shares {
-    pub whole_stacks: Option<f64>,
-    pub cut_by_dump_size: Option<f64>,
-    pub cut_by_max_stack: Option<f64>,
-    pub missing_frame_pointers: Option<f64>,
-    pub broken_otherwise: Option<f64>,
-    pub unnamed_frames: f64,
-    pub lost_samples: f64,
+struct Shares {
+    whole_stacks: Option<f64>,
+    cut_by_dump_size: Option<f64>,
+    cut_by_max_stack: Option<f64>,
+    missing_frame_pointers: Option<f64>,
+    broken_otherwise: Option<f64>,
+    unnamed_frames: f64,
+    lost_samples: f64,
 }
 
 impl Verdict {

@@ -123,7 +123,7 @@ fn kernel_name(names: &KernelNames, anchor: Option<(&Anchor, Option<u64>)>, addr
             anchor.image.contains(&address).then_some(address.wrapping_sub(anchor.address).wrapping_add(now?))?
         }
     };
-    names.lookup(address).map(|(function, _module)| Name { function: function.into(), file: None, line: None })
+    names.lookup(address)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -58,8 +58,8 @@ impl Plan {
             changes_apart: true,
             shrunk: 0,
             dump_size: match options.call_graph {
-                CallGraph::FramePointer => FRAME_POINTER_DUMP,
                 CallGraph::Dwarf { dump_size } => dump_size.clamp(8, LARGEST_DUMP).next_multiple_of(8),
+                _ => FRAME_POINTER_DUMP,
             },
             cpus: scope.online_cpus.len() as u64,
             starts_at_exec: matches!(scope.tasks, Tasks::Children),

@@ -79,7 +79,7 @@ impl Codes {
             build_id => Identity::BuildId(build_id.to_vec()),
         };
         self.of_file((file.path.clone(), identity, None), |code| {
-            code.rules = (binary.is_native() && binary.is_64_bit()).then(|| Rules::new(binary.clone()));
+            code.rules = binary.is_native().then(|| Rules::new(binary.clone()));
             code.namer = Some(Namer::of_file(binary, file.path.clone(), file.root.clone()));
         })
     }

@@ -30,6 +30,7 @@ pub struct Binary {
 
 /// The contents of a section, and the ELF address of its first byte.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Section {
     pub address: u64,
     pub data: Arc<[u8]>,
@@ -54,7 +55,7 @@ impl Binary {
         &self.headers.build_id
     }
 
-    pub fn is_64_bit(&self) -> bool {
+    pub(crate) fn is_64_bit(&self) -> bool {
         self.headers.is_64_bit
     }
 

@@ -126,6 +126,6 @@ fn inspection_tells_builds_apart() {
 fn running_kernel() {
     let Ok(kernel) = KernelNames::load() else { return skip("the kernel hides its addresses from this user") };
     let address = kernel.address_of("schedule").unwrap();
-    assert_eq!(kernel.lookup(address + 4), Some(("schedule", None)));
+    assert_eq!(&*kernel.lookup(address + 4).unwrap().function, "schedule");
     assert_eq!(kernel.lookup(0x1000), None);
 }
