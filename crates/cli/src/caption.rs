@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use prof_flame::{Amount, Weight};
-use prof_model::{Clock, Profile, Run};
+use prof_model::{Profile, Run};
 
 const LONGEST_TARGET: usize = 60;
 
@@ -46,12 +46,7 @@ fn when(profile: &Profile) -> Option<String> {
     })
 }
 
-/// Whether the profile's times say what time of day it was.
-pub(crate) fn has_dates(profile: &Profile) -> bool {
-    !profile.runs.is_empty() && profile.runs.iter().all(|run| run.clock == Clock::Unix)
-}
-
 pub(crate) fn local_time(profile: &Profile, time: u64) -> Option<String> {
-    let timestamp = Timestamp::from_nanosecond(time.into()).ok().filter(|_| has_dates(profile))?;
+    let timestamp = Timestamp::from_nanosecond(time.into()).ok().filter(|_| profile.has_dates())?;
     Some(timestamp.to_zoned(TimeZone::system()).strftime("%F %T %Z").to_string())
 }

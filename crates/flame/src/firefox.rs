@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use fxprof_processed_profile as fx;
-use prof_model::{Clock, ProcessId, Profile, Sample, StackId, State, ThreadId, Unit};
+use prof_model::{ProcessId, Profile, Sample, StackId, State, ThreadId, Unit};
 
 use crate::Weight;
 use crate::kind::Kind;
@@ -48,7 +48,7 @@ impl<'a> Export<'a> {
         let running = profile.samples.iter().find(|sample| sample.state == State::Running && periods_are_times);
         let interval = run.frequency.and_then(|hertz| 1_000_000_000u64.checked_div(hertz));
         let interval = interval.or(running.map(|sample| sample.period)).filter(|&interval| interval > 0);
-        let date = Duration::from_nanos(if run.clock == Clock::Unix { start } else { 0 });
+        let date = Duration::from_nanos(if profile.has_dates() { start } else { 0 });
         let mut target = fx::Profile::new(
             if run.target.is_empty() { "prof" } else { &run.target },
             fx::ReferenceTimestamp::from_duration_since_unix_epoch(date),
@@ -128,5 +128,25 @@ impl<'a> Export<'a> {
             self.stacks.insert(stack, handle);
         }
         handle
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use prof_model::{Clock, Run};
+
+    use super::*;
+
+    #[test]
+    fn a_profile_has_a_date_only_if_all_its_runs_do() {
+        let date = |clocks: &[Clock]| {
+            let (mut profile, mut json) = (Profile::default(), Vec::new());
+            profile.runs.extend(clocks.iter().map(|&clock| Run { clock, ..Run::default() }));
+            profile.samples.push(Sample { time: Some(7 * MILLISECOND), ..Sample::default() });
+            write(&mut json, &profile, Weight::Samples).unwrap();
+            serde_json::from_slice::<serde_json::Value>(&json).unwrap()["meta"]["startTime"].as_f64()
+        };
+        assert_eq!(date(&[Clock::Unix, Clock::Unix]), Some(7.0));
+        assert_eq!(date(&[Clock::Unix, Clock::Relative]), Some(0.0));
     }
 }

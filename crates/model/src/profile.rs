@@ -7,8 +7,8 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
 use crate::{
-    Frame, FrameId, Marker, Module, ModuleId, ModuleKind, Problem, Process, ProcessId, Run, Sample, Stack, StackId,
-    StrId, Symbol, Thread, ThreadId, printable,
+    Clock, Frame, FrameId, Marker, Module, ModuleId, ModuleKind, Problem, Process, ProcessId, Run, Sample, Stack,
+    StackId, StrId, Symbol, Thread, ThreadId, printable,
 };
 
 /// Samples and everything that they refer to. Index it with any of its handles: `profile[thread_id]`.
@@ -168,6 +168,11 @@ impl Profile {
     /// Whether it holds waiting time as well as running time.
     pub fn is_wall_clock(&self) -> bool {
         self.event() == Some(Run::WALL_CLOCK)
+    }
+
+    /// Whether its times say what time of day it was: all runs count from the Unix epoch.
+    pub fn has_dates(&self) -> bool {
+        !self.runs.is_empty() && self.runs.iter().all(|run| run.clock == Clock::Unix)
     }
 
     /// When the first run began and the last one ended.

@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan, civil};
 use prof_model::Profile;
 
-use crate::caption::{has_dates, local_time};
+use crate::caption::local_time;
 use crate::messages;
 
 /// All in nanoseconds.
@@ -107,7 +107,7 @@ pub(super) fn window(
     // The filter will say that there are no times.
     let Some(span) = span(profile) else { return Ok(Some(0..u64::MAX)) };
     ensure!(
-        has_dates(profile)
+        profile.has_dates()
             || ![since, until].iter().any(|end| matches!(end, Some(Moment::Unix(_) | Moment::TimeOfDay(_)))),
         "the input's times do not say what time of day it was: give --since and --until as offsets, such as 90s"
     );

@@ -2,7 +2,7 @@
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-use prof_model::{Clock, Profile, Sample, State};
+use prof_model::{Profile, Sample, State};
 use serde::Serialize;
 
 use super::Page;
@@ -163,9 +163,8 @@ impl Times {
         let times: Vec<u64> = samples.iter().map(|sample| sample.time).collect::<Option<_>>()?;
         let (first, last) = (*times.first()?, *times.last()?);
         let (start, end) = profile.span().map_or((first, last), |span| (span.start.min(first), span.end.max(last)));
-        let is_unix = profile.runs.first().is_some_and(|run| run.clock == Clock::Unix);
         Some(Self {
-            unix_start_ms: is_unix.then_some(start / 1_000_000),
+            unix_start_ms: profile.has_dates().then_some(start / 1_000_000),
             duration: end - start,
             step: times.iter().scan(start, |before, &time| Some(time - std::mem::replace(before, time))).collect(),
         })

@@ -7,7 +7,7 @@ use std::hash::Hash;
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
-use prof_model::{Clock, FrameId, ModuleId, Profile, Sample, State, ThreadId, Unit};
+use prof_model::{FrameId, ModuleId, Profile, Sample, State, ThreadId, Unit};
 use prost::Message;
 
 use crate::Weight;
@@ -37,12 +37,11 @@ impl<'a> Description<'a> {
             _ => ("cpu", "nanoseconds"),
         };
         let span = profile.span();
-        let has_dates = profile.runs.iter().all(|run| run.clock == Clock::Unix);
         Self {
             period_type,
             has_periods: Weight::Period.is_known_for(profile),
             weight,
-            start: span.as_ref().filter(|_| has_dates).map(|span| span.start),
+            start: span.as_ref().filter(|_| profile.has_dates()).map(|span| span.start),
             duration: span.map_or(0, |span| span.end.saturating_sub(span.start)),
             comments: Vec::new(),
         }
