@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use prof_model::{FrameId, Profile, Sample};
+use prof_model::{FrameId, Profile, Sample, printable};
 
 /// How many decimals a time has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub fn write(output: &mut dyn Write, profile: &Profile, precision: Precision) ->
     let mut samples: Vec<&Sample> = profile.samples.iter().collect();
     samples.sort_by_key(|sample| sample.time);
     // Other readers know a header by its event.
-    let event = profile.event().unwrap_or("samples");
+    let event = printable(profile.event().unwrap_or("samples"));
     let mut frame_lines: Vec<Option<String>> = vec![None; profile.frames().len()];
     for sample in samples {
         write_task(output, profile, sample)?;
@@ -63,4 +63,20 @@ fn lines(profile: &Profile, frame: FrameId) -> String {
         format!("\t{address:16x} {name} ({})\n", if call.inlined { "inlined" } else { module })
     });
     lines.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use prof_model::Run;
+
+    use super::*;
+
+    #[test]
+    fn an_event_name_cannot_steer_the_terminal() {
+        let (mut profile, mut text) = (Profile::default(), Vec::new());
+        profile.runs.push(Run { event: "a\x1b[2J\nb".to_owned(), ..Run::default() });
+        profile.samples.push(Sample::default());
+        write(&mut text, &profile, Precision::Microseconds).unwrap();
+        assert_eq!(String::from_utf8(text).unwrap(), "[unknown]     0 a\u{fffd}[2J\u{fffd}b: \n\n");
+    }
 }
