@@ -8,12 +8,12 @@ mod input;
 mod interval_name;
 mod messages;
 mod output;
-mod perf_data;
 mod pyroscope;
 #[cfg(test)]
 mod reference;
 mod selection;
 mod tables;
+mod values;
 
 use std::io;
 use std::process::ExitCode;

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
+use prof_flame::Verdict;
 use prof_model::printable;
 
 pub(crate) fn error(message: impl Display) {
@@ -16,6 +17,11 @@ pub(crate) fn warning(message: impl Display) {
 
 pub(crate) fn note(message: impl Display) {
     labelled("note", AnsiColor::Cyan.on_default().bold(), message);
+}
+
+/// For an output that has no place for the verdict.
+pub(crate) fn findings(verdict: &Verdict) {
+    verdict.findings.iter().for_each(|finding| warning(&finding.problem));
 }
 
 /// A mistake in the arguments that clap cannot see. It ends prof with status 2.

@@ -7,12 +7,13 @@ use prof_flame::diff::Row;
 use prof_flame::svg::Options;
 use serde_json::json;
 
-use super::report::{Share, limit, parse_percent};
 use crate::comparison::Comparison;
 use crate::graph::{self, GraphArgs};
 use crate::input::{Needs, ReadArgs};
 use crate::selection::{SelectArgs, Selected};
-use crate::{messages, output, tables};
+use crate::tables::{self, limit};
+use crate::values::{Share, parse_percent};
+use crate::{messages, output};
 
 const DEFAULT_ROWS: usize = 20;
 const MOST_ALARMS: usize = 10;

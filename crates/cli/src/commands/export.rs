@@ -66,7 +66,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
 }
 
 fn warn_of_losses(Selected { profile, weight, verdict }: &Selected, format: Format) {
-    verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
+    messages::findings(verdict);
     if profile.samples.iter().any(|sample| sample.count.fract() != 0.0) {
         messages::warning("the format has only whole numbers, so fractional counts are rounded");
     }

@@ -53,7 +53,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         options.chart = args.flamechart;
         args.graph.write(path, &Graph { profile: &profile, baseline: None, weight, verdict: &verdict }, options)?;
         if profile.samples.is_empty() {
-            verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
+            messages::findings(&verdict);
         }
     }
     if args.output.is_none() && default != "-" {

@@ -42,7 +42,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let Selected { profile, weight, verdict } =
         args.select.apply(args.read.read_profile(&args.inputs, needs, &args.select)?)?;
     if profile.samples.is_empty() {
-        verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
+        messages::findings(&verdict);
     }
     let annotations = Annotations {
         pid: args.pid,

@@ -34,7 +34,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let pusher = Pusher::start(&url.to_string_lossy(), &args.push)?;
     let selected = args.select.apply(args.read.read_profile(inputs, Needs::default(), &args.select)?)?;
     ensure!(!selected.profile.samples.is_empty(), "there are no samples to push");
-    selected.verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
+    messages::findings(&selected.verdict);
     let delivery = pusher.finish_with(&selected.profile);
     ensure!(delivery.is_complete(), "{delivery}");
     messages::note(delivery);

@@ -9,7 +9,8 @@ use serde_json::json;
 
 use crate::input::{Needs, ReadArgs};
 use crate::selection::{SelectArgs, Selected};
-use crate::tables::{self, Whole};
+use crate::tables::{self, Whole, limit};
+use crate::values::{Share, parse_percent};
 use crate::{caption, output};
 
 const DEFAULT_ROWS: usize = 30;
@@ -57,13 +58,6 @@ enum Grouping {
     Thread,
     Process,
     Line,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Share {
-    #[value(name = "self")]
-    Own,
-    Total,
 }
 
 /// A report in both its forms.
@@ -153,19 +147,4 @@ fn find(mut functions: Vec<Row>, name: &str) -> anyhow::Result<Row> {
             bail!("{count} functions have {name:?} in their names; choose one, such as:\n  {}", names.join("\n  "))
         }
     }
-}
-
-/// Shortens a list, and gives the line that says so.
-pub(super) fn limit<T>(rows: &mut Vec<T>, limit: Option<usize>, width: usize) -> String {
-    match limit.filter(|&limit| limit > 0 && limit < rows.len()) {
-        Some(limit) => {
-            format!("\n{}", tables::remark(&format!("{} more; -n 0 shows all.", rows.drain(limit..).len()), width))
-        }
-        None => String::new(),
-    }
-}
-
-pub(super) fn parse_percent(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim_end_matches('%').parse().ok();
-    number.filter(|percent| (0.0..=100.0).contains(percent)).ok_or("write a number from 0 to 100")
 }

@@ -7,7 +7,7 @@ use prof_flame::svg::{Color, Colors, Graph, MinWidth, Options, Palette};
 
 use super::{Format, palette_map};
 use crate::messages;
-use crate::selection::one_of;
+use crate::values::one_of;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Graph")]

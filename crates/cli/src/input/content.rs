@@ -9,8 +9,8 @@ use prof_model::file::{self, Recording};
 use prof_model::{Profile, event_matches};
 
 use super::source::{Origin, Source};
-use super::{Input, Needs, ReadArgs};
-use crate::{messages, perf_data};
+use super::{Input, Needs, ReadArgs, perf_data};
+use crate::messages;
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 /// As a little-endian machine writes it, and as a big-endian one does.

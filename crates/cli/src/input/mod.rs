@@ -1,6 +1,7 @@
 //! Opens the inputs of a reading command, tells their kinds apart, and merges them.
 
 mod content;
+mod perf_data;
 mod source;
 
 use std::ops::Range;

@@ -1,17 +1,19 @@
 //! The flags that choose samples and simplify stacks, which are the same in every reading command.
 
 mod explain;
+mod losses;
 mod moment;
 
 use std::ops::{Range, RangeInclusive};
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use prof_flame::select::{Filter, Simplify, Space};
 use prof_flame::{Verdict, Weight};
 use prof_model::{Profile, State};
 use regex::Regex;
 
 use crate::messages;
+use crate::values::one_of;
+use losses::{samples_of_touched_runs, verdict_of_part};
 use moment::Moment;
 
 #[derive(clap::Args)]
@@ -165,41 +167,10 @@ fn warn_if_no_lines(profile: &Profile) {
     }
 }
 
-/// A parser for one of a few words, each of which stands for a value of a library's type.
-pub(crate) fn one_of<T>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T>
-where
-    T: Copy + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(choices.iter().map(|&(word, _)| word)).try_map(|chosen| {
-        choices.iter().find(|(word, _)| *word == chosen).map(|&(_, value)| value).ok_or("no such choice")
-    })
-}
-
 fn parse_cpus(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     match (first.trim().parse(), last.trim().parse()) {
         (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
         _ => Err("write CPUs as numbers and rising ranges, as in 0,4-7"),
     }
-}
-
-/// The samples of the runs that the filter's time window touches.
-fn samples_of_touched_runs(profile: &Profile, filter: &Filter) -> f64 {
-    let spans = profile.runs.iter().filter_map(|run| run.span.clone());
-    let touched = spans.filter(|span| filter.time.as_ref().is_some_and(|t| span.start < t.end && t.start <= span.end));
-    let covered = touched.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end));
-    let is_covered = |time| covered.as_ref().is_none_or(|covered| (covered.start..=covered.end).contains(&time));
-    profile.samples.iter().filter(|sample| sample.time.is_none_or(is_covered)).map(|sample| sample.count).sum()
-}
-
-/// Nobody knows whose samples were lost, so a part of a profile is charged with its share of them.
-fn verdict_of_part(profile: &mut Profile, all_samples: f64) -> Verdict {
-    let share = (profile.samples.iter().map(|sample| sample.count).sum::<f64>() / all_samples).min(1.0);
-    let runs = profile.runs.clone();
-    for run in &mut profile.runs {
-        (run.lost, run.idle) = ((run.lost as f64 * share).round() as u64, (run.idle as f64 * share).round() as u64);
-    }
-    let verdict = Verdict::of(profile);
-    profile.runs = runs;
-    verdict
 }

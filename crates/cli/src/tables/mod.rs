@@ -115,6 +115,16 @@ pub(crate) fn rows(rows: &[Row], heading: &str, whole: Whole<'_>, width: usize) 
     grid.fit(width)
 }
 
+/// Shortens a list, and gives the line that says so.
+pub(crate) fn limit<T>(rows: &mut Vec<T>, limit: Option<usize>, width: usize) -> String {
+    match limit.filter(|&limit| limit > 0 && limit < rows.len()) {
+        Some(limit) => {
+            format!("\n{}", remark(&format!("{} more; -n 0 shows all.", rows.drain(limit..).len()), width))
+        }
+        None => String::new(),
+    }
+}
+
 /// One quiet line for a healthy profile; else each problem too, with its fix.
 pub(crate) fn verdict(verdict: &Verdict, width: usize) -> String {
     let mut paragraphs = vec![prose(&verdict.summary, ["", ""], QUIET, width)];

@@ -10,7 +10,7 @@ use prof_record::PerfData;
 use crate::messages;
 
 /// `path` is given when the input is a plain file, in which a reader can seek.
-pub(crate) fn read(
+pub(super) fn read(
     input: impl Read,
     path: Option<&Path>,
     event: Option<&str>,
