@@ -69,3 +69,8 @@ pub enum CallGraph {
         dump_size: u32,
     },
 }
+
+impl CallGraph {
+    /// The largest dump that the kernel takes.
+    pub const LARGEST_DUMP: u32 = 65528;
+}

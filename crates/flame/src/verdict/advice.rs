@@ -7,7 +7,7 @@ use prof_model::{CallGraph, Module, ModuleId, ModuleKind, Problem, Profile, Run,
 use super::tally::Tally;
 use super::{Finding, NOTABLE_PERCENT, Shares, percent, percent_text};
 
-const LARGEST_DUMP: u32 = 65528;
+const LARGEST_DUMP: u32 = CallGraph::LARGEST_DUMP;
 const MOST_MODULES_NAMED: usize = 3;
 const PERF_MAP_FLAGS: &str = "node --perf-basic-prof; java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or \
                               jcmd PID Compiler.perfmap; python -X perf; DOTNET_PerfMapEnabled=1";
