@@ -14,6 +14,7 @@ use crate::{
 
 /// The most rows that a recording may have in all its tables together.
 const MAX_ROWS: usize = 200_000_000;
+const MAX_RUNS: usize = 1_000_000;
 /// The most bytes that its chunks may hold once decompressed.
 const MAX_CONTENT_SIZE: u64 = 4 << 30;
 
@@ -26,7 +27,9 @@ pub enum ReadError {
     CutInHeader,
     #[error("the recording has format version {0} and this prof reads up to {VERSION}: use a newer prof")]
     NewerVersion(u32),
-    #[error("the recording is past the limit of 200 million rows or 4 GiB of tables: record with --rotate")]
+    #[error(
+        "the recording is past the limit of 200 million rows, a million runs or 4 GiB of tables: record with --rotate"
+    )]
     TooLarge,
 }
 
@@ -77,6 +80,12 @@ pub fn read(bytes: &[u8]) -> Result<Recording, ReadError> {
         match piece {
             Piece::Content(content) => {
                 content_size += content.len() as u64;
+                let mut count = schema::RunCount::default();
+                // Damage further on would not keep the runs before it from being decoded.
+                let _ = count.merge(content.as_slice());
+                if count.runs.len() > MAX_RUNS {
+                    return Err(ReadError::TooLarge);
+                }
                 let Some(chunk) = Chunk::decode(content.as_slice()).ok().filter(Chunk::has_even_columns) else {
                     damage.skipped_bytes += content.len();
                     continue;

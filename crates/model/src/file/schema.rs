@@ -83,6 +83,13 @@ pub(super) struct Chunk {
     pub last: bool,
 }
 
+/// A chunk read only to count its runs. An empty run takes two bytes in the file, and a hundred times that in memory.
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct RunCount {
+    #[prost(message, repeated, tag = "2")]
+    pub runs: Vec<()>,
+}
+
 impl Chunk {
     /// Whether the columns of each table have as many rows as each other.
     pub(super) fn has_even_columns(&self) -> bool {
