@@ -17,7 +17,7 @@ Data goes to stdout and messages to stderr. prof exits with 1 when it fails and 
 ";
 
 /// Groups of flags that several commands share, and that are listed once.
-const SHARED: [&str; 2] = ["Selection", "Pyroscope"];
+const SHARED: [&str; 3] = ["Selection", "Graph", "Pyroscope"];
 
 fn reference() -> String {
     let mut prof = Cli::command().disable_help_subcommand(true);
@@ -27,15 +27,20 @@ fn reference() -> String {
         let name = command.get_name();
         page += &format!("| [`prof {name}`](#prof-{name}) | {} |\n", escape(&command.get_about().unwrap().to_string()));
     }
-    page.extend(prof.get_subcommands().map(section));
+    page.extend(prof.get_subcommands().map(|command| section(&prof, command)));
     for heading in SHARED {
-        let command = prof.get_subcommands().find(|command| arguments(command, Some(heading)).count() > 0).unwrap();
-        page += &format!("\n## {heading} flags\n{}", table(heading, arguments(command, Some(heading))));
+        page += &format!("\n## {heading} flags\n{}", table(heading, shared_flags(&prof, heading).into_iter()));
     }
     page
 }
 
-fn section(command: &Command) -> String {
+/// One command may add flags of its own to a group, so the shared ones are those of the command with the fewest.
+fn shared_flags<'a>(prof: &'a Command, heading: &'a str) -> Vec<&'a Arg> {
+    let groups = prof.get_subcommands().map(|command| arguments(command, Some(heading)).collect::<Vec<_>>());
+    groups.filter(|group| !group.is_empty()).min_by_key(Vec::len).unwrap()
+}
+
+fn section(prof: &Command, command: &Command) -> String {
     let usage = command.clone().render_usage().to_string().replace("Usage: ", "");
     let about = command.get_long_about().or(command.get_about()).unwrap().to_string();
     let about = escape_html(about.trim_end_matches('.'));
@@ -47,10 +52,15 @@ fn section(command: &Command) -> String {
         }
     }
     for heading in headings {
-        text += &match heading.filter(|heading| SHARED.contains(heading)) {
-            Some(shared) => format!("\nIt takes the [{shared} flags](#{}-flags).\n", shared.to_lowercase()),
-            None => table(heading.unwrap_or("Argument"), arguments(command, heading)),
-        };
+        let mut own: Vec<&Arg> = arguments(command, heading).collect();
+        if let Some(group) = heading.filter(|heading| SHARED.contains(heading)) {
+            text += &format!("\nIt takes the [{group} flags](#{}-flags).\n", group.to_lowercase());
+            let shared = shared_flags(prof, group);
+            own.retain(|flag| shared.iter().all(|shared| shared.get_id() != flag.get_id()));
+        }
+        if !own.is_empty() {
+            text += &table(heading.unwrap_or("Argument"), own.into_iter());
+        }
     }
     if let Some(examples) = command.get_after_long_help().or(command.get_after_help()) {
         text += &format!("\n```\n{}\n```\n", examples.to_string().trim_end());

@@ -10,7 +10,7 @@ use crate::{messages, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Recordings, perf.data files, perf script text or folded text; - is stdin [default: a pipe, else prof.data]
+    /// Recordings, folders of them, perf.data files, perf script text or folded text; - is stdin [default: a pipe, else prof.data]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Add the process id to each thread's name

@@ -18,7 +18,7 @@ const MOST_CANDIDATES: usize = 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Recordings, perf.data files, perf script text or folded text; - is stdin [default: prof.data]
+    /// Recordings, folders of them, perf.data files, perf script text or folded text; - is stdin [default: prof.data]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// What a row stands for

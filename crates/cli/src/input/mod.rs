@@ -20,7 +20,7 @@ pub(crate) struct ReadArgs {
     /// The event to read from an input that has several [default: its first]
     #[arg(long, value_name = "EVENT")]
     event_filter: Option<String>,
-    /// Also look here for the binaries and debug files that a perf.data names
+    /// Look in this folder too for the debug files of a perf.data's binaries; may be repeated
     #[arg(long, value_name = "DIR")]
     debug_dir: Vec<PathBuf>,
 }
