@@ -1,7 +1,7 @@
 //! Tells from its first lines what kind of text an input is.
 
 use super::chunks::lines;
-use super::script::{Headers, is_frame, is_header};
+use super::script::{Headers, is_frame, is_header, split_frame};
 use super::{Error, folded};
 
 pub(super) enum Layout {
@@ -33,6 +33,7 @@ impl Layout {
         // Other text has the odd line that ends in a number, and a profile the odd line of someone's notes.
         let is_most = |count: usize, rest: usize| count > 0 && 4 * count >= rest;
         match (headers, frames) {
+            (0, _) if has_a_sample_a_line(start) => Ok(Self::Script(Headers::WithFrame)),
             (1.., _) if headers + frames >= stacks => Ok(Self::Script(Headers::Recognisable)),
             (0, _) if frames >= stacks && is_most(frames, others) => Ok(Self::Script(Headers::Bare)),
             _ if is_most(stacks, others) => Ok(Self::Folded),
@@ -41,6 +42,16 @@ impl Layout {
             _ => Err(Error::Empty),
         }
     }
+}
+
+/// Call chains whose tabs became spaces look the same, but have no fields before a frame, and blank lines.
+fn has_a_sample_a_line(start: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(start);
+    let lines = || text.trim_end().lines().map(str::trim_end).filter(|line| !is_comment(line.as_bytes()));
+    let samples: Vec<&str> = lines().filter_map(split_frame).map(|(fields, _)| fields).collect();
+    let filled = lines().filter(|line| !line.is_empty()).count();
+    let has_gaps = lines().skip_while(|line| line.is_empty()).any(str::is_empty);
+    2 * samples.len() >= filled.max(1) && !(has_gaps && samples.iter().any(|fields| fields.is_empty()))
 }
 
 /// A thread's name may start with `#` too, but then a stack or a time follows.

@@ -222,3 +222,36 @@ proptest! {
         prop_assert_eq!(&stacks(&text(&expected.join("\n")).profile), &expected);
     }
 }
+
+#[test]
+fn a_line_is_a_sample_where_there_are_neither_chains_nor_times() {
+    let samples = |fields: &str, module: &str| format!("{fields}             1200 leaf{module}\n").repeat(3);
+    check(&samples(" 5783 ", " (/srv/app)"), &[":5783;leaf 3"]);
+    check(&samples("             app  5783 ", " (/srv/app)"), &["app;leaf 3"]);
+    check(&samples("             app ", ""), &["app;leaf 3"]);
+    check(&samples("   1001001 ", ""), &["leaf 3"]);
+    check(&samples("", ""), &["leaf 3"]);
+    check("             1200 leaf (/a)\n             1300 main (/a)\n\n".repeat(2).as_str(), &["main;leaf 2"]);
+}
+
+#[test]
+fn the_sampled_instruction_is_no_part_of_a_stack() {
+    check("app 7 1.5: 9 cycles:              1200 leaf (/srv/app) ilen: 2 insn: 49 89\n", &["app;leaf 1"]);
+    check("app 7 1.5: 9 cycles:\n\t1200 leaf (/srv/app)\n insn: 49 89\n", &["app;leaf 1"]);
+}
+
+#[test]
+fn a_header_that_repeats_keeps_its_own_time_period_and_event() {
+    let sample = |time, period, event| format!("a: 7 [001] {time}: {period} {event}:\n\t1200 leaf (/srv/app)\n\n");
+    let samples = [("1.5", 9, "cycles"), ("2.25", 10, "cycles"), ("3.0", 11, "faults"), ("4.0", 12, "cycles")];
+    for name in ["a:", "app"] {
+        let input = samples
+            .map(|(time, period, event)| sample(time, period, event))
+            .concat()
+            .replace("a: ", &format!("{name} "));
+        let profile = read(input.as_bytes(), &Options { times: true, ..Options::default() }).unwrap().profile;
+        let rows: Vec<_> =
+            profile.samples.iter().map(|row| (row.time.unwrap() / 1_000_000, row.period, row.cpu)).collect();
+        assert_eq!(rows, [(1500, 9, Some(1)), (2250, 10, Some(1)), (4000, 12, Some(1))]);
+    }
+}

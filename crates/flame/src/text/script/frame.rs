@@ -19,7 +19,7 @@ pub(super) struct FrameLine<'a> {
 
 impl<'a> FrameLine<'a> {
     pub(super) fn parse(line: &'a str) -> Option<Self> {
-        let (address, rest) = first_word(line);
+        let (address, rest) = first_word(without_instruction(line));
         let address = parse_address(address)?;
         let (symbol, module) = split_module(rest).map_or((rest, None), |(symbol, module)| (symbol, Some(module)));
         // Without its indentation, only the module shows that a line is a frame.
@@ -34,15 +34,20 @@ impl<'a> FrameLine<'a> {
 
     /// The frame at the end of a header, which a tracepoint's fields or a data address may come before.
     pub(super) fn parse_last(details: &'a str) -> Option<Self> {
-        let (mut rest, mut last) = (details, None);
+        Self::parse(Self::last_start(details).map_or(details.trim_ascii_start(), |start| &details[start..]))
+    }
+
+    /// Where the padding of the last address begins.
+    pub(super) fn last_start(text: &str) -> Option<usize> {
+        let (mut rest, mut last) = (text, None);
         while !rest.is_empty() {
             let (word, after) = first_word(rest);
             if rest.len() - after.len() >= ADDRESS_WIDTH && parse_address(word).is_some() {
-                last = Some(rest);
+                last = Some(text.len() - rest.len());
             }
             rest = after;
         }
-        Self::parse(last.unwrap_or(details.trim_ascii_start()))
+        last
     }
 
     /// Text without modules still shows the kernel's half of the address space.
@@ -69,6 +74,11 @@ impl<'a> SourceLine<'a> {
         let (file, line) = text.rsplit_once(':')?;
         Some(Self { place: Some((file, line.parse().ok()?)).filter(|&(_, line)| line > 0), inlined })
     }
+}
+
+/// `perf script -F +insn,+insnlen` appends the sampled instruction, or puts it under the call chain.
+pub(super) fn without_instruction(line: &str) -> &str {
+    [" insn: ", " ilen: "].iter().fold(line, |line, field| line.split_once(field).map_or(line, |(before, _)| before))
 }
 
 pub(super) fn module_kind(path: &str) -> ModuleKind {

@@ -25,7 +25,7 @@ impl<'a> Header<'a> {
         let colons = memchr::memchr_iter(b':', line.as_bytes());
         colons.filter(|&at| line.as_bytes().get(at + 1).is_none_or(u8::is_ascii_whitespace)).take(8).find_map(|at| {
             let ((before, word), after) = (last_word(&line[..at]), &line[at + 1..]);
-            match parse_time(word) {
+            match parse_time(word.as_bytes()) {
                 Some(time) => Some(Self { time: Some(time), ..Self::task(before) }.with_event(after)),
                 None => Some(Self { event: Some(word), details: after, ..Self::task_and_period(before) })
                     .filter(|header| !header.comm.is_empty() && header.comm.len() < before.trim().len()),
@@ -128,10 +128,17 @@ fn parse_ids(word: &str) -> Option<(Option<u32>, Option<u32>)> {
     }
 }
 
-fn parse_time(word: &str) -> Option<u64> {
-    let (seconds, fraction) = word.split_once('.').filter(|(_, fraction)| is_number(fraction))?;
-    let nanoseconds = 10u64.pow(9u32.checked_sub(fraction.len().try_into().ok()?)?) * fraction.parse::<u64>().ok()?;
-    seconds.parse::<u64>().ok()?.checked_mul(1_000_000_000)?.checked_add(nanoseconds)
+pub(super) fn parse_time(word: &[u8]) -> Option<u64> {
+    let dot = word.iter().rposition(|&byte| byte == b'.')?;
+    let (seconds, fraction) = (&word[..dot], &word[dot + 1..]);
+    let nanoseconds = 10u64.pow(9u32.checked_sub(fraction.len().try_into().ok()?)?) * parse_digits(fraction)?;
+    parse_digits(seconds)?.checked_mul(1_000_000_000)?.checked_add(nanoseconds)
+}
+
+/// Unlike `str::parse`, it takes no sign, and needs no pass to check that the bytes are text.
+pub(super) fn parse_digits(digits: &[u8]) -> Option<u64> {
+    let append = |sum: u64, &byte: &u8| sum.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)?.into());
+    digits.iter().try_fold(0, append).filter(|_| !digits.is_empty())
 }
 
 #[cfg(test)]

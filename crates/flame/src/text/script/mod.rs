@@ -3,6 +3,7 @@
 mod events;
 mod frame;
 mod header;
+mod repeats;
 mod tasks;
 
 use std::ops::Range;
@@ -15,8 +16,9 @@ use super::scan::{Line, Reader};
 use super::tables::{Samples, Step, Tables};
 use super::{Error, Options, Text, Unreadable};
 use events::Events;
-use frame::{FrameLine, SourceLine, module_kind};
+use frame::{FrameLine, SourceLine, module_kind, without_instruction};
 use header::{Header, first_word};
+use repeats::{Parts, Repeats};
 use tasks::Tasks;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,10 +27,18 @@ pub(super) enum Headers {
     Recognisable,
     /// They are whatever comes between the call chains, which may be nothing.
     Bare,
+    /// There are no call chains, so each line is a bare header and one frame.
+    WithFrame,
 }
 
 pub(super) fn is_header(line: &str) -> bool {
     !line.starts_with('\t') && Header::parse(line).is_some()
+}
+
+/// The fields of a line, and the one frame that follows them.
+pub(super) fn split_frame(line: &str) -> Option<(&str, &str)> {
+    let (fields, frame) = line.split_at(FrameLine::last_start(line).filter(|_| !line.starts_with('\t'))?);
+    (!first_word(frame).1.is_empty()).then_some((fields, frame))
 }
 
 pub(super) fn is_frame(line: &str) -> bool {
@@ -58,6 +68,7 @@ pub(super) struct Script {
     samples: Samples,
     tasks: Tasks,
     events: Events,
+    repeats: Repeats,
     run: Run,
     first_period: Option<u64>,
     unreadable: Unreadable,
@@ -79,6 +90,7 @@ impl Script {
             samples: Samples::new(options.times),
             tasks: Tasks::default(),
             events: Events::new(options.event),
+            repeats: Repeats::default(),
             run: Run::default(),
             first_period: None,
             unreadable: Unreadable::default(),
@@ -137,11 +149,23 @@ impl Script {
 
     /// Any line but a frame under a tab.
     fn add_other(&mut self, line: Line) {
+        let parts = Parts::of(line.text);
+        if let Some(sample) = parts.as_ref().and_then(|parts| self.repeats.recall(parts)) {
+            self.close_sample();
+            return self.begin(sample);
+        }
         let text = decode(line.text);
         if is_comment(line.text) {
             self.add_comment(&text);
         } else if let Some(header) = Header::parse(&text) {
             self.open_sample(&header);
+            if let (Some(parts), Current::Sample(sample), Some(_), "") =
+                (parts, &self.current, header.event, header.details)
+            {
+                self.repeats.remember(&parts, *sample);
+            }
+        } else if let Some((fields, details)) = split_frame(&text).filter(|_| self.headers == Headers::WithFrame) {
+            self.open_sample(&Header { details, ..Header::parse_bare(fields) });
         } else if let Some(source) = SourceLine::parse(&text) {
             self.add_source(&source);
         } else if let Some(frame) = FrameLine::parse(&text).filter(|_| self.may_be_frame()) {
@@ -149,7 +173,7 @@ impl Script {
             self.add_entry(entry, line);
         } else if self.headers == Headers::Bare && self.after_blank {
             self.open_sample(&Header::parse_bare(&text));
-        } else if !text.starts_with("PERF_RECORD_") {
+        } else if !text.starts_with("PERF_RECORD_") && !without_instruction(&text).is_empty() {
             self.unreadable.add(line);
             // It may have been a header, and then the frames under it belong to no sample that we know.
             if self.after_blank {
@@ -207,18 +231,22 @@ impl Script {
             _ => {}
         }
         let (time, cpu, period) = (header.time, header.cpu, header.period.unwrap_or(0));
-        self.run.uneven_periods |= *self.first_period.get_or_insert(period) != period;
-        if let Some(time) = time {
-            let span = self.run.span.get_or_insert(time..time);
-            *span = span.start.min(time)..span.end.max(time);
-        }
         let thread = self.tasks.thread(&mut self.tables.profile, header);
-        self.current = Current::Sample(Sample { time, thread, cpu, period, ..Sample::default() });
+        self.begin(Sample { time, thread, cpu, period, ..Sample::default() });
         if let Some(frame) = FrameLine::parse_last(header.details) {
             let entry = self.entry(&frame);
             self.entries.push(entry);
             self.entry_is_from_header = true;
         }
+    }
+
+    fn begin(&mut self, sample: Sample) {
+        self.run.uneven_periods |= *self.first_period.get_or_insert(sample.period) != sample.period;
+        if let Some(time) = sample.time {
+            let span = self.run.span.get_or_insert(time..time);
+            *span = span.start.min(time)..span.end.max(time);
+        }
+        self.current = Current::Sample(sample);
     }
 
     fn close_sample(&mut self) {
