@@ -33,6 +33,16 @@ fn every_form_gives_as_many_samples_as_perf_does() {
 }
 
 #[test]
+fn samples_that_carry_counts_keep_their_chains() {
+    let Some(folder) = with_perf() else { return };
+    for flags in ["-e cpu-clock:S", "-e '{cpu-clock,page-faults}:S'", "-e cpu-clock:S -o - >perf.data"] {
+        folder.sh(&format!("rm -f perf.data; {PERF_RECORD} -g {flags} -- ./spin 100")).ok();
+        let folded = folder.sh("$PROF fold --weight samples perf.data").ok().stdout;
+        assert!(count(&folded, "main;outer;inner") > 70, "{flags}: {folded}");
+    }
+}
+
+#[test]
 fn a_binary_that_was_rebuilt_gives_no_names() {
     let Some(folder) = with_perf() else { return };
     folder.sh(&format!("{PERF_RECORD} -e cpu-clock -g -- ./spin 100 && cc -O0 $WORKLOADS/record/spin.c -o spin")).ok();

@@ -80,8 +80,8 @@ impl PerfData {
         mut input: impl Read + Seek,
         written: Option<SystemTime>,
     ) -> Result<Profile, PerfDataError> {
-        header::check_file(&mut input)?;
-        self.read(PerfFileReader::parse_file(input).map_err(|_| PerfDataError::Damaged)?, written)
+        let formats = header::check_file(&mut input)?;
+        self.read(PerfFileReader::parse_file(input).map_err(|_| PerfDataError::Damaged)?, &formats, written)
     }
 
     fn read_pipe(
@@ -90,19 +90,26 @@ impl PerfData {
         mut rest: impl Read,
         written: Option<SystemTime>,
     ) -> Result<Profile, PerfDataError> {
-        header::check_pipe(&mut rest, &mut head)?;
+        let formats = header::check_pipe(&mut rest, &mut head)?;
         self.read(
             PerfFileReader::parse_pipe(Cursor::new(head).chain(rest)).map_err(|_| PerfDataError::Damaged)?,
+            &formats,
             written,
         )
     }
 
-    fn read(&self, reader: PerfFileReader<impl Read>, written: Option<SystemTime>) -> Result<Profile, PerfDataError> {
+    fn read(
+        &self,
+        reader: PerfFileReader<impl Read>,
+        read_formats: &[u64],
+        written: Option<SystemTime>,
+    ) -> Result<Profile, PerfDataError> {
         let PerfFileReader { mut perf_file, mut record_iter } = reader;
         if perf_file.features().has_feature(Feature::DIR_FORMAT) {
             return Err(PerfDataError::Threaded);
         }
-        let (description, settings) = describe(&perf_file, self.event.as_deref())?;
+        let (mut description, settings) = describe(&perf_file, self.event.as_deref())?;
+        description.events.iter_mut().zip(read_formats).for_each(|((layout, _), &format)| layout.read_format = format);
         let mut opener = Opener::recorded(written, settings.kernel_is_running);
         let mut pipeline = Pipeline::new(settings, Naming::start(&self.debug_dirs)?, 0);
         for count in 1_u64.. {
