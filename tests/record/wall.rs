@@ -75,3 +75,10 @@ fn a_flood_of_switches_keeps_its_totals_in_few_rows() {
     assert!(echo.len() < 300 && switches > 1000.0, "{switches} switches in {} rows", echo.len());
     assert_near(milliseconds(echo), 1000.0, 100.0);
 }
+
+#[test]
+fn threads_that_end_before_their_first_sample_keep_their_running_time() {
+    let Some(folder) = with(&["waits"]) else { return };
+    folder.sh("$PROF record --wall -- ./waits brief").ok();
+    assert!(in_state(&recording(&folder, "prof.data"), "", State::Running) > 280.0);
+}

@@ -13,7 +13,7 @@ pub struct Event {
     pub(crate) counter: Counted,
     pub(crate) in_user: bool,
     pub(crate) in_kernel: bool,
-    /// How many `p`s follow the name.
+    /// How many `p`s follow the name. `P` asks for whatever the machine can do, and gets the safest.
     pub(crate) precision: usize,
 }
 
@@ -25,10 +25,10 @@ pub(crate) enum Counted {
 
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "no such event. Software events: cpu-clock, task-clock, page-faults, minor-faults, major-faults, \
+    "no such event, or more than one. Software events: cpu-clock, task-clock, page-faults, minor-faults, major-faults, \
      context-switches, cpu-migrations. Hardware events: cycles, instructions, cache-references, cache-misses, \
      branches, branch-misses, bus-cycles, ref-cycles, stalled-cycles-frontend, stalled-cycles-backend, and cache \
-     events such as L1-dcache-load-misses. Modifiers: :u, :k, :p"
+     events such as L1-dcache-load-misses. Modifiers: :u, :k, :p, :P"
 )]
 #[non_exhaustive]
 pub struct UnknownEvent;
@@ -37,6 +37,11 @@ impl Event {
     /// Whether its period is in nanoseconds.
     pub fn is_clock(&self) -> bool {
         matches!(self.counter, Counted::Software(Software::CpuClock | Software::TaskClock))
+    }
+
+    /// Whether the kernel counts it in software, and it comes in bursts that a low frequency misjudges.
+    pub fn is_bursty(&self) -> bool {
+        matches!(self.counter, Counted::Software(_)) && !self.is_clock()
     }
 
     /// Whether it never happens in user space.
@@ -64,7 +69,7 @@ impl FromStr for Event {
     fn from_str(text: &str) -> Result<Self, UnknownEvent> {
         let (name, modifiers) = text.split_once(':').unwrap_or((text, ""));
         let counter = software(name).map(Counted::Software).or_else(|| hardware(name).map(Counted::Hardware));
-        let counter = counter.filter(|_| modifiers.chars().all(|modifier| "ukp".contains(modifier)));
+        let counter = counter.filter(|_| modifiers.chars().all(|modifier| "ukpP".contains(modifier)));
         let (user, kernel) = (modifiers.contains('u'), modifiers.contains('k'));
         Ok(Self {
             name: text.to_owned(),

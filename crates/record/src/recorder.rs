@@ -53,6 +53,7 @@ impl Recorder {
             if delivery.missed_changes {
                 self.pipeline.note(MISSED_CHANGES);
             }
+            delivery.note.iter().for_each(|note| self.pipeline.note(note));
             self.pipeline.advance(delivery.until);
         })
     }

@@ -1,4 +1,4 @@
-// waits naps|mutex|switches|forever: ways of not running.
+// waits naps|brief|mutex|switches|forever: ways of not running.
 #define _GNU_SOURCE
 #include "burn.h"
 #include <pthread.h>
@@ -25,6 +25,15 @@ FRAME void hold(void) {
     pthread_join(thread, 0);
 }
 
+FRAME void *work_briefly(void *unused) {
+    BURN(3);
+    return unused;
+}
+FRAME void brief(void) {
+    pthread_t thread;
+    for (int count = 0; count < 100; count++) pthread_create(&thread, 0, work_briefly, 0), pthread_join(thread, 0);
+}
+
 static int there[2], back[2];
 FRAME void *echo(void *unused) {
     for (char byte; read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1;) continue;
@@ -43,6 +52,7 @@ FRAME void ping(void) {
 int main(int argc, char **argv) {
     if (argc < 2) return 2;
     if (!strcmp(argv[1], "naps")) for (int i = 0; i < 5; i++) spin(), nap();
+    if (!strcmp(argv[1], "brief")) brief();
     if (!strcmp(argv[1], "mutex")) hold();
     if (!strcmp(argv[1], "switches")) ping();
     if (!strcmp(argv[1], "forever")) forever();

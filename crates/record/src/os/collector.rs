@@ -14,6 +14,7 @@ pub(crate) struct Delivery {
     pub batch: Batch,
     pub until: u64,
     pub missed_changes: bool,
+    pub note: Option<String>,
 }
 
 /// The pipeline's end.
@@ -31,6 +32,8 @@ pub(super) struct Collector {
     budget: usize,
     dropped_samples: u64,
     pub missed_changes: bool,
+    /// For the next delivery.
+    pub note: Option<String>,
     deliveries: Sender<Delivery>,
     spares: Receiver<Batch>,
     queued: Arc<AtomicUsize>,
@@ -52,9 +55,9 @@ impl Queue {
 impl Collector {
     pub(super) fn new(budget: usize) -> (Self, Queue) {
         let ((deliveries, inbox), (returns, spares)) = (mpsc::channel(), mpsc::sync_channel(SPARE_BATCHES));
-        let (current, next, dropped_samples, missed_changes, queued) = Default::default();
+        let (current, next, dropped_samples, missed_changes, note, queued) = Default::default();
         let queue = Queue { deliveries: inbox, spares: returns, queued: Arc::clone(&queued) };
-        (Self { current, next, budget, dropped_samples, missed_changes, deliveries, spares, queued }, queue)
+        (Self { current, next, budget, dropped_samples, missed_changes, note, deliveries, spares, queued }, queue)
     }
 
     /// When the pipeline falls behind, what is cheapest to lose goes first.
@@ -79,7 +82,9 @@ impl Collector {
         let batch = std::mem::replace(&mut self.current, self.spares.try_recv().unwrap_or_default());
         self.next.drain(|stamp, record| self.current.push(stamp, record));
         self.queued.fetch_add(batch.size(), Ordering::Relaxed);
-        self.deliveries.send(Delivery { batch, until, missed_changes: self.missed_changes }).is_ok()
+        self.deliveries
+            .send(Delivery { batch, until, missed_changes: self.missed_changes, note: self.note.take() })
+            .is_ok()
     }
 }
 

@@ -9,6 +9,7 @@ use rustix::event::epoll::{self, EventData, EventFlags};
 use rustix::event::{EventfdFlags, Timespec, eventfd};
 
 use super::collector::{Collector, Queue};
+use super::coverage::Coverage;
 use super::plan::Role;
 use super::scope::Tasks;
 use super::{Events, Opener, machine, processes};
@@ -38,6 +39,7 @@ pub(crate) struct Drain {
     epoll: OwnedFd,
     opener: Opener,
     collector: Collector,
+    coverage: Coverage,
     /// What the kernel's own records have reported as lost.
     lost: u64,
     /// Ticking events whose tasks have not all exited.
@@ -52,7 +54,8 @@ impl Drain {
         let (collector, queue) = Collector::new(events.plan.ring_memory().max(LEAST_QUEUE_BUDGET) as usize);
         let live_events = events.channels.last().map_or(0, |ticks| ticks.counters.len());
         let (opener, ends_with_target) = (Opener::live(), options.ends_with_target);
-        let mut drain = Self { events, epoll, opener, collector, lost: 0, live_events, ends_with_target };
+        let coverage = Coverage::new(&events.plan, &events.scope);
+        let mut drain = Self { events, epoll, opener, collector, coverage, lost: 0, live_events, ends_with_target };
 
         for region in machine::kernel_modules() {
             drain.add_change(0, Change::Map { task: Task { pid: Task::GONE, tid: 0 }, region });
@@ -108,10 +111,15 @@ impl Drain {
         let now = machine::now();
         self.read_all(now);
         // A ring that is still full has not written its record of loss.
-        let sampling = self.events.channels.iter().filter(|channel| channel.role != Role::Changes);
-        let counts =
-            sampling.flat_map(|channel| &channel.counters).filter_map(|counter| counter.stat().ok()?.lost_records);
-        let unreported = counts.sum::<u64>().saturating_sub(self.lost);
+        let (mut lost, mut cpu_time) = (0, 0);
+        for channel in self.events.channels.iter().filter(|channel| channel.role != Role::Changes) {
+            for counts in channel.counters.iter().filter_map(|counter| counter.stat().ok()) {
+                lost += counts.lost_records.unwrap_or(0);
+                cpu_time += if channel.role == Role::Ticks { counts.count } else { 0 };
+            }
+        }
+        let unreported = lost.saturating_sub(self.lost);
+        self.collector.note = self.coverage.shortfall(cpu_time, self.lost + unreported);
         self.collector.add(Stamp { time: now, ..Stamp::default() }, Record::Lost(unreported), false);
         self.collector.deliver(now);
         // The pipeline goes on at once: closing events can take the kernel tens of milliseconds.
@@ -155,8 +163,14 @@ impl Drain {
             while let Some(raw) = records.lending_next() {
                 let Some((stamp, mut record)) = channel.layout.parse(raw.as_raw()) else { continue };
                 match &mut record {
-                    Record::Sample(sample) => sample.facts.at_switch = role == Role::SwitchStacks,
-                    Record::Change(change) => self.opener.observe(change),
+                    Record::Sample(sample) => {
+                        sample.facts.at_switch = role == Role::SwitchStacks;
+                        self.coverage.ticks += u64::from(role == Role::Ticks);
+                    }
+                    Record::Change(change) => {
+                        self.coverage.exits += u64::from(matches!(**change, Change::Exit(_)));
+                        self.opener.observe(change);
+                    }
                     Record::Lost(count) => {
                         self.collector.missed_changes |= has_changes;
                         if role == Role::Changes {

@@ -1,6 +1,7 @@
 //! Every system call of the recorder.
 
 mod collector;
+mod coverage;
 mod drain;
 mod events;
 mod jit;

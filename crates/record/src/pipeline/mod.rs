@@ -216,7 +216,10 @@ impl Pipeline {
             Change::Fork { child, parent } => self.tasks.fork(child, parent),
             Change::Exec { task, name } => self.tasks.exec(task, name),
             Change::Rename { task, name } => self.tasks.rename(task, name),
-            Change::Exit(task) => self.tasks.exit(task, time),
+            Change::Exit(task) => {
+                self.write_unsampled(task, time);
+                self.tasks.exit(task, time);
+            }
             Change::Map { task, region } => self.tasks.map(task, region, &mut self.stacks.codes),
             Change::Snapshot(processes) => {
                 self.tasks.reset(processes, time, &mut self.stacks.codes);
@@ -230,9 +233,19 @@ impl Pipeline {
         }
     }
 
-    fn write_waits(&mut self, whatever_their_length: bool) {
+    fn write_unsampled(&mut self, task: Task, time: u64) {
+        let (program, thread) = self.tasks.get(task);
+        let rest = thread.timeline.unsampled(time);
+        if rest.length().is_some() {
+            let row = thread.row(task, program, &mut self.profile);
+            self.waits.add(rest, row, self.settings.clock_offset, &mut self.profile);
+        }
+    }
+
+    fn write_waits(&mut self, ends_profile: bool) {
         self.tasks.each_thread(|task, program, thread| {
-            if let Some(wait) = thread.timeline.piece(self.now, whatever_their_length) {
+            let rest = ends_profile.then(|| thread.timeline.unsampled(self.now)).filter(|rest| rest.length().is_some());
+            for wait in thread.timeline.piece(self.now, ends_profile).into_iter().chain(rest) {
                 let row = thread.row(task, program, &mut self.profile);
                 self.waits.add(wait, row, self.settings.clock_offset, &mut self.profile);
             }

@@ -13,6 +13,7 @@ const LONGEST_PIECE: u64 = SECOND * 9 / 10;
 /// Two events that report one switch do so within this time.
 const SAME_SWITCH: u64 = SECOND / 10_000;
 const ALREADY_WAITING: &str = "[waiting when sampling began]";
+const UNSAMPLED: &str = "[running, not sampled]";
 
 pub(super) type WalkedStack = (Option<StackId>, Walk);
 
@@ -41,7 +42,7 @@ enum Presence {
     },
 }
 
-/// Time off the CPU.
+/// Time that no tick stands for, which is nearly always time off the CPU.
 pub(super) struct Wait {
     start: u64,
     end: u64,
@@ -52,7 +53,14 @@ pub(super) struct Wait {
 enum Cause {
     Stack(WalkedStack),
     Lost,
-    BeforeSampling,
+    /// It has no stack, for the reason that this name gives.
+    Unseen(&'static str),
+}
+
+impl Wait {
+    pub(super) fn length(&self) -> Option<u64> {
+        self.end.checked_sub(self.start).filter(|&length| length > 0)
+    }
 }
 
 impl Timeline {
@@ -78,7 +86,8 @@ impl Timeline {
         if switch == Switch::In {
             let wait = self.cut(time, 0);
             self.presence = Presence::Running { since: time };
-            let first = Wait { start: sampling_began, end: time, state: State::Blocked, cause: Cause::BeforeSampling };
+            let first =
+                Wait { start: sampling_began, end: time, state: State::Blocked, cause: Cause::Unseen(ALREADY_WAITING) };
             return if matches!(before, Presence::Unseen) { Some(first) } else { wait };
         }
         let stack = match before {
@@ -94,6 +103,16 @@ impl Timeline {
         let state = if switch == Switch::Preempted { State::Preempted } else { State::Blocked };
         self.presence = Presence::Away { since: time, state, stack };
         None
+    }
+
+    /// Takes the running time since the last tick, for when no other will follow.
+    pub(super) fn unsampled(&mut self, now: u64) -> Wait {
+        let mut ran = std::mem::take(&mut self.ran);
+        if let Presence::Running { since } = &mut self.presence {
+            ran = ran.saturating_add(now.saturating_sub(*since));
+            *since = now.max(*since);
+        }
+        Wait { start: now.saturating_sub(ran), end: now, state: State::Running, cause: Cause::Unseen(UNSAMPLED) }
     }
 
     /// Takes the past of an open wait, if it is long or `whatever_its_length`.
@@ -122,21 +141,21 @@ pub(super) struct Waits {
     rows: Vec<Sample>,
     positions: HashMap<(ThreadId, WalkedStack, State), usize>,
     window_start: u64,
-    already_waiting: Option<StackId>,
+    stand_ins: HashMap<&'static str, StackId>,
 }
 
 impl Waits {
     pub(super) fn add(&mut self, wait: Wait, thread: ThreadId, clock_offset: u64, profile: &mut Profile) {
-        let Some(period) = wait.end.checked_sub(wait.start).filter(|&period| period > 0) else { return };
+        let Some(period) = wait.length() else { return };
         let (stack, walk) = match wait.cause {
             Cause::Stack(stack) => stack,
             Cause::Lost => {
                 let marker = profile.marker(Marker::Truncated);
                 (Some(profile.stack(None, marker)), Walk::Lost)
             }
-            Cause::BeforeSampling => {
-                let stack = self.already_waiting.get_or_insert_with(|| {
-                    let frame = profile.add_named_frame(None, ALREADY_WAITING);
+            Cause::Unseen(reason) => {
+                let stack = self.stand_ins.entry(reason).or_insert_with(|| {
+                    let frame = profile.add_named_frame(None, reason);
                     profile.stack(None, frame)
                 });
                 (Some(*stack), Walk::Imported)
@@ -163,7 +182,7 @@ impl Waits {
     }
 
     pub(super) fn forget_profile(&mut self) {
-        self.already_waiting = None;
+        self.stand_ins.clear();
     }
 }
 
