@@ -61,6 +61,22 @@ fn intervals_outside_the_window_are_not_read() {
 }
 
 #[test]
+fn a_window_can_be_read_although_earlier_intervals_are_of_another_event() {
+    let Some(folder) = with(&["spin"]) else { return };
+    let record = "$PROF record --rotate 10s -o parts";
+    folder.sh(&format!("{record} ./spin 50; sleep 0.5; {record} --wall ./spin 400")).ok();
+    folder.sh("$PROF fold parts").exits(1).says("do not add up");
+    assert!(folder.sh("$PROF fold parts --since -0.3").ok().stdout.contains("main;outer;inner"));
+}
+
+#[test]
+fn faults_are_told_after_the_first_interval() {
+    let Some(folder) = with(&["spin"]) else { return };
+    let outcome = folder.sh("strip spin; $PROF record -q -F 999 --rotate 500ms -o parts ./spin 1200").ok();
+    assert_eq!(outcome.stderr.matches("symbols are missing").count(), 1, "{}", outcome.stderr);
+}
+
+#[test]
 fn only_its_own_expired_files_are_deleted() {
     let Some(folder) = with(&[]) else { return };
     let old = ["mine.data", "prof-20200101T000000.000Z.data", "prof-20200101T000001.000Z.data"];

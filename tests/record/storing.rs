@@ -71,8 +71,25 @@ fn wrong_usage_exits_with_2_and_names_the_fix() {
         ("--rotate 10s", "-o DIR"),
         ("--keep 1h", "--rotate"),
         ("--flame graph.png", ".svg"),
-        ("-o flamegraph.svg", "two names"),
+        ("-o out.svg", "--flame names the graph"),
+        ("--label a=b", "--push"),
+        ("--debug-dir nowhere", "no such folder"),
     ] {
         folder.sh(&format!("$PROF record {flags} -- true")).exits(2).says(words);
     }
+}
+
+#[test]
+fn a_recording_on_stdout_is_not_mixed_with_the_commands_output() {
+    let Some(folder) = with(&["spin"]) else { return };
+    let piped = folder.sh("$PROF record -q -o - --no-flame -- sh -c 'echo hello; ./spin 100' | $PROF fold -").ok();
+    assert!(piped.stdout.contains("main;outer;inner") && !piped.stderr.contains("damaged"), "{}", piped.stderr);
+    piped.says("hello");
+}
+
+#[test]
+fn under_sudo_every_new_folder_belongs_to_the_user() {
+    let Some(folder) = with(&[]) else { return };
+    let record = "SUDO_UID=1234 SUDO_GID=1234 $PROF record --rotate 1s -o a/b true";
+    assert_eq!(folder.sh(&format!("{record} && stat -c %u a a/b")).ok().stdout, "1234\n1234\n");
 }

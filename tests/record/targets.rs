@@ -179,3 +179,19 @@ fn an_overloaded_recorder_counts_what_it_loses() {
     assert!(profile.runs[0].lost > 100);
     assert_near((profile.samples.len() as u64 + profile.runs[0].lost) as f64, 1000.0, 150.0);
 }
+
+#[test]
+fn cpu_time_of_threads_too_short_to_sample_is_reported() {
+    let Some(folder) = with(&["waits"]) else { return };
+    folder.sh("$PROF record -- ./waits brief").ok().says("CPU time is in no sample");
+    assert!(!folder.sh("$PROF record -- ./waits mutex").ok().stderr.contains("in no sample"));
+}
+
+#[test]
+fn events_that_come_in_bursts_get_a_higher_frequency() {
+    let Some(folder) = with(&[]) else { return };
+    for (flags, frequency) in [("", 99), ("-e page-faults", 4000), ("-e page-faults -F 99", 99)] {
+        folder.sh(&format!("$PROF record {flags} true")).ok();
+        assert_eq!(recording(&folder, "prof.data").runs[0].frequency, Some(frequency));
+    }
+}

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
-use prof_model::{Merger, Profile};
+use prof_model::{Clock, Merger, Profile, Run};
 
 use crate::messages;
 use crate::selection::SelectArgs;
@@ -21,7 +21,7 @@ pub(crate) struct ReadArgs {
     #[arg(long, value_name = "EVENT")]
     event_filter: Option<String>,
     /// Look in this folder too for the debug files of a perf.data's binaries; may be repeated
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = parse_folder)]
     debug_dir: Vec<PathBuf>,
 }
 
@@ -56,21 +56,43 @@ impl ReadArgs {
             return self.read_one(source, needs);
         }
         let mut sum = Sum::default();
-        // Those without bounds tell the span, from which --since and --until count.
-        sources.sort_by_key(|source| select.needs_times() && source.bounds.is_some());
+        // Inputs without bounds tell the span, from which --since and --until count.
+        let inner: Vec<Source> =
+            sources.extract_if(.., |source| select.needs_times() && source.bounds.is_some()).collect();
+        let mut ends = Vec::new();
         for source in &sources {
-            if source.bounds.as_ref().zip(sum.span.as_ref()).is_some_and(|(part, all)| select.leaves_out(part, all)) {
-                continue;
-            }
-            match self.read_one(source, needs) {
-                Ok(input) => sum.add(&input).with_context(|| format!("cannot add {source}"))?,
-                Err(error) if source.origin == Origin::Named => return Err(error),
-                // The recorder has just made this file, or has deleted it since the folder was listed.
-                Err(_) if source.is_empty_or_gone() => {}
-                Err(error) => messages::warning(format_args!("{error:#}; it is left out")),
+            let Some(input) = self.read_among_others(source, needs)? else { continue };
+            sum.cover(&input.profile);
+            if source.origin == Origin::Named || !select.needs_times() {
+                sum.add(&input, source)?;
+            } else {
+                ends.push((input, source));
             }
         }
+        let span = sum.span.clone();
+        let is_outside =
+            |part: Option<Range<u64>>| part.zip(span.as_ref()).is_some_and(|(part, all)| select.leaves_out(&part, all));
+        for (mut input, source) in ends {
+            if input.profile.has_dates() && is_outside(input.profile.span()) {
+                input.profile = only_the_span_of(&input.profile);
+            }
+            sum.add(&input, source)?;
+        }
+        for source in inner.iter().filter(|source| !is_outside(source.bounds.clone())) {
+            self.read_among_others(source, needs)?.iter().try_for_each(|input| sum.add(input, source))?;
+        }
         sum.finish()
+    }
+
+    fn read_among_others(&self, source: &Source, needs: Needs) -> anyhow::Result<Option<Input>> {
+        match self.read_one(source, needs) {
+            Ok(input) => return Ok(Some(input)),
+            Err(error) if source.origin == Origin::Named => return Err(error),
+            // The recorder has just made this file, or has deleted it since the folder was listed.
+            Err(_) if source.is_empty_or_gone() => {}
+            Err(error) => messages::warning(format_args!("{error:#}; it is left out")),
+        }
+        Ok(None)
     }
 
     /// For commands that have no use for the first of two columns.
@@ -87,6 +109,17 @@ impl ReadArgs {
     }
 }
 
+/// It may be of another event than the intervals that are wanted.
+fn only_the_span_of(interval: &Profile) -> Profile {
+    let mut profile = Profile::default();
+    profile.runs.push(Run { span: interval.span(), clock: Clock::Unix, ..Run::default() });
+    profile
+}
+
+pub(crate) fn parse_folder(text: &str) -> Result<PathBuf, &'static str> {
+    Some(PathBuf::from(text)).filter(|path| path.is_dir()).ok_or("there is no such folder")
+}
+
 #[derive(Default)]
 struct Sum {
     profile: Option<Merger>,
@@ -95,7 +128,16 @@ struct Sum {
 }
 
 impl Sum {
-    fn add(&mut self, input: &Input) -> anyhow::Result<()> {
+    fn cover(&mut self, profile: &Profile) {
+        let spans = self.span.take().into_iter().chain(profile.span());
+        self.span = spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end));
+    }
+
+    fn add(&mut self, input: &Input, source: &Source) -> anyhow::Result<()> {
+        self.merge(input).with_context(|| format!("cannot add {source}"))
+    }
+
+    fn merge(&mut self, input: &Input) -> anyhow::Result<()> {
         ensure!(
             self.profile.is_none() || self.baseline.is_some() == input.baseline.is_some(),
             "only some of the inputs have two columns of counts: read those on their own"
@@ -103,8 +145,6 @@ impl Sum {
         if let Some(baseline) = &input.baseline {
             self.baseline.get_or_insert_default().add(baseline)?;
         }
-        let spans = self.span.take().into_iter().chain(input.profile.span());
-        self.span = spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end));
         Ok(self.profile.get_or_insert_default().add(&input.profile)?)
     }
 

@@ -11,9 +11,13 @@ use crate::messages::wrong_usage;
 use crate::pyroscope::PushArgs;
 
 const DEFAULT_DUMP: u32 = 8192;
+const DEFAULT_FREQUENCY: u64 = 99;
+/// The kernel sets the period from the last few events, so at 99 Hz one burst gets the weight of thousands.
+const BURSTY_FREQUENCY: u64 = 4000;
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
+#[command(mut_group("PushArgs", |flags| flags.requires("push")))]
 pub(crate) struct Args {
     /// The command to run and sample. With another target, it only sets the duration
     #[arg(trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
@@ -38,9 +42,9 @@ pub(crate) struct Args {
     #[arg(long, value_parser = parse_duration, help_heading = "Target")]
     duration: Option<Duration>,
 
-    /// Samples a second on each busy CPU, or `max`
-    #[arg(short = 'F', long, value_name = "HZ", default_value = "99", value_parser = parse_frequency, help_heading = "Sampling")]
-    freq: u64,
+    /// Samples a second on each busy CPU, or `max` [default: 99; 4000 for software events such as page-faults]
+    #[arg(short = 'F', long, value_name = "HZ", value_parser = parse_frequency, help_heading = "Sampling")]
+    freq: Option<u64>,
     /// Sample once in this many events, instead of at a frequency
     #[arg(short, long, value_name = "N", conflicts_with = "freq", help_heading = "Sampling",
           value_parser = clap::value_parser!(u64).range(1..1 << 63))]
@@ -61,7 +65,7 @@ pub(crate) struct Args {
     #[arg(long, help_heading = "Sampling")]
     idle: bool,
     /// Look for debug files in this folder too; may be repeated
-    #[arg(long, value_name = "DIR", help_heading = "Sampling")]
+    #[arg(long, value_name = "DIR", value_parser = crate::input::parse_folder, help_heading = "Sampling")]
     debug_dir: Vec<PathBuf>,
 
     /// The recording; with --rotate, a folder of them [default: prof.data]
@@ -117,7 +121,8 @@ impl Args {
         options.description = description;
         options.cpus = self.cpu.clone().map(|list| list.cpus);
         options.event = self.event.clone();
-        options.rate = self.count.map_or(Rate::Frequency(self.freq), Rate::Period);
+        let frequency = self.freq.unwrap_or(if self.event.is_bursty() { BURSTY_FREQUENCY } else { DEFAULT_FREQUENCY });
+        options.rate = self.count.map_or(Rate::Frequency(frequency), Rate::Period);
         (options.call_graph, options.wall, options.idle) = (self.call_graph, self.wall, self.idle);
         (options.duration, options.ends_with_target) = (self.duration, self.command.is_empty());
         options.debug_dirs.clone_from(&self.debug_dir);

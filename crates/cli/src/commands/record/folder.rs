@@ -19,12 +19,10 @@ pub(super) struct Folder {
 
 impl Folder {
     pub(super) fn open(path: &Path, keep: Option<Duration>) -> anyhow::Result<Self> {
-        let is_new = !path.exists();
+        let new_folders: Vec<&Path> = path.ancestors().take_while(|folder| !folder.exists()).collect();
         let open = || DirBuilder::new().recursive(true).mode(0o700).create(path).and_then(|()| File::open(path));
         let lock = open().map_err(|error| output::write_error(path, error))?;
-        if is_new {
-            output::give_to_sudo_user(&lock);
-        }
+        new_folders.into_iter().flat_map(File::open).for_each(|folder| output::give_to_sudo_user(&folder));
         if let Err(TryLockError::WouldBlock) = lock.try_lock() {
             anyhow::bail!("another prof is recording into {}; stop it, or choose another folder", path.display());
         }

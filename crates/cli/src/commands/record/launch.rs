@@ -20,17 +20,28 @@ impl Launched {
     /// On failure it has said why, and gives the status that a shell would.
     pub(super) fn start(
         (program, arguments): (&OsString, &[OsString]),
+        stdout_is_taken: bool,
         signals: Signals,
         descriptors: Rlimit,
         stopper: Stopper,
     ) -> Result<Self, ExitCode> {
         let mut command = Command::new(program);
+        if stdout_is_taken {
+            command.stdout(io::stderr());
+        }
         let undo_our_changes = move || {
             signals.restore();
             Ok(setrlimit(Resource::Nofile, descriptors)?)
         };
         // SAFETY: the closure makes two system calls, and neither allocates nor locks.
         unsafe { command.args(arguments).pre_exec(undo_our_changes) };
+        // Whatever can fail comes before the command.
+        let (started, pid) = std::sync::mpsc::channel();
+        let stop_at_exit = move || pid.recv().map(|pid| (await_exit(pid, WaitIdOptions::empty()), stopper.stop()));
+        std::thread::Builder::new().name("prof-command".to_owned()).spawn(stop_at_exit).map_err(|error| {
+            messages::error(format_args!("cannot start a thread: {error}; raise `ulimit -u`"));
+            ExitCode::FAILURE
+        })?;
         let child = command.spawn().map_err(|error| {
             let (status, fix) = match error.kind() {
                 io::ErrorKind::NotFound => (127, "check its spelling and PATH, which sudo replaces"),
@@ -39,11 +50,7 @@ impl Launched {
             messages::error(format_args!("cannot run {}: {error}; {fix}", program.display()));
             ExitCode::from(status)
         })?;
-        let pid = Pid::from_child(&child);
-        std::thread::spawn(move || {
-            await_exit(pid, WaitIdOptions::empty());
-            stopper.stop();
-        });
+        let _ = started.send(Pid::from_child(&child));
         Ok(Self { child, was_cut_short: false })
     }
 

@@ -35,7 +35,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let recorder = Recorder::start(&options)?;
     recorder.notices().iter().for_each(messages::note);
-    let start = |command| Launched::start(command, signals, descriptors, recorder.stopper());
+    let stdout_is_taken = [args.output.as_deref(), flame].contains(&Some(Path::new("-")));
+    let start = |command| Launched::start(command, stdout_is_taken, signals, descriptors, recorder.stopper());
     let mut command = match args.command.split_first().map(start).transpose() {
         Ok(command) => command,
         Err(status) => return Ok(status),
@@ -67,11 +68,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// Nothing starts unless its result can be kept.
 fn check_outputs(args: &Args, flame: Option<&Path>) -> anyhow::Result<Destination> {
+    let is_graph = |path: &Path| path.extension().is_some_and(|extension| extension == "svg" || extension == "html");
+    if args.output.as_deref().is_some_and(|path| is_graph(path) || Some(path) == flame) {
+        return Err(messages::wrong_usage("-o names the recording, as in -o run.data; --flame names the graph"));
+    }
     if let Some(flame) = flame {
         graph::check_name(flame)?;
-        if args.output.as_deref() == Some(flame) {
-            return Err(messages::wrong_usage("-o names the recording and --flame the graph: give them two names"));
-        }
         output::check_writable(flame)?;
     }
     match (&args.output, args.rotate) {
@@ -86,16 +88,16 @@ fn check_outputs(args: &Args, flame: Option<&Path>) -> anyhow::Result<Destinatio
 
 /// Draws the graph and prints the summary. Returns whether everything could be written.
 fn conclude(args: &Args, session: &Session, ended: Ended, flame: Option<&Path>, target: &str) -> bool {
-    let Ended { profile, saved, totals } = ended;
+    let Ended { profile, saved, totals, is_only_interval } = ended;
     let mut verdict = Verdict::of(&profile);
     let drawn = flame.map_or(Ok(()), |flame| graph::write_default(flame, &profile, &verdict));
     // These were told at the start.
     verdict.findings.retain(|finding| !session.recorder.notices().contains(&finding.problem));
-    if args.quiet {
+    if args.quiet && is_only_interval {
         verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
-    } else {
+    } else if !args.quiet {
         summary::print_totals(totals, target);
-        if args.rotate.is_none() {
+        if is_only_interval {
             summary::print_findings(&profile, &verdict);
         }
         let recording = match &session.destination {

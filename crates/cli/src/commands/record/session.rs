@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use prof_flame::Verdict;
 use prof_model::Profile;
 use prof_record::Recorder;
 
@@ -35,6 +36,7 @@ pub(super) struct Ended {
     pub profile: Profile,
     pub saved: anyhow::Result<()>,
     pub totals: Totals,
+    pub is_only_interval: bool,
 }
 
 impl Session {
@@ -43,6 +45,7 @@ impl Session {
         let (mut totals, mut file, mut last_append) = (Totals::default(), self.next_file(), Instant::now());
         let interval = self.interval.map(|interval| u64::try_from(interval.as_nanos()).unwrap_or(u64::MAX));
         let first_start = self.span().0;
+        let mut is_only_interval = true;
         self.progress.show(totals);
         while self.recorder.advance() {
             // Counting from the very start keeps late rounds from adding up.
@@ -50,6 +53,9 @@ impl Session {
             if interval.is_some_and(|interval| (end - first_start) / interval > (start - first_start) / interval) {
                 let (profile, saved) = self.close(file.as_mut());
                 saved.unwrap_or_else(|error| messages::warning(format_args!("{error:#}")));
+                if std::mem::take(&mut is_only_interval) {
+                    self.warn_of_faults(&profile);
+                }
                 (totals, file, last_append) = (totals.plus(&profile), self.next_file(), Instant::now());
             } else if last_append.elapsed() >= APPEND_AFTER {
                 last_append = Instant::now();
@@ -64,7 +70,16 @@ impl Session {
         self.progress.draw("Naming the last frames");
         let (profile, saved) = self.close(file.as_mut());
         self.progress.erase();
-        Ended { totals: totals.plus(&profile), profile, saved }
+        Ended { totals: totals.plus(&profile), profile, saved, is_only_interval }
+    }
+
+    /// Whoever starts a continuous recording should learn of broken stacks now, not during the incident.
+    fn warn_of_faults(&self, first: &Profile) {
+        let findings = Verdict::of(first).findings.into_iter().filter(|_| !first.samples.is_empty());
+        for finding in findings.filter(|finding| !self.recorder.notices().contains(&finding.problem)) {
+            self.progress.erase();
+            messages::warning(format!("{} {}", finding.problem, finding.fix.unwrap_or_default()).trim_end());
+        }
     }
 
     fn span(&self) -> (u64, u64) {
