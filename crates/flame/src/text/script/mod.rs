@@ -168,7 +168,7 @@ impl Script {
             self.open_sample(&Header { details, ..Header::parse_bare(fields) });
         } else if let Some(source) = SourceLine::parse(&text) {
             self.add_source(&source);
-        } else if let Some(frame) = FrameLine::parse(&text).filter(|_| self.may_be_frame()) {
+        } else if let Some(frame) = FrameLine::parse(&text).filter(|frame| self.may_be_frame(frame)) {
             let entry = self.entry(&frame);
             self.add_entry(entry, line);
         } else if self.headers == Headers::Bare && self.after_blank {
@@ -185,8 +185,8 @@ impl Script {
     }
 
     /// A bare header such as `  4100` reads as a frame too.
-    fn may_be_frame(&self) -> bool {
-        self.headers == Headers::Recognisable || !self.after_blank
+    fn may_be_frame(&self, frame: &FrameLine) -> bool {
+        self.headers == Headers::Recognisable || !self.after_blank || frame.module.is_some()
     }
 
     /// Stands for a line in a call chain that cannot be read.
