@@ -57,6 +57,8 @@ impl Session {
                     self.warn_of_faults(&profile);
                 }
                 (totals, file, last_append) = (totals.plus(&profile), self.next_file(), Instant::now());
+                drop(profile);
+                return_free_memory();
             } else if last_append.elapsed() >= APPEND_AFTER {
                 last_append = Instant::now();
                 self.recorder.await_names();
@@ -107,5 +109,14 @@ impl Session {
         let saved = file.map_or(Ok(()), |file| file.finish(&profile));
         self.pusher.iter().for_each(|pusher| pusher.send(&profile));
         (profile, saved)
+    }
+}
+
+/// glibc keeps what was freed, so one large debug file would otherwise count against a recorder for ever.
+fn return_free_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes no pointer, and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
     }
 }
