@@ -43,9 +43,9 @@ fn weighs_by_period_only_when_periods_differ_or_when_asked() {
 #[test]
 fn an_empty_recording_says_why_in_every_command() {
     let fixture = Fixture::default();
-    assert_eq!(fixture.prof("fold empty.data").ok().says("too little CPU time").stdout, "");
-    assert!(fixture.stdout("flame empty.data").contains("too little CPU time"));
-    assert!(fixture.stdout("report empty.data").contains("too little CPU time"));
+    assert_eq!(fixture.prof("fold empty.data").ok().says("No thread ran for long enough").stdout, "");
+    assert!(fixture.stdout("flame empty.data").contains("No thread ran for long enough"));
+    assert!(fixture.stdout("report empty.data").contains("No thread ran for long enough"));
     assert_eq!(fixture.json("report empty.data --tree")["total"], 0.0);
     fixture.prof("diff prof.data empty.data").exits(1).says("the profile after has no samples");
 }

@@ -1,6 +1,6 @@
 //! What prof says of its own stacks. The advice on depth and on runtimes is tested with those.
 
-use crate::fixture::{FRAME_POINTERS, NO_FRAME_POINTERS, built, record};
+use crate::fixture::{FRAME_POINTERS, NO_FRAME_POINTERS, build, built, record};
 use crate::support::{Folder, have, may_sample};
 
 #[test]
@@ -30,6 +30,38 @@ fn a_stripped_binary_is_told_its_debug_file() {
 }
 
 #[test]
+fn a_nameless_leaf_under_many_named_callers_is_told() {
+    let Some(folder) = built("deep", &format!("{FRAME_POINTERS} -DPAD=8")).filter(|_| have(&["strip"])) else { return };
+    folder.sh("strip -N left_leaf -N right_leaf work").ok();
+    record(&folder, "fp", "./work 100")
+        .says("of samples are in functions that have no name: symbols are missing for work");
+}
+
+#[test]
+fn a_callback_is_not_blamed_for_the_library_that_calls_it() {
+    let Some(folder) = may_sample().then(Folder::default) else { return };
+    folder.sh("cc -O2 -shared -fPIC -DLIBRARY $WORKLOADS/stacks/spoiler.c -o libspoiler.so").ok();
+    build(&folder, "spoiler", &format!("{FRAME_POINTERS} ./libspoiler.so"));
+    // The dump ends in the library, and then in the program.
+    for pad in [4096, 16] {
+        record(&folder, "fp", &format!("./work {pad}")).says("missing frame pointers in libspoiler.so.");
+    }
+}
+
+#[test]
+fn the_walk_in_use_is_not_advised() {
+    let Some(folder) = built("handler", NO_FRAME_POINTERS) else { return };
+    let said = record(&folder, "dwarf", "./work own-stack").says("a stack that the dump does not hold").outcome.stderr;
+    assert!(!said.contains("--call-graph"), "{said}");
+
+    build(&folder, "deep", &format!("{FRAME_POINTERS} -DPAD=512"));
+    let limit: u32 = std::fs::read_to_string("/proc/sys/kernel/perf_event_max_stack").unwrap().trim().parse().unwrap();
+    let recorded = record(&folder, "dwarf,65528", &format!("./work {}", limit + 200));
+    let said = recorded.says("sysctl kernel.perf_event_max_stack=").outcome.stderr;
+    assert!(!said.contains("--call-graph"), "{said}");
+}
+
+#[test]
 fn damaged_debug_information_costs_a_warning_and_no_names() {
     let Some(folder) = built("chain", "-g").filter(|_| have(&["objcopy"])) else { return };
     folder.sh("yes | head -c 999 >rubbish && objcopy --update-section .debug_info=rubbish work").ok();
@@ -43,7 +75,7 @@ fn an_empty_profile_says_why() {
         let sleeper = folder.start("sleep 60");
         let attach = format!("$PROF record --no-flame -p {} -F", sleeper.0.id());
         folder.sh(&format!("until grep -q '(sleep) S' /proc/{}/stat; do sleep 0.01; done", sleeper.0.id())).ok();
-        folder.sh(&format!("{attach} 999 --duration 200ms")).says("No samples.").says("it slept or waited");
+        folder.sh(&format!("{attach} 999 --duration 200ms")).says("No samples.").says("No thread ran for long enough");
         folder.sh(&format!("{attach} 2 --duration 10ms")).says("too short for 2 samples a second");
     }
 }

@@ -41,7 +41,7 @@ pub enum Walk {
     CutByDump,
     /// The kernel's chain stopped at `kernel.perf_event_max_stack`.
     CutByMaxStack,
-    /// The frame after the [`Marker`] keeps no frame pointer.
+    /// The frame after the [`Marker`], or a callee in the same file, keeps no frame pointer.
     NoFramePointer,
     /// The frame after the [`Marker`] has no usable unwind information.
     NoUnwindInfo,
@@ -49,7 +49,7 @@ pub enum Walk {
     NoUserState,
     /// The process runs 32-bit code, which prof does not walk.
     ThirtyTwoBit,
-    /// A callee used the frame pointer's register for something else, so the kernel's chain was of no use.
+    /// A callee in another file put something else in the frame pointer's register, which spoiled the kernel's chain.
     FramePointerOverwritten,
     /// The time is known, but the sample that held its stack was lost.
     Lost,

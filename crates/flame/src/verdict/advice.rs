@@ -1,6 +1,6 @@
 //! Puts a profile's faults into words, each with its fix.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use prof_model::{CallGraph, Module, ModuleId, ModuleKind, Problem, Profile, Run, Walk};
 
@@ -18,7 +18,7 @@ pub(super) fn findings(profile: &Profile, tally: &Tally, shares: &Shares) -> Vec
         findings.push(why_empty(profile, tally));
     } else {
         findings.extend(broken_walks(profile, tally));
-        findings.extend(missing_names(profile, tally, shares));
+        findings.extend(missing_names(profile, tally));
         findings.extend(missing_samples(profile, tally, shares));
     }
     findings.extend(damaged_debug_info(profile));
@@ -50,9 +50,12 @@ fn why_empty(profile: &Profile, tally: &Tally) -> Finding {
             format!("The recording lasted {:.0} ms, too short for {frequency} samples a second.", seconds * 1e3),
             "Raise -F, or give the target more work.",
         ),
+        _ if run.event == Run::WALL_CLOCK => {
+            finding("No thread ran for long enough to be sampled, or was seen to wait.", "Raise -F, or record longer.")
+        }
         _ if run.event.contains("-clock") => finding(
-            "The target used too little CPU time to be sampled: it slept or waited.",
-            "To see where it waits, use --wall; to sample the whole machine, -a.",
+            "No thread ran for long enough to be sampled: the target waited, or its threads and processes were brief.",
+            "To see where it waits, use --wall; to catch brief threads, raise -F or sample the whole machine with -a.",
         ),
         _ if run.event.is_empty() => remark("The input holds no samples.".to_owned()),
         _ => {
@@ -72,7 +75,7 @@ fn broken_walks(profile: &Profile, tally: &Tally) -> Vec<Finding> {
     notable(by_walk, tally.walked())
         .filter_map(|(walk, share, culprits)| {
             let (fault, fix) = walk_advice(walk, &culprits, &run)?;
-            Some(Finding { problem: format!("{share} of stacks {fault}."), fix })
+            Some(Finding { problem: format!("{} of stacks {fault}.", percent_text(share)), fix })
         })
         .collect()
 }
@@ -94,17 +97,25 @@ fn walk_advice(walk: Walk, culprits: &Culprits<'_>, run: &Run) -> Option<(String
         (Walk::CutByDump, _) => {
             (format!("are deeper than the largest dump, and end in {names}"), format!("To go deeper, {REBUILD}."))
         }
-        (Walk::CutByMaxStack, _) => (
-            format!("are cut at the kernel's limit of {} frames, in {names}", run.max_stack.unwrap_or(127)),
-            format!(
-                "Run sysctl kernel.perf_event_max_stack={}, or record with --call-graph dwarf,{LARGEST_DUMP}.",
-                run.max_stack.unwrap_or(127).saturating_mul(4).max(1024)
-            ),
-        ),
+        (Walk::CutByMaxStack, call_graph) => {
+            let limit = run.max_stack.unwrap_or(127);
+            let or_dump = match call_graph {
+                Some(CallGraph::Dwarf { dump_size: LARGEST_DUMP.. }) => String::new(),
+                _ => format!(", or record with --call-graph dwarf,{LARGEST_DUMP}"),
+            };
+            (
+                format!("are cut at the kernel's limit of {limit} frames, in {names}"),
+                format!("Run sysctl kernel.perf_event_max_stack={}{or_dump}.", limit.saturating_mul(4).max(1024)),
+            )
+        }
         (Walk::NoFramePointer | Walk::NoUnwindInfo, _) if in_jit => {
             (format!("break in {names}, whose generated code keeps no frame pointers"), JIT_FIX.to_owned())
         }
-        (Walk::NoFramePointer | Walk::FramePointerOverwritten, _) => (
+        (Walk::NoFramePointer, Some(CallGraph::Dwarf { .. })) => (
+            format!("are broken by missing frame pointers in {names}, on a stack that the dump does not hold"),
+            format!("No dump reaches past a switch of stacks, as to a signal handler's own: {REBUILD}."),
+        ),
+        (Walk::NoFramePointer, _) => (
             format!("are broken by missing frame pointers in {names}"),
             format!("Record with --call-graph dwarf, or {REBUILD}."),
         ),
@@ -127,22 +138,31 @@ fn walk_advice(walk: Walk, culprits: &Culprits<'_>, run: &Run) -> Option<(String
     Some((fault, Some(fix)))
 }
 
-fn missing_names(profile: &Profile, tally: &Tally, shares: &Shares) -> Vec<Finding> {
-    if shares.unnamed_frames <= NOTABLE_PERCENT {
-        return Vec::new();
+/// One nameless leaf under many named callers is few of the frames, but all of the self time. So each cause is
+/// measured both ways, and told by the larger share.
+fn missing_names(profile: &Profile, tally: &Tally) -> Vec<Finding> {
+    let measures = [
+        (&tally.unnamed, tally.frames, "of frames have no name"),
+        (&tally.unnamed_leaves, tally.leaves, "of samples are in functions that have no name"),
+    ];
+    let mut faults = Vec::new();
+    for (unnamed, whole, fault) in measures {
+        let mut by_cause: BTreeMap<Option<(ModuleKind, Option<Problem>)>, Culprits<'_>> = BTreeMap::new();
+        for (&module, &weight) in unnamed {
+            let cause = module.map(|module| (profile[module].kind, profile[module].problem));
+            by_cause.entry(cause).or_default().add(profile, module, weight);
+        }
+        faults.extend(notable(by_cause, whole).map(|(cause, share, culprits)| (cause, share, culprits, fault)));
     }
-    let mut by_cause: BTreeMap<Option<(ModuleKind, Option<Problem>)>, Culprits<'_>> = BTreeMap::new();
-    for (&module, &weight) in &tally.unnamed {
-        let cause = module.map(|module| (profile[module].kind, profile[module].problem));
-        by_cause.entry(cause).or_default().add(profile, module, weight);
-    }
-    notable(by_cause, tally.frames)
-        .map(|(cause, share, culprits)| {
+    faults.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let mut told = BTreeSet::new();
+    (faults.into_iter().filter(|(cause, ..)| told.insert(*cause)))
+        .map(|(cause, share, culprits, fault)| {
             let (why, fix) = match cause {
                 None => ("they lie in no known file".to_owned(), None),
                 Some((kind, problem)) => name_advice(kind, problem, &culprits),
             };
-            Finding { problem: format!("{share} of frames have no name: {why}."), fix }
+            Finding { problem: format!("{} {fault}: {why}.", percent_text(share)), fix }
         })
         .collect()
 }
@@ -217,14 +237,14 @@ fn damaged_debug_info(profile: &Profile) -> Option<Finding> {
 }
 
 /// The causes worth telling, largest first. Where only their sum is notable, that is the largest.
-fn notable<K>(causes: BTreeMap<K, Culprits<'_>>, whole: f64) -> impl Iterator<Item = (K, String, Culprits<'_>)> {
+fn notable<K>(causes: BTreeMap<K, Culprits<'_>>, whole: f64) -> impl Iterator<Item = (K, f64, Culprits<'_>)> {
     let mut causes: Vec<_> =
         causes.into_iter().map(|(key, cause)| (key, percent(cause.weight(), whole), cause)).collect();
     causes.sort_by(|a, b| b.1.total_cmp(&a.1));
     let sum: f64 = causes.iter().map(|cause| cause.1).sum();
     (causes.into_iter().enumerate())
         .filter(move |(rank, cause)| cause.1 > NOTABLE_PERCENT || (*rank == 0 && sum > NOTABLE_PERCENT))
-        .map(|(_, (key, share, cause))| (key, percent_text(share), cause))
+        .map(|(_, cause)| cause)
 }
 
 /// The modules behind one fault, by file name, with the weight that each caused.

@@ -40,6 +40,7 @@ struct Shares {
     missing_frame_pointers: Option<f64>,
     broken_otherwise: Option<f64>,
     unnamed_frames: f64,
+    unnamed_leaves: f64,
     lost_samples: f64,
 }
 
@@ -58,6 +59,7 @@ impl Verdict {
                 Walk::Lost,
             ]),
             unnamed_frames: percent(tally.unnamed.values().sum(), tally.frames),
+            unnamed_leaves: percent(tally.unnamed_leaves.values().sum(), tally.leaves),
             lost_samples: percent(tally.lost, tally.lost + tally.samples + tally.idle),
         };
         let summary = if profile.samples.is_empty() { "No samples.".to_owned() } else { summary(&shares) };

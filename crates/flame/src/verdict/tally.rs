@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexSet;
 use prof_model::{FrameId, Marker, ModuleId, ModuleKind, Profile, StackId, Walk};
 
 use super::percent;
@@ -17,6 +18,9 @@ pub(super) struct Tally {
     /// The weight of all frames of all stacks, and of those that have no name.
     pub frames: f64,
     pub unnamed: BTreeMap<Option<ModuleId>, f64>,
+    /// The weight of all stacks, and of those whose last frame outside the kernel has no name.
+    pub leaves: f64,
+    pub unnamed_leaves: BTreeMap<Option<ModuleId>, f64>,
 }
 
 impl Tally {
@@ -42,14 +46,41 @@ impl Tally {
                 (walk, Some(stack)) => *broken.entry((walk, stack)).or_default() += weight.of(sample),
             }
         }
-        for ((walk, stack), weight) in broken {
-            *tally.walks.entry((walk, culprit(profile, walk, stack))).or_default() += weight;
-        }
+        tally.add_broken(profile, &broken);
         // With every frame named there is no share to work out, and the stacks can number millions.
         if profile.frames().any(|(frame, _)| is_unnamed(profile, frame)) {
+            tally.add_leaves(profile, &stack_weights);
             tally.add_frames(profile, stack_weights);
         }
         tally
+    }
+
+    /// Of a stack's suspects, the one that is a suspect most often gets the blame.
+    fn add_broken(&mut self, profile: &Profile, broken: &BTreeMap<(Walk, StackId), f64>) {
+        let cases: Vec<_> =
+            broken.iter().map(|(&(walk, stack), &weight)| (walk, suspects(profile, walk, stack), weight)).collect();
+        let mut suspicion: BTreeMap<(Walk, ModuleId), f64> = BTreeMap::new();
+        for (walk, suspects, weight) in &cases {
+            suspects.iter().for_each(|&module| *suspicion.entry((*walk, module)).or_default() += weight);
+        }
+        for (walk, suspects, weight) in cases {
+            let culprit = suspects.into_iter().min_by(|&a, &b| suspicion[&(walk, b)].total_cmp(&suspicion[&(walk, a)]));
+            *self.walks.entry((walk, culprit)).or_default() += weight;
+        }
+    }
+
+    fn add_leaves(&mut self, profile: &Profile, stack_weights: &[f64]) {
+        let mut user_leaves: Vec<Option<FrameId>> = Vec::with_capacity(stack_weights.len());
+        for ((_, stack), &weight) in profile.stacks().zip(stack_weights) {
+            let in_kernel = profile[stack.frame].module.is_some_and(|id| profile[id].kind == ModuleKind::Kernel);
+            let leaf =
+                if in_kernel { stack.parent.and_then(|parent| user_leaves[parent.index()]) } else { Some(stack.frame) };
+            user_leaves.push(leaf);
+            self.leaves += weight;
+            if let Some(leaf) = leaf.filter(|&leaf| weight > 0.0 && is_unnamed(profile, leaf)) {
+                *self.unnamed_leaves.entry(profile[leaf].module).or_default() += weight;
+            }
+        }
     }
 
     fn add_frames(&mut self, profile: &Profile, mut stack_weights: Vec<f64>) {
@@ -88,11 +119,18 @@ fn is_marker(profile: &Profile, frame: FrameId) -> bool {
     profile.symbols(frame).first().is_some_and(|symbol| Marker::named(&profile[symbol.name]).is_some())
 }
 
-/// The module of the frame that the walk could not get past, or of the callee that spoiled the frame pointer.
-fn culprit(profile: &Profile, walk: Walk, stack: StackId) -> Option<ModuleId> {
+/// The module of the frame that the walk could not get past or, where a callee in another module spoiled the frame
+/// pointer, those of its callees, from the leaf on.
+fn suspects(profile: &Profile, walk: Walk, stack: StackId) -> Vec<ModuleId> {
     let walked = || profile.frames_from_leaf(Some(stack)).take_while(|&frame| !is_marker(profile, frame));
-    let last = profile[walked().last()?].module;
-    let mut callees = walked().filter_map(|frame| profile[frame].module);
-    let other = callees.find(|&module| Some(module) != last && profile[module].kind != ModuleKind::Kernel);
-    other.filter(|_| walk == Walk::FramePointerOverwritten).or(last)
+    let last = walked().last().and_then(|frame| profile[frame].module);
+    let mut others = IndexSet::new();
+    if walk == Walk::FramePointerOverwritten {
+        for module in walked().filter_map(|frame| profile[frame].module) {
+            if Some(module) != last && profile[module].kind != ModuleKind::Kernel {
+                others.insert(module);
+            }
+        }
+    }
+    if others.is_empty() { Vec::from_iter(last) } else { Vec::from_iter(others) }
 }

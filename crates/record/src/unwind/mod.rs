@@ -47,6 +47,10 @@ impl Place<'_> {
         self.rules.map_or(Entry::None, |rules| rules.entry(self.address))
     }
 
+    fn shares_file_with(&self, other: &Self) -> bool {
+        self.rules.map(std::ptr::from_ref) == other.rules.map(std::ptr::from_ref)
+    }
+
     fn is_generated(&self) -> bool {
         self.rules.is_none() && self.rule.step == Step::FramePointer
     }
@@ -120,13 +124,14 @@ pub(crate) fn walk<'a>(
     let end_of_dump = state.dump().start.saturating_add(state.stack.len() as u64);
     let on_dumped_stack = stop.stack_pointer.is_none_or(|at| at.abs_diff(end_of_dump) <= LARGEST_FRAME);
     let unreadable = stop.place.rule.step == Step::Unknown && stop.place.rules.is_none();
+    let spoiled_here = stop.spoiler.is_some_and(|spoiler| spoiler.shares_file_with(&stop.place));
     match ending {
         Ending::Whole => Walk::Whole,
         Ending::Full => Walk::CutByMaxStack,
         // The address space was being replaced or torn down.
         _ if state.registers.is_some() && state.stack.is_empty() => Walk::NoUserState,
         _ if unreadable => Walk::NoUnwindInfo,
-        Ending::Unusable if state.relies_on_chain && stop.place.rule.frame_record.is_some() => {
+        Ending::Unusable if state.relies_on_chain && stop.place.rule.frame_record.is_some() && !spoiled_here => {
             Walk::FramePointerOverwritten
         }
         _ if state.relies_on_chain => Walk::NoFramePointer,

@@ -11,6 +11,8 @@ pub(super) struct Stop<'a> {
     pub why: Stuck,
     pub stack_pointer: Option<u64>,
     pub frame_pointer: Option<u64>,
+    /// The nearest of its callees that put something else in the frame pointer's register.
+    pub spoiler: Option<Place<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,12 +48,12 @@ fn walk_tracking<'a>(
     frames.clear();
     frames.push(Walked::Frame(place.frame));
     let Some(mut registers) = state.registers.clone() else {
-        return Err(Stop { place, why: Stuck::OutsideDump, stack_pointer: None, frame_pointer: None });
+        return Err(Stop { place, why: Stuck::OutsideDump, stack_pointer: None, frame_pointer: None, spoiler: None });
     };
     let dump = state.dump();
     // Each call takes stack. More frames than the dump has words means that the rules go round in a circle.
     let most_frames = dump.bytes.len() / 8 + 2;
-    let (mut in_trampoline, mut callee) = (false, None::<Place<'_>>);
+    let (mut in_trampoline, mut callee, mut spoiler) = (false, None::<Place<'_>>, None);
     loop {
         // Stopping where the chain would keeps shallow stacks and deep ones on one root.
         if place.rule.step == Step::Root || (state.relies_on_chain && place.ends_chain()) {
@@ -86,8 +88,11 @@ fn walk_tracking<'a>(
             Ok(caller) => caller,
             // Not every C library says that the caller of its starter is the root.
             Err(_) if callee.is_some_and(|callee| callee.entry() == Entry::Starter) => return Ok(()),
-            Err(why) => return Err(Stop { place, why, stack_pointer, frame_pointer }),
+            Err(why) => return Err(Stop { place, why, stack_pointer, frame_pointer, spoiler }),
         };
+        if place.rule.frame_record.is_none() && registers.get(arch::FP) != frame_pointer {
+            spoiler = Some(place);
+        }
         // On x86-64, the code that `python -X perf` generates only aligns the stack.
         in_trampoline =
             cfg!(target_arch = "x86_64") && caller.is_generated() && place.entry() == Entry::PythonEvaluator;
