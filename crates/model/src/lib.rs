@@ -14,6 +14,7 @@
 
 mod event;
 pub mod file;
+mod join;
 mod merge;
 mod names;
 mod printable;

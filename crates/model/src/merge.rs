@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use crate::event::bare;
+use crate::join::join_rotated;
 use crate::{FrameId, Module, ModuleId, Process, Profile, Sample, StackId, StrId, Symbol, Thread, ThreadId};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -12,7 +13,8 @@ pub enum MergeError {
     DifferentEvents { present: String, added: String },
 }
 
-/// Adds profiles up. Equal modules, frames and stacks are stored once; processes stay apart.
+/// Adds profiles up. Equal modules, frames and stacks are stored once. Processes stay apart, unless they have
+/// one host, id and name in runs that follow each other without a pause.
 #[derive(Debug, Default)]
 pub struct Merger {
     merged: Profile,
@@ -47,7 +49,8 @@ impl Merger {
         Ok(())
     }
 
-    pub fn finish(self) -> Profile {
+    pub fn finish(mut self) -> Profile {
+        join_rotated(&mut self.merged);
         self.merged
     }
 

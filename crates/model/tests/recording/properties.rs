@@ -1,5 +1,5 @@
 use prof_model::file::{self, Writer};
-use prof_model::{Merger, Profile, Sample};
+use prof_model::{Clock, Merger, Process, Profile, Run, Sample, Thread};
 
 use crate::profiles::{Growing, record, spell};
 
@@ -56,4 +56,36 @@ fn merging_keeps_every_sample_and_is_associative() {
 fn merging_stores_equal_stacks_once() {
     let profile = Growing::new(0).grow().clone();
     assert_eq!(merge(&[&profile, &profile]).stacks().len(), merge(&[&profile]).stacks().len());
+}
+
+/// Ten seconds of a host, with a process of id 7 for each list of seconds at which it was sampled.
+fn interval(host: &str, start: u64, processes: &[&[u64]]) -> Profile {
+    const SECOND: u64 = 1_000_000_000;
+    let mut profile = Profile::default();
+    let span = Some(start * SECOND..(start + 10) * SECOND);
+    profile.runs.push(Run { host: host.to_owned(), clock: Clock::Unix, span, ..Run::default() });
+    let (name, host) = (profile.intern("server"), Some(profile.intern(host)));
+    for seconds in processes {
+        let process = profile.add_process(Process { pid: Some(7), name, host });
+        let thread = Some(profile.add_thread(Thread { process, tid: Some(8), name }));
+        let sample = |second: &u64| Sample { thread, time: Some(second * SECOND), ..Sample::default() };
+        profile.samples.extend(seconds.iter().map(sample));
+    }
+    profile
+}
+
+#[test]
+fn a_thread_stays_one_across_rotations_but_a_reused_id_joins_nothing() {
+    let threads = |profile: Profile| -> Vec<usize> {
+        assert_eq!(profile.processes().len(), profile.threads().len());
+        profile.samples.iter().map(|sample| sample.thread.unwrap().index()).collect()
+    };
+    let (a, b, c) =
+        (interval("x", 0, &[&[1, 10]]), interval("x", 10, &[&[10, 12], &[15]]), interval("x", 20, &[&[25]]));
+    assert_eq!(threads(merge(&[&a, &b, &c])), [0, 0, 0, 0, 1, 1]);
+    assert_eq!(threads(merge(&[&merge(&[&a, &b]), &c])), [0, 0, 0, 0, 1, 1]);
+    assert_eq!(threads(merge(&[&a, &merge(&[&b, &c])])), [0, 0, 0, 0, 1, 1]);
+    assert_eq!(threads(merge(&[&a, &c])), [0, 0, 1]);
+    assert_eq!(threads(merge(&[&merge(&[&a, &c]), &interval("x", 10, &[])])), [0, 0, 0]);
+    assert_eq!(threads(merge(&[&a, &interval("y", 10, &[&[15]])])), [0, 0, 1]);
 }
