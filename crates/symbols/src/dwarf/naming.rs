@@ -35,6 +35,8 @@ struct Scope {
     offset: u64,
     tag: gimli::DwTag,
     parent: Option<u32>,
+    /// Of a class without a name: its place among those of its parent, from 1, in the order of the source.
+    ordinal: u32,
 }
 
 #[derive(Default)]
@@ -105,11 +107,11 @@ impl Namer {
         };
         let index = scopes.binary_search_by_key(&offset, |scope| scope.offset).ok();
         let Some(parent) = index.and_then(|index| scopes[index].parent) else { return Ok(spell_plain(own)) };
-        let Scope { offset, tag, .. } = scopes[parent as usize];
+        let Scope { offset, tag, ordinal, .. } = scopes[parent as usize];
         let outer = self.resolve(unit, Reference::Unit(offset), tag, query)?.name;
-        // A lambda's type has no name.
+        // A lambda's type has no name. Its line would tell it apart too, but an edit above it would rename it.
         let outer = match outer.strip_suffix(unnamed(tag)) {
-            Some(function) if own.starts_with("operator()") => format!("{function}{{lambda}}").into(),
+            Some(function) if own.starts_with("operator()") => format!("{function}{{lambda#{ordinal}}}").into(),
             _ => outer,
         };
         Ok(spell_plain(&format!("{outer}::{own}")))
@@ -155,6 +157,7 @@ fn unnamed(tag: gimli::DwTag) -> &'static str {
 
 fn read_scopes(unit: &Unit) -> Result<Vec<Scope>> {
     let mut scopes = Vec::new();
+    let mut nameless = Vec::new();
     let mut open: Vec<(isize, u32)> = Vec::new();
     unit.walk(unit.all_entries(), |cursor| {
         while open.pop_if(|(depth, _)| *depth >= cursor.depth).is_some() {}
@@ -169,10 +172,17 @@ fn read_scopes(unit: &Unit) -> Result<Vec<Scope>> {
         ) {
             let parent = open.last().map(|&(_, index)| index);
             open.push((cursor.depth, scopes.len() as u32));
-            scopes.push(Scope { offset: cursor.offset, tag: cursor.tag, parent });
+            if matches!(cursor.tag, dw::DW_TAG_class_type | dw::DW_TAG_structure_type) && !cursor.has_name() {
+                nameless.push((parent, cursor.read()?.declared_at, scopes.len()));
+            }
+            scopes.push(Scope { offset: cursor.offset, tag: cursor.tag, parent, ordinal: 0 });
         }
         if scopes.len() > MAX_RANGES { Err(BinaryError::TooLarge) } else { Ok(()) }
     })?;
+    nameless.sort_unstable();
+    for siblings in nameless.chunk_by(|a, b| a.0 == b.0) {
+        (1..).zip(siblings).for_each(|(ordinal, &(_, _, index))| scopes[index].ordinal = ordinal);
+    }
     scopes.shrink_to_fit();
     Ok(scopes)
 }

@@ -41,6 +41,10 @@ pub(super) struct Cursor<'a, 'data> {
 }
 
 impl Cursor<'_, '_> {
+    pub(super) fn has_name(&self) -> bool {
+        self.abbreviation.attributes().iter().any(|attribute| attribute.name() == gimli::DW_AT_name)
+    }
+
     pub(super) fn read(&mut self) -> Result<Entry> {
         self.is_read = true;
         Ok(Entry::read(self.entries, self.abbreviation)?)

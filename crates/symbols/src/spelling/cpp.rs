@@ -98,8 +98,25 @@ fn demangle_fully(symbol: &str) -> Option<String> {
     let parsed = Symbol::new_with_options(symbol, &ParseOptions::default().recursion_limit(MAX_NESTING)).ok()?;
     let options = DemangleOptions::new().no_params().no_return_type().recursion_limit(MAX_NESTING);
     let text = Bounded::write(|text| parsed.structured_demangle(text, &options))?;
-    // A lambda's qualifier stays behind when its arguments go.
-    Some(with_literal_suffixes(text.strip_suffix(" const").unwrap_or(&text)))
+    // A method's qualifiers stay behind when its arguments go.
+    let qualifiers = [" &&", " &", " restrict", " volatile", " const"];
+    let name = qualifiers.into_iter().fold(text.as_str(), |name, last| name.strip_suffix(last).unwrap_or(name));
+    Some(without_empty_packs(&with_literal_suffixes(name)))
+}
+
+/// cpp_demangle writes the comma beside a parameter pack even if the pack is empty.
+fn without_empty_packs(name: &str) -> String {
+    let mut pieces = name.split(", ");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.filter(|piece| !piece.is_empty()).fold(first, |name, piece| {
+        let joint = match piece {
+            _ if piece.starts_with('>') && name.ends_with('>') => " ",
+            _ if piece.starts_with(['>', ')']) => "",
+            _ if name.ends_with(['<', '(']) && !name.ends_with("operator<") && !name.ends_with("operator<<") => "",
+            _ => ", ",
+        };
+        name + joint + piece
+    })
 }
 
 /// Writes `(unsigned long)4` as `4ul`, like c++filt and perf.

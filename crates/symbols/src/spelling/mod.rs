@@ -129,6 +129,12 @@ mod tests {
             ("_ZSt4swapIPiENSt9enable_ifIXsrSt6__and_IJT_EE5valueEvE4typeERS3_S7_", "std::swap…"),
             ("_ZNKSt6locale4nameEv", "std::locale::name"),
             ("_ZStL4failv", "std::fail"),
+            ("_ZNR1FclEv", "F::operator()"),
+            ("_ZNKO1FclEv", "F::operator()"),
+            ("_ZNVK1FanEi", "F::operator&"),
+            ("_Z4makeIiJEEvv", "make<int>"),
+            ("_Z4makeIJEiJEcEvv", "make<int, char>"),
+            ("_Z4makeI3BoxIiEJEEvv", "make<Box<int> >"),
             ("_Znwm", "operator new"),
             ("_Zebra", "_Zebra"),
         ] {

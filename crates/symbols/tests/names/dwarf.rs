@@ -101,7 +101,8 @@ fn cpp_names_have_scopes_and_no_arguments() {
     let call = "store::Cache<long, 4>::operator()";
     assert_has(&stacks, &format!("{call}:12;store::Cache<long, 4>::touch:10;store::(anonymous namespace)::probe:6"));
     assert_has(&stacks, &format!("{call}:13;{call}::{{lambda()#1}}::operator():13"));
-    assert_has(&stacks, "main:23;main::{lambda}::operator():22");
+    assert_has(&stacks, "main:23;main::{lambda#1}::operator():22");
+    assert_has(&stacks, "main:24;main::{lambda#2}::operator():24");
     assert_has(&stacks, "store::twice<int>:18");
 }
 

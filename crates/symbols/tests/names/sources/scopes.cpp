@@ -21,5 +21,6 @@ template <typename T> __attribute__((noinline)) T twice(T value) { return value 
 int main(int argc, char **argv) {
     auto set = [&]() INLINE { sink = argc; };
     set();
+    [&]() INLINE { sink = argc + 2; }();
     return store::Cache<long, 4>()(argc, *argv) + store::twice(argc);
 }
