@@ -74,3 +74,14 @@ fn a_debug_file_inside_a_container_is_found() {
     folder.write("inside", inside);
     record(&folder, "dwarf", "mkdir app && unshare --mount --pid --fork sh inside").shows_the_chain();
 }
+
+/// On aarch64 the start-up files bring CFI of their own.
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn doctor_does_not_guess_at_frame_pointers_without_cfi() {
+    let flags = "-fno-omit-frame-pointer -fno-asynchronous-unwind-tables -fno-unwind-tables";
+    let Some(folder) = built("chain", flags) else { return };
+    let said = folder.prof(&["doctor", "work"]).ok().stdout;
+    assert!(said.contains("?    Frame pointers") && said.contains("no   CFI"), "{said}");
+    assert!(!said.contains("-fno-omit-frame-pointer"), "{said}");
+}

@@ -69,8 +69,8 @@ impl Tally {
     fn count<'a, Table: UnwindSection<Slice<'a>>>(&mut self, table: &Table, bases: &BaseAddresses, binary: &Binary) {
         // The linker and the C library wrote these, whatever flags the program was built with.
         let entry = binary.entry().0;
-        let foreign: Vec<Range<u64>> =
-            binary.section_range(".plt").into_iter().chain(std::iter::once(entry..entry.saturating_add(1))).collect();
+        let stubs = [".plt", ".plt.got", ".plt.sec", ".iplt"].into_iter().filter_map(|name| binary.section_range(name));
+        let foreign: Vec<Range<u64>> = stubs.chain(std::iter::once(entry..entry.saturating_add(1))).collect();
         let mut context = gimli::UnwindContext::new();
         let mut entries = table.entries(bases);
         while let Ok(Some(entry)) = entries.next() {

@@ -40,13 +40,13 @@ fn examine_machine() -> anyhow::Result<ExitCode> {
         rustix::process::geteuid().as_raw(),
         survey.max_stack
     );
-    let checks: Vec<_> = survey.abilities.iter().map(|ability| (ability.what, ability.obstacle.as_deref())).collect();
+    let checks: Vec<_> = survey
+        .abilities
+        .iter()
+        .map(|ability| (ability.what, ability.obstacle.as_deref().map_or(Answer::Yes, Answer::No)))
+        .collect();
     print(&heading, &checks)?;
-    Ok(if checks.first().is_some_and(|(_, obstacle)| obstacle.is_some()) {
-        ExitCode::FAILURE
-    } else {
-        ExitCode::SUCCESS
-    })
+    Ok(if matches!(checks.first(), Some((_, Answer::No(_)))) { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 fn examine_binary(path: &Path, debug_dirs: Vec<PathBuf>) -> anyhow::Result<()> {
@@ -56,17 +56,23 @@ fn examine_binary(path: &Path, debug_dirs: Vec<PathBuf>) -> anyhow::Result<()> {
     let report = prof_symbols::inspect(Arc::new(binary), &path.canonicalize().with_context(cannot_read)?, &search);
 
     let frame_pointers = match report.frame_pointer_percent {
-        Some(percent) => format!("Frame pointers, for the default walk: in {percent:.0}% of functions"),
-        None => "Frame pointers, for the default walk: not known without CFI".to_owned(),
+        Some(percent) => format!("in {percent:.0}% of functions"),
+        None if report.has_cfi => "its CFI does not tell; the verdict of a recording will".to_owned(),
+        None => "not known without CFI; the verdict of a recording will tell".to_owned(),
     };
-    let keeps_frame_pointers = report.frame_pointer_percent.is_some_and(|percent| percent >= MOST_FUNCTIONS);
+    let frame_pointers = format!("Frame pointers, for the default walk: {frame_pointers}");
     let rebuild = "build with -fno-omit-frame-pointer (C, C++) or -C force-frame-pointers=yes (Rust)";
     let walk_fix =
         if report.has_cfi { format!("record with --call-graph dwarf, or {rebuild}") } else { rebuild.to_owned() };
-    let unless = |present: bool, fix| (!present).then_some(fix);
+    let unless = |present: bool, fix| if present { Answer::Yes } else { Answer::No(fix) };
+    let keeps_frame_pointers = (report.frame_pointer_percent)
+        .map_or(Answer::Unknown, |percent| unless(percent >= MOST_FUNCTIONS, walk_fix.as_str()));
     let checks = [
-        (frame_pointers.as_str(), unless(keeps_frame_pointers, walk_fix.as_str())),
-        ("CFI, for --call-graph dwarf", unless(report.has_cfi, "build with -fasynchronous-unwind-tables")),
+        (frame_pointers.as_str(), keeps_frame_pointers),
+        (
+            "CFI, for --call-graph dwarf",
+            unless(report.has_cfi, "unless it keeps frame pointers, build with -fasynchronous-unwind-tables"),
+        ),
         (
             "Symbols, for the names of functions",
             unless(report.has_symbols, "install its debug file, pass --debug-dir, or set DEBUGINFOD_URLS"),
@@ -79,16 +85,24 @@ fn examine_binary(path: &Path, debug_dirs: Vec<PathBuf>) -> anyhow::Result<()> {
     print(&path.display().to_string(), &checks)
 }
 
-/// Each check is what was tried, and what stands in its way.
-fn print(heading: &str, checks: &[(&str, Option<&str>)]) -> anyhow::Result<()> {
+#[derive(Clone, Copy)]
+enum Answer<'a> {
+    Yes,
+    /// With what stands in the way.
+    No(&'a str),
+    Unknown,
+}
+
+fn print(heading: &str, checks: &[(&str, Answer<'_>)]) -> anyhow::Result<()> {
     let (good, bad) = (AnsiColor::Green.on_default().bold(), AnsiColor::Red.on_default().bold());
     let (mut lines, mut explained) = (Vec::new(), Vec::new());
-    for &(what, obstacle) in checks {
-        let Some(obstacle) = obstacle else {
-            lines.push(format!("{good}yes{good:#}  {what}"));
-            continue;
-        };
-        lines.push(format!("{bad}no{bad:#}   {what}"));
+    for &(what, answer) in checks {
+        lines.push(match answer {
+            Answer::Yes => format!("{good}yes{good:#}  {what}"),
+            Answer::No(_) => format!("{bad}no{bad:#}   {what}"),
+            Answer::Unknown => format!("?    {what}"),
+        });
+        let Answer::No(obstacle) = answer else { continue };
         let text = if explained.contains(&obstacle) { "as above" } else { obstacle };
         lines.extend(text.lines().map(|line| format!("       {line}")));
         explained.push(obstacle);
