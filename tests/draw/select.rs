@@ -119,3 +119,14 @@ fn the_verdict_is_of_the_samples_kept_and_of_their_stacks_as_recorded() {
     assert_eq!(shares("--thread 102")["whole_stacks"], 40.0);
     assert_eq!(shares("--thread 102")["lost_samples"], 50.0);
 }
+
+#[test]
+fn waits_are_not_lost_in_silence() {
+    let fixture = Fixture::default();
+    let text = "app 7/7 [000] 1.0: 5 wall-clock:\n\t1 run (/app)\n\napp 7/7 2.0: 9 wall-clock:\n\t2 wait (/app)\n";
+    fixture.0.write("script", text);
+    for state in ["blocked", "running"] {
+        fixture.prof(&format!("fold script --state {state}")).exits(1).says("text does not tell running from waiting");
+    }
+    fixture.prof("fold script --cpu 0").ok().says("--cpu leaves out all waits");
+}

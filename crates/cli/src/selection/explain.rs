@@ -42,6 +42,7 @@ fn lack(criterion: Criterion) -> &'static str {
         }
         Criterion::Cpu => "the input names no CPUs; perf keeps them with -a or --sample-cpu",
         Criterion::Time => "the input has no times; select from the recording or the perf script text",
+        Criterion::State => "text does not tell running from waiting; select from the recording",
         _ => "the input does not record it; select from a recording",
     }
 }

@@ -116,6 +116,10 @@ impl SelectArgs {
             lines: self.lines,
         };
         let all_samples = samples_of_touched_runs(&profile, &filter);
+        if !self.cpu.is_empty() && profile.is_wall_clock() && profile.samples.iter().any(|sample| sample.cpu.is_none())
+        {
+            messages::warning("a waiting thread is on no CPU, so --cpu leaves out all waits");
+        }
         let filtered = filter.apply(&mut profile).map_err(|error| explain::filter_error(error, &profile))?;
         self.warn_of_missing_details(&profile);
         let verdict = if filtered { verdict_of_part(&mut profile, all_samples) } else { Verdict::of(&profile) };

@@ -2,7 +2,7 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use prof_model::{FrameId, Profile, Sample, State, Thread};
+use prof_model::{FrameId, Profile, Sample, State, Thread, Walk};
 use regex::Regex;
 
 use crate::kind::Kind;
@@ -67,6 +67,11 @@ impl Filter {
         let count = profile.samples.len();
         if count == 0 {
             return Ok(false);
+        }
+        // Text has no field for the state, so its waits read as running.
+        let is_text = |sample: &Sample| sample.walk == Walk::Imported && sample.state == State::Running;
+        if !self.states.is_empty() && profile.is_wall_clock() && profile.samples.iter().all(is_text) {
+            return Err(FilterError::NotRecorded(Criterion::State));
         }
         self.by_thread(profile)?;
         if !self.cpus.is_empty() {
