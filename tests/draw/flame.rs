@@ -149,3 +149,22 @@ fn the_name_chooses_the_format_and_a_graph_says_what_was_selected() {
         fixture.prof(&format!("flame {flag}")).exits(2);
     }
 }
+
+#[test]
+fn no_output_but_a_merge_replaces_an_input() {
+    let fixture = Fixture::default();
+    fixture.0.sh("mkdir all && cp prof.data all/1.data && cp prof.data kept && cp prof.data a.svg").ok();
+    for args in [
+        "export prof.data -o ./prof.data --format pprof",
+        "export -o prof.data --format pprof",
+        "export - -o prof.data --format pprof <prof.data",
+        "export all -o all/1.data --format pprof",
+        "flame a.svg -o a.svg",
+        "diff prof.data a.svg -o a.svg",
+    ] {
+        fixture.prof(args).exits(2).says("is an input");
+    }
+    fixture.0.sh("cmp kept prof.data && cmp kept all/1.data && cmp kept a.svg").ok();
+    fixture.prof("merge prof.data all -o prof.data").ok();
+    fixture.prof("flame prof.data -o absent/x.svg").exits(1).says("there is no folder absent;");
+}

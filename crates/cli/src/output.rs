@@ -2,11 +2,13 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::{PermissionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use tempfile::NamedTempFile;
+
+use crate::messages;
 
 const BUFFER_SIZE: usize = 128 << 10;
 
@@ -53,10 +55,36 @@ pub(crate) fn check_writable(path: &Path) -> anyhow::Result<()> {
     check().map_err(|error| write_error(path, error))
 }
 
+/// Refuses to put something else in the place of a profile that is read. With no input named, that is a default one.
+pub(crate) fn check_not_read(path: &Path, inputs: &[PathBuf]) -> anyhow::Result<()> {
+    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+    let is_output = |input: &Path| match input {
+        _ if input == Path::new("-") => identity(Path::new("/dev/stdin")) == identity(path),
+        _ if input.is_dir() => {
+            let in_folder = path.file_name().and_then(|name| identity(&input.join(name)));
+            path.extension().is_some_and(|extension| extension == "data") && in_folder == identity(path)
+        }
+        _ => identity(input) == identity(path),
+    };
+    let defaults = ["prof.data", "-"].map(PathBuf::from);
+    let inputs = if inputs.is_empty() { &defaults } else { inputs };
+    if path != Path::new("-") && path.is_file() && inputs.iter().any(|input| is_output(input)) {
+        let problem = format!("{} is an input, and would be overwritten: choose another output", path.display());
+        return Err(messages::wrong_usage(&problem));
+    }
+    Ok(())
+}
+
 pub(crate) fn write_error(path: &Path, error: io::Error) -> anyhow::Error {
-    match error.kind() {
-        io::ErrorKind::BrokenPipe => error.into(),
-        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir());
+    match (error.kind(), folder) {
+        (io::ErrorKind::BrokenPipe, _) => error.into(),
+        (io::ErrorKind::NotFound | io::ErrorKind::NotADirectory, Some(folder)) => anyhow::anyhow!(
+            "cannot write {}: there is no folder {}; make it, or choose another path",
+            path.display(),
+            folder.display()
+        ),
+        (io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded, _) => {
             anyhow::anyhow!("cannot write {}: {error}; free some space, or choose another disk", path.display())
         }
         _ => anyhow::anyhow!("cannot write {}: {error}; choose another path", path.display()),

@@ -52,6 +52,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         messages::wrong_usage("name the output X.pb.gz for pprof or X.json.gz for Firefox Profiler, or give --format")
     })?;
     output::check_writable(&args.output)?;
+    output::check_not_read(&args.output, &args.inputs)?;
     let needs = Needs { times: format == Format::Firefox, ..Needs::EVERYTHING };
     let selected = args.select.apply(args.read.read_profile(&args.inputs, needs, &args.select)?)?;
     warn_of_losses(&selected, format);

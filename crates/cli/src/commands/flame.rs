@@ -35,6 +35,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let path = args.output.as_deref().unwrap_or(Path::new(default));
     graph::check_name(path)?;
     output::check_writable(path)?;
+    output::check_not_read(path, &args.inputs)?;
     let times = args.flamechart || graph::has_timeline(path);
     let input = args.read.read(&args.inputs, Needs { times, addresses: false, filter: true }, &args.select)?;
 
