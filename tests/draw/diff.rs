@@ -87,3 +87,30 @@ fn live_recordings_raise_the_alarm_only_when_the_program_changed() {
     folder.prof(&["diff", "first", "second", "--fail-above", "3"]).ok();
     folder.prof(&["diff", "first", "slower", "--fail-above", "3"]).exits(3).says("parse grew from");
 }
+
+#[test]
+fn names_that_differ_from_run_to_run_raise_no_alarm() {
+    let fixture = Fixture::default();
+    for (file, number) in [("a", 17), ("b", 4711)] {
+        let lambda = format!("Main$$Lambda${number}/0x00007f{number}a08.run");
+        fixture.0.write(file, format!("java;{lambda} 500\njava;[perf-{number}.map] 500\n"));
+    }
+    let table = fixture.stdout("diff a b --fail-above 0");
+    assert!(table.contains("[perf.map]") && table.contains("Main$$Lambda.run"), "{table}");
+}
+
+#[test]
+fn a_recording_equals_its_own_folded_text() {
+    let fixture = Fixture::default();
+    for flags in ["", "--tid --all"] {
+        fixture.0.write("folded", fixture.stdout(&format!("fold prof.data {flags}")));
+        for inputs in ["prof.data folded", "folded prof.data"] {
+            let diff = fixture.json(&format!("diff {inputs}"));
+            let rows = diff["rows"].as_array().unwrap();
+            assert!(rows.len() > 5 && rows.iter().all(|row| row["total"]["points"] == 0.0), "{diff:#}");
+        }
+    }
+    fixture.0.write("threadless", "main;parse 5\n");
+    let diff = fixture.json("diff prof.data threadless");
+    assert!(diff["rows"].as_array().unwrap().iter().any(|row| row["name"] == "main" && row["total"]["after"] == 100.0));
+}

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use prof_flame::diff::Diff;
+use prof_flame::diff::{Diff, align};
 use prof_flame::svg::{Graph, Options};
 use prof_flame::{Verdict, Weight};
 use prof_model::{Profile, event_matches};
@@ -29,7 +29,8 @@ impl Comparison {
             ensure!(selected.weight.total(&selected.profile) > 0.0, "the profile {side} has no samples to compare");
             Ok(selected)
         };
-        let (before, after) = (select(before, "before")?, select(after, "after")?);
+        let (mut before, mut after) = (select(before, "before")?, select(after, "after")?);
+        align(&mut before.profile, &mut after.profile);
         if let (Some(old), Some(new)) = (before.profile.event(), after.profile.event())
             && !(event_matches(old, new) || event_matches(new, old))
         {

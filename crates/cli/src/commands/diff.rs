@@ -56,6 +56,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(path) = &args.output {
         graph::check_name(path)?;
         output::check_writable(path)?;
+        output::check_not_read(path, &[args.before.clone(), args.after.clone()])?;
     }
     let times = args.output.as_deref().is_some_and(graph::has_timeline);
     let needs = Needs { times, ..Needs::default() };
@@ -98,9 +99,12 @@ fn print(args: &Args, comparison: &Comparison) -> anyhow::Result<()> {
     let real = rows.iter().filter(|row| !(row.total.is_noise() && row.own.is_noise())).count();
     let noise = match (diff.noise_judged(), real) {
         (false, _) => "The weights are not sample counts, so noise is not judged.".to_owned(),
-        (true, 0) => "No function changed beyond sampling noise (~), at 99% confidence.".to_owned(),
+        (true, 0) => "No function changed beyond sampling noise, at 99% confidence; ~ marks noise.".to_owned(),
         (true, _) => {
-            format!("{real} of {} functions changed beyond sampling noise (~), at 99% confidence.", rows.len())
+            format!(
+                "{real} of {} functions changed beyond sampling noise, at 99% confidence; ~ marks noise.",
+                rows.len()
+            )
         }
     };
     let more = limit(&mut rows, args.limit.or(Some(DEFAULT_ROWS)), width);

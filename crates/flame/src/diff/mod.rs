@@ -1,5 +1,6 @@
 //! What changed between two profiles, as shares of each, and whether sampling noise explains it.
 
+mod align;
 mod noise;
 
 use prof_model::{Profile, State};
@@ -7,6 +8,7 @@ use serde::Serialize;
 
 use crate::Weight;
 use crate::tree::{Functions, Naming, Order, Tree};
+pub use align::align;
 
 /// The chance that noise alone marks any function's change as real: 99% confidence.
 const FALSE_ALARM_CHANCE: f64 = 0.01;

@@ -25,12 +25,13 @@ pub struct Annotations {
     pub addresses: bool,
 }
 
+pub(crate) fn folded_thread_name(name: &str) -> String {
+    if name.is_empty() { Profile::UNKNOWN.to_owned() } else { name.replace(' ', "_").replace(';', ":") }
+}
+
 impl Naming for Annotations {
     fn thread<'a>(&self, profile: &'a Profile, thread: &Thread) -> Option<Label<'a>> {
-        let name = match &profile[thread.name] {
-            "" => Profile::UNKNOWN.to_owned(),
-            name => name.replace(' ', "_").replace(';', ":"),
-        };
+        let name = folded_thread_name(&profile[thread.name]);
         let id = |id: Option<u32>| id.map_or_else(|| "?".to_owned(), |id| id.to_string());
         let pid = profile[thread.process].pid;
         Some(Label::plain(match (self.pid, self.tid) {

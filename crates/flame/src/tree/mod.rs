@@ -13,6 +13,7 @@ use foldhash::HashMap;
 use prof_model::{Profile, Sample, StackId};
 
 use cut::Cut;
+pub(crate) use folded::folded_thread_name;
 pub use folded::{Annotations, write_folded};
 pub(crate) use labels::{Functions, Label, LabelId, Labels, Naming, Spelling};
 

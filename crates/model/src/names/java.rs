@@ -1,5 +1,22 @@
 //! Java names, as the JVM and its agents write them into perf maps.
 
+use std::borrow::Cow;
+
+/// A class that the JVM generates is named by its address, and a lambda's also by when it was loaded. Both differ
+/// from run to run: `Main$$Lambda$1/0x00007f5a20000a08.run` is `Main$$Lambda.run`.
+pub(super) fn without_class_numbers(name: Cow<'_, str>) -> Cow<'_, str> {
+    let shorter = ["$$Lambda", "LambdaForm$"].into_iter().find_map(|mark| {
+        let rest = name.split_once(mark)?.1.trim_start_matches(|c: char| c.is_ascii_uppercase());
+        let class = &name[..name.len() - rest.len()];
+        let rest = rest.strip_prefix('$').map_or(rest, |rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+        let address =
+            rest.strip_prefix(['/', '.', '+']).filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))?;
+        let address = address.strip_prefix("0x").unwrap_or(address);
+        Some(format!("{class}{}", address.trim_start_matches(|c: char| c.is_ascii_hexdigit())))
+    });
+    shorter.map_or(name, Cow::Owned)
+}
+
 /// `None` if nothing shows that the name is Java's.
 pub(super) fn tidy(name: &str) -> Option<&str> {
     let (method, signature) = name.split_once('(').map_or((name, None), |(method, rest)| (method, Some(rest)));

@@ -13,7 +13,8 @@ use std::borrow::Cow;
 pub fn tidy_name(name: &str) -> Cow<'_, str> {
     let name = name.trim();
     let tidy = rust::tidy(name).or_else(|| java::tidy(name).map(Cow::Borrowed));
-    tidy.unwrap_or_else(|| arguments::remove(name))
+    let tidy = tidy.unwrap_or_else(|| arguments::remove(name));
+    if tidy.contains('$') { java::without_class_numbers(tidy) } else { tidy }
 }
 
 #[cfg(test)]
@@ -73,6 +74,11 @@ mod tests {
             ("org.app.Db.get(I)Ljava/lang/String;", "org.app.Db.get"),
             ("byte[] org.app.Db.get(java.lang.String, int)", "org.app.Db.get"),
             ("void Main.<init>()", "Main.<init>"),
+            ("void Main$$Lambda$1/0x00007f5a20000a08.run()", "Main$$Lambda.run"),
+            ("Main$$Lambda/0x00007f5a20000a08.accept", "Main$$Lambda.accept"),
+            ("Lorg/app/Db$$Lambda$12.0x0000000800c01a08;::run", "org/app/Db$$Lambda;::run"),
+            ("org.app.Db$$Lambda$3/1831932724.get", "org.app.Db$$Lambda.get"),
+            ("java.lang.invoke.LambdaForm$MH/0x00007f5a20001000.invoke", "java.lang.invoke.LambdaForm$MH.invoke"),
         ]);
     }
 
