@@ -37,6 +37,8 @@ impl Stopper {
 pub(crate) struct Drain {
     events: Events,
     epoll: OwnedFd,
+    /// Closing the last copy would take a request to stop out of the epoll set, unseen.
+    _stopper: Stopper,
     opener: Opener,
     collector: Collector,
     coverage: Coverage,
@@ -55,7 +57,17 @@ impl Drain {
         let live_events = events.channels.last().map_or(0, |ticks| ticks.counters.len());
         let (opener, ends_with_target) = (Opener::live(), options.ends_with_target);
         let coverage = Coverage::new(&events.plan, &events.scope);
-        let mut drain = Self { events, epoll, opener, collector, coverage, lost: 0, live_events, ends_with_target };
+        let mut drain = Self {
+            events,
+            epoll,
+            _stopper: stopper.clone(),
+            opener,
+            collector,
+            coverage,
+            lost: 0,
+            live_events,
+            ends_with_target,
+        };
 
         for region in machine::kernel_modules() {
             drain.add_change(0, Change::Map { task: Task { pid: Task::GONE, tid: 0 }, region });
