@@ -50,6 +50,7 @@ impl Code {
     }
 
     /// Each address is examined, and sent to be named, once.
+    #[inline(always)]
     pub(super) fn place(&self, address: CodeAddress, frames: &mut Frames<'_>) -> Place<'_> {
         let known = self.seen.borrow().sites.get(&address.key()).copied();
         let (frame, rule) = known.unwrap_or_else(|| self.add_site(address, frames));
@@ -65,6 +66,7 @@ impl Code {
     }
 
     #[cold]
+    #[inline(never)]
     fn add_site(&self, address: CodeAddress, frames: &mut Frames<'_>) -> (FrameId, Rule) {
         let rule = self.rules.as_ref().map_or(self.default_rule, |rules| rules.rule(address));
         let (module, named_at) = (self.module(frames.profile), rule.address_to_name(address));

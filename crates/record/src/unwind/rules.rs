@@ -1,6 +1,7 @@
 //! Decides, once for each address of a file, how a frame there is left.
 
 use std::cell::{OnceCell, RefCell};
+use std::num::NonZeroU32;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -14,12 +15,13 @@ use super::frame::{CodeAddress, Dump, Registers, Stuck};
 use super::row::{Cfa, Recover, Row};
 use super::{arch, decode, undescribed};
 
-/// What is known about leaving a frame.
+/// What is known about leaving a frame. It is one word, since a walk copies it several times a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(align(8))]
 pub(crate) struct Rule {
     pub(super) step: Step,
     /// Present if the frame keeps a frame pointer: the distance from that to the caller's stack pointer.
-    pub(super) frame_record: Option<u32>,
+    pub(super) frame_record: Option<NonZeroU32>,
     pub(super) is_signal_frame: bool,
 }
 
@@ -38,7 +40,8 @@ pub(super) enum Step {
 
 impl Rule {
     pub(crate) const UNKNOWN: Self = Self { step: Step::Unknown, frame_record: None, is_signal_frame: false };
-    pub(crate) const FRAME_POINTER: Self = Self { step: Step::FramePointer, frame_record: Some(16), ..Self::UNKNOWN };
+    pub(crate) const FRAME_POINTER: Self =
+        Self { step: Step::FramePointer, frame_record: NonZeroU32::new(16), ..Self::UNKNOWN };
     pub(super) const ROOT: Self = Self { step: Step::Root, ..Self::UNKNOWN };
 
     /// The address by which to name the frame. A signal handler "returns" to a function's first instruction.
@@ -94,7 +97,7 @@ impl Rules {
         let plain = in_eh_frame && address.next() < fast::ADDRESS_LIMIT && !row.is_signal_frame && arch::is_plain(&row);
         Rule {
             step: if plain { Step::Plain } else { Step::Full },
-            frame_record: arch::frame_record(&row).and_then(|distance| distance.try_into().ok()),
+            frame_record: arch::frame_record(&row).and_then(|distance| NonZeroU32::new(distance.try_into().ok()?)),
             is_signal_frame: row.is_signal_frame,
         }
     }

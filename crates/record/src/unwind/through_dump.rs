@@ -68,28 +68,26 @@ fn walk_tracking<'a>(
         } else {
             step(tracking, &place, &mut registers, &dump)
         };
-        let caller = address.and_then(|address| {
-            let rises = match (place.address, stack_pointer, registers.get(arch::SP)) {
-                (_, before, after) if place.rule.is_signal_frame => before != after,
-                (CodeAddress::Return(_), Some(before), Some(after)) => after > before,
-                (CodeAddress::Instruction(_), Some(before), Some(after)) => after >= before,
-                _ => true,
-            };
-            let address = match address {
-                CodeAddress::Return(signed) => {
-                    CodeAddress::Return(arch::strip_signature(signed, state.highest_address))
-                }
-                interrupted => interrupted,
-            };
-            let caller = (rises && frames.len() < most_frames).then(|| locate(address)).flatten();
-            caller.filter(|caller| !place.is_cut_off_from(caller)).ok_or(Stuck::NoRule)
-        });
-        let caller = match caller {
-            Ok(caller) => caller,
+        let stop = |why| match callee {
             // Not every C library says that the caller of its starter is the root.
-            Err(_) if callee.is_some_and(|callee| callee.entry() == Entry::Starter) => return Ok(()),
-            Err(why) => return Err(Stop { place, why, stack_pointer, frame_pointer, spoiler }),
+            Some(callee) if callee.entry() == Entry::Starter => Ok(()),
+            _ => Err(Stop { place, why, stack_pointer, frame_pointer, spoiler }),
         };
+        let address = match address {
+            Ok(CodeAddress::Return(signed)) => {
+                CodeAddress::Return(arch::strip_signature(signed, state.highest_address))
+            }
+            Ok(interrupted) => interrupted,
+            Err(why) => return stop(why),
+        };
+        let rises = match (place.address, stack_pointer, registers.get(arch::SP)) {
+            (_, before, after) if place.rule.is_signal_frame => before != after,
+            (CodeAddress::Return(_), Some(before), Some(after)) => after > before,
+            (CodeAddress::Instruction(_), Some(before), Some(after)) => after >= before,
+            _ => true,
+        };
+        let caller = if rises && frames.len() < most_frames { locate(address) } else { None };
+        let Some(caller) = caller.filter(|caller| !place.is_cut_off_from(caller)) else { return stop(Stuck::NoRule) };
         if place.rule.frame_record.is_none() && registers.get(arch::FP) != frame_pointer {
             spoiler = Some(place);
         }
@@ -102,8 +100,9 @@ fn walk_tracking<'a>(
 }
 
 /// Moves `registers` to the caller, and gives its address.
+#[inline(always)]
 fn step(tracking: Tracking, at: &Place<'_>, registers: &mut Registers, dump: &Dump<'_>) -> Result<CodeAddress, Stuck> {
-    match (at.rule.step, at.rules, at.rule.frame_record) {
+    match (at.rule.step, at.rules, at.rule.frame_record.map(u32::from)) {
         (Step::FramePointer, _, _) => by_frame_record(arch::FRAME_RECORD_ENDS_FRAME.then_some(16), registers, dump),
         (_, _, Some(distance)) if registers.get(arch::SP).is_none() => by_frame_record(Some(distance), registers, dump),
         // The commonest rule of all needs no lookup.
@@ -123,6 +122,7 @@ fn step(tracking: Tracking, at: &Place<'_>, registers: &mut Registers, dump: &Du
 }
 
 /// `distance` leads from the frame pointer to the caller's stack pointer, where it is known.
+#[inline(always)]
 fn by_frame_record(distance: Option<u32>, registers: &mut Registers, dump: &Dump<'_>) -> Result<CodeAddress, Stuck> {
     let record = registers.get(arch::FP).ok_or(Stuck::NoRule)?;
     if record < registers.get(arch::SP).unwrap_or(dump.start) {
