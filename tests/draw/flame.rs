@@ -168,3 +168,15 @@ fn no_output_but_a_merge_replaces_an_input() {
     fixture.prof("merge prof.data all -o prof.data").ok();
     fixture.prof("flame prof.data -o absent/x.svg").exits(1).says("there is no folder absent;");
 }
+
+#[test]
+fn an_output_that_cannot_be_finished_leaves_the_old_one() {
+    let fixture = Fixture::default();
+    for (command, output) in [("flame", "old.svg"), ("flame", "old.html"), ("export", "old.json")] {
+        fixture.0.write(output, "old");
+        let limited = format!("trap '' XFSZ; ulimit -f 1; $PROF {command} prof.data -o {output}");
+        fixture.0.sh(&limited).exits(1).says("cannot write");
+        assert_eq!(fixture.0.read(output), "old");
+    }
+    assert_eq!(fixture.0.sh("ls -A | grep -c '^.prof-'").stdout, "0\n");
+}
