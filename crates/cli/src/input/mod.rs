@@ -69,9 +69,10 @@ impl ReadArgs {
                 ends.push((input, source));
             }
         }
-        let span = sum.span.clone();
-        let is_outside =
-            |part: Option<Range<u64>>| part.zip(span.as_ref()).is_some_and(|(part, all)| select.leaves_out(&part, all));
+        let window = sum.span.as_ref().and_then(|span| select.window_in(span));
+        let is_outside = |part: Option<Range<u64>>| {
+            part.zip(window.as_ref()).is_some_and(|(part, window)| part.end < window.start || window.end <= part.start)
+        };
         for (mut input, source) in ends {
             if input.profile.has_dates() && is_outside(input.profile.span()) {
                 input.profile = only_the_span_of(&input.profile);

@@ -85,11 +85,9 @@ impl SelectArgs {
         self.since.is_some() || self.until.is_some()
     }
 
-    /// Whether the time window misses `part` of an input that lasts for `span`, both in Unix time.
-    pub(crate) fn leaves_out(&self, part: &Range<u64>, span: &Range<u64>) -> bool {
-        self.needs_times()
-            && moment::window_in(self.since.as_ref(), self.until.as_ref(), span)
-                .is_ok_and(|window| part.end < window.start || window.end <= part.start)
+    /// The Unix times to keep of an input that lasts for `span`. A wrong window is reported by [`Self::apply`].
+    pub(crate) fn window_in(&self, span: &Range<u64>) -> Option<Range<u64>> {
+        self.needs_times().then(|| moment::window_in(self.since.as_ref(), self.until.as_ref(), span).ok())?
     }
 
     pub(crate) fn apply(&self, mut profile: Profile) -> anyhow::Result<Selected> {

@@ -1,6 +1,6 @@
 //! Tells from its first lines what kind of text an input is.
 
-use super::chunks::lines;
+use super::chunks::{decode, lines};
 use super::script::{Headers, is_frame, is_header, split_frame};
 use super::{Error, folded};
 
@@ -20,7 +20,7 @@ impl Layout {
         }
         let (mut headers, mut frames, mut stacks, mut others, mut comments) = (0, 0, 0, 0, 0);
         for line in lines(start).map(|line| &start[line]).filter(|line| !line.is_empty()) {
-            let text = String::from_utf8_lossy(line);
+            let text = decode(line);
             *match line {
                 _ if is_comment(line) => &mut comments,
                 _ if line.contains(&0) => &mut others,
@@ -46,7 +46,7 @@ impl Layout {
 
 /// Call chains whose tabs became spaces look the same, but have no fields before a frame, and blank lines.
 fn has_a_sample_a_line(start: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(start);
+    let text = decode(start);
     let lines = || text.trim_end().lines().map(str::trim_end).filter(|line| !is_comment(line.as_bytes()));
     let samples: Vec<&str> = lines().filter_map(split_frame).map(|(fields, _)| fields).collect();
     let filled = lines().filter(|line| !line.is_empty()).count();
@@ -58,7 +58,7 @@ fn has_a_sample_a_line(start: &[u8]) -> bool {
 pub(super) fn is_comment(line: &[u8]) -> bool {
     match line {
         [b'#'] | [b'#', b' ' | b'\t' | b'#', ..] => true,
-        [b'#', ..] => !line.contains(&b';') && !is_header(&String::from_utf8_lossy(line)),
+        [b'#', ..] => !line.contains(&b';') && !is_header(&decode(line)),
         _ => false,
     }
 }

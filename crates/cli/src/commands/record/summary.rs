@@ -6,7 +6,7 @@ use std::path::Path;
 use prof_flame::{Amount, Verdict};
 use prof_model::Profile;
 
-use crate::{messages, tables};
+use crate::{caption, messages, tables};
 
 const HOTTEST_FUNCTIONS: usize = 10;
 
@@ -79,10 +79,7 @@ impl Progress {
 
 pub(super) fn print_totals(totals: Totals, target: &str) {
     const LONGEST_TARGET: usize = 48;
-    let target = match target.char_indices().nth(LONGEST_TARGET) {
-        Some((end, _)) => format!(" of {}…", &target[..end]),
-        None => format!(" of {target}"),
-    };
+    let target = format!(" of {}", caption::shortened(target, LONGEST_TARGET));
     messages::styled(tables::heading(&format!("Recorded {}.", totals.describe(&target)), tables::width(stderr())));
 }
 
