@@ -72,6 +72,7 @@ fn wrong_usage_exits_with_2_and_names_the_fix() {
         ("--keep 1h", "--rotate"),
         ("--flame graph.png", ".svg"),
         ("-o out.svg", "--flame names the graph"),
+        ("-o x.HTM --flame ./x.HTM", "--flame names the graph"),
         ("--label a=b", "--push"),
         ("--debug-dir nowhere", "no such folder"),
     ] {

@@ -19,10 +19,21 @@ enum Format {
     Html,
 }
 
-fn format(path: &Path) -> anyhow::Result<Format> {
+fn format_by_extension(path: &Path) -> Option<Format> {
     match path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).as_deref() {
-        Some("svg") => Ok(Format::Svg),
-        Some("html" | "htm") => Ok(Format::Html),
+        Some("svg") => Some(Format::Svg),
+        Some("html" | "htm") => Some(Format::Html),
+        _ => None,
+    }
+}
+
+pub(crate) fn has_graph_extension(path: &Path) -> bool {
+    format_by_extension(path).is_some()
+}
+
+fn format(path: &Path) -> anyhow::Result<Format> {
+    match format_by_extension(path) {
+        Some(format) => Ok(format),
         _ if path == Path::new("-") || (output::is_special(path) && !path.is_dir()) => Ok(Format::Svg),
         _ => Err(messages::wrong_usage(format!("the graph's name, {}, must end in .svg or .html", path.display()))),
     }

@@ -68,8 +68,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// Nothing starts unless its result can be kept.
 fn check_outputs(args: &Args, flame: Option<&Path>) -> anyhow::Result<Destination> {
-    let is_graph = |path: &Path| path.extension().is_some_and(|extension| extension == "svg" || extension == "html");
-    if args.output.as_deref().is_some_and(|path| is_graph(path) || Some(path) == flame) {
+    if args.output.as_deref().is_some_and(|path| graph::has_graph_extension(path) || Some(path) == flame) {
         return Err(messages::wrong_usage("-o names the recording, as in -o run.data; --flame names the graph"));
     }
     if let Some(flame) = flame {
