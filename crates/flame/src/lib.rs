@@ -11,20 +11,13 @@
 
 #![forbid(unsafe_code)]
 
+mod analysis;
 mod decimal;
-pub mod diff;
-pub mod firefox;
-pub mod html;
-mod kind;
-pub mod pprof;
-pub mod report;
-pub mod script;
-pub mod select;
-pub mod svg;
-pub mod text;
-pub mod tree;
-mod verdict;
-mod weight;
+mod import;
+mod output;
 
-pub use verdict::{Finding, Verdict};
-pub use weight::{Amount, Weight};
+pub use analysis::verdict::{Finding, Verdict};
+pub use analysis::weight::{Amount, Weight};
+pub use analysis::{diff, report, select, tree};
+pub use import::text;
+pub use output::{firefox, html, pprof, script, svg};

@@ -1,4 +1,4 @@
-// The tree of calls, in preorder, so that a subtree is a range of nodes. `src/html/packing.rs` writes it.
+// The tree of calls, in preorder, so that a subtree is a range of nodes. `src/output/html/packing.rs` writes it.
 
 export const ROOT = 0;
 const SHORT_CODES = 16;

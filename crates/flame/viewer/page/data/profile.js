@@ -1,4 +1,4 @@
-// Inflates the page's data. `src/html/tables.rs` writes it.
+// Inflates the page's data. `src/output/html/tables.rs` writes it.
 
 import { Nodes, Stacks } from "./nodes.js";
 

@@ -3,7 +3,7 @@
 use prof_model::{Profile, Sample};
 
 use super::Options;
-use crate::tree::{LabelId, Labels, Naming, ROOT, Spelling, Tree, add_to};
+use crate::analysis::tree::{LabelId, Labels, Naming, ROOT, Spelling, Tree, add_to};
 
 /// A box.
 pub(super) struct Cell<const N: usize> {

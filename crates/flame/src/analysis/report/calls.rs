@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::tree;
 use crate::Weight;
-use crate::tree::{Functions, LabelId, NodeId, Order, ROOT, Tree};
+use crate::analysis::tree::{Functions, LabelId, NodeId, Order, ROOT, Tree};
 
 /// The heaviest come first. Under recursion a stack can count for several of them.
 #[derive(Clone, Debug, PartialEq, Serialize)]

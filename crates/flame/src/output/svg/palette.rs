@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::color::{Color, Family, seed_of};
-use crate::kind::Kind;
-use crate::tree::Label;
+use crate::analysis::kind::Kind;
+use crate::analysis::tree::Label;
 
 /// `Kind` is our own; the others have the names and the meanings that they have in `flamegraph.pl`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,7 +11,7 @@ use prof_model::{FrameId, ModuleId, Profile, Sample, State, ThreadId, Unit};
 use prost::Message;
 
 use crate::Weight;
-use crate::kind::Kind;
+use crate::analysis::kind::Kind;
 
 /// What a file says of its samples as a whole.
 #[derive(Clone, Debug)]

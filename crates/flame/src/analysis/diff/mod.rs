@@ -7,7 +7,7 @@ use prof_model::{Profile, State};
 use serde::Serialize;
 
 use crate::Weight;
-use crate::tree::{Functions, Naming, Order, Tree};
+use crate::analysis::tree::{Functions, Naming, Order, Tree};
 pub use align::align;
 
 /// The chance that noise alone marks any function's change as real: 99% confidence.

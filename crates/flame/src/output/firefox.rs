@@ -9,7 +9,7 @@ use fxprof_processed_profile as fx;
 use prof_model::{ProcessId, Profile, Sample, StackId, State, ThreadId, Unit};
 
 use crate::Weight;
-use crate::kind::Kind;
+use crate::analysis::kind::Kind;
 
 const MILLISECOND: u64 = 1_000_000;
 

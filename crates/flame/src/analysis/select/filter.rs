@@ -5,7 +5,7 @@ use std::ops::{Range, RangeInclusive};
 use prof_model::{FrameId, Profile, Sample, State, Thread, Walk};
 use regex::Regex;
 
-use crate::kind::Kind;
+use crate::analysis::kind::Kind;
 
 /// The kernel keeps this many bytes of a thread's name.
 const KEPT_NAME_LENGTH: usize = 15;

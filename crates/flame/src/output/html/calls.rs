@@ -5,7 +5,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use prof_model::{Call, Profile, Sample, StackId};
 
-use crate::kind::Kind;
+use crate::analysis::kind::Kind;
 
 /// The node above all stacks. It has no site.
 pub(super) const ROOT: u32 = 0;

@@ -3,8 +3,8 @@
 use foldhash::HashMap;
 use prof_model::{FrameId, Process, Profile, StackId, Symbol, Thread, ThreadId, tidy_name};
 
-use crate::kind::Kind;
-use crate::tree::folded_thread_name;
+use crate::analysis::kind::Kind;
+use crate::analysis::tree::folded_thread_name;
 
 /// The files of generated code, as the labels of nameless frames. A process id stands between the two parts.
 const NUMBERED_LABELS: [(&str, &str); 3] = [("[perf", ".map]"), ("[jit", ".dump]"), ("[jitted", ".so]")];

@@ -11,7 +11,7 @@ use regex::Regex;
 use super::filter::matches;
 use super::pools::pool_names;
 use super::recursion::repeated_cycle;
-use crate::kind::Kind;
+use crate::analysis::kind::Kind;
 
 /// Stands for a stack whose frames are all hidden, so that its weight still has a place.
 const HIDDEN: &str = "[hidden]";

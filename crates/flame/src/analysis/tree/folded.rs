@@ -7,8 +7,8 @@ use prof_model::{Call, Frame, ModuleKind, Profile, Thread};
 
 use super::{Label, Naming, NodeId, Order, ROOT, Tree};
 use crate::Weight;
+use crate::analysis::kind::Kind;
 use crate::decimal::Exact;
-use crate::kind::Kind;
 
 /// What folded text adds to names.
 #[derive(Clone, Copy, Debug, Default)]

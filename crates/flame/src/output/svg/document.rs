@@ -10,11 +10,11 @@ use super::notes::{self, Notes};
 use super::paint::Painter;
 use super::text::{Xml, shorten};
 use crate::Verdict;
+use crate::analysis::tree::Label;
 use crate::decimal::{Decimal, Exact};
-use crate::tree::Label;
 
-const STYLE: &str = include_str!("../../viewer/svg/graph.css");
-const SCRIPT: &str = include_str!("../../viewer/svg/graph.js");
+const STYLE: &str = include_str!("../../../viewer/svg/graph.css");
+const SCRIPT: &str = include_str!("../../../viewer/svg/graph.js");
 
 pub(super) const MARGIN: f64 = 12.0;
 const SUBTITLE_HEIGHT: f64 = 18.0;

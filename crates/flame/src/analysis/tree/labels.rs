@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use prof_model::{Call, Frame, FrameId, Profile, Thread, ThreadId};
 
-use crate::kind::Kind;
+use crate::analysis::kind::Kind;
 
 /// Siblings with equal labels are one node.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -14,9 +14,9 @@ use std::io::{self, Write};
 
 use prof_model::{Call, Frame, Profile, Thread};
 
-use crate::diff::{self, Diff};
-use crate::kind::Kind;
-use crate::tree::{Label, Naming, Order};
+use crate::analysis::diff::{self, Diff};
+use crate::analysis::kind::Kind;
+use crate::analysis::tree::{Label, Naming, Order};
 use crate::{Verdict, Weight};
 pub use color::Color;
 use layout::Layout;

@@ -11,8 +11,8 @@ use prof_model::{Call, Frame, ModuleId, Profile};
 use serde::Serialize;
 
 use crate::Weight;
-use crate::kind::Kind;
-use crate::tree::{Functions, Label, Naming, Order, Tree};
+use crate::analysis::kind::Kind;
+use crate::analysis::tree::{Functions, Label, Naming, Order, Tree};
 pub use calls::{Branch, Neighbour, Neighbours, callee_tree, caller_tree, neighbours};
 
 /// What a [`Row`] stands for.

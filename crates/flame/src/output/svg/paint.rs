@@ -5,8 +5,8 @@ use prof_model::{Sample, State};
 use super::color::{Color, Family, seed_of};
 use super::layout::{Cell, Layout};
 use super::{Colors, Options};
-use crate::diff::{Change, Diff};
-use crate::tree::Label;
+use crate::analysis::diff::{Change, Diff};
+use crate::analysis::tree::Label;
 use crate::{Amount, Weight};
 
 pub(super) trait Painter<const N: usize> {

@@ -4,12 +4,12 @@ use std::io::{self, Write};
 
 macro_rules! embed {
     ($($file:literal),* $(,)?) => {
-        &[$(include_str!(concat!("../../viewer/page/", $file))),*]
+        &[$(include_str!(concat!("../../../viewer/page/", $file))),*]
     };
 }
 
-const HEAD: &str = include_str!("../../viewer/page/head.html");
-const BODY: &str = include_str!("../../viewer/page/body.html");
+const HEAD: &str = include_str!("../../../viewer/page/head.html");
+const BODY: &str = include_str!("../../../viewer/page/body.html");
 const STYLES: &[&str] = embed!["style/theme.css", "style/layout.css", "style/controls.css", "style/panels.css"];
 
 /// These become one module, so their top-level names must differ. `main.js` runs the rest, and comes last.

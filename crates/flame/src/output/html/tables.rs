@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::Page;
 use super::calls::{Calls, Site};
 use super::packing::pack;
-use crate::diff::counts_samples;
-use crate::kind::Kind;
+use crate::analysis::diff::counts_samples;
+use crate::analysis::kind::Kind;
 use crate::{Verdict, Weight};
 
 #[derive(Serialize)]

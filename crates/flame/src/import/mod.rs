@@ -1,0 +1,3 @@
+//! Reads what other tools wrote: one module a format.
+
+pub mod text;

@@ -1,0 +1,7 @@
+//! Writes a profile for people and for other tools: one module a format.
+
+pub mod firefox;
+pub mod html;
+pub mod pprof;
+pub mod script;
+pub mod svg;
