@@ -1,5 +1,6 @@
 //! The `prof` binary: arguments, one module a subcommand, and everything that is printed.
 
+mod advice;
 mod caption;
 mod commands;
 mod comparison;

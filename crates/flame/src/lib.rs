@@ -16,7 +16,7 @@ mod decimal;
 mod import;
 mod output;
 
-pub use analysis::verdict::{Finding, Verdict};
+pub use analysis::verdict::{Cause, Finding, Verdict};
 pub use analysis::weight::{Amount, Weight};
 pub use analysis::{diff, report, select, tree};
 pub use import::text;

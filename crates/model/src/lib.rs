@@ -26,7 +26,7 @@ mod table;
 pub use event::{event_matches, event_name};
 pub use merge::{MergeError, Merger};
 pub use names::tidy_name;
-pub use printable::printable;
+pub use printable::{hex, printable};
 pub use profile::{Call, Profile};
 pub use rows::{Frame, Marker, Module, ModuleKind, Problem, Process, Sample, Stack, State, Symbol, Thread, Walk};
 pub use run::{CallGraph, Clock, Run, Unit};

@@ -4,6 +4,8 @@ use prof_flame::Verdict;
 use prof_flame::select::Filter;
 use prof_model::Profile;
 
+use crate::advice;
+
 /// The samples of the runs that the filter's time window touches.
 pub(super) fn samples_of_touched_runs(profile: &Profile, filter: &Filter) -> f64 {
     let spans = profile.runs.iter().filter_map(|run| run.span.clone());
@@ -20,7 +22,7 @@ pub(super) fn verdict_of_part(profile: &mut Profile, all_samples: f64) -> Verdic
     for run in &mut profile.runs {
         (run.lost, run.idle) = ((run.lost as f64 * share).round() as u64, (run.idle as f64 * share).round() as u64);
     }
-    let verdict = Verdict::of(profile);
+    let verdict = advice::verdict(profile);
     profile.runs = runs;
     verdict
 }

@@ -11,8 +11,8 @@ use prof_flame::{Verdict, Weight};
 use prof_model::{Profile, State};
 use regex::Regex;
 
-use crate::messages;
 use crate::values::one_of;
+use crate::{advice, messages};
 use losses::{samples_of_touched_runs, verdict_of_part};
 use moment::Moment;
 
@@ -120,7 +120,7 @@ impl SelectArgs {
         }
         let filtered = filter.apply(&mut profile).map_err(|error| explain::filter_error(error, &profile))?;
         self.warn_of_missing_details(&profile);
-        let verdict = if filtered { verdict_of_part(&mut profile, all_samples) } else { Verdict::of(&profile) };
+        let verdict = if filtered { verdict_of_part(&mut profile, all_samples) } else { advice::verdict(&profile) };
         if filtered || simplify.changes_stacks() {
             profile = simplify.apply(&profile);
         }

@@ -66,7 +66,7 @@ impl MappedFile {
     /// `perf record` keeps a copy of each binary that it sampled.
     fn in_perf_cache(&self) -> Option<(File, Route)> {
         let Identity::BuildId(build_id) = &self.identity else { return None };
-        let digits: String = build_id.iter().map(|byte| format!("{byte:02x}")).collect();
+        let digits = prof_model::hex(build_id);
         let (folder, rest) = digits.split_at_checked(2)?;
         let path = std::env::home_dir()?.join(format!(".debug/.build-id/{folder}/{rest}/elf"));
         Some((open_regular(&path).ok()?, Route::Host))

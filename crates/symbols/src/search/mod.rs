@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use prof_model::hex;
+
 use self::debuginfod::Debuginfod;
 use crate::{Binary, Root, open_regular};
 
@@ -188,8 +190,4 @@ fn crc32(binary: &Binary) -> Option<u32> {
         hasher.update(&piece.ok()?);
     }
     Some(hasher.finalize())
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

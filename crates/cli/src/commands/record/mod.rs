@@ -16,7 +16,6 @@ use anyhow::Context;
 pub(crate) use flags::Args;
 use folder::Folder;
 use launch::Launched;
-use prof_flame::Verdict;
 use prof_record::Recorder;
 use rustix::process::{Resource, getrlimit};
 use session::{Destination, Ended, Session};
@@ -24,7 +23,7 @@ use signals::Signals;
 use summary::Progress;
 
 use crate::pyroscope::Pusher;
-use crate::{graph, messages, output};
+use crate::{advice, graph, messages, output};
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let options = args.options()?;
@@ -88,7 +87,7 @@ fn check_outputs(args: &Args, flame: Option<&Path>) -> anyhow::Result<Destinatio
 /// Draws the graph and prints the summary. Returns whether everything could be written.
 fn conclude(args: &Args, session: &Session, ended: Ended, flame: Option<&Path>, target: &str) -> bool {
     let Ended { profile, saved, totals, is_only_interval } = ended;
-    let mut verdict = Verdict::of(&profile);
+    let mut verdict = advice::verdict(&profile);
     let drawn = flame.map_or(Ok(()), |flame| graph::write_default(flame, &profile, &verdict));
     // These were told at the start.
     verdict.findings.retain(|finding| !session.recorder.notices().contains(&finding.problem));

@@ -3,15 +3,14 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use prof_flame::Verdict;
 use prof_model::Profile;
 use prof_record::Recorder;
 
 use super::folder::Folder;
 use super::growing::GrowingFile;
 use super::summary::{Progress, Totals};
-use crate::messages;
 use crate::pyroscope::Pusher;
+use crate::{advice, messages};
 
 /// Samples arrive at least four times a second, so this appends at least once a second.
 const APPEND_AFTER: Duration = Duration::from_millis(740);
@@ -77,7 +76,7 @@ impl Session {
 
     /// Whoever starts a continuous recording should learn of broken stacks now, not during the incident.
     fn warn_of_faults(&self, first: &Profile) {
-        let findings = Verdict::of(first).findings.into_iter().filter(|_| !first.samples.is_empty());
+        let findings = advice::verdict(first).findings.into_iter().filter(|_| !first.samples.is_empty());
         for finding in findings.filter(|finding| !self.recorder.notices().contains(&finding.problem)) {
             self.progress.erase();
             messages::warning(format!("{} {}", finding.problem, finding.fix.unwrap_or_default()).trim_end());

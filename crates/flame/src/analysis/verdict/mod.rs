@@ -1,9 +1,10 @@
 //! How far a profile can be trusted, and what would make it better.
 
-mod advice;
+mod culprits;
+mod findings;
 mod tally;
 
-use prof_model::{Profile, Walk};
+use prof_model::{ModuleId, Profile, Walk};
 use serde::Serialize;
 
 use tally::Tally;
@@ -29,6 +30,47 @@ pub struct Finding {
     pub problem: String,
     /// A sentence, if there is something to do.
     pub fix: Option<String>,
+    /// For a program that can give a more exact fix.
+    #[serde(skip)]
+    pub cause: Cause,
+}
+
+/// What a finding is about. A module is the one most to blame, in the profile that was judged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cause {
+    /// There are no samples, since all were lost.
+    AllLost,
+    /// There are none, since the CPUs were idle.
+    Idle,
+    /// There are none, since the recording was too short for its frequency.
+    TooShort,
+    /// There are none, since no thread ran for a whole period.
+    NothingRan,
+    /// There are none, since the event was too rare.
+    TooFewEvents,
+    FewSamples,
+    BrokenWalk {
+        walk: Walk,
+        module: Option<ModuleId>,
+    },
+    Unnamed {
+        module: Option<ModuleId>,
+    },
+    DamagedDebugInfo {
+        module: ModuleId,
+    },
+    Lost,
+    Throttled,
+    /// Only its words say.
+    Other,
+}
+
+impl Finding {
+    /// One without a fix.
+    pub fn new(problem: impl Into<String>) -> Self {
+        Self { problem: problem.into(), fix: None, cause: Cause::Other }
+    }
 }
 
 /// Percentages. Those of stacks are absent when another tool walked them.
@@ -63,7 +105,7 @@ impl Verdict {
             lost_samples: percent(tally.lost, tally.lost + tally.samples + tally.idle),
         };
         let summary = if profile.samples.is_empty() { "No samples.".to_owned() } else { summary(&shares) };
-        Self { summary, findings: advice::findings(profile, &tally, &shares), shares }
+        Self { summary, findings: findings::findings(profile, &tally, &shares), shares }
     }
 }
 

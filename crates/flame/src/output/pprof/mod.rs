@@ -7,7 +7,7 @@ use std::hash::Hash;
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
-use prof_model::{FrameId, ModuleId, Profile, Sample, State, ThreadId, Unit};
+use prof_model::{FrameId, ModuleId, Profile, Sample, State, ThreadId, Unit, hex};
 use prost::Message;
 
 use crate::Weight;
@@ -156,7 +156,7 @@ impl<'a> Tables<'a> {
             id,
             memory_limit: u64::MAX,
             file: self.string(&profile[module.path]),
-            build_id: self.string(module.build_id.iter().map(|byte| format!("{byte:02x}")).collect::<String>()),
+            build_id: self.string(hex(&module.build_id)),
             has_functions: true,
             has_files: true,
             has_lines: true,

@@ -1,0 +1,36 @@
+//! Gives the verdict's findings the fixes that name a flag or a command.
+
+mod names;
+mod stacks;
+
+use prof_flame::{Cause, Verdict};
+use prof_model::Profile;
+
+/// Every command takes its verdict from here.
+pub(crate) fn verdict(profile: &Profile) -> Verdict {
+    let mut verdict = Verdict::of(profile);
+    for finding in &mut verdict.findings {
+        finding.fix = fix(finding.cause, profile).or(finding.fix.take());
+    }
+    verdict
+}
+
+/// With `None`, the finding's own fix stays.
+fn fix(cause: Cause, profile: &Profile) -> Option<String> {
+    let fix = match cause {
+        Cause::BrokenWalk { walk, module } => return stacks::fix(profile, walk, module.map(|id| &profile[id])),
+        Cause::Unnamed { module } => return names::fix(&profile[module?]),
+        Cause::AllLost => "Lower -F, or the dump size.",
+        Cause::Idle => "To see where threads wait, use --wall.",
+        Cause::TooShort | Cause::FewSamples => "Raise -F, or give the target more work.",
+        Cause::NothingRan if profile.is_wall_clock() => "Raise -F, or record longer.",
+        Cause::NothingRan => {
+            "To see where it waits, use --wall; to catch brief threads, raise -F or sample the whole machine with -a."
+        }
+        Cause::TooFewEvents => "Lower -c, or raise -F.",
+        Cause::Lost => "Lower -F or the dump size, or sample fewer CPUs.",
+        Cause::Throttled => "Lower -F.",
+        _ => return None,
+    };
+    Some(fix.to_owned())
+}

@@ -1,0 +1,221 @@
+//! Puts a profile's faults into words. A fix names no flag, since those are the command line's.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use prof_model::{CallGraph, ModuleKind, Problem, Profile, Run, Walk};
+
+use super::culprits::{Culprits, notable};
+use super::tally::Tally;
+use super::{Cause, Finding, NOTABLE_PERCENT, Shares, percent, percent_text};
+use crate::Amount;
+
+/// With fewer, one sample is over 10% of the graph.
+const FEW_SAMPLES: f64 = 10.0;
+const SAMPLE_LESS: &str = "Sample less often, or copy less of each stack.";
+const SAMPLE_MORE: &str = "Sample more often, or for longer.";
+
+pub(super) fn findings(profile: &Profile, tally: &Tally, shares: &Shares) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if profile.samples.is_empty() {
+        findings.push(why_empty(profile, tally));
+    } else {
+        findings.extend(few_samples(profile, tally));
+        findings.extend(broken_walks(profile, tally));
+        findings.extend(missing_names(profile, tally));
+        findings.extend(missing_samples(profile, tally, shares));
+    }
+    findings.extend(damaged_debug_info(profile));
+    if profile.runs.iter().any(|run| run.unfinished) {
+        findings.push(Finding::new("The recording is unfinished: its last second or two may be missing."));
+    }
+    let notes: BTreeSet<&String> = profile.runs.iter().flat_map(|run| &run.notes).collect();
+    findings.extend(notes.into_iter().map(Finding::new));
+    findings
+}
+
+fn finding(cause: Cause, problem: impl Into<String>, fix: Option<&str>) -> Finding {
+    Finding { problem: problem.into(), fix: fix.map(str::to_owned), cause }
+}
+
+fn why_empty(profile: &Profile, tally: &Tally) -> Finding {
+    const RECORD_WAITS: &str = "To see where threads wait, record wall-clock time.";
+    let run = profile.runs.first().cloned().unwrap_or_default();
+    let seconds = profile.span().map_or(0.0, |span| (span.end - span.start) as f64 / 1e9);
+    match run.frequency {
+        _ if tally.lost > 0.0 => finding(Cause::AllLost, "Every sample was lost.", Some(SAMPLE_LESS)),
+        _ if tally.idle > 0.0 => finding(Cause::Idle, "The CPUs were idle throughout.", Some(RECORD_WAITS)),
+        Some(frequency) if seconds * (frequency as f64) < 5.0 => finding(
+            Cause::TooShort,
+            format!("The recording lasted {:.0} ms, too short for {frequency} samples a second.", seconds * 1e3),
+            Some(SAMPLE_MORE),
+        ),
+        _ if run.event == Run::WALL_CLOCK => finding(
+            Cause::NothingRan,
+            "No thread ran for long enough to be sampled, or was seen to wait.",
+            Some(SAMPLE_MORE),
+        ),
+        _ if run.event.contains("-clock") => finding(
+            Cause::NothingRan,
+            "No thread ran for long enough to be sampled: the target waited, or its threads and processes were brief.",
+            Some(RECORD_WAITS),
+        ),
+        _ if run.event.is_empty() => Finding::new("The input holds no samples."),
+        _ => finding(
+            Cause::TooFewEvents,
+            format!("The target caused too few {} events to be sampled.", run.event),
+            Some(SAMPLE_MORE),
+        ),
+    }
+}
+
+/// Waits are timed, not sampled, and where each sample stands for one event the count is exact.
+fn few_samples(profile: &Profile, tally: &Tally) -> Option<Finding> {
+    let are_estimates = !profile.is_wall_clock() && profile.samples.iter().any(|sample| sample.period > 1);
+    (tally.samples < FEW_SAMPLES && tally.walked() > 0.0 && are_estimates).then(|| {
+        let problem = format!("With only {}, the shares are mostly chance.", Amount(tally.samples, "samples"));
+        finding(Cause::FewSamples, problem, Some(SAMPLE_MORE))
+    })
+}
+
+fn broken_walks(profile: &Profile, tally: &Tally) -> Vec<Finding> {
+    let mut by_walk: BTreeMap<Walk, Culprits<'_>> = BTreeMap::new();
+    for (&(walk, module), &weight) in tally.walks.iter().filter(|((walk, _), _)| *walk != Walk::Whole) {
+        // One fault to the reader, with one fix.
+        let walk = if walk == Walk::FramePointerOverwritten { Walk::NoFramePointer } else { walk };
+        by_walk.entry(walk).or_default().add(profile, module, weight);
+    }
+    let tell = |(walk, share, culprits): (Walk, f64, Culprits<'_>)| {
+        let (fault, fix) = walk_fault(profile, walk, &culprits);
+        let cause = Cause::BrokenWalk { walk, module: culprits.worst() };
+        finding(cause, format!("{} of stacks {fault}.", percent_text(share)), fix)
+    };
+    notable(by_walk, tally.walked()).map(tell).collect()
+}
+
+fn walk_fault(profile: &Profile, walk: Walk, culprits: &Culprits<'_>) -> (String, Option<&'static str>) {
+    const COPY_MORE: Option<&str> = Some("Copy more of each stack, or build with frame pointers.");
+    let run = profile.runs.iter().find(|run| run.call_graph.is_some()).cloned().unwrap_or_default();
+    let (names, worst) = (culprits.names(), culprits.worst().map(|module| &profile[module]));
+    match (walk, run.call_graph) {
+        (Walk::NoUserState, _) => ("have no user frames: their threads were in exec or exit".to_owned(), None),
+        (Walk::CutByDump, Some(CallGraph::Dwarf { dump_size })) if dump_size < CallGraph::LARGEST_DUMP => {
+            (format!("are deeper than the {dump_size}-byte dump, and end in {names}"), COPY_MORE)
+        }
+        (Walk::CutByDump, _) => (format!("are deeper than the largest dump, and end in {names}"), COPY_MORE),
+        (Walk::CutByMaxStack, _) => (
+            format!("are cut at the kernel's limit of {} frames, in {names}", run.max_stack.unwrap_or(127)),
+            Some("Raise kernel.perf_event_max_stack."),
+        ),
+        (Walk::NoFramePointer | Walk::NoUnwindInfo, _) if worst.is_some_and(|worst| worst.kind == ModuleKind::Jit) => (
+            format!("break in {names}, whose generated code keeps no frame pointers"),
+            Some("Make the runtime keep frame pointers: for a JVM, -XX:+PreserveFramePointer."),
+        ),
+        (Walk::NoFramePointer, Some(CallGraph::Dwarf { .. })) => (
+            format!("are broken by missing frame pointers in {names}, on a stack that the dump does not hold"),
+            Some("Build with frame pointers."),
+        ),
+        (Walk::NoFramePointer, _) => (format!("are broken by missing frame pointers in {names}"), COPY_MORE),
+        (Walk::NoUnwindInfo, _) => (
+            format!("break for want of unwind information in {names}"),
+            file_fix(worst.and_then(|module| module.problem))
+                .or(Some("Build with -fasynchronous-unwind-tables or -fno-omit-frame-pointer.")),
+        ),
+        (Walk::Lost, _) => (
+            "were lost, though the time of their waits was kept".to_owned(),
+            Some("Sample fewer threads, or use a smaller dump."),
+        ),
+        (Walk::ThirtyTwoBit, _) => {
+            (format!("are of 32-bit code in {names}, which prof does not walk"), Some("Profile a 64-bit build."))
+        }
+        _ => (format!("break in {names}"), None),
+    }
+}
+
+/// One nameless leaf under many named callers is few of the frames, but all of the self time. So each cause is
+/// measured both ways, and told by the larger share.
+fn missing_names(profile: &Profile, tally: &Tally) -> Vec<Finding> {
+    let measures = [
+        (&tally.unnamed, tally.frames, "of frames have no name"),
+        (&tally.unnamed_leaves, tally.leaves, "of samples are in functions that have no name"),
+    ];
+    let mut faults = Vec::new();
+    for (unnamed, whole, fault) in measures {
+        let mut by_cause: BTreeMap<Option<(ModuleKind, Option<Problem>)>, Culprits<'_>> = BTreeMap::new();
+        for (&module, &weight) in unnamed {
+            let cause = module.map(|module| (profile[module].kind, profile[module].problem));
+            by_cause.entry(cause).or_default().add(profile, module, weight);
+        }
+        faults.extend(notable(by_cause, whole).map(|(cause, share, culprits)| (cause, share, culprits, fault)));
+    }
+    faults.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let mut told = BTreeSet::new();
+    (faults.into_iter().filter(|(cause, ..)| told.insert(*cause)))
+        .map(|(cause, share, culprits, fault)| {
+            let (why, fix) = match cause {
+                None => ("they lie in no known file".to_owned(), None),
+                Some((kind, problem)) => name_fault(kind, problem, &culprits.names()),
+            };
+            finding(
+                Cause::Unnamed { module: culprits.worst() },
+                format!("{} {fault}: {why}.", percent_text(share)),
+                fix,
+            )
+        })
+        .collect()
+}
+
+fn name_fault(kind: ModuleKind, problem: Option<Problem>, names: &str) -> (String, Option<&'static str>) {
+    match (kind, problem) {
+        (ModuleKind::Jit, None) => (format!("{names} does not list them"), Some("Have the runtime list all its code.")),
+        (ModuleKind::Jit, Some(_)) => {
+            (format!("they are generated code, and there is no {names}"), Some("Have the runtime write that file."))
+        }
+        (ModuleKind::Kernel, _) => (
+            "the symbols of the sampled kernel are not to be had".to_owned(),
+            Some("Record as root, or run sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1."),
+        ),
+        (_, Some(Problem::Unreadable)) => (format!("{names} could not be opened"), file_fix(problem)),
+        (_, Some(Problem::Replaced)) => {
+            (format!("what is now at the path of {names} is not what ran"), file_fix(problem))
+        }
+        (_, Some(Problem::Unsupported)) => (format!("prof cannot read the format of {names}"), None),
+        _ => (format!("symbols are missing for {names}"), Some("Install the debug file.")),
+    }
+}
+
+fn file_fix(problem: Option<Problem>) -> Option<&'static str> {
+    match problem? {
+        Problem::Replaced => {
+            Some("Put the build that ran back in place, or record as root while the process still runs.")
+        }
+        Problem::Unreadable => Some("Record as root, and keep the file in place until the recording ends."),
+        _ => None,
+    }
+}
+
+fn missing_samples(profile: &Profile, tally: &Tally, shares: &Shares) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if shares.lost_samples > NOTABLE_PERCENT {
+        let share = percent_text(shares.lost_samples);
+        let problem = format!("{share} of samples were lost, so busy moments are too narrow.");
+        findings.push(finding(Cause::Lost, problem, Some(SAMPLE_LESS)));
+    }
+    let throttled: f64 = profile.runs.iter().map(|run| run.throttled as f64).sum();
+    if percent(throttled, tally.samples) > 0.1 {
+        let problem = format!("The kernel paused sampling {throttled} times to limit its cost.");
+        findings.push(finding(Cause::Throttled, problem, Some("Sample less often.")));
+    }
+    findings
+}
+
+fn damaged_debug_info(profile: &Profile) -> Option<Finding> {
+    let mut culprits = Culprits::default();
+    for (id, _) in profile.modules().filter(|(_, module)| module.problem == Some(Problem::DamagedDebugInfo)) {
+        culprits.add(profile, Some(id), 1.0);
+    }
+    Some(finding(
+        Cause::DamagedDebugInfo { module: culprits.worst()? },
+        format!("The debug information of {} is damaged, so names come from the symbol table.", culprits.names()),
+        Some("For inlined frames and lines, rebuild or reinstall it."),
+    ))
+}
