@@ -104,3 +104,11 @@ fn doctor_says_what_a_binary_lacks() {
     assert_eq!(answers("-s -fomit-frame-pointer"), "no yes no no");
     folder.sh("echo text >x; $PROF doctor x").exits(1).says("ELF");
 }
+
+#[test]
+fn build_ids_are_never_asked_for() {
+    let Some(folder) = with(&[]) else { return };
+    folder.sh("cc -shared -fPIC $WORKLOADS/record/no_build_ids.c -o guard.so -ldl").ok();
+    folder.sh("LD_PRELOAD=./guard.so $PROF record --no-flame -- true").ok();
+    assert!(folder.path("asked-for-mappings").exists() && !folder.path("asked-for-build-ids").exists());
+}

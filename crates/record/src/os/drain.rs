@@ -181,7 +181,7 @@ impl Drain {
                     }
                     Record::Change(change) => {
                         self.coverage.exits += u64::from(matches!(**change, Change::Exit(_)));
-                        self.opener.observe(change);
+                        self.opener.observe(stamp.time, change);
                     }
                     Record::Lost(count) => {
                         self.collector.missed_changes |= has_changes;
@@ -205,7 +205,7 @@ impl Drain {
         for some in pids.chunks(64) {
             for (mut process, tid) in some.iter().filter_map(|&pid| processes::find(pid)) {
                 let task = Task { pid: process.pid, tid };
-                process.regions.iter_mut().for_each(|region| self.opener.attach(task, region));
+                process.regions.iter_mut().for_each(|region| self.opener.attach(machine::now(), task, region));
                 found.push(process);
             }
             self.read(Role::Changes, machine::now(), false);

@@ -18,9 +18,20 @@ pub(crate) struct MappedFile {
     pub root: Option<Arc<Root>>,
     /// Opened as soon as the mapping was seen. Reading it is left to whoever first needs it.
     pub(super) held: Option<(File, Route)>,
-    /// What was written after this is not what was mapped.
-    pub(super) seen_at: Option<SystemTime>,
+    pub(super) proof: Proof,
     pub(super) binary: OnceLock<Result<Arc<Binary>, Problem>>,
+}
+
+/// An inode can be written over, and its number given out again. This tells whether it holds what was mapped.
+#[derive(Clone, Copy)]
+pub(super) enum Proof {
+    None,
+    /// It has not been written since the `perf.data` was.
+    RecordedAt(SystemTime),
+    /// It has not changed since it was mapped, a moment ago.
+    MappedAt(SystemTime),
+    /// It still has the size and the date with which it passed that test. Renaming or removing it changes neither.
+    Version(u64, Option<SystemTime>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,14 +56,30 @@ impl MappedFile {
         self.candidates().find(|(file, route)| self.has_right_inode(file, *route)).map(|(file, _)| file)
     }
 
-    /// Whether a later mapping of the same identity can use this too.
-    pub(super) fn is_sound(&self) -> bool {
-        let held = self.held.as_ref();
-        !matches!(self.binary.get(), Some(Err(Problem::Replaced | Problem::Unreadable)))
-            && held.is_some_and(|(file, _)| file.metadata().is_ok_and(|metadata| !self.is_newer(&metadata)))
+    /// Holds on to the first of `mapping` and the files at its path that is the one mapped at `time`.
+    pub(super) fn hold(&mut self, mapping: Option<File>, time: SystemTime) {
+        self.proof = Proof::MappedAt(time);
+        let mut candidates = mapping.map(|file| (file, Route::Mapping)).into_iter().chain(self.by_path());
+        let held = candidates.find(|(file, route)| self.has_right_inode(file, *route));
+        drop(candidates);
+        if let Some((file, route)) = &held
+            && let Ok(metadata) = file.metadata()
+            && self.proof.holds(&metadata, *route)
+        {
+            self.proof = Proof::Version(metadata.len(), metadata.modified().ok());
+        }
+        self.held = held;
     }
 
-    pub(super) fn by_path(&self) -> impl Iterator<Item = (File, Route)> {
+    /// Whether another mapping of the same identity, made at `time`, can use this too.
+    pub(super) fn serves(&self, time: SystemTime) -> bool {
+        let metadata = self.held.as_ref().and_then(|(file, _)| file.metadata().ok());
+        let proofs = [self.proof, Proof::MappedAt(time)];
+        !matches!(self.binary.get(), Some(Err(Problem::Replaced | Problem::Unreadable)))
+            && metadata.is_some_and(|metadata| proofs.iter().all(|proof| proof.holds(&metadata, Route::Mapping)))
+    }
+
+    fn by_path(&self) -> impl Iterator<Item = (File, Route)> {
         let in_root = || Some((self.root.as_ref()?.open_file(&self.path).ok()?, Route::ProcessRoot));
         let on_host = || Some((open_regular(&self.path).ok()?, Route::Host));
         std::iter::once_with(in_root).chain(std::iter::once_with(on_host)).flatten()
@@ -80,7 +107,9 @@ impl MappedFile {
                 if let Some(binary) = Binary::from_file(file).ok().filter(|binary| is_same_build(binary, build_id)) {
                     return Ok(Arc::new(binary));
                 }
-            } else if self.has_right_inode(&file, route) && file.metadata().is_ok_and(|facts| !self.is_newer(&facts)) {
+            } else if self.has_right_inode(&file, route)
+                && file.metadata().is_ok_and(|facts| self.proof.holds(&facts, route))
+            {
                 return Binary::from_file(file).map(Arc::new).map_err(|error| error.problem());
             }
         }
@@ -99,14 +128,25 @@ impl MappedFile {
         (metadata.ino() == inode && metadata.dev() == rustix::fs::makedev(major, minor))
             || (metadata.ino() as u32 == inode as u32 && (route == Route::Mapping || (is_in_own_root && is_layered())))
     }
+}
 
-    /// A build machine's clock can put `mtime` in the future, and `rm` moves `ctime`. Writing moves both.
-    fn is_newer(&self, metadata: &Metadata) -> bool {
-        let (seconds, nanoseconds) =
-            (metadata.mtime(), metadata.mtime_nsec()).min((metadata.ctime(), metadata.ctime_nsec()));
-        let written = Duration::new(seconds.max(0) as u64, nanoseconds.clamp(0, 999_999_999) as u32);
-        let seen = self.seen_at.and_then(|seen| seen.duration_since(SystemTime::UNIX_EPOCH).ok());
-        seen.is_some_and(|seen| written > seen)
+impl Proof {
+    fn holds(self, metadata: &Metadata, route: Route) -> bool {
+        let since_epoch = Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
+        let changed = SystemTime::UNIX_EPOCH.checked_add(since_epoch).unwrap_or(SystemTime::UNIX_EPOCH);
+        // A build machine's clock can put `mtime` in the future, and `rm` moves `ctime`. Writing moves both.
+        let written = metadata.modified().map_or(changed, |modified| modified.min(changed));
+        match self {
+            Self::None => true,
+            Self::RecordedAt(time) => written <= time,
+            Self::MappedAt(time) => {
+                // `cp -p` puts `mtime` back. Only what is still mapped, or has no name left, is safe from that.
+                let last = if route == Route::Mapping || metadata.nlink() == 0 { written } else { changed };
+                // A date in the future comes from another clock, and says nothing.
+                last <= time || last > SystemTime::now()
+            }
+            Self::Version(size, modified) => (metadata.len(), metadata.modified().ok()) == (size, modified),
+        }
     }
 }
 

@@ -6,13 +6,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, Weak};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
 use prof_model::Problem;
 use prof_symbols::{Binary, Root, open_regular};
 
-use super::mapped_file::{MappedFile, Route, is_same_build};
+use super::mapped_file::{MappedFile, Proof, is_same_build};
 use super::{JitSource, machine};
 use crate::records::{Change, Identity, Region, Task};
 use crate::{MOST_UNUSED_FILES, UNUSED_FILE_LIFETIME};
@@ -45,9 +45,9 @@ impl Opener {
         Self { age: Age::Recorded { at, by_this_kernel }, ..Self::live() }
     }
 
-    pub(crate) fn observe(&mut self, change: &mut Change) {
+    pub(crate) fn observe(&mut self, time: u64, change: &mut Change) {
         match change {
-            Change::Map { task, region } if task.is_one_thread() => self.attach(*task, region),
+            Change::Map { task, region } if task.is_one_thread() => self.attach(time, *task, region),
             Change::Fork { child: task, .. } | Change::Exec { task, .. } if task.pid == task.tid => {
                 self.jits.remove(&task.pid);
             }
@@ -55,7 +55,7 @@ impl Opener {
         }
     }
 
-    pub(super) fn attach(&mut self, task: Task, region: &mut Region) {
+    pub(super) fn attach(&mut self, time: u64, task: Task, region: &mut Region) {
         let spelled = region.path.as_os_str().as_bytes();
         let path = spelled.strip_suffix(b" (deleted)").unwrap_or(spelled);
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| path.starts_with(prefix.as_bytes()));
@@ -65,7 +65,7 @@ impl Opener {
         if path == Path::new("[vdso]") {
             region.file = Some(self.vdso(region));
         } else if !is_special {
-            region.file = (!is_anonymous).then(|| self.file(task, path, region));
+            region.file = (!is_anonymous).then(|| self.file(time, task, path, region));
             if may_be_generated || region.file.as_ref().is_none_or(|file| file.is_jitdump()) {
                 region.jit = Some(self.jit(task));
             }
@@ -84,16 +84,19 @@ impl Opener {
         self.jits.retain(|_, jit| jit.strong_count() > 0);
     }
 
-    fn file(&mut self, task: Task, path: PathBuf, region: &Region) -> Arc<MappedFile> {
+    fn file(&mut self, time: u64, task: Task, path: PathBuf, region: &Region) -> Arc<MappedFile> {
         let key = (path, region.identity.clone());
         let is_live = matches!(self.age, Age::Live);
-        if let Some((file, unused_since)) = self.files.get_mut(&key).filter(|(file, _)| !is_live || file.is_sound()) {
+        let mapped_at = SystemTime::now() - Duration::from_nanos(machine::now().saturating_sub(time));
+        if let Some((file, unused_since)) =
+            self.files.get_mut(&key).filter(|(file, _)| !is_live || file.serves(mapped_at))
+        {
             *unused_since = None;
             return file.clone();
         }
         let mut file = unopened(key.clone());
         if let Age::Recorded { at, .. } = self.age {
-            file.seen_at = at;
+            file.proof = at.map_or(Proof::None, Proof::RecordedAt);
         } else {
             // A thread can be gone while its process lives, and so can the main thread.
             let ids = [task.tid, task.pid];
@@ -105,10 +108,8 @@ impl Opener {
                 (fs::read_link(&link).ok()? == region.path).then(|| open(link))?
             };
             let mapped = ids.iter().find_map(|id| open(format!("/proc/{id}/map_files/{start:x}-{end:x}")));
-            let mapped = mapped.or_else(|| as_program(task.tid)).map(|file| (file, Route::Mapping));
             file.root = ids.into_iter().find_map(|id| self.root(id));
-            file.held = mapped.or_else(|| file.by_path().next());
-            file.seen_at = Some(SystemTime::now());
+            file.hold(mapped.or_else(|| as_program(task.tid)), mapped_at);
         }
         let file = Arc::new(file);
         self.files.insert(key, (file.clone(), None));
@@ -153,5 +154,5 @@ impl Opener {
 }
 
 fn unopened((path, identity): (PathBuf, Identity)) -> MappedFile {
-    MappedFile { path, identity, root: None, held: None, seen_at: None, binary: OnceLock::new() }
+    MappedFile { path, identity, root: None, held: None, proof: Proof::None, binary: OnceLock::new() }
 }

@@ -44,7 +44,7 @@ pub(super) struct Plan {
     cpus: u64,
     starts_at_exec: bool,
     attaches: bool,
-    /// The lost count (Linux 6.0), build ids (5.12) and generated kernel code (5.1) are given up in this order.
+    /// The lost count (Linux 6.0) and generated kernel code (5.1) are given up in this order.
     features_given_up: u8,
 }
 
@@ -76,7 +76,7 @@ impl Plan {
     /// Returns whether there was anything left to give up.
     pub(super) fn give_up_feature(&mut self) -> bool {
         self.features_given_up += 1;
-        self.features_given_up <= 3
+        self.features_given_up <= 2
     }
 
     /// Returns whether any ring could be made smaller.
@@ -154,8 +154,9 @@ impl Plan {
         if role == Role::Changes || (role == Role::Ticks && !self.changes_apart) {
             let records = &mut opts.extra_record;
             (records.task, records.comm, records.mmap.code) = (true, true, true);
-            records.mmap.ext = Some(UseBuildId(self.features_given_up < 2));
-            records.ksymbol = self.in_kernel && self.features_given_up < 3;
+            // Asked for build ids, Linux 6.1 flags the records of every other recorder as holding one, which kills perf.
+            records.mmap.ext = Some(UseBuildId(false));
+            records.ksymbol = self.in_kernel && self.features_given_up < 2;
         }
         if role != Role::Changes {
             let (format, exclude_kernel) = (&mut opts.sample_format, !self.in_kernel);

@@ -142,7 +142,7 @@ impl PerfData {
                     {
                         region.identity = Identity::BuildId(build_id.clone());
                     }
-                    opener.observe(change);
+                    opener.observe(stamp.time, change);
                 }
                 _ => {}
             }

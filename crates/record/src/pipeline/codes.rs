@@ -73,7 +73,7 @@ impl Codes {
     }
 
     fn of_binary(&mut self, file: &MappedFile, binary: Arc<Binary>) -> Rc<Code> {
-        // `/proc` knows a file by its inode and the kernel's records by its build id, but it is parsed only once.
+        // Each container may have its own inode for one build, but it is parsed only once.
         let identity = match binary.build_id() {
             [] => file.identity.clone(),
             build_id => Identity::BuildId(build_id.to_vec()),
