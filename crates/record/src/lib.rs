@@ -2,8 +2,10 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `os` | Every system call: events, rings, `/proc`, mapped files |
-//! | `records` | The kernel's records, parsed and put in order of time |
+//! | `records` | The kernel's records, as plain data |
+//! | `source` | Where they come from: perf events or a `perf.data`; and their order |
+//! | `process` | What is read about a live process: threads, mapped files, JIT maps |
+//! | `machine` | Facts about this machine: limits, CPUs, clocks |
 //! | `pipeline` | Processes, address spaces and waits; from a record to a row |
 //! | `unwind` | From registers, a dump and a chain to frames |
 //! | `naming` | From frames to names, on a thread of its own |
@@ -12,25 +14,26 @@
 
 mod error;
 mod event;
+mod machine;
 mod naming;
 mod options;
-mod os;
-mod perf_data;
 mod pipeline;
+mod process;
 mod recorder;
 mod records;
 #[cfg(feature = "replay")]
 #[doc(hidden)]
 pub mod replay;
+mod source;
 mod survey;
 mod unwind;
 
 pub use error::Error;
 pub use event::{Event, UnknownEvent};
 pub use options::{LARGEST_DUMP, Options, Rate, Target, parse_cpu_list};
-pub use os::{Refusal, Stopper};
-pub use perf_data::{PerfData, PerfDataError};
 pub use recorder::Recorder;
+pub use source::perf::{Refusal, Stopper};
+pub use source::perf_data::{PerfData, PerfDataError};
 pub use survey::{Ability, Survey, survey};
 
 /// Times are in nanoseconds.

@@ -5,10 +5,11 @@ use std::time::Duration;
 use prof_model::{CallGraph, Clock, Profile, Run, Unit};
 
 use crate::naming::Naming;
-use crate::os::{self, Drain, Events, Queue, Stopper};
 use crate::pipeline::{Pipeline, Settings, Walking};
+use crate::source::Queue;
+use crate::source::perf::{Drain, Events, Stopper};
 use crate::unwind::REGISTER_MASK;
-use crate::{Error, Options, Rate};
+use crate::{Error, Options, Rate, machine};
 
 /// Long enough for most names, and short enough that a slow debug file does not hold up unwinding.
 const PATIENCE_FOR_NAMES: Duration = Duration::from_millis(200);
@@ -85,9 +86,9 @@ pub(crate) fn settings(options: &Options, events: &Events) -> Settings {
         Rate::Frequency(frequency) => (Some(frequency), 0),
         Rate::Period(period) => (None, period),
     };
-    let max_stack = os::max_stack();
+    let max_stack = machine::max_stack();
     let run = Run {
-        host: os::host_name(),
+        host: machine::host_name(),
         target: options.description.clone(),
         event: if options.wall { Run::WALL_CLOCK.to_owned() } else { options.event.to_string() },
         unit: if options.event.is_clock() { Unit::Nanoseconds } else { Unit::Events },
@@ -111,7 +112,7 @@ pub(crate) fn settings(options: &Options, events: &Events) -> Settings {
         },
         keeps_idle: options.idle,
         period,
-        clock_offset: os::unix_clock_offset(),
+        clock_offset: machine::unix_clock_offset(),
         kernel_build_id: prof_symbols::kernel_build_id().unwrap_or_default(),
         kernel_is_running: true,
         watched: options.wall.then(|| events.watched()),

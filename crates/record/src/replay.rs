@@ -5,10 +5,11 @@ use std::process::Command;
 use prof_model::Profile;
 
 use crate::naming::Naming;
-use crate::os::{Drain, Events};
 use crate::pipeline::Pipeline;
 use crate::recorder::settings;
-use crate::records::{Batch, Change, Layout, Record, Sample, Stamp, Task, field};
+use crate::records::{Change, Layout, Record, Sample, Stamp, Task, field};
+use crate::source::Batch;
+use crate::source::perf::{Drain, Events};
 use crate::unwind::REGISTER_MASK;
 use crate::{Options, SECOND};
 

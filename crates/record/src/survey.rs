@@ -3,8 +3,8 @@
 use prof_model::CallGraph;
 use prof_symbols::KernelNames;
 
-use crate::os::{self, Events};
-use crate::{Options, Target};
+use crate::source::perf::Events;
+use crate::{Options, Target, machine};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -49,13 +49,13 @@ pub fn survey() -> Survey {
         ("Sample every process (-a, -C, -G)", open(Target::Machine, &|_| {}).err()),
         ("Sample hardware events (-e cycles)", open(Target::Children, &with_event("cycles")).err()),
         ("Name kernel functions", KernelNames::load().err().map(|_| hidden_symbols.to_owned())),
-        ("Read deleted libraries", (!os::can_open_mapped_files()).then(|| no_map_files.to_owned())),
+        ("Read deleted libraries", (!machine::can_open_mapped_files()).then(|| no_map_files.to_owned())),
         ("Use full-sized sample buffers", small_rings),
     ];
     Survey {
-        kernel_release: os::kernel_release(),
-        paranoid_level: os::paranoid_level(),
-        max_stack: os::max_stack(),
+        kernel_release: machine::kernel_release(),
+        paranoid_level: machine::paranoid_level(),
+        max_stack: machine::max_stack(),
         abilities: abilities.into_iter().map(|(what, obstacle)| Ability { what, obstacle }).collect(),
     }
 }

@@ -9,7 +9,7 @@ use prof_model::{FrameId, Problem};
 use prof_symbols::{Binary, BinaryNames, DebugSearch, ElfAddress, JitNames, KernelNames, Name, Root};
 
 use super::Wanted;
-use crate::os::{JitSource, MappedFile};
+use crate::process::{JitSource, MappedFile};
 
 /// Only the naming thread takes its locks, so the pipeline never waits for debug information to be parsed.
 #[derive(Clone)]

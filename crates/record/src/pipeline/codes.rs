@@ -11,7 +11,7 @@ use prof_symbols::Binary;
 use super::code::Code;
 use super::space::Mapped;
 use crate::naming::{Namer, Wanted};
-use crate::os::{JitSource, MappedFile};
+use crate::process::{JitSource, MappedFile};
 use crate::records::Identity;
 use crate::unwind::{Rule, Rules};
 use crate::{MOST_UNUSED_FILES, UNUSED_FILE_LIFETIME};

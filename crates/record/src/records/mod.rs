@@ -1,6 +1,5 @@
 //! What the kernel tells us, whether it comes from a ring or from a `perf.data` file.
 
-mod batch;
 mod parse;
 
 use std::ffi::OsStr;
@@ -9,10 +8,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) use batch::Batch;
 pub(crate) use parse::{Layout, field};
 
-use crate::os::{JitSource, MappedFile};
+use crate::process::{JitSource, MappedFile};
 
 /// When and where a record was made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,7 +39,7 @@ impl Task {
     }
 }
 
-/// `B` holds a sample's bytes: a slice, or a range of a [`Batch`].
+/// `B` holds a sample's bytes: a slice, or a range of a batch.
 #[derive(Debug)]
 pub(crate) enum Record<B> {
     Sample(Sample<B>),
@@ -139,7 +137,7 @@ pub(crate) struct Region {
     /// As the kernel spells it: `/usr/bin/x (deleted)`, `[vdso]`, `//anon`.
     pub path: PathBuf,
     pub identity: Identity,
-    /// These two are filled in by an [`Opener`](crate::os::Opener), while the process still runs.
+    /// These two are filled in by an [`Opener`](crate::process::Opener), while the process still runs.
     pub file: Option<Arc<MappedFile>>,
     pub jit: Option<Arc<JitSource>>,
 }

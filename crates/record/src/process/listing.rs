@@ -5,27 +5,27 @@ use std::fs;
 
 use crate::records::{Found, Identity, Region};
 
-pub(super) fn all() -> Vec<u32> {
+pub(crate) fn all() -> Vec<u32> {
     numbered_entries("/proc")
 }
 
-pub(super) fn threads(pid: u32) -> Vec<u32> {
+pub(crate) fn threads(pid: u32) -> Vec<u32> {
     numbered_entries(&format!("/proc/{pid}/task"))
 }
 
 /// A line of `/proc/PID/status`, without its label.
-pub(super) fn status(process: impl Display, label: &str) -> Option<String> {
+pub(crate) fn status(process: impl Display, label: &str) -> Option<String> {
     let status = fs::read(format!("/proc/{process}/status")).ok()?;
     let status = String::from_utf8_lossy(&status);
     status.lines().find_map(|line| Some(line.strip_prefix(label)?.strip_prefix(':')?.trim().to_owned()))
 }
 
-pub(super) fn process_of(tid: u32) -> Option<u32> {
+pub(crate) fn process_of(tid: u32) -> Option<u32> {
     status(tid, "Tgid")?.parse().ok()
 }
 
 /// The process, and a thread of it that still has the address space.
-pub(super) fn find(pid: u32) -> Option<(Found, u32)> {
+pub(crate) fn find(pid: u32) -> Option<(Found, u32)> {
     let name = |tid: u32| {
         let name = fs::read(format!("/proc/{pid}/task/{tid}/comm")).ok()?;
         Some((tid, String::from_utf8_lossy(name.strip_suffix(b"\n").unwrap_or(&name)).into_owned()))
@@ -37,7 +37,7 @@ pub(super) fn find(pid: u32) -> Option<(Found, u32)> {
     (!threads.is_empty()).then_some((Found { pid, threads, regions }, tid))
 }
 
-pub(super) fn regions(process: impl Display) -> Vec<Region> {
+pub(crate) fn regions(process: impl Display) -> Vec<Region> {
     let maps = fs::read(format!("/proc/{process}/maps")).unwrap_or_default();
     maps.split(|&byte| byte == b'\n').filter_map(executable_region).collect()
 }

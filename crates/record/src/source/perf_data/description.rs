@@ -12,7 +12,7 @@ use linux_perf_data::{AttributeDescription, PerfFile};
 use prof_model::{CallGraph, Clock, Run, Unit, event_matches, event_name};
 
 use super::PerfDataError;
-use crate::os;
+use crate::machine;
 use crate::pipeline::{Settings, Walking};
 use crate::records::{Layout, field};
 
@@ -76,7 +76,11 @@ fn settings(
         register_mask: if is_native { attributes.sample_regs_user } else { 0 },
         has_callers: has_user_chain || has(field::STACK_USER),
         has_user_chain,
-        max_stack: if attributes.sample_max_stack > 0 { attributes.sample_max_stack.into() } else { os::max_stack() },
+        max_stack: if attributes.sample_max_stack > 0 {
+            attributes.sample_max_stack.into()
+        } else {
+            machine::max_stack()
+        },
         relies_on_chain: !has(field::STACK_USER),
     };
     let dwarf = CallGraph::Dwarf { dump_size: attributes.sample_stack_user };
@@ -108,7 +112,9 @@ fn settings(
     let kernel_build_id = build_ids.get(Path::new("[kernel.kallsyms]"));
     let kernel_is_running = match kernel_build_id.zip(prof_symbols::kernel_build_id()) {
         Some((recorded, running)) => *recorded == running,
-        None => run.host == os::host_name() && file.os_release().ok().flatten() == Some(&os::kernel_release()),
+        None => {
+            run.host == machine::host_name() && file.os_release().ok().flatten() == Some(&machine::kernel_release())
+        }
     };
     Settings {
         run,

@@ -9,12 +9,12 @@ use perf_event_open::count::Counter;
 use perf_event_open::sample::Sampler;
 
 use super::plan::{Plan, Role};
+use super::refusal;
 use super::scope::{Scope, Tasks, threads_of};
-use super::{machine, refusal};
 use crate::event::Counted;
 use crate::pipeline::Watched;
 use crate::records::Layout;
-use crate::{Error, Options, Rate};
+use crate::{Error, Options, Rate, machine};
 
 /// For mapped files, debug files and the output.
 const SPARE_DESCRIPTORS: u64 = 64;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Record, Stamp};
+use crate::records::{Record, Stamp};
 
 /// Every record made before some moment and after the batch before, in the order in which they were read.
 #[derive(Debug, Default)]

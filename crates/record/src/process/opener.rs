@@ -13,9 +13,9 @@ use prof_model::Problem;
 use prof_symbols::{Binary, Root, open_regular};
 
 use super::mapped_file::{MappedFile, Proof, is_same_build};
-use super::{JitSource, machine};
+use super::{JitSource, listing};
 use crate::records::{Change, Identity, Region, Task};
-use crate::{MOST_UNUSED_FILES, UNUSED_FILE_LIFETIME};
+use crate::{MOST_UNUSED_FILES, UNUSED_FILE_LIFETIME, machine};
 
 pub(crate) struct Opener {
     age: Age,
@@ -55,7 +55,7 @@ impl Opener {
         }
     }
 
-    pub(super) fn attach(&mut self, time: u64, task: Task, region: &mut Region) {
+    pub(crate) fn attach(&mut self, time: u64, task: Task, region: &mut Region) {
         let spelled = region.path.as_os_str().as_bytes();
         let path = spelled.strip_suffix(b" (deleted)").unwrap_or(spelled);
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| path.starts_with(prefix.as_bytes()));
@@ -73,7 +73,7 @@ impl Opener {
     }
 
     /// Closes files that nothing has had mapped for a while.
-    pub(super) fn sweep(&mut self, now: u64) {
+    pub(crate) fn sweep(&mut self, now: u64) {
         let is_unused = |file: &Arc<MappedFile>| Arc::strong_count(file) == 1;
         let crowded = self.files.values().filter(|(file, _)| is_unused(file)).count() > MOST_UNUSED_FILES;
         self.files.retain(|_, (file, unused_since)| {
@@ -127,7 +127,7 @@ impl Opener {
             (_, Age::Live) => true,
         };
         let (file, _) = self.files.entry(key).or_insert_with_key(|key| {
-            let binary = machine::own_vdso().and_then(|image| Binary::from_bytes(image).ok());
+            let binary = own_vdso().and_then(|image| Binary::from_bytes(image).ok());
             let binary = binary.filter(|binary| is_64_bit && is_ours(binary)).map(Arc::new);
             (Arc::new(MappedFile { binary: binary.ok_or(Problem::Unreadable).into(), ..unopened(key.clone()) }), None)
         });
@@ -155,4 +155,12 @@ impl Opener {
 
 fn unopened((path, identity): (PathBuf, Identity)) -> MappedFile {
     MappedFile { path, identity, root: None, held: None, proof: Proof::None, binary: OnceLock::new() }
+}
+
+/// The kernel maps the same image into every 64-bit process.
+fn own_vdso() -> Option<Vec<u8>> {
+    let region = listing::regions("self").into_iter().find(|region| region.path.as_os_str() == "[vdso]")?;
+    let size = (region.addresses.end - region.addresses.start) as usize;
+    // SAFETY: the kernel has just listed this range as our vDSO, which stays mapped, readable and unchanged.
+    Some(unsafe { std::slice::from_raw_parts(region.addresses.start as *const u8, size) }.to_vec())
 }

@@ -8,13 +8,14 @@ use rustix::buffer::spare_capacity;
 use rustix::event::epoll::{self, EventData, EventFlags};
 use rustix::event::{EventfdFlags, Timespec, eventfd};
 
-use super::collector::{Collector, Queue};
+use super::Events;
 use super::coverage::Coverage;
 use super::plan::Role;
 use super::scope::Tasks;
-use super::{Events, Opener, machine, processes};
+use crate::process::{Opener, listing};
 use crate::records::{Change, Record, Stamp, Task};
-use crate::{Error, Options, SECOND};
+use crate::source::collector::{Collector, Queue};
+use crate::{Error, Options, SECOND, machine};
 
 /// The longest that a sample stays in its ring.
 const ROUND: u64 = SECOND / 4;
@@ -105,7 +106,7 @@ impl Drain {
             }
             if self.collector.missed_changes && now >= next_snapshot {
                 self.collector.missed_changes = false;
-                self.snapshot(now, &processes::all());
+                self.snapshot(now, &listing::all());
                 next_snapshot = machine::now() + SNAPSHOT_PAUSE;
             }
             if now >= next_round {
@@ -203,7 +204,7 @@ impl Drain {
     fn snapshot(&mut self, time: u64, pids: &[u32]) {
         let mut found = Vec::new();
         for some in pids.chunks(64) {
-            for (mut process, tid) in some.iter().filter_map(|&pid| processes::find(pid)) {
+            for (mut process, tid) in some.iter().filter_map(|&pid| listing::find(pid)) {
                 let task = Task { pid: process.pid, tid };
                 process.regions.iter_mut().for_each(|region| self.opener.attach(machine::now(), task, region));
                 found.push(process);

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use super::{machine, processes};
 use crate::pipeline::Watched;
-use crate::{Error, Options, Target};
+use crate::process::listing;
+use crate::{Error, Options, Target, machine};
 
 pub(super) struct Scope {
     pub online_cpus: Vec<u32>,
@@ -51,7 +51,7 @@ impl Scope {
             Target::Machine => Tasks::All,
             Target::Cgroup(name) => open_cgroup(name).ok_or_else(|| Error::NoSuchCgroup(name.clone()))?,
             Target::Tasks { processes, threads } => {
-                let owner = |&id: &u32| processes::process_of(id).ok_or(Error::NoSuchTask(id));
+                let owner = |&id: &u32| listing::process_of(id).ok_or(Error::NoSuchTask(id));
                 let whole: Vec<u32> = processes.iter().map(owner).collect::<Result<_, _>>()?;
                 let mut owners: Vec<u32> = processes.iter().chain(threads).map(owner).collect::<Result<_, _>>()?;
                 owners.sort_unstable();
@@ -66,7 +66,7 @@ impl Scope {
     pub(super) fn existing_processes(&self) -> Vec<u32> {
         match &self.tasks {
             Tasks::Children => Vec::new(),
-            Tasks::All | Tasks::Cgroup(..) => processes::all(),
+            Tasks::All | Tasks::Cgroup(..) => listing::all(),
             Tasks::Listed { owners, .. } => owners.clone(),
         }
     }
@@ -84,7 +84,7 @@ impl Scope {
 }
 
 pub(super) fn threads_of(pids: &[u32]) -> HashSet<u32> {
-    pids.iter().flat_map(|&pid| processes::threads(pid)).collect()
+    pids.iter().flat_map(|&pid| listing::threads(pid)).collect()
 }
 
 /// Takes a name below the hierarchy that has the perf_event controller, as perf does, or a folder's own path.

@@ -8,9 +8,9 @@ use std::path::Path;
 use prof_symbols::Root;
 use rustix::time::ClockId;
 
-use super::{machine, processes};
-use crate::SECOND;
+use super::listing;
 use crate::records::Task;
+use crate::{SECOND, machine};
 
 pub(crate) struct JitSource {
     /// The process's own `/tmp`, held open because the map may appear only as the process exits.
@@ -25,7 +25,7 @@ pub(crate) struct JitSource {
 
 impl JitSource {
     pub(super) fn of_live(task: Task, root: Option<&Root>) -> Self {
-        let last_of = |label| processes::status(task.tid, label)?.split_whitespace().last()?.parse().ok();
+        let last_of = |label| listing::status(task.tid, label)?.split_whitespace().last()?.parse().ok();
         let mentions = |file: &str, word: &str| {
             let contents = fs::read(format!("/proc/{}/{file}", task.tid)).unwrap_or_default();
             memchr::memmem::find(&contents, word.as_bytes()).is_some()

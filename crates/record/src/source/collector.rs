@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 
-use crate::records::{Batch, Record, Stamp};
+use super::batch::Batch;
+use crate::records::{Record, Stamp};
 
 /// Reusing batches saves the page faults of fresh ones.
 const SPARE_BATCHES: usize = 2;
@@ -25,7 +26,7 @@ pub(crate) struct Queue {
 }
 
 /// The drain's end.
-pub(super) struct Collector {
+pub(crate) struct Collector {
     current: Batch,
     /// Records that belong to the batch after the current one.
     next: Batch,
@@ -53,7 +54,7 @@ impl Queue {
 }
 
 impl Collector {
-    pub(super) fn new(budget: usize) -> (Self, Queue) {
+    pub(crate) fn new(budget: usize) -> (Self, Queue) {
         let ((deliveries, inbox), (returns, spares)) = (mpsc::channel(), mpsc::sync_channel(SPARE_BATCHES));
         let (current, next, dropped_samples, missed_changes, note, queued) = Default::default();
         let queue = Queue { deliveries: inbox, spares: returns, queued: Arc::clone(&queued) };
@@ -61,7 +62,7 @@ impl Collector {
     }
 
     /// When the pipeline falls behind, what is cheapest to lose goes first.
-    pub(super) fn add(&mut self, stamp: Stamp, record: Record<&[u8]>, is_for_next_batch: bool) {
+    pub(crate) fn add(&mut self, stamp: Stamp, record: Record<&[u8]>, is_for_next_batch: bool) {
         let used = self.queued.load(Ordering::Relaxed) + self.current.size();
         match &record {
             Record::Sample(sample) if sample.facts.at_switch && used > self.budget / 2 => self.dropped_samples += 1,
@@ -74,7 +75,7 @@ impl Collector {
     }
 
     /// Returns false if nobody is left to receive it.
-    pub(super) fn deliver(&mut self, until: u64) -> bool {
+    pub(crate) fn deliver(&mut self, until: u64) -> bool {
         if self.dropped_samples > 0 {
             let lost = Record::Lost(std::mem::take(&mut self.dropped_samples));
             self.current.push(Stamp { time: until, ..Stamp::default() }, lost);

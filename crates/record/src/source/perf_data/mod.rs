@@ -14,8 +14,8 @@ use linux_perf_data::{Feature, PerfFileReader, PerfFileRecord};
 use prof_model::Profile;
 
 use crate::naming::Naming;
-use crate::os::Opener;
 use crate::pipeline::Pipeline;
+use crate::process::Opener;
 use crate::records::{Change, Identity, Record};
 
 /// The end of a file says how to read its start, so one that comes through a pipe is held in memory.

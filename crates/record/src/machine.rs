@@ -7,7 +7,6 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::processes;
 use crate::SECOND;
 use crate::records::{Identity, Region};
 
@@ -24,7 +23,7 @@ pub(crate) fn max_stack() -> u32 {
 }
 
 /// The kernel lowers this by itself when sampling gets slow.
-pub(super) fn max_frequency() -> Option<u64> {
+pub(crate) fn max_frequency() -> Option<u64> {
     sysctl("perf_event_max_sample_rate")
 }
 
@@ -36,7 +35,7 @@ pub(crate) fn kernel_release() -> String {
     rustix::system::uname().release().to_string_lossy().into_owned()
 }
 
-pub(super) fn online_cpus() -> io::Result<Vec<u32>> {
+pub(crate) fn online_cpus() -> io::Result<Vec<u32>> {
     let listed = fs::read_to_string("/sys/devices/system/cpu/online");
     if let Some(cpus) = listed.ok().and_then(|list| crate::parse_cpu_list(list.trim())) {
         return Ok(cpus);
@@ -47,7 +46,7 @@ pub(super) fn online_cpus() -> io::Result<Vec<u32>> {
 }
 
 /// The CPUs on which a child of ours could run, whatever our own affinity.
-pub(super) fn reachable_cpus() -> io::Result<Vec<u32>> {
+pub(crate) fn reachable_cpus() -> io::Result<Vec<u32>> {
     let (own, mut all) = (sched_getaffinity(None)?, CpuSet::new());
     (0..CpuSet::MAX_CPU).for_each(|cpu| all.set(cpu));
     let granted = sched_setaffinity(None, &all).and_then(|()| sched_getaffinity(None))?;
@@ -55,13 +54,13 @@ pub(super) fn reachable_cpus() -> io::Result<Vec<u32>> {
     Ok((0..CpuSet::MAX_CPU).filter(|&cpu| granted.is_set(cpu)).map(|cpu| cpu as u32).collect())
 }
 
-pub(super) fn nanoseconds(clock: ClockId) -> u64 {
+pub(crate) fn nanoseconds(clock: ClockId) -> u64 {
     let time = clock_gettime(clock);
     (time.tv_sec as u64).wrapping_mul(SECOND).wrapping_add(time.tv_nsec as u64)
 }
 
 /// The clock of live records.
-pub(super) fn now() -> u64 {
+pub(crate) fn now() -> u64 {
     nanoseconds(ClockId::Monotonic)
 }
 
@@ -70,7 +69,7 @@ pub(crate) fn unix_clock_offset() -> u64 {
 }
 
 /// Raises the soft limit on descriptors as far as it goes, and returns it.
-pub(super) fn raise_descriptor_limit() -> u64 {
+pub(crate) fn raise_descriptor_limit() -> u64 {
     let limit = getrlimit(Resource::Nofile);
     let raised = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
     if raised.is_ok() { limit.maximum } else { limit.current }.unwrap_or(u64::MAX)
@@ -82,16 +81,8 @@ pub(crate) fn can_open_mapped_files() -> bool {
     first.is_some_and(|file| fs::metadata(file.path()).is_ok())
 }
 
-/// The kernel maps the same image into every 64-bit process.
-pub(super) fn own_vdso() -> Option<Vec<u8>> {
-    let region = processes::regions("self").into_iter().find(|region| region.path.as_os_str() == "[vdso]")?;
-    let size = (region.addresses.end - region.addresses.start) as usize;
-    // SAFETY: the kernel has just listed this range as our vDSO, which stays mapped, readable and unchanged.
-    Some(unsafe { std::slice::from_raw_parts(region.addresses.start as *const u8, size) }.to_vec())
-}
-
 /// Where the kernel's modules lie, unless it hides that.
-pub(super) fn kernel_modules() -> Vec<Region> {
+pub(crate) fn kernel_modules() -> Vec<Region> {
     let module = |line: &str| {
         let [name, size, _users, _dependants, _state, start, ..] = *line.split(' ').collect::<Vec<_>>() else {
             return None;

@@ -6,9 +6,9 @@ use std::{fs, io};
 use rustix::thread::{CapabilitySet, capabilities};
 
 use super::scope::{Scope, Tasks};
-use super::{machine, processes};
 use crate::event::Counted;
-use crate::{Error, Options};
+use crate::process::listing;
+use crate::{Error, Options, machine};
 
 const GRANT: &str = "run prof with sudo, or grant it the capabilities: \
                      sudo setcap cap_perfmon,cap_sys_ptrace,cap_syslog,cap_ipc_lock+ep \"$(command -v prof)\"";
@@ -123,5 +123,5 @@ fn is_filtered() -> bool {
     // SAFETY: the kernel rejects these flags before it reads any other argument, and a null pointer is only EFAULT.
     unsafe { libc::syscall(libc::SYS_perf_event_open, std::ptr::null::<u8>(), 0, -1, -1, libc::c_ulong::MAX) };
     io::Error::last_os_error().raw_os_error() != Some(libc::EINVAL)
-        && processes::status("self", "Seccomp").is_some_and(|mode| mode != "0")
+        && listing::status("self", "Seccomp").is_some_and(|mode| mode != "0")
 }

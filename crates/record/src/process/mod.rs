@@ -1,0 +1,10 @@
+//! What is read about a live process: its threads, its mapped files and its lists of generated code.
+
+mod jit;
+pub(crate) mod listing;
+mod mapped_file;
+mod opener;
+
+pub(crate) use jit::JitSource;
+pub(crate) use mapped_file::MappedFile;
+pub(crate) use opener::Opener;

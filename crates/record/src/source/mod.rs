@@ -1,0 +1,10 @@
+//! Where records come from, and the collector that orders them and counts what is lost.
+
+mod batch;
+mod collector;
+pub(crate) mod perf;
+pub(crate) mod perf_data;
+
+#[cfg(feature = "replay")]
+pub(crate) use batch::Batch;
+pub(crate) use collector::Queue;

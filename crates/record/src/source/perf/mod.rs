@@ -1,0 +1,13 @@
+//! Live records, from the kernel's perf events.
+
+mod coverage;
+mod drain;
+mod events;
+mod plan;
+mod refusal;
+mod scope;
+
+pub(crate) use drain::Drain;
+pub use drain::Stopper;
+pub(crate) use events::Events;
+pub use refusal::Refusal;
