@@ -6,6 +6,7 @@ use prof_model::Profile;
 
 use crate::naming::Naming;
 use crate::pipeline::Pipeline;
+use crate::process::Mapping;
 use crate::recorder::settings;
 use crate::records::{Change, Layout, Record, Sample, Stamp, Task, field};
 use crate::source::Batch;
@@ -20,7 +21,7 @@ pub struct Capture {
     options: Options,
     events: Events,
     /// Since the command's last exec.
-    changes: Vec<Change>,
+    changes: Vec<Change<Mapping>>,
     /// As they lie in a ring, from the chain on.
     samples: Vec<Vec<u8>>,
 }
@@ -32,7 +33,7 @@ impl Capture {
         let pid = child.id();
         std::thread::spawn(move || (child.wait(), stopper.stop()));
         let (mut changes, mut samples) = (Vec::new(), Vec::new());
-        let mut keep = |stamp: Stamp, record: Record<&[u8]>| match record {
+        let mut keep = |stamp: Stamp, record: Record<&[u8], Mapping>| match record {
             Record::Sample(sample) if stamp.task.pid == pid => samples.push(encode(&sample)),
             Record::Change(change) if stamp.task.pid == pid => match *change {
                 Change::Exec { .. } => (changes, samples) = (vec![*change], Vec::new()),
@@ -72,8 +73,9 @@ impl Capture {
             for cpu in 0..rings {
                 for (tick, (bytes, pid)) in (0..).zip(captured.by_ref().take(SAMPLES_A_ROUND)) {
                     let time = start + tick * SECOND / 100 + u64::from(cpu) * 37_000 % (SECOND / 100);
-                    if let Some((_, record)) = layout.parse(bytes) {
-                        batch.push(Stamp { time, task: Task { pid, tid: pid }, cpu: Some(cpu) }, record);
+                    if let Some((_, Record::Sample(sample))) = layout.parse(bytes) {
+                        batch
+                            .push(Stamp { time, task: Task { pid, tid: pid }, cpu: Some(cpu) }, Record::Sample(sample));
                     }
                 }
             }

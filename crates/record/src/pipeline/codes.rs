@@ -29,7 +29,7 @@ impl Codes {
     pub(super) fn load(&mut self, mapped: &Mapped) -> (Rc<Code>, u64) {
         let region = &mapped.region;
         let (start, size) = (region.addresses.start, region.addresses.end - region.addresses.start);
-        let loaded = region.file.as_ref().ok_or(Problem::Unreadable).and_then(|file| {
+        let loaded = mapped.file.as_ref().ok_or(Problem::Unreadable).and_then(|file| {
             let binary = file.binary()?;
             let bias = binary.load_bias(start, size, region.file_offset).ok_or(Problem::Unsupported)?;
             Ok((self.of_binary(file, binary), bias))
@@ -38,7 +38,7 @@ impl Codes {
             (Ok(loaded), _) => loaded,
             (Err(_), Some(jit)) => (jit.clone(), 0),
             (Err(problem), None) => {
-                let path = region.file.as_ref().map_or(&region.path, |file| &file.path);
+                let path = mapped.file.as_ref().map_or(&region.path, |file| &file.path);
                 let code = self.of_file((path.clone(), region.identity.clone(), Some(problem)), |_| {});
                 (code, start.wrapping_sub(region.file_offset))
             }

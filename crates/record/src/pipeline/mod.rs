@@ -14,7 +14,6 @@ use std::time::Duration;
 
 use carrier::Carrier;
 use code::{Code, Frames};
-use foldhash::HashSet;
 use kernel::Kernel;
 use prof_model::{Profile, Run, State};
 use stacks::Stacks;
@@ -23,7 +22,8 @@ use waits::{Timeline, Waits};
 
 use crate::SECOND;
 use crate::naming::{Namer, Naming};
-use crate::records::{Change, Record, Sample, Stamp, Switch, Task};
+use crate::process::Mapping;
+use crate::records::{Change, Record, Sample, Stamp, Switch, Task, Watched};
 
 /// How often the frames of generated code are named again, in case the runtime has listed them since.
 const RENAMING_INTERVAL: u64 = 5 * SECOND;
@@ -53,12 +53,6 @@ pub(crate) struct Walking {
     pub relies_on_chain: bool,
 }
 
-/// The threads whose switches are reported.
-pub(crate) enum Watched {
-    All,
-    Threads(HashSet<u32>),
-}
-
 pub(crate) struct Pipeline {
     profile: Profile,
     /// The current profile's, kept up to date.
@@ -85,7 +79,7 @@ impl Pipeline {
         pipeline
     }
 
-    pub(crate) fn take(&mut self, stamp: Stamp, record: Record<&[u8]>) {
+    pub(crate) fn take(&mut self, stamp: Stamp, record: Record<&[u8], Mapping>) {
         match record {
             Record::Sample(sample) => self.sample(stamp, &sample),
             Record::Switch(switch) => self.switch(stamp, switch),
@@ -203,9 +197,9 @@ impl Pipeline {
         }
     }
 
-    fn change(&mut self, time: u64, change: Change) {
+    fn change(&mut self, time: u64, change: Change<Mapping>) {
         match change {
-            Change::Map { task: Task { pid: Task::GONE, .. }, region } => self.stacks.kernel.map(&region),
+            Change::Map { task: Task { pid: Task::GONE, .. }, region } => self.stacks.kernel.map(&region.region),
             Change::KernelCode { addresses, name } => self.stacks.kernel.add_generated(addresses, name),
             Change::Fork { child: task, .. }
             | Change::Exec { task, .. }

@@ -4,13 +4,16 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::code::Code;
+use crate::process::MappedFile;
 use crate::records::Region;
 
 /// A region as it was mapped. Later mappings may hide parts of it.
 pub(super) struct Mapped {
     pub region: Region,
+    pub file: Option<Arc<MappedFile>>,
     /// The generated code of the process that mapped it.
     pub jit: Option<Rc<Code>>,
     /// Its code and load bias, found when the first sample falls here.
@@ -77,7 +80,7 @@ mod tests {
             let mut space = AddressSpace::default();
             for (&(start, end), file_offset) in ranges.iter().zip(0..) {
                 let region = Region::new(start..end, file_offset, b"", Identity::Unknown);
-                space.map(Mapped { region, jit: None, loaded: OnceCell::new() });
+                space.map(Mapped { region, file: None, jit: None, loaded: OnceCell::new() });
             }
             for address in 0..41 {
                 let last = ranges.iter().rposition(|&(start, end)| (start..end).contains(&address));

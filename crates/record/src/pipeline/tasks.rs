@@ -12,7 +12,8 @@ use super::codes::Codes;
 use super::space::{AddressSpace, Mapped};
 use super::waits::Timeline;
 use crate::SECOND;
-use crate::records::{Found, Region, Task};
+use crate::process::Mapping;
+use crate::records::{Found, Task};
 use crate::unwind::Starters;
 
 /// The kernel goes on sampling a thread after it has reported the thread's exit.
@@ -103,23 +104,23 @@ impl Tasks {
         self.exits.push_back((time, task));
     }
 
-    pub(super) fn map(&mut self, task: Task, region: Region, codes: &mut Codes) {
+    pub(super) fn map(&mut self, task: Task, Mapping { region, file, jit }: Mapping, codes: &mut Codes) {
         let program = self.get(task).0;
-        let jit = region.jit.as_ref().map(|source| program.jit.get_or_insert_with(|| codes.add_jit(source)).clone());
-        match jit.as_ref().and_then(|jit| jit.namer.as_ref()).zip(region.file.as_ref()) {
+        let jit = jit.as_ref().map(|source| program.jit.get_or_insert_with(|| codes.add_jit(source)).clone());
+        match jit.as_ref().and_then(|jit| jit.namer.as_ref()).zip(file.as_ref()) {
             Some((namer, file)) if file.is_jitdump() => namer.add_jitdump(file),
-            _ => Rc::make_mut(&mut program.space).map(Mapped { region, jit, loaded: OnceCell::new() }),
+            _ => Rc::make_mut(&mut program.space).map(Mapped { region, file, jit, loaded: OnceCell::new() }),
         }
     }
 
     /// Replaces what records have said with what `/proc` says.
-    pub(super) fn reset(&mut self, processes: Vec<Found>, time: u64, codes: &mut Codes) {
+    pub(super) fn reset(&mut self, processes: Vec<Found<Mapping>>, time: u64, codes: &mut Codes) {
         let threads = processes.iter().flat_map(|found| found.threads.iter().map(|&(tid, _)| (found.pid, tid)));
         let alive: HashSet<Task> = threads.map(|(pid, tid)| Task { pid, tid }).collect();
         let mut gone = Vec::new();
         self.each_thread(|task, _, thread| gone.extend((!thread.has_exited && !alive.contains(&task)).then_some(task)));
         gone.into_iter().for_each(|task| self.exit(task, time));
-        for Found { pid, threads, regions } in processes {
+        for Found { pid, threads, regions, .. } in processes {
             let Some(&(tid, _)) = threads.first() else { continue };
             threads.into_iter().for_each(|(tid, name)| self.rename(Task { pid, tid }, name));
             self.get(Task { pid, tid }).0.space = Rc::default();

@@ -24,8 +24,7 @@ pub(crate) fn process_of(tid: u32) -> Option<u32> {
     status(tid, "Tgid")?.parse().ok()
 }
 
-/// The process, and a thread of it that still has the address space.
-pub(crate) fn find(pid: u32) -> Option<(Found, u32)> {
+pub(crate) fn find(pid: u32) -> Option<Found> {
     let name = |tid: u32| {
         let name = fs::read(format!("/proc/{pid}/task/{tid}/comm")).ok()?;
         Some((tid, String::from_utf8_lossy(name.strip_suffix(b"\n").unwrap_or(&name)).into_owned()))
@@ -33,8 +32,8 @@ pub(crate) fn find(pid: u32) -> Option<(Found, u32)> {
     let threads: Vec<(u32, String)> = threads(pid).into_iter().filter_map(name).collect();
     // The main thread has no mappings once it has exited.
     let mapped = threads.iter().take(3).map(|&(tid, _)| (regions(tid), tid)).find(|(regions, _)| !regions.is_empty());
-    let (regions, tid) = mapped.unwrap_or((Vec::new(), pid));
-    (!threads.is_empty()).then_some((Found { pid, threads, regions }, tid))
+    let (regions, holder) = mapped.unwrap_or((Vec::new(), pid));
+    (!threads.is_empty()).then_some(Found { pid, threads, holder, regions })
 }
 
 pub(crate) fn regions(process: impl Display) -> Vec<Region> {

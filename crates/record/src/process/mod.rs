@@ -7,4 +7,4 @@ mod opener;
 
 pub(crate) use jit::JitSource;
 pub(crate) use mapped_file::MappedFile;
-pub(crate) use opener::Opener;
+pub(crate) use opener::{Mapping, Opener};

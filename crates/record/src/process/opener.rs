@@ -1,5 +1,6 @@
 //! Opens what a process has mapped while the process is still there to ask. It reads none of it.
 
+use std::convert::identity;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
@@ -14,8 +15,16 @@ use prof_symbols::{Binary, Root, open_regular};
 
 use super::mapped_file::{MappedFile, Proof, is_same_build};
 use super::{JitSource, listing};
-use crate::records::{Change, Identity, Region, Task};
+use crate::records::{Change, Identity, Record, Region, Task};
 use crate::{MOST_UNUSED_FILES, UNUSED_FILE_LIFETIME, machine};
+
+/// A region, with what was opened of it while its process still ran.
+#[derive(Clone, Debug)]
+pub(crate) struct Mapping {
+    pub region: Region,
+    pub file: Option<Arc<MappedFile>>,
+    pub jit: Option<Arc<JitSource>>,
+}
 
 pub(crate) struct Opener {
     age: Age,
@@ -45,17 +54,22 @@ impl Opener {
         Self { age: Age::Recorded { at, by_this_kernel }, ..Self::live() }
     }
 
-    pub(crate) fn observe(&mut self, time: u64, change: &mut Change) {
-        match change {
-            Change::Map { task, region } if task.is_one_thread() => self.attach(time, *task, region),
-            Change::Fork { child: task, .. } | Change::Exec { task, .. } if task.pid == task.tid => {
+    pub(crate) fn open<B>(&mut self, time: u64, record: Record<B>) -> Record<B, Mapping> {
+        record.map(identity, |change| {
+            if let Change::Fork { child: task, .. } | Change::Exec { task, .. } = &*change
+                && task.pid == task.tid
+            {
                 self.jits.remove(&task.pid);
             }
-            _ => {}
-        }
+            Box::new(change.map_regions(|task, region| self.mapping(time, task, region)))
+        })
     }
 
-    pub(crate) fn attach(&mut self, time: u64, task: Task, region: &mut Region) {
+    pub(crate) fn mapping(&mut self, time: u64, task: Task, region: Region) -> Mapping {
+        let (mut file, mut jit) = (None, None);
+        if !task.is_one_thread() {
+            return Mapping { region, file, jit };
+        }
         let spelled = region.path.as_os_str().as_bytes();
         let path = spelled.strip_suffix(b" (deleted)").unwrap_or(spelled);
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| path.starts_with(prefix.as_bytes()));
@@ -63,13 +77,14 @@ impl Opener {
         let may_be_generated = starts(&["/memfd:"]);
         let (is_special, path) = (starts(&["[vsyscall]", "[uprobes]"]), PathBuf::from(OsStr::from_bytes(path)));
         if path == Path::new("[vdso]") {
-            region.file = Some(self.vdso(region));
+            file = Some(self.vdso(&region));
         } else if !is_special {
-            region.file = (!is_anonymous).then(|| self.file(time, task, path, region));
-            if may_be_generated || region.file.as_ref().is_none_or(|file| file.is_jitdump()) {
-                region.jit = Some(self.jit(task));
+            file = (!is_anonymous).then(|| self.file(time, task, path, &region));
+            if may_be_generated || file.as_ref().is_none_or(|file| file.is_jitdump()) {
+                jit = Some(self.jit(task));
             }
         }
+        Mapping { region, file, jit }
     }
 
     /// Closes files that nothing has had mapped for a while.

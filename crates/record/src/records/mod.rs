@@ -6,11 +6,9 @@ use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use std::sync::Arc;
 
+use foldhash::HashSet;
 pub(crate) use parse::{Layout, field};
-
-use crate::process::{JitSource, MappedFile};
 
 /// When and where a record was made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,14 +37,36 @@ impl Task {
     }
 }
 
-/// `B` holds a sample's bytes: a slice, or a range of a batch.
+/// The threads whose switches are reported.
+pub(crate) enum Watched {
+    All,
+    Threads(HashSet<u32>),
+}
+
+/// `B` holds a sample's bytes: a slice, or a range of a batch. `R` is a region, with its file once that is open.
 #[derive(Debug)]
-pub(crate) enum Record<B> {
+pub(crate) enum Record<B, R = Region> {
     Sample(Sample<B>),
     Switch(Switch),
-    Change(Box<Change>),
+    Change(Box<Change<R>>),
     Lost(u64),
     Throttled,
+}
+
+impl<B, R> Record<B, R> {
+    pub(crate) fn map<C, S>(
+        self,
+        convert_bytes: impl FnMut(B) -> C,
+        convert_change: impl FnOnce(Box<Change<R>>) -> Box<Change<S>>,
+    ) -> Record<C, S> {
+        match self {
+            Self::Sample(sample) => Record::Sample(sample.map(convert_bytes)),
+            Self::Switch(switch) => Record::Switch(switch),
+            Self::Change(change) => Record::Change(convert_change(change)),
+            Self::Lost(count) => Record::Lost(count),
+            Self::Throttled => Record::Throttled,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -93,7 +113,7 @@ pub(crate) enum Switch {
 
 /// Something that later samples must be read in the light of.
 #[derive(Clone, Debug)]
-pub(crate) enum Change {
+pub(crate) enum Change<R = Region> {
     Fork {
         child: Task,
         parent: Task,
@@ -109,7 +129,7 @@ pub(crate) enum Change {
     Exit(Task),
     Map {
         task: Task,
-        region: Region,
+        region: R,
     },
     /// Code that the kernel generated, such as a BPF program.
     KernelCode {
@@ -117,16 +137,41 @@ pub(crate) enum Change {
         name: String,
     },
     /// The processes that `/proc` shows. Any other has exited.
-    Snapshot(Vec<Found>),
+    Snapshot(Vec<Found<R>>),
+}
+
+impl<R> Change<R> {
+    /// `convert` is told a thread that has each region mapped.
+    pub(crate) fn map_regions<S>(self, mut convert: impl FnMut(Task, R) -> S) -> Change<S> {
+        match self {
+            Self::Fork { child, parent } => Change::Fork { child, parent },
+            Self::Exec { task, name } => Change::Exec { task, name },
+            Self::Rename { task, name } => Change::Rename { task, name },
+            Self::Exit(task) => Change::Exit(task),
+            Self::Map { task, region } => Change::Map { task, region: convert(task, region) },
+            Self::KernelCode { addresses, name } => Change::KernelCode { addresses, name },
+            Self::Snapshot(all) => Change::Snapshot(all.into_iter().map(|one| one.map_regions(&mut convert)).collect()),
+        }
+    }
 }
 
 /// A process that was already there.
 #[derive(Clone, Debug)]
-pub(crate) struct Found {
+pub(crate) struct Found<R = Region> {
     pub pid: u32,
     /// Ids and names, with the main thread first.
     pub threads: Vec<(u32, String)>,
-    pub regions: Vec<Region>,
+    /// A thread that still has the address space.
+    pub holder: u32,
+    pub regions: Vec<R>,
+}
+
+impl<R> Found<R> {
+    pub(crate) fn map_regions<S>(self, mut convert: impl FnMut(Task, R) -> S) -> Found<S> {
+        let Self { pid, threads, holder, regions } = self;
+        let regions = regions.into_iter().map(|region| convert(Task { pid, tid: holder }, region)).collect();
+        Found { pid, threads, holder, regions }
+    }
 }
 
 /// Executable memory.
@@ -137,14 +182,11 @@ pub(crate) struct Region {
     /// As the kernel spells it: `/usr/bin/x (deleted)`, `[vdso]`, `//anon`.
     pub path: PathBuf,
     pub identity: Identity,
-    /// These two are filled in by an [`Opener`](crate::process::Opener), while the process still runs.
-    pub file: Option<Arc<MappedFile>>,
-    pub jit: Option<Arc<JitSource>>,
 }
 
 impl Region {
     pub(crate) fn new(addresses: Range<u64>, file_offset: u64, path: &[u8], identity: Identity) -> Self {
-        Self { addresses, file_offset, path: OsStr::from_bytes(path).into(), identity, file: None, jit: None }
+        Self { addresses, file_offset, path: OsStr::from_bytes(path).into(), identity }
     }
 }
 

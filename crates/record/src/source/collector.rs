@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 
 use super::batch::Batch;
+use crate::process::Mapping;
 use crate::records::{Record, Stamp};
 
 /// Reusing batches saves the page faults of fresh ones.
@@ -62,7 +63,7 @@ impl Collector {
     }
 
     /// When the pipeline falls behind, what is cheapest to lose goes first.
-    pub(crate) fn add(&mut self, stamp: Stamp, record: Record<&[u8]>, is_for_next_batch: bool) {
+    pub(crate) fn add(&mut self, stamp: Stamp, record: Record<&[u8], Mapping>, is_for_next_batch: bool) {
         let used = self.queued.load(Ordering::Relaxed) + self.current.size();
         match &record {
             Record::Sample(sample) if sample.facts.at_switch && used > self.budget / 2 => self.dropped_samples += 1,

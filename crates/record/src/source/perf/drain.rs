@@ -12,7 +12,7 @@ use super::Events;
 use super::coverage::Coverage;
 use super::plan::Role;
 use super::scope::Tasks;
-use crate::process::{Opener, listing};
+use crate::process::{Mapping, Opener, listing};
 use crate::records::{Change, Record, Stamp, Task};
 use crate::source::collector::{Collector, Queue};
 use crate::{Error, Options, SECOND, machine};
@@ -71,6 +71,7 @@ impl Drain {
         };
 
         for region in machine::kernel_modules() {
+            let region = Mapping { region, file: None, jit: None };
             drain.add_change(0, Change::Map { task: Task { pid: Task::GONE, tid: 0 }, region });
         }
         // Changes are already being recorded, and will be played on top of this.
@@ -180,10 +181,7 @@ impl Drain {
                         sample.facts.at_switch = role == Role::SwitchStacks;
                         self.coverage.ticks += u64::from(role == Role::Ticks);
                     }
-                    Record::Change(change) => {
-                        self.coverage.exits += u64::from(matches!(**change, Change::Exit(_)));
-                        self.opener.observe(stamp.time, change);
-                    }
+                    Record::Change(change) => self.coverage.exits += u64::from(matches!(**change, Change::Exit(_))),
                     Record::Lost(count) => {
                         self.collector.missed_changes |= has_changes;
                         if role == Role::Changes {
@@ -193,7 +191,7 @@ impl Drain {
                     }
                     Record::Switch(_) | Record::Throttled => {}
                 }
-                self.collector.add(stamp, record, ends_batch && stamp.time > until);
+                self.collector.add(stamp, self.opener.open(stamp.time, record), ends_batch && stamp.time > until);
                 if stamp.time > until {
                     break;
                 }
@@ -204,17 +202,15 @@ impl Drain {
     fn snapshot(&mut self, time: u64, pids: &[u32]) {
         let mut found = Vec::new();
         for some in pids.chunks(64) {
-            for (mut process, tid) in some.iter().filter_map(|&pid| listing::find(pid)) {
-                let task = Task { pid: process.pid, tid };
-                process.regions.iter_mut().for_each(|region| self.opener.attach(machine::now(), task, region));
-                found.push(process);
+            for process in some.iter().filter_map(|&pid| listing::find(pid)) {
+                found.push(process.map_regions(|task, region| self.opener.mapping(machine::now(), task, region)));
             }
             self.read(Role::Changes, machine::now(), false);
         }
         self.add_change(time, Change::Snapshot(found));
     }
 
-    fn add_change(&mut self, time: u64, change: Change) {
+    fn add_change(&mut self, time: u64, change: Change<Mapping>) {
         self.collector.add(Stamp { time, ..Stamp::default() }, Record::Change(Box::new(change)), false);
     }
 }

@@ -12,8 +12,7 @@ use super::plan::{Plan, Role};
 use super::refusal;
 use super::scope::{Scope, Tasks, threads_of};
 use crate::event::Counted;
-use crate::pipeline::Watched;
-use crate::records::Layout;
+use crate::records::{Layout, Watched};
 use crate::{Error, Options, Rate, machine};
 
 /// For mapped files, debug files and the output.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use crate::pipeline::Watched;
 use crate::process::listing;
+use crate::records::Watched;
 use crate::{Error, Options, Target, machine};
 
 pub(super) struct Scope {

@@ -142,11 +142,10 @@ impl PerfData {
                     {
                         region.identity = Identity::BuildId(build_id.clone());
                     }
-                    opener.observe(stamp.time, change);
                 }
                 _ => {}
             }
-            pipeline.take(stamp, record);
+            pipeline.take(stamp, opener.open(stamp.time, record));
             if count % RECORDS_A_ROUND == 0 {
                 pipeline.advance(stamp.time);
             }
