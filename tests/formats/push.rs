@@ -21,10 +21,12 @@ fn run(folder: &Folder, command: &str, server: &Server) -> Outcome {
 }
 
 fn push_recording(bytes: Vec<u8>) -> Vec<Series> {
-    let (folder, server) = (folder(), Server::start(&[Status(200)]));
+    let (folder, server) = (folder(), Server::start(&[Status(200)]).at(START));
     folder.write("prof.data", bytes);
     run(&folder, "push prof.data", &server).ok();
-    server.accepted()
+    let mut series = server.accepted();
+    series.sort_by_key(|series| (series.pprof.time, series.labels.clone()));
+    series
 }
 
 #[test]
@@ -62,8 +64,8 @@ fn waiting_time_stays_out_of_the_cpu_view() {
         push_recording(wall_clock_recording()).iter().map(describe).collect::<Vec<_>>(),
         [
             "process_cpu:cpu:nanoseconds:cpu:nanoseconds - main;spin",
-            "wall:wall:nanoseconds:wall:nanoseconds running main;spin",
             "wall:wall:nanoseconds:wall:nanoseconds blocked main;sleep",
+            "wall:wall:nanoseconds:wall:nanoseconds running main;spin",
         ]
     );
 }
@@ -84,6 +86,64 @@ fn a_large_profile_is_split_to_fit_the_servers_limits() {
     assert_eq!(series.iter().map(|series| series.pprof.count()).sum::<u64>(), 4500);
     assert!(series.iter().all(|series| series.pprof.samples.len() <= 2000 && series.pprof.size <= 2 << 20));
     assert_eq!(series.iter().map(|series| series.pprof.time).collect::<BTreeSet<_>>().len(), series.len());
+}
+
+/// `perf script` text with one sample for each of these processes, in a function of that name.
+fn script(samples: impl Iterator<Item = (String, String)>) -> String {
+    let sample = |((process, function), pid)| format!("{process} {pid} 1.0: 1 cpu-clock:\n\t1 {function} (/app)\n\n");
+    samples.zip(1..).map(sample).collect()
+}
+
+#[test]
+fn no_series_is_sent_again_after_the_server_stored_it() {
+    let (folder, server) = (folder(), Server::start(&[Status(200)]));
+    // Together they are far over the burst, though small once compressed.
+    folder.write("big", script((0..600).map(|n| (format!("p{}", n % 12), format!("f{n}{}", "x".repeat(10_000))))));
+    run(&folder, "push big", &server).ok().says("pushed 600 samples");
+    assert_eq!(server.accepted().iter().map(|series| series.pprof.count()).sum::<u64>(), 600);
+    let requests = server.requests();
+    assert!(requests.iter().all(|request| request.series.len() == 1));
+    assert_eq!(requests.iter().filter(|request| request.answer == Status(200)).count(), 12);
+}
+
+#[test]
+fn series_that_given_labels_make_equal_are_added_up() {
+    let (folder, server) = (folder(), Server::start(&[Status(200)]));
+    folder.write("three", script((0..3).map(|n| (format!("p{n}"), "work".to_owned()))));
+    run(&folder, "push three --service s --label process=x", &server).ok();
+    assert_eq!(server.accepted().iter().map(|series| series.pprof.count()).collect::<Vec<_>>(), [3]);
+
+    let server = Server::start(&[Status(200)]).at(START);
+    folder.write("wall", wall_clock_recording());
+    run(&folder, "push wall --label state=any", &server).ok();
+    let wall = server.accepted().into_iter().find(|series| series.labels["__name__"] == "wall").unwrap();
+    assert_eq!(wall.pprof.count(), 2);
+}
+
+#[test]
+fn fractional_counts_keep_their_shares() {
+    for (folded, values, warning, total) in [
+        ("a 0.25\nb 0.15\n", [25, 15], "multiplied by 100", "pushed 0.4 samples"),
+        ("a 2500.25\nb 1499.75\n", [2500, 1500], "counts are rounded", "pushed 4000 samples"),
+    ] {
+        let (folder, server) = (folder(), Server::start(&[Status(200)]));
+        folder.write("folded", folded);
+        run(&folder, "push folded", &server).ok().says(warning).says(total);
+        assert_eq!(server.accepted()[0].pprof.samples.iter().map(|row| row.values[0]).collect::<Vec<_>>(), values);
+    }
+}
+
+#[test]
+fn the_servers_limits_on_age_and_depth_are_told() {
+    let (folder, server) = (folder(), Server::start(&[Status(200)]).at(START + 3700 * SECOND));
+    folder.write("old", recording(&profile("cpu-clock", &[("spin", 0, State::Running)])));
+    run(&folder, "push old", &server).exits(1).says("dropped 1").says("over an hour old");
+    for depth in [1000, 1001] {
+        let server = Server::start(&[Status(200)]);
+        folder.write("deep", vec!["f"; depth].join(";") + " 1\n");
+        let is_told = run(&folder, "push deep", &server).ok().stderr.contains("over 1,000 frames");
+        assert_eq!(is_told, server.accepted()[0].pprof.samples[0].stack.split(';').count() < depth);
+    }
 }
 
 #[test]

@@ -1,16 +1,23 @@
 //! A server on loopback that takes Pyroscope's push API, decodes each request, and answers as it is told.
+//!
+//! Told to answer 200, it stores each series as Pyroscope does with its default limits.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use base64::Engine;
 use serde_json::Value;
 
 use super::pprof::Pprof;
+
+const BURST: f64 = (2 << 20) as f64;
+const BYTES_A_SECOND: f64 = (4 << 20) as f64;
+const MINUTE: u64 = 60_000_000_000;
+const MAX_DEPTH: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Answer {
@@ -47,11 +54,46 @@ impl Series {
     }
 }
 
+#[derive(Default)]
+struct Store {
+    series: Vec<Series>,
+    /// The bytes that count against the rate limit, and as of when.
+    recent: Option<(f64, Instant)>,
+    /// In place of the real time, in nanoseconds since the Unix epoch.
+    date: Option<u64>,
+}
+
+impl Store {
+    fn add(&mut self, mut series: Series) -> Result<(), (u16, &'static str)> {
+        let label_bytes: usize = series.labels.iter().map(|(name, value)| name.len() + value.len()).sum();
+        let recent = self.recent.map_or(0.0, |(bytes, time)| bytes - time.elapsed().as_secs_f64() * BYTES_A_SECOND);
+        let recent = recent.max(0.0) + (series.pprof.size + label_bytes) as f64;
+        if recent > BURST {
+            return Err((429, "push rate limit exceeded"));
+        }
+        self.recent = Some((recent, Instant::now()));
+        let now = self.date.unwrap_or(SystemTime::UNIX_EPOCH.elapsed().unwrap().as_nanos() as u64);
+        if !(now - 60 * MINUTE..now + 10 * MINUTE).contains(&series.pprof.time) {
+            return Err((400, "profile is outside of ingestion window"));
+        }
+        series.pprof.samples.retain(|sample| sample.values.iter().any(|&value| value > 0));
+        for sample in &mut series.pprof.samples {
+            sample.stack = sample.stack.split(';').take(MAX_DEPTH).collect::<Vec<_>>().join(";");
+        }
+        let key = |series: &Series| (series.labels.clone(), series.pprof.time / 1_000_000);
+        if !self.series.iter().any(|stored| key(stored) == key(&series)) {
+            self.series.push(series);
+        }
+        Ok(())
+    }
+}
+
 #[derive(Clone)]
 pub struct Server {
     pub url: String,
     answers: Vec<Answer>,
     requests: Arc<Mutex<Vec<Request>>>,
+    store: Arc<Mutex<Store>>,
 }
 
 impl Server {
@@ -63,7 +105,7 @@ impl Server {
     pub fn start_with(answers: &[Answer], tls: Option<Arc<rustls::ServerConfig>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr().unwrap());
-        let server = Self { url, answers: answers.to_vec(), requests: Arc::default() };
+        let server = Self { url, answers: answers.to_vec(), requests: Arc::default(), store: Arc::default() };
         let serving = server.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -79,14 +121,19 @@ impl Server {
         server
     }
 
+    /// Stops its clock at this many nanoseconds since the Unix epoch.
+    pub fn at(self, date: u64) -> Self {
+        self.store.lock().unwrap().date = Some(date);
+        self
+    }
+
     pub fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
 
     /// What a real server would have stored.
     pub fn accepted(&self) -> Vec<Series> {
-        let accepted = self.requests().into_iter().filter(|request| request.answer == Answer::Status(200));
-        accepted.flat_map(|request| request.series).collect()
+        self.store.lock().unwrap().series.clone()
     }
 
     fn serve(&self, stream: impl Read + Write) -> io::Result<()> {
@@ -101,10 +148,17 @@ impl Server {
         let mut body = vec![0; headers["content-length"].parse().unwrap()];
         stream.read_exact(&mut body)?;
         let body: Value = serde_json::from_slice(&body).unwrap();
-        let series = body["series"].as_array().unwrap().iter().flat_map(decode).collect();
+        let series: Vec<Series> = body["series"].as_array().unwrap().iter().flat_map(decode).collect();
 
         let mut requests = self.requests.lock().unwrap();
-        let answer = self.answers[requests.len().min(self.answers.len() - 1)];
+        let mut answer = self.answers[requests.len().min(self.answers.len() - 1)];
+        let mut text = format!("refused {}", head[1..].join(", "));
+        if answer == Answer::Status(200) {
+            // It stores what it can, and answers for the whole with one of the errors.
+            let outcomes: Vec<_> = series.iter().map(|series| self.store.lock().unwrap().add(series.clone())).collect();
+            let (status, words) = outcomes.into_iter().find_map(Result::err).unwrap_or((200, "{}"));
+            (answer, text) = (Answer::Status(status), words.to_owned());
+        }
         requests.push(Request { arrived: Instant::now(), path, headers, series, answer });
         drop(requests);
         let (status, extra) = match answer {
@@ -112,7 +166,6 @@ impl Server {
             Answer::RetryAfter(seconds) => (429, format!("Retry-After: {seconds}\r\n")),
             Answer::Nothing => return io::copy(&mut stream, &mut io::sink()).map(drop),
         };
-        let text = if status == 200 { "{}".to_owned() } else { format!("refused {}", head[1..].join(", ")) };
         let head = format!("HTTP/1.1 {status} -\r\n{extra}Connection: close\r\nContent-Length: {}\r\n\r\n", text.len());
         stream.get_mut().write_all((head + &text).as_bytes())?;
         stream.get_mut().flush()

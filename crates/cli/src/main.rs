@@ -9,6 +9,7 @@ mod input;
 mod interval_name;
 mod messages;
 mod output;
+mod pushing;
 mod pyroscope;
 #[cfg(test)]
 mod reference;

@@ -6,7 +6,7 @@ use anyhow::ensure;
 
 use crate::input::{Needs, ReadArgs};
 use crate::messages;
-use crate::pyroscope::{PushArgs, Pusher};
+use crate::pushing::{self, PushArgs};
 use crate::selection::SelectArgs;
 
 #[derive(clap::Args)]
@@ -31,12 +31,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             "name an input and then the server: prof push prof.data http://localhost:4040",
         ));
     };
-    let pusher = Pusher::start(&url.to_string_lossy(), &args.push)?;
+    let pusher = args.push.start(&url.to_string_lossy())?;
     let selected = args.select.apply(args.read.read_profile(inputs, Needs::default(), &args.select)?)?;
     ensure!(!selected.profile.samples.is_empty(), "there are no samples to push");
     messages::findings(&selected.verdict);
     let delivery = pusher.finish_with(&selected.profile);
-    ensure!(delivery.is_complete(), "{delivery}");
-    messages::note(delivery);
+    ensure!(delivery.is_complete(), pushing::describe(&delivery));
+    messages::note(pushing::describe(&delivery));
     Ok(())
 }

@@ -6,15 +6,15 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
 use ureq::http::{HeaderValue, Response, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use super::PushArgs;
 use super::credentials::Credentials;
-use crate::messages;
+use super::{Error, Notice, Settings};
 
+/// Requests on their way at once. A machine has a series for each of its programs, and a server may be far away.
+pub(super) const SENDERS: usize = 8;
 const ENDPOINT: &str = "/push.v1.PusherService/Push";
 const MAX_ANSWER_SIZE: u64 = 256 << 10;
 const ANSWER_CHARACTERS_SHOWN: usize = 300;
@@ -26,28 +26,45 @@ pub(super) struct Client {
     credentials: Option<Credentials>,
 }
 
-pub(super) enum Failure {
-    /// Another attempt may work, though not before the time that the server asked for.
-    Passing {
-        reason: String,
-        retry_after: Option<Duration>,
-    },
-    Lasting {
-        reason: String,
-    },
+#[derive(Clone, Debug)]
+pub(crate) struct Failure {
+    pub cause: Cause,
+    /// A clause, with the server's own words.
+    pub reason: String,
+    /// The least time that the server asks to be left alone.
+    pub(super) retry_after: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    Unavailable,
+    RateLimit,
+    Certificate,
+    Redirect,
+    Unauthorized,
+    NotFound,
+    /// The profile's time is too far from the server's.
+    Age,
+    Other,
+}
+
+impl Failure {
+    /// Whether another attempt may work.
+    pub(super) fn may_pass(&self) -> bool {
+        matches!(self.cause, Cause::Unavailable | Cause::RateLimit)
+    }
 }
 
 impl Client {
-    pub(super) fn new(url: &str, args: &PushArgs) -> anyhow::Result<Self> {
-        let server = parse_url(url).map_err(messages::wrong_usage)?;
-        let tenant = args.tenant.as_deref().map(HeaderValue::try_from).transpose();
-        let tenant = tenant.map_err(|_| messages::wrong_usage("--tenant has a control character"))?;
-        let credentials = Credentials::find(args.credentials.as_deref())?;
+    pub(super) fn new(settings: &Settings, tell: fn(Notice)) -> Result<Self, Error> {
+        let server = parse_url(&settings.url)?;
+        let tenant = settings.tenant.as_deref().map(HeaderValue::try_from).transpose().map_err(|_| Error::Tenant)?;
+        let credentials = Credentials::find(settings.credentials.as_deref())?;
         if credentials.is_some() && server.scheme_str() == Some("http") && !is_loopback(&server) {
-            messages::warning("the credentials cross the network unencrypted: use an https URL");
+            tell(Notice::UnencryptedCredentials);
         }
-        let roots = match &args.ca_file {
-            Some(path) => read_roots(path).with_context(|| format!("cannot use {}", path.display()))?,
+        let roots = match &settings.ca_file {
+            Some(path) => read_roots(path).map_err(|problem| Error::File { path: path.clone(), problem })?,
             None => RootCerts::WebPki,
         };
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
@@ -55,11 +72,12 @@ impl Client {
         let config = Agent::config_builder()
             .user_agent(concat!("prof/", env!("CARGO_PKG_VERSION")))
             .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).root_certs(roots).build())
-            .timeout_global(Some(args.push_timeout))
+            .timeout_global(Some(settings.timeout))
+            .max_idle_connections_per_host(SENDERS)
             .http_status_as_error(false)
             // A redirect would turn the POST into a GET, whose success means nothing.
             .max_redirects(0);
-        let base = url.trim_end_matches('/');
+        let base = settings.url.trim_end_matches('/');
         let base = base.strip_suffix(ENDPOINT).or_else(|| base.strip_suffix("/ingest")).unwrap_or(base);
         Ok(Self { agent: config.build().into(), url: format!("{base}{ENDPOINT}"), tenant, credentials })
     }
@@ -72,16 +90,19 @@ impl Client {
         if let Some(credentials) = &self.credentials {
             request = request.header("Authorization", &credentials.authorization);
         }
-        match request.send(body) {
-            Ok(answer) if answer.status().is_success() => Ok(()),
-            Ok(answer) => Err(self.refusal(answer)),
-            Err(error) if is_bad_certificate(&error) => Err(Failure::Lasting {
-                reason: format!("the server's certificate is not trusted ({error}); name its authority with --ca-file"),
-            }),
-            Err(error) => {
-                Err(Failure::Passing { reason: format!("no answer from {} ({error})", self.url), retry_after: None })
+        let (cause, reason) = match request.send(body) {
+            Ok(mut answer) if answer.status().is_success() => {
+                // Only a connection whose answer has been read is used again.
+                let _ = answer.body_mut().with_config().limit(MAX_ANSWER_SIZE).read_to_vec();
+                return Ok(());
             }
-        }
+            Ok(answer) => return Err(self.refusal(answer)),
+            Err(error) if is_bad_certificate(&error) => {
+                (Cause::Certificate, format!("the server's certificate is not trusted ({error})"))
+            }
+            Err(error) => (Cause::Unavailable, format!("no answer from {} ({error})", self.url)),
+        };
+        Err(Failure { cause, reason, retry_after: None })
     }
 
     fn refusal(&self, mut answer: Response<Body>) -> Failure {
@@ -93,32 +114,33 @@ impl Client {
         }
         let text =
             self.credentials.iter().fold(String::from_utf8_lossy(&text).into_owned(), |text, c| c.remove_from(text));
-        let text: String = text.trim().chars().take(ANSWER_CHARACTERS_SHOWN).collect();
-        let advice = match status.as_u16() {
-            300..=399 => "; give the URL that it redirects to",
-            401 | 403 => "; check the credentials and --tenant",
-            404 => "; check that the URL is Pyroscope's",
-            _ => "",
+        let cause = match status.as_u16() {
+            300..=399 => Cause::Redirect,
+            400 if text.contains("outside of ingestion window") => Cause::Age,
+            401 | 403 => Cause::Unauthorized,
+            404 => Cause::NotFound,
+            429 => Cause::RateLimit,
+            408 | 500 | 502.. => Cause::Unavailable,
+            _ => Cause::Other,
         };
+        let text: String = text.trim().chars().take(ANSWER_CHARACTERS_SHOWN).collect();
         let text = if text.is_empty() { text } else { format!(": {}", text.replace(['\r', '\n'], " ")) };
-        let reason = format!("the server answered {status}{text}{advice}");
-        let retry_after = answer.headers().get("Retry-After").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-        match status.as_u16() {
-            408 | 429 | 500 | 502.. => Failure::Passing { reason, retry_after: retry_after.map(Duration::from_secs) },
-            _ => Failure::Lasting { reason },
+        let seconds = answer.headers().get("Retry-After").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+        Failure {
+            cause,
+            reason: format!("the server answered {status}{text}"),
+            retry_after: seconds.map(Duration::from_secs),
         }
     }
 }
 
-/// The errors do not repeat the URL, which may hold a password.
-fn parse_url(url: &str) -> Result<Uri, &'static str> {
+fn parse_url(url: &str) -> Result<Uri, Error> {
     let is_http = |uri: &Uri| matches!(uri.scheme_str(), Some("http" | "https"));
-    let uri =
-        url.parse().ok().filter(is_http).ok_or("the server's URL must look like https://pyroscope.example:4040")?;
+    let uri = url.parse().ok().filter(is_http).ok_or(Error::NotHttp)?;
     if url.contains('@') {
-        return Err("other users can see a password in a URL: put it in a file, and name that with --credentials");
+        return Err(Error::PasswordInUrl);
     } else if url.contains(['?', '#']) {
-        return Err("the server's URL takes no query: give labels with --service and --label");
+        return Err(Error::QueryInUrl);
     }
     Ok(uri)
 }
@@ -128,14 +150,16 @@ fn is_loopback(server: &Uri) -> bool {
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
 
-fn read_roots(path: &Path) -> anyhow::Result<RootCerts> {
+fn read_roots(path: &Path) -> Result<RootCerts, String> {
     let mut certificates = Vec::new();
-    for item in ureq::tls::parse_pem(&std::fs::read(path)?) {
-        if let PemItem::Certificate(certificate) = item? {
+    for item in ureq::tls::parse_pem(&std::fs::read(path).map_err(|error| error.to_string())?) {
+        if let PemItem::Certificate(certificate) = item.map_err(|error| error.to_string())? {
             certificates.push(certificate);
         }
     }
-    ensure!(!certificates.is_empty(), "it holds no certificate in PEM form");
+    if certificates.is_empty() {
+        return Err("it holds no certificate in PEM form".to_owned());
+    }
     Ok(RootCerts::new_with_certs(&certificates))
 }
 

@@ -5,14 +5,17 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ureq::http::HeaderValue;
 
+use super::Error;
+
 const TOKEN: &str = "PYROSCOPE_AUTH_TOKEN";
 const USER: &str = "PYROSCOPE_BASIC_AUTH_USER";
 const PASSWORD: &str = "PYROSCOPE_BASIC_AUTH_PASSWORD";
+const MIXED_UP: &str =
+    "set either PYROSCOPE_AUTH_TOKEN, or both PYROSCOPE_BASIC_AUTH_USER and PYROSCOPE_BASIC_AUTH_PASSWORD";
 /// More than a server takes in a header.
 const MAX_FILE_SIZE: u64 = 64 << 10;
 
@@ -23,10 +26,12 @@ pub(super) struct Credentials {
 }
 
 impl Credentials {
-    pub(super) fn find(file: Option<&Path>) -> anyhow::Result<Option<Self>> {
+    pub(super) fn find(file: Option<&Path>) -> Result<Option<Self>, Error> {
         if let Some(path) = file {
-            let credentials = Self::read(path).with_context(|| format!("cannot use {}", path.display()))?;
-            return Ok(Some(credentials));
+            let unusable = |problem: String| Error::File { path: path.to_owned(), problem };
+            let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_FILE_SIZE)));
+            let text = text.map_err(|error| unusable(error.to_string()))?;
+            return Self::parse(&text).map(Some).map_err(|error| unusable(error.to_string()));
         }
         let variable =
             |name| env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
@@ -34,27 +39,28 @@ impl Credentials {
             (None, None, None) => Ok(None),
             (Some(token), None, None) => Self::new("Bearer", token.clone(), token).map(Some),
             (None, Some(user), Some(password)) => Self::basic(&user, &password).map(Some),
-            _ => bail!("set either {TOKEN}, or both {USER} and {PASSWORD}"),
+            _ => Err(Error::Credentials(MIXED_UP)),
         }
     }
 
-    fn read(path: &Path) -> anyhow::Result<Self> {
-        let text = io::read_to_string(File::open(path)?.take(MAX_FILE_SIZE))?;
+    fn parse(text: &str) -> Result<Self, Error> {
         let line = text.trim_start_matches('\u{feff}').trim();
-        ensure!(line.lines().count() == 1, "it must hold one line: USER:PASSWORD, or a bearer token");
+        if line.lines().count() != 1 {
+            return Err(Error::Credentials("it must hold one line: USER:PASSWORD, or a bearer token"));
+        }
         match (line.strip_prefix("Bearer "), line.split_once(':')) {
             (None, Some((user, password))) => Self::basic(user, password),
             (token, _) => Self::new("Bearer", token.unwrap_or(line).to_owned(), token.unwrap_or(line).to_owned()),
         }
     }
 
-    fn basic(user: &str, password: &str) -> anyhow::Result<Self> {
+    fn basic(user: &str, password: &str) -> Result<Self, Error> {
         Self::new("Basic", STANDARD.encode(format!("{user}:{password}")), password.to_owned())
     }
 
-    fn new(scheme: &str, sent: String, plain: String) -> anyhow::Result<Self> {
+    fn new(scheme: &str, sent: String, plain: String) -> Result<Self, Error> {
         let mut authorization = HeaderValue::try_from(format!("{scheme} {sent}"))
-            .context("the token has a line break or another control character")?;
+            .map_err(|_| Error::Credentials("the token has a line break or another control character"))?;
         authorization.set_sensitive(true);
         Ok(Self { authorization, secrets: [sent, plain] })
     }

@@ -1,70 +1,93 @@
 //! Sends profiles to Grafana Pyroscope.
 //!
-//! `requests` turns a profile into requests, `queue` holds and retries them on a thread of its own, and `client`
-//! makes one attempt at one of them.
+//! `series` sorts a profile's samples by their labels, `requests` encodes them, `queue` holds and retries the requests
+//! on threads of its own, and `client` makes one attempt at one of them.
 
 mod client;
 mod credentials;
+mod outage;
 mod queue;
 mod requests;
+mod series;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use prof_model::Profile;
 
-use client::Client;
+pub(crate) use client::{Cause, Failure};
+use client::{Client, SENDERS};
 pub(crate) use queue::Delivery;
 use queue::Queue;
-use requests::Labels;
+pub(crate) use series::parse_label;
 
-const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
+/// Pyroscope cuts a stack of more frames, unless it is told otherwise.
+pub(crate) const MAX_DEPTH: usize = 1000;
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Pyroscope")]
-pub(crate) struct PushArgs {
-    /// The label service_name of every sample [default: the name of its process]
-    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    service: Option<String>,
-    /// Add a label to every sample; may be repeated
-    #[arg(long, value_name = "KEY=VALUE", value_parser = requests::parse_label)]
-    label: Vec<(String, String)>,
-    /// The tenant, for a server that has several
-    #[arg(long, value_name = "ID")]
-    tenant: Option<String>,
-    /// A file that holds USER:PASSWORD or a bearer token [default: $PYROSCOPE_AUTH_TOKEN, or
-    /// $PYROSCOPE_BASIC_AUTH_USER and $PYROSCOPE_BASIC_AUTH_PASSWORD]
-    #[arg(long, value_name = "FILE")]
-    credentials: Option<PathBuf>,
-    /// Trust the certificates in this PEM file instead of the public authorities
-    #[arg(long, value_name = "FILE")]
-    ca_file: Option<PathBuf>,
-    /// How long to wait for each answer, and at the end for what is still unsent
-    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_timeout)]
-    push_timeout: Duration,
+pub(crate) struct Settings {
+    pub url: String,
+    /// They win over those that a profile gives.
+    pub labels: Vec<(String, String)>,
+    pub tenant: Option<String>,
+    /// Without a file, they come from the environment.
+    pub credentials: Option<PathBuf>,
+    pub ca_file: Option<PathBuf>,
+    pub timeout: Duration,
 }
 
-fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
-    let timeout = humantime::parse_duration(text).ok().filter(|&timeout| !timeout.is_zero() && timeout <= MAX_TIMEOUT);
-    timeout.ok_or("write a time of up to an hour, such as 500ms or 30s")
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Error {
+    // The first three do not repeat the URL, which may hold a password.
+    #[error("the server's URL must look like https://pyroscope.example:4040")]
+    NotHttp,
+    #[error("other users can see a password in a URL")]
+    PasswordInUrl,
+    #[error("the server's URL takes no query")]
+    QueryInUrl,
+    #[error("the tenant has a control character")]
+    Tenant,
+    #[error("{0}")]
+    Credentials(&'static str),
+    #[error("cannot use {}: {problem}", path.display())]
+    File { path: PathBuf, problem: String },
+    #[error("cannot start a thread: {0}")]
+    Thread(std::io::Error),
+}
+
+/// What the user should hear of at once. It may come from any thread.
+pub(crate) enum Notice<'a> {
+    UnencryptedCredentials,
+    Retrying(&'a Failure),
+    Recovered,
+    Dropping(&'a Failure),
+    QueueIsFull,
+    /// Some stacks have more than [`MAX_DEPTH`] frames.
+    DeepStacks,
+    /// Counts with fractions were multiplied by this, and rounded.
+    Rounded {
+        scale: f64,
+    },
 }
 
 pub(crate) struct Pusher {
-    labels: Labels,
+    labels: Vec<(String, String)>,
     queue: Queue,
     timeout: Duration,
+    tell: fn(Notice),
+    has_met_deep_stacks: bool,
 }
 
 impl Pusher {
-    /// Checks the flags and reads the credentials. It does not call the server, which may be down just now.
-    pub(crate) fn start(url: &str, args: &PushArgs) -> anyhow::Result<Self> {
-        let queue = Queue::start(Client::new(url, args)?)?;
-        Ok(Self { labels: Labels::new(args), queue, timeout: args.push_timeout })
+    /// Checks the settings and reads the credentials. It does not call the server, which may be down just now.
+    pub(crate) fn start(settings: Settings, tell: fn(Notice)) -> Result<Self, Error> {
+        let queue = Queue::start(Client::new(&settings, tell)?, tell).map_err(Error::Thread)?;
+        Ok(Self { labels: settings.labels, queue, timeout: settings.timeout, tell, has_met_deep_stacks: false })
     }
 
     /// Encodes the profile and queues it. It never waits for the network.
-    pub(crate) fn send(&self, profile: &Profile) {
-        requests::for_each(profile, &self.labels, |request| self.queue.add(request));
+    pub(crate) fn send(&mut self, profile: &Profile) {
+        self.look_for_deep_stacks(profile);
+        requests::for_each(profile, &self.labels, self.tell, |request| self.queue.add(request));
     }
 
     /// Waits for what is queued, but no longer than the timeout.
@@ -73,13 +96,29 @@ impl Pusher {
         self.queue.close()
     }
 
-    /// Sends a profile of any size at the server's pace, and gives up once a request has taken the whole timeout.
-    pub(crate) fn finish_with(self, profile: &Profile) -> Delivery {
+    /// Sends a profile of any size at the server's pace, and gives up once it has waited a whole timeout in vain.
+    pub(crate) fn finish_with(mut self, profile: &Profile) -> Delivery {
+        self.look_for_deep_stacks(profile);
         let mut keeps_up = true;
-        requests::for_each(profile, &self.labels, |request| {
+        requests::for_each(profile, &self.labels, self.tell, |request| {
             self.queue.add(request);
-            keeps_up = keeps_up && self.queue.wait_until_empty(self.timeout);
+            keeps_up = keeps_up && self.queue.wait_for_backlog(SENDERS, self.timeout);
         });
+        if keeps_up {
+            self.queue.wait_for_backlog(0, self.timeout);
+        }
         self.queue.close()
+    }
+
+    fn look_for_deep_stacks(&mut self, profile: &Profile) {
+        let mut depths: Vec<usize> = Vec::with_capacity(profile.stacks().len());
+        for (_, stack) in profile.stacks() {
+            depths.push(1 + stack.parent.map_or(0, |parent| depths[parent.index()]));
+        }
+        let mut stacks = profile.samples.iter().filter_map(|sample| sample.stack);
+        if !self.has_met_deep_stacks && stacks.any(|stack| depths[stack.index()] > MAX_DEPTH) {
+            self.has_met_deep_stacks = true;
+            (self.tell)(Notice::DeepStacks);
+        }
     }
 }

@@ -8,7 +8,7 @@ use prof_model::CallGraph;
 use prof_record::{Event, LARGEST_DUMP, Options, Rate, Target, parse_cpu_list};
 
 use crate::messages::wrong_usage;
-use crate::pyroscope::PushArgs;
+use crate::pushing::PushArgs;
 
 const DEFAULT_DUMP: u32 = 8192;
 const DEFAULT_FREQUENCY: u64 = 99;

@@ -23,14 +23,14 @@ use signals::Signals;
 use summary::Progress;
 
 use crate::pyroscope::Pusher;
-use crate::{advice, graph, messages, output};
+use crate::{advice, graph, messages, output, pushing};
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let options = args.options()?;
     let flame = Some(args.flame.as_path()).filter(|_| !args.no_flame && args.rotate.is_none());
     let destination = check_outputs(&args, flame)?;
     let (signals, descriptors) = (Signals::block(), getrlimit(Resource::Nofile));
-    let pusher = args.push.as_ref().map(|url| Pusher::start(url, &args.push_args)).transpose()?;
+    let pusher = args.push.as_ref().map(|url| args.push_args.start(url)).transpose()?;
 
     let recorder = Recorder::start(&options)?;
     recorder.notices().iter().for_each(messages::note);
@@ -50,8 +50,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     });
     let is_complete = conclude(&args, &session, ended, flame, &options.description);
     match session.pusher.take().map(Pusher::finish) {
-        Some(delivery) if !delivery.is_complete() => messages::warning(delivery),
-        Some(delivery) if !args.quiet => messages::note(delivery),
+        Some(delivery) if !delivery.is_complete() => messages::warning(pushing::describe(&delivery)),
+        Some(delivery) if !args.quiet => messages::note(pushing::describe(&delivery)),
         _ => {}
     }
     ending.all_is_written.store(true, Ordering::SeqCst);

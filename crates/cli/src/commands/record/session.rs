@@ -106,7 +106,7 @@ impl Session {
     fn close(&mut self, file: Option<&mut GrowingFile>) -> (Profile, anyhow::Result<()>) {
         let profile = self.recorder.cut();
         let saved = file.map_or(Ok(()), |file| file.finish(&profile));
-        self.pusher.iter().for_each(|pusher| pusher.send(&profile));
+        self.pusher.iter_mut().for_each(|pusher| pusher.send(&profile));
         (profile, saved)
     }
 }

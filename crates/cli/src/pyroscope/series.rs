@@ -1,0 +1,79 @@
+//! Sorts samples into series, which the server tells apart by their labels and their time alone.
+
+use std::collections::{BTreeMap, HashMap};
+
+use prof_model::{Profile, Sample, StackId, State, ThreadId};
+
+/// Pyroscope shows a profile as one point in time, so a longer one is sent in slices of this many nanoseconds.
+pub(super) const SLICE: u64 = 60_000_000_000;
+
+pub(crate) fn parse_label(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').filter(|(_, value)| !value.is_empty()).ok_or("write it as KEY=VALUE")?;
+    if key.starts_with("__") {
+        return Err("keys that start with __ are Pyroscope's own");
+    } else if !key.starts_with(|c: char| !c.is_ascii_digit()) || key != identifier(key) {
+        return Err("a key has letters, digits and _, and does not start with a digit");
+    }
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+pub(super) fn identifier(text: &str) -> String {
+    text.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
+/// Of two profiles with the same labels and time the server keeps one, so the labels here are the final ones.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Series<'a> {
+    pub slice: u64,
+    pub is_wall_clock: bool,
+    pub labels: BTreeMap<&'a str, &'a str>,
+}
+
+/// Each series with one sample a stack, which has the sum of the counts and of `period_of`.
+pub(super) fn sum<'a>(
+    profile: &'a Profile,
+    given: &'a [(String, String)],
+    period_of: impl Fn(&Sample) -> u64,
+) -> BTreeMap<Series<'a>, Vec<Sample>> {
+    let (span, is_wall_clock) = (profile.span().unwrap_or_default(), profile.is_wall_clock());
+    let mut numbers: BTreeMap<Series, usize> = BTreeMap::new();
+    let mut known = HashMap::new();
+    let mut sums: BTreeMap<(usize, Option<StackId>), Sample> = BTreeMap::new();
+    for sample in &profile.samples {
+        let slice = sample.time.map_or(0, |time| time.saturating_sub(span.start) / SLICE);
+        let as_cpu_time = (sample.state == State::Running).then_some(None);
+        for state in is_wall_clock.then_some(Some(sample.state)).into_iter().chain(as_cpu_time) {
+            let number = *known.entry((slice, sample.thread, state)).or_insert_with(|| {
+                let (labels, next) = (labels(profile, sample.thread, state, given), numbers.len());
+                *numbers.entry(Series { slice, is_wall_clock: state.is_some(), labels }).or_insert(next)
+            });
+            let nothing = Sample { stack: sample.stack, count: 0.0, ..Sample::default() };
+            let sum = sums.entry((number, sample.stack)).or_insert(nothing);
+            (sum.count, sum.period) = (sum.count + sample.count, sum.period.saturating_add(period_of(sample)));
+        }
+    }
+    let samples_of = |number: usize| sums.range((number, None)..(number + 1, None)).map(|(_, sum)| *sum).collect();
+    numbers.into_iter().map(|(series, number)| (series, samples_of(number))).collect()
+}
+
+/// Ids are left out: each new value of a label costs the server a new series.
+fn labels<'a>(
+    profile: &'a Profile,
+    thread: Option<ThreadId>,
+    state: Option<State>,
+    given: &'a [(String, String)],
+) -> BTreeMap<&'a str, &'a str> {
+    let process = thread.map(|thread| &profile[profile[thread].process]);
+    let name = process.map_or("", |process| &profile[process.name]);
+    // Kernel threads such as `kworker/3:1` come and go under ever new names.
+    let name = name.split_once('/').map_or(name, |(family, _)| family);
+    let mut labels = BTreeMap::from([
+        ("service_name", if name.is_empty() { "prof" } else { name }),
+        ("host", process.and_then(|process| process.host).map_or("", |host| &profile[host])),
+        ("process", name),
+        ("state", state.map_or("", State::name)),
+    ]);
+    labels.extend(given.iter().map(|(key, value)| (key.as_str(), value.as_str())));
+    labels.retain(|_, value| !value.is_empty());
+    labels
+}
