@@ -10,7 +10,6 @@ mod interval_name;
 mod messages;
 mod output;
 mod pushing;
-mod pyroscope;
 #[cfg(test)]
 mod reference;
 mod selection;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use prof_flame::Amount;
 
 use crate::messages;
-use crate::pyroscope::{Cause, Delivery, Error, Failure, MAX_DEPTH, Notice, Pusher, Settings, parse_label};
+use prof_push::{Cause, Delivery, Error, Failure, MAX_DEPTH, Notice, Pusher, Settings, parse_label};
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
 

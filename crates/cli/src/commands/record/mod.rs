@@ -22,8 +22,8 @@ use session::{Destination, Ended, Session};
 use signals::Signals;
 use summary::Progress;
 
-use crate::pyroscope::Pusher;
 use crate::{advice, graph, messages, output, pushing};
+use prof_push::Pusher;
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let options = args.options()?;

@@ -9,8 +9,8 @@ use prof_record::Recorder;
 use super::folder::Folder;
 use super::growing::GrowingFile;
 use super::summary::{Progress, Totals};
-use crate::pyroscope::Pusher;
 use crate::{advice, messages};
+use prof_push::Pusher;
 
 /// Samples arrive at least four times a second, so this appends at least once a second.
 const APPEND_AFTER: Duration = Duration::from_millis(740);

@@ -16,8 +16,8 @@ use prof_flame::pprof::{self, Description};
 use prof_model::{Profile, Sample, event_matches};
 use serde_json::{Value, json};
 
-use super::Notice;
-use super::series::{self, SLICE};
+use crate::Notice;
+use crate::series::{self, SLICE};
 
 /// The least that any release of Pyroscope allows by default in one pprof.
 const MAX_STACKS: usize = 2000;
@@ -30,13 +30,13 @@ const CYCLES: [&str; 3] = ["cycles", "cpu-cycles", "ref-cycles"];
 /// The share of all counts that rounding may move.
 const ROUNDING_ERROR: f64 = 0.005;
 
-pub(super) struct Request {
+pub(crate) struct Request {
     pub body: Vec<u8>,
     pub samples: f64,
     pub attempts: u32,
 }
 
-pub(super) fn for_each(profile: &Profile, given: &[(String, String)], tell: fn(Notice), mut send: impl FnMut(Request)) {
+pub(crate) fn for_each(profile: &Profile, given: &[(String, String)], tell: fn(Notice), mut send: impl FnMut(Request)) {
     let mut whole = Description::of(profile, Weight::Samples);
     let hertz = profile.runs.iter().find_map(|run| run.frequency).filter(|&hertz| hertz > 0);
     let cycles_hertz = hertz.filter(|_| CYCLES.iter().any(|cycles| event_matches(whole.period_type.0, cycles)));

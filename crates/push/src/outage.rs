@@ -3,14 +3,14 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
-use super::{Cause, Failure, Notice};
+use crate::{Cause, Failure, Notice};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// The attempts that have failed since the last that worked. It is told of once, however long it lasts.
 #[derive(Default)]
-pub(super) struct Outage {
+pub(crate) struct Outage {
     retries: u32,
     paused_until: Option<Instant>,
     told_of_retrying: bool,
@@ -19,11 +19,11 @@ pub(super) struct Outage {
 
 impl Outage {
     /// What is left of the pause before the next attempt.
-    pub(super) fn pause(&self) -> Duration {
+    pub(crate) fn pause(&self) -> Duration {
         self.paused_until.map_or(Duration::ZERO, |end| end.saturating_duration_since(Instant::now()))
     }
 
-    pub(super) fn note<'a>(&mut self, outcome: &'a Result<(), Failure>) -> Option<Notice<'a>> {
+    pub(crate) fn note<'a>(&mut self, outcome: &'a Result<(), Failure>) -> Option<Notice<'a>> {
         // What was already on its way when a pause began says nothing new.
         let is_paused = !self.pause().is_zero();
         match outcome {

@@ -9,7 +9,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ureq::http::HeaderValue;
 
-use super::Error;
+use crate::Error;
 
 const TOKEN: &str = "PYROSCOPE_AUTH_TOKEN";
 const USER: &str = "PYROSCOPE_BASIC_AUTH_USER";
@@ -19,14 +19,14 @@ const MIXED_UP: &str =
 /// More than a server takes in a header.
 const MAX_FILE_SIZE: u64 = 64 << 10;
 
-pub(super) struct Credentials {
+pub(crate) struct Credentials {
     pub authorization: HeaderValue,
     /// Each form in which an answer might repeat the secret.
     secrets: [String; 2],
 }
 
 impl Credentials {
-    pub(super) fn find(file: Option<&Path>) -> Result<Option<Self>, Error> {
+    pub(crate) fn find(file: Option<&Path>) -> Result<Option<Self>, Error> {
         if let Some(path) = file {
             let unusable = |problem: String| Error::File { path: path.to_owned(), problem };
             let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_FILE_SIZE)));
@@ -65,7 +65,7 @@ impl Credentials {
         Ok(Self { authorization, secrets: [sent, plain] })
     }
 
-    pub(super) fn remove_from(&self, text: String) -> String {
+    pub(crate) fn remove_from(&self, text: String) -> String {
         let secrets = self.secrets.iter().filter(|secret| !secret.is_empty());
         secrets.fold(text, |text, secret| text.replace(secret, "[secret]"))
     }

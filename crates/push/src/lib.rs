@@ -1,7 +1,10 @@
-//! Sends profiles to Grafana Pyroscope.
+//! Sends profiles to Grafana Pyroscope. It serves the `prof` binary, and promises nothing to other programs.
 //!
 //! `series` sorts a profile's samples by their labels, `requests` encodes them, `queue` holds and retries the requests
 //! on threads of its own, and `client` makes one attempt at one of them.
+
+#![doc(hidden)]
+#![forbid(unsafe_code)]
 
 mod client;
 mod credentials;
@@ -15,16 +18,16 @@ use std::time::Duration;
 
 use prof_model::Profile;
 
-pub(crate) use client::{Cause, Failure};
+pub use client::{Cause, Failure};
 use client::{Client, SENDERS};
-pub(crate) use queue::Delivery;
+pub use queue::Delivery;
 use queue::Queue;
-pub(crate) use series::parse_label;
+pub use series::parse_label;
 
 /// Pyroscope cuts a stack of more frames, unless it is told otherwise.
-pub(crate) const MAX_DEPTH: usize = 1000;
+pub const MAX_DEPTH: usize = 1000;
 
-pub(crate) struct Settings {
+pub struct Settings {
     pub url: String,
     /// They win over those that a profile gives.
     pub labels: Vec<(String, String)>,
@@ -36,7 +39,7 @@ pub(crate) struct Settings {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Error {
+pub enum Error {
     // The first three do not repeat the URL, which may hold a password.
     #[error("the server's URL must look like https://pyroscope.example:4040")]
     NotHttp,
@@ -55,7 +58,7 @@ pub(crate) enum Error {
 }
 
 /// What the user should hear of at once. It may come from any thread.
-pub(crate) enum Notice<'a> {
+pub enum Notice<'a> {
     UnencryptedCredentials,
     Retrying(&'a Failure),
     Recovered,
@@ -69,7 +72,7 @@ pub(crate) enum Notice<'a> {
     },
 }
 
-pub(crate) struct Pusher {
+pub struct Pusher {
     labels: Vec<(String, String)>,
     queue: Queue,
     timeout: Duration,
@@ -79,25 +82,25 @@ pub(crate) struct Pusher {
 
 impl Pusher {
     /// Checks the settings and reads the credentials. It does not call the server, which may be down just now.
-    pub(crate) fn start(settings: Settings, tell: fn(Notice)) -> Result<Self, Error> {
+    pub fn start(settings: Settings, tell: fn(Notice)) -> Result<Self, Error> {
         let queue = Queue::start(Client::new(&settings, tell)?, tell).map_err(Error::Thread)?;
         Ok(Self { labels: settings.labels, queue, timeout: settings.timeout, tell, has_met_deep_stacks: false })
     }
 
     /// Encodes the profile and queues it. It never waits for the network.
-    pub(crate) fn send(&mut self, profile: &Profile) {
+    pub fn send(&mut self, profile: &Profile) {
         self.look_for_deep_stacks(profile);
         requests::for_each(profile, &self.labels, self.tell, |request| self.queue.add(request));
     }
 
     /// Waits for what is queued, but no longer than the timeout.
-    pub(crate) fn finish(self) -> Delivery {
+    pub fn finish(self) -> Delivery {
         self.queue.wait_until_empty(self.timeout);
         self.queue.close()
     }
 
     /// Sends a profile of any size at the server's pace, and gives up once it has waited a whole timeout in vain.
-    pub(crate) fn finish_with(mut self, profile: &Profile) -> Delivery {
+    pub fn finish_with(mut self, profile: &Profile) -> Delivery {
         self.look_for_deep_stacks(profile);
         let mut keeps_up = true;
         requests::for_each(profile, &self.labels, self.tell, |request| {

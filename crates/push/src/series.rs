@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap};
 use prof_model::{Profile, Sample, StackId, State, ThreadId};
 
 /// Pyroscope shows a profile as one point in time, so a longer one is sent in slices of this many nanoseconds.
-pub(super) const SLICE: u64 = 60_000_000_000;
+pub(crate) const SLICE: u64 = 60_000_000_000;
 
-pub(crate) fn parse_label(text: &str) -> Result<(String, String), &'static str> {
+pub fn parse_label(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').filter(|(_, value)| !value.is_empty()).ok_or("write it as KEY=VALUE")?;
     if key.starts_with("__") {
         return Err("keys that start with __ are Pyroscope's own");
@@ -17,20 +17,20 @@ pub(crate) fn parse_label(text: &str) -> Result<(String, String), &'static str> 
     Ok((key.to_owned(), value.to_owned()))
 }
 
-pub(super) fn identifier(text: &str) -> String {
+pub(crate) fn identifier(text: &str) -> String {
     text.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 
 /// Of two profiles with the same labels and time the server keeps one, so the labels here are the final ones.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Series<'a> {
+pub(crate) struct Series<'a> {
     pub slice: u64,
     pub is_wall_clock: bool,
     pub labels: BTreeMap<&'a str, &'a str>,
 }
 
 /// Each series with one sample a stack, which has the sum of the counts and of `period_of`.
-pub(super) fn sum<'a>(
+pub(crate) fn sum<'a>(
     profile: &'a Profile,
     given: &'a [(String, String)],
     period_of: impl Fn(&Sample) -> u64,

@@ -10,16 +10,16 @@ use ureq::http::{HeaderValue, Response, Uri};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
-use super::credentials::Credentials;
-use super::{Error, Notice, Settings};
+use crate::credentials::Credentials;
+use crate::{Error, Notice, Settings};
 
 /// Requests on their way at once. A machine has a series for each of its programs, and a server may be far away.
-pub(super) const SENDERS: usize = 8;
+pub(crate) const SENDERS: usize = 8;
 const ENDPOINT: &str = "/push.v1.PusherService/Push";
 const MAX_ANSWER_SIZE: u64 = 256 << 10;
 const ANSWER_CHARACTERS_SHOWN: usize = 300;
 
-pub(super) struct Client {
+pub(crate) struct Client {
     agent: Agent,
     url: String,
     tenant: Option<HeaderValue>,
@@ -27,16 +27,16 @@ pub(super) struct Client {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Failure {
+pub struct Failure {
     pub cause: Cause,
     /// A clause, with the server's own words.
     pub reason: String,
     /// The least time that the server asks to be left alone.
-    pub(super) retry_after: Option<Duration>,
+    pub(crate) retry_after: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cause {
+pub enum Cause {
     Unavailable,
     RateLimit,
     Certificate,
@@ -50,13 +50,13 @@ pub(crate) enum Cause {
 
 impl Failure {
     /// Whether another attempt may work.
-    pub(super) fn may_pass(&self) -> bool {
+    pub(crate) fn may_pass(&self) -> bool {
         matches!(self.cause, Cause::Unavailable | Cause::RateLimit)
     }
 }
 
 impl Client {
-    pub(super) fn new(settings: &Settings, tell: fn(Notice)) -> Result<Self, Error> {
+    pub(crate) fn new(settings: &Settings, tell: fn(Notice)) -> Result<Self, Error> {
         let server = parse_url(&settings.url)?;
         let tenant = settings.tenant.as_deref().map(HeaderValue::try_from).transpose().map_err(|_| Error::Tenant)?;
         let credentials = Credentials::find(settings.credentials.as_deref())?;
@@ -82,7 +82,7 @@ impl Client {
         Ok(Self { agent: config.build().into(), url: format!("{base}{ENDPOINT}"), tenant, credentials })
     }
 
-    pub(super) fn post(&self, body: &[u8]) -> Result<(), Failure> {
+    pub(crate) fn post(&self, body: &[u8]) -> Result<(), Failure> {
         let mut request = self.agent.post(&self.url).content_type("application/json");
         if let Some(tenant) = &self.tenant {
             request = request.header("X-Scope-OrgID", tenant);

@@ -5,10 +5,10 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{io, thread};
 
-use super::client::{Client, SENDERS};
-use super::outage::Outage;
-use super::requests::Request;
-use super::{Failure, Notice};
+use crate::client::{Client, SENDERS};
+use crate::outage::Outage;
+use crate::requests::Request;
+use crate::{Failure, Notice};
 
 const MAX_QUEUED_BYTES: usize = 32 << 20;
 /// After this many, a request that the server always fails on makes way for the others.
@@ -16,7 +16,7 @@ const MAX_ATTEMPTS: u32 = 10;
 
 /// What became of the samples.
 #[derive(Clone, Default)]
-pub(crate) struct Delivery {
+pub struct Delivery {
     pub sent: f64,
     pub dropped: f64,
     /// Why the last attempt to fail did.
@@ -25,7 +25,7 @@ pub(crate) struct Delivery {
 }
 
 impl Delivery {
-    pub(crate) fn is_complete(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         self.dropped_requests == 0
     }
 
@@ -76,13 +76,13 @@ impl State {
 }
 
 #[derive(Clone)]
-pub(super) struct Queue {
+pub(crate) struct Queue {
     shared: Arc<(Mutex<State>, Condvar)>,
     tell: fn(Notice),
 }
 
 impl Queue {
-    pub(super) fn start(client: Client, tell: fn(Notice)) -> io::Result<Self> {
+    pub(crate) fn start(client: Client, tell: fn(Notice)) -> io::Result<Self> {
         let (queue, client) = (Self { shared: Arc::default(), tell }, Arc::new(client));
         for _ in 0..SENDERS {
             let (sender, client) = (queue.clone(), client.clone());
@@ -92,7 +92,7 @@ impl Queue {
         Ok(queue)
     }
 
-    pub(super) fn add(&self, request: Request) {
+    pub(crate) fn add(&self, request: Request) {
         self.change(|state| {
             state.bytes += request.body.len();
             state.waiting.push_back(request);
@@ -108,7 +108,7 @@ impl Queue {
     }
 
     /// Waits until at most this many requests are unsettled. Returns false if a whole timeout passes without progress.
-    pub(super) fn wait_for_backlog(&self, most: usize, timeout: Duration) -> bool {
+    pub(crate) fn wait_for_backlog(&self, most: usize, timeout: Duration) -> bool {
         loop {
             let backlog = self.lock().backlog();
             if backlog <= most || !self.wait_until(timeout, |state| state.backlog() < backlog) {
@@ -117,11 +117,11 @@ impl Queue {
         }
     }
 
-    pub(super) fn wait_until_empty(&self, timeout: Duration) {
+    pub(crate) fn wait_until_empty(&self, timeout: Duration) {
         self.wait_until(timeout, |state| state.backlog() == 0);
     }
 
-    pub(super) fn close(self) -> Delivery {
+    pub(crate) fn close(self) -> Delivery {
         self.change(|state| {
             state.closed = true;
             let mut delivery = state.delivery.clone();
