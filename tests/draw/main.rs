@@ -8,6 +8,7 @@ mod diff;
 mod fixture;
 mod flame;
 mod fold;
+mod outputs;
 mod report;
 mod select;
 #[path = "../support/mod.rs"]

@@ -13,6 +13,7 @@ mod pushing;
 #[cfg(test)]
 mod reference;
 mod selection;
+mod signals;
 mod tables;
 mod values;
 

@@ -34,7 +34,7 @@ pub(crate) fn has_graph_extension(path: &Path) -> bool {
 fn format(path: &Path) -> anyhow::Result<Format> {
     match format_by_extension(path) {
         Some(format) => Ok(format),
-        _ if path == Path::new("-") || (output::is_special(path) && !path.is_dir()) => Ok(Format::Svg),
+        _ if output::is_stream(path) => Ok(Format::Svg),
         _ => Err(messages::wrong_usage(format!("the graph's name, {}, must end in .svg or .html", path.display()))),
     }
 }

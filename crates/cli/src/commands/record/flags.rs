@@ -129,6 +129,10 @@ impl Args {
         Ok(options)
     }
 
+    pub(super) fn has_duration(&self) -> bool {
+        self.duration.is_some()
+    }
+
     fn target(&self) -> (Target, String) {
         let listed = |one: &str, many: &str, ids: &[u32]| {
             let list = ids.iter().map(u32::to_string).collect::<Vec<_>>().join(",");

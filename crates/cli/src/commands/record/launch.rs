@@ -8,8 +8,8 @@ use std::process::{Child, Command, ExitCode};
 use prof_record::Stopper;
 use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, kill_process, setrlimit, waitid};
 
-use super::signals::Signals;
 use crate::messages;
+use crate::signals::{self, Signals};
 
 pub(super) struct Launched {
     child: Child,
@@ -25,6 +25,7 @@ impl Launched {
         descriptors: Rlimit,
         stopper: Stopper,
     ) -> Result<Self, ExitCode> {
+        signals::keep_statuses_of_children();
         let mut command = Command::new(program);
         if stdout_is_taken {
             command.stdout(io::stderr());

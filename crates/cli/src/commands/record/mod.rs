@@ -1,36 +1,37 @@
 //! `prof record`.
 
+mod ending;
 mod flags;
-mod folder;
-mod growing;
 mod launch;
 mod session;
-mod signals;
+mod sinks;
 mod summary;
 
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyhow::Context;
+use ending::Ending;
 pub(crate) use flags::Args;
-use folder::Folder;
 use launch::Launched;
 use prof_record::Recorder;
 use rustix::process::{Resource, getrlimit};
-use session::{Destination, Ended, Session};
-use signals::Signals;
+use session::{Cutting, Ended, Session};
 use summary::Progress;
 
-use crate::{advice, graph, messages, output, pushing};
-use prof_push::Pusher;
+use crate::signals::Signals;
+use crate::{advice, graph, messages, output};
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let options = args.options()?;
     let flame = Some(args.flame.as_path()).filter(|_| !args.no_flame && args.rotate.is_none());
-    let destination = check_outputs(&args, flame)?;
+    // Before any thread is started, since threads inherit the mask.
     let (signals, descriptors) = (Signals::block(), getrlimit(Resource::Nofile));
-    let pusher = args.push.as_ref().map(|url| args.push_args.start(url)).transpose()?;
+    check_graph(&args, flame)?;
+    let ending = Arc::<Ending>::default();
+    let sinks = sinks::open(&args, &ending)?;
 
     let recorder = Recorder::start(&options)?;
     recorder.notices().iter().for_each(messages::note);
@@ -40,20 +41,18 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Ok(command) => command,
         Err(status) => return Ok(status),
     };
-    let ending =
-        signals.watch(recorder.stopper(), command.as_ref().map(Launched::pid)).context("cannot start a thread")?;
+    let pid = command.as_ref().map(Launched::pid);
+    ending.clone().watch(signals, recorder.stopper(), pid).context("cannot start a thread")?;
 
     let progress = Progress::new(args.quiet, command.is_some() || options.duration.is_some());
-    let mut session = Session { recorder, destination, interval: args.rotate, pusher, progress };
+    let (cutting, ends_with_sinks) =
+        (args.rotate.map_or(Cutting::Never, Cutting::Every), pid.is_none() && flame.is_none());
+    let mut session = Session { recorder, cutting, sinks, ends_with_sinks, progress };
     let ended = session.run(|| {
         command.iter_mut().filter(|_| !ending.was_signalled.load(Ordering::SeqCst)).for_each(Launched::cut_short);
     });
     let is_complete = conclude(&args, &session, ended, flame, &options.description);
-    match session.pusher.take().map(Pusher::finish) {
-        Some(delivery) if !delivery.is_complete() => messages::warning(pushing::describe(&delivery)),
-        Some(delivery) if !args.quiet => messages::note(pushing::describe(&delivery)),
-        _ => {}
-    }
+    session.sinks.drain(..).for_each(|sink| sink.close());
     ending.all_is_written.store(true, Ordering::SeqCst);
     // Freeing every symbol table one by one would only keep the user waiting.
     std::mem::forget(session);
@@ -65,8 +64,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(if is_complete { status } else { ExitCode::FAILURE })
 }
 
-/// Nothing starts unless its result can be kept.
-fn check_outputs(args: &Args, flame: Option<&Path>) -> anyhow::Result<Destination> {
+fn check_graph(args: &Args, flame: Option<&Path>) -> anyhow::Result<()> {
     if args.output.as_deref().is_some_and(|path| graph::has_graph_extension(path) || Some(path) == flame) {
         return Err(messages::wrong_usage("-o names the recording, as in -o run.data; --flame names the graph"));
     }
@@ -74,14 +72,7 @@ fn check_outputs(args: &Args, flame: Option<&Path>) -> anyhow::Result<Destinatio
         graph::check_name(flame)?;
         output::check_writable(flame)?;
     }
-    match (&args.output, args.rotate) {
-        (Some(folder), Some(_)) => Folder::open(folder, args.keep).map(Destination::Folder),
-        (None, Some(_)) => Ok(Destination::Nowhere),
-        (file, None) => {
-            let file = file.clone().unwrap_or_else(|| "prof.data".into());
-            output::check_writable(&file).map(|()| Destination::File(file))
-        }
-    }
+    Ok(())
 }
 
 /// Draws the graph and prints the summary. Returns whether everything could be written.
@@ -98,13 +89,10 @@ fn conclude(args: &Args, session: &Session, ended: Ended, flame: Option<&Path>, 
         if is_only_interval {
             summary::print_findings(&profile, &verdict);
         }
-        let recording = match &session.destination {
-            Destination::File(path) => Some(path.as_path()),
-            Destination::Folder(_) | Destination::Nowhere => args.output.as_deref(),
-        };
-        let written = [recording.filter(|_| saved.is_ok()), flame.filter(|_| drawn.is_ok())];
-        summary::print_written(&written.into_iter().flatten().collect::<Vec<_>>());
+        let recordings =
+            session.sinks.iter().zip(&saved).filter_map(|(sink, saved)| sink.path().filter(|_| saved.is_ok()));
+        summary::print_written(&recordings.chain(flame.filter(|_| drawn.is_ok())).collect::<Vec<_>>());
     }
-    let failures = [saved, drawn].into_iter().filter_map(Result::err);
+    let failures = saved.into_iter().chain([drawn]).filter_map(Result::err);
     failures.inspect(|error| messages::error(format_args!("{error:#}"))).count() == 0
 }

@@ -1,39 +1,47 @@
-//! Keeps a recorder's profile flowing to its file, its folder and its server.
+//! A recording is a rule for cutting the samples into intervals, and the sinks that get each interval.
 
-use std::path::PathBuf;
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use prof_model::Profile;
 use prof_record::Recorder;
 
-use super::folder::Folder;
-use super::growing::GrowingFile;
+use super::sinks::Sink;
 use super::summary::{Progress, Totals};
 use crate::{advice, messages};
-use prof_push::Pusher;
 
 /// Samples arrive at least four times a second, so this appends at least once a second.
 const APPEND_AFTER: Duration = Duration::from_millis(740);
 
-pub(super) enum Destination {
-    File(PathBuf),
-    Folder(Folder),
-    /// Only the server gets the intervals.
-    Nowhere,
+#[derive(Clone, Copy)]
+pub(super) enum Cutting {
+    Never,
+    Every(Duration),
+}
+
+impl Cutting {
+    /// Counting from the very start keeps late rounds from adding up.
+    fn is_due(self, first_start: u64, interval: Range<u64>) -> bool {
+        let Self::Every(length) = self else { return false };
+        let number = |time: u64| u128::from(time.saturating_sub(first_start)) / length.as_nanos();
+        number(interval.end) > number(interval.start)
+    }
 }
 
 pub(super) struct Session {
     pub recorder: Recorder,
-    pub destination: Destination,
-    pub interval: Option<Duration>,
-    pub pusher: Option<Pusher>,
+    pub cutting: Cutting,
+    pub sinks: Vec<Box<dyn Sink>>,
+    /// Neither a graph nor a command is a reason to go on.
+    pub ends_with_sinks: bool,
     pub progress: Progress,
 }
 
 pub(super) struct Ended {
     /// Of the last interval.
     pub profile: Profile,
-    pub saved: anyhow::Result<()>,
+    /// By each sink.
+    pub saved: Vec<anyhow::Result<()>>,
     pub totals: Totals,
     pub is_only_interval: bool,
 }
@@ -41,37 +49,46 @@ pub(super) struct Ended {
 impl Session {
     /// Runs until sampling stops, and calls `on_stop` before it waits for the last names.
     pub(super) fn run(&mut self, on_stop: impl FnOnce()) -> Ended {
-        let (mut totals, mut file, mut last_append) = (Totals::default(), self.next_file(), Instant::now());
-        let interval = self.interval.map(|interval| u64::try_from(interval.as_nanos()).unwrap_or(u64::MAX));
-        let first_start = self.span().0;
+        let (mut totals, mut last_append, first_start) = (Totals::default(), self.grow(), self.span().start);
         let mut is_only_interval = true;
         self.progress.show(totals);
         while self.recorder.advance() {
-            // Counting from the very start keeps late rounds from adding up.
-            let (start, end) = self.span();
-            if interval.is_some_and(|interval| (end - first_start) / interval > (start - first_start) / interval) {
-                let (profile, saved) = self.close(file.as_mut());
-                saved.unwrap_or_else(|error| messages::warning(format_args!("{error:#}")));
+            if self.cutting.is_due(first_start, self.span()) {
+                let profile = self.recorder.cut();
+                let failures = self.complete(&profile).into_iter().filter_map(Result::err);
+                failures.for_each(|error| messages::warning(format_args!("{error:#}")));
                 if std::mem::take(&mut is_only_interval) {
                     self.warn_of_faults(&profile);
                 }
-                (totals, file, last_append) = (totals.plus(&profile), self.next_file(), Instant::now());
+                (totals, last_append) = (totals.plus(&profile), self.grow());
                 drop(profile);
                 return_free_memory();
             } else if last_append.elapsed() >= APPEND_AFTER {
                 last_append = Instant::now();
                 self.recorder.await_names();
-                file.iter_mut().for_each(|file| file.append(self.recorder.profile()));
+                self.grow();
                 self.progress.show(totals.plus(self.recorder.profile()));
             }
         }
         on_stop();
         // A second Ctrl-C may not wait for the names.
-        file.iter_mut().for_each(|file| file.append(self.recorder.profile()));
+        self.grow();
         self.progress.draw("Naming the last frames");
-        let (profile, saved) = self.close(file.as_mut());
+        let profile = self.recorder.cut();
         self.progress.erase();
-        Ended { totals: totals.plus(&profile), profile, saved, is_only_interval }
+        Ended { totals: totals.plus(&profile), saved: self.complete(&profile), profile, is_only_interval }
+    }
+
+    fn grow(&mut self) -> Instant {
+        self.sinks.iter_mut().for_each(|sink| sink.grow(self.recorder.profile()));
+        if self.ends_with_sinks && self.sinks.iter().all(|sink| sink.is_gone()) {
+            self.recorder.stopper().stop();
+        }
+        Instant::now()
+    }
+
+    fn complete(&mut self, profile: &Profile) -> Vec<anyhow::Result<()>> {
+        self.sinks.iter_mut().map(|sink| sink.complete(profile)).collect()
     }
 
     /// Whoever starts a continuous recording should learn of broken stacks now, not during the incident.
@@ -83,31 +100,8 @@ impl Session {
         }
     }
 
-    fn span(&self) -> (u64, u64) {
-        self.recorder.profile().span().map_or((0, 0), |span| (span.start, span.end))
-    }
-
-    fn next_file(&self) -> Option<GrowingFile> {
-        let path = match &self.destination {
-            Destination::File(path) => path.clone(),
-            Destination::Folder(folder) => {
-                if let Err(error) = folder.delete_expired() {
-                    messages::warning(format_args!("cannot delete expired recordings: {error}"));
-                }
-                folder.file_starting_at(self.span().0)
-            }
-            Destination::Nowhere => return None,
-        };
-        let mut file = GrowingFile::create(path);
-        file.append(self.recorder.profile());
-        Some(file)
-    }
-
-    fn close(&mut self, file: Option<&mut GrowingFile>) -> (Profile, anyhow::Result<()>) {
-        let profile = self.recorder.cut();
-        let saved = file.map_or(Ok(()), |file| file.finish(&profile));
-        self.pusher.iter_mut().for_each(|pusher| pusher.send(&profile));
-        (profile, saved)
+    fn span(&self) -> Range<u64> {
+        self.recorder.profile().span().unwrap_or_default()
     }
 }
 

@@ -1,14 +1,18 @@
 //! Where data goes: stdout, or a file that is replaced in one step.
 
-use std::fs::{self, File, Permissions};
+mod draft;
+mod place;
+
+use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use tempfile::NamedTempFile;
 
 use crate::messages;
+pub(crate) use draft::Draft;
+pub(crate) use place::{Place, check_not_recorded_into};
 
 const BUFFER_SIZE: usize = 128 << 10;
 
@@ -34,23 +38,27 @@ pub(crate) fn to_file(
     if path == Path::new("-") {
         return to_stdout(write);
     }
-    let replace = || {
-        if is_special(path) {
-            return buffered(File::options().write(true).open(path)?, write);
+    let replace = || match Place::of(path)? {
+        Place::Stream => buffered(File::options().write(true).open(path)?, write),
+        Place::File(path) => {
+            let draft = Draft::beside(&path, readers)?;
+            buffered(&draft.file, write)?;
+            check_not_recorded_into(&path)?;
+            draft.publish(&path).map(drop)
         }
-        let file = create_beside(path, readers)?;
-        buffered(file.as_file(), write)?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
     };
     replace().map_err(|error| write_error(path, error))
 }
 
 /// Finds out now whether [`to_file`] will be able to write `path`.
 pub(crate) fn check_writable(path: &Path) -> anyhow::Result<()> {
-    let check = || match path {
-        _ if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-        _ if path == Path::new("-") || is_special(path) => Ok(()),
-        _ => create_beside(path, Readers::Owner).map(drop),
+    let check = || match Place::of(path)? {
+        Place::Stream => Ok(()),
+        // A full disk still has room for an empty file.
+        Place::File(path) => {
+            check_not_recorded_into(&path)?;
+            Draft::beside(&path, Readers::Owner)?.file.write_all(&[0])
+        }
     };
     check().map_err(|error| write_error(path, error))
 }
@@ -87,36 +95,27 @@ pub(crate) fn write_error(path: &Path, error: io::Error) -> anyhow::Error {
         (io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded, _) => {
             anyhow::anyhow!("cannot write {}: {error}; free some space, or choose another disk", path.display())
         }
+        (io::ErrorKind::ResourceBusy, _) => {
+            anyhow::anyhow!("cannot write {}: {error}; stop it, or choose another name with -o", path.display())
+        }
         _ => anyhow::anyhow!("cannot write {}: {error}; choose another path", path.display()),
     }
 }
 
 /// Whether `path` is something that renaming must not replace, such as `/dev/null` or `/dev/stdout`.
-pub(crate) fn is_special(path: &Path) -> bool {
-    fs::metadata(path).is_ok_and(|metadata| !metadata.is_file() || (path.is_symlink() && path.starts_with("/dev")))
-}
-
-/// A new file in the folder of `path`, which belongs to the user who ran sudo.
-pub(crate) fn create_beside(path: &Path, readers: Readers) -> io::Result<NamedTempFile> {
-    let mode = match readers {
-        Readers::Owner => 0o600,
-        Readers::Anyone => 0o666,
-    };
-    let folder = path.parent().map_or_else(PathBuf::new, Path::to_path_buf);
-    let file = (tempfile::Builder::new().prefix(".prof-").permissions(Permissions::from_mode(mode)))
-        .tempfile_in(folder)
-        // The temporary name would only confuse.
-        .map_err(|error| io::Error::from(error.kind()))?;
-    give_to_sudo_user(file.as_file());
-    Ok(file)
+pub(crate) fn is_stream(path: &Path) -> bool {
+    matches!(Place::of(path), Ok(Place::Stream))
 }
 
 pub(crate) fn give_to_sudo_user(file: &File) {
-    let id = |variable| std::env::var(variable).ok()?.parse().ok();
-    if rustix::process::geteuid().is_root() && id("SUDO_UID").is_some() {
+    if let Some(user) = sudo_id("SUDO_UID") {
         // Some file systems have no owners, and there the file is still worth having.
-        let _ = fchown(file, id("SUDO_UID"), id("SUDO_GID"));
+        let _ = fchown(file, Some(user), sudo_id("SUDO_GID"));
     }
+}
+
+fn sudo_id(variable: &str) -> Option<u32> {
+    std::env::var(variable).ok().filter(|_| rustix::process::geteuid().is_root())?.parse().ok()
 }
 
 fn buffered(output: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

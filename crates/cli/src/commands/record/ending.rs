@@ -1,0 +1,54 @@
+//! Turns Ctrl-C, SIGTERM and SIGHUP into an orderly end.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use libc::{SIGINT, SIGTERM};
+use prof_record::Stopper;
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::signals::{Signals, is_ignored};
+
+/// `timeout` and `sudo` can deliver one interruption twice.
+const ECHO: Duration = Duration::from_millis(50);
+/// A script may send SIGTERM to a group and then to its members. One that comes this much later is meant.
+const INSISTENCE: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(super) struct Ending {
+    pub was_signalled: AtomicBool,
+    /// Nothing is left to lose, so any signal ends prof.
+    pub all_is_written: AtomicBool,
+}
+
+impl Ending {
+    /// The first signal stops the recording and is passed on to the command. A second Ctrl-C or SIGTERM ends prof at
+    /// once, whatever it is waiting for.
+    pub(super) fn watch(self: Arc<Self>, signals: Signals, stopper: Stopper, command: Option<Pid>) -> io::Result<()> {
+        let mut first: Option<Instant> = None;
+        let watch = move || {
+            loop {
+                let (signal, is_from_terminal) = signals.next();
+                let since_first = first.get_or_insert_with(Instant::now).elapsed();
+                let (is_first, is_repeat) = (!self.was_signalled.swap(true, Ordering::SeqCst), since_first > ECHO);
+                // The terminal has sent Ctrl-C to the command too. A background job ignores it, and needs another.
+                let passed_on = if is_ignored(signal) { Some(Signal::TERM) } else { Signal::from_named_raw(signal) };
+                if let Some((command, passed_on)) = command.zip(passed_on)
+                    && (is_first || is_repeat)
+                    && !(signal == SIGINT && is_from_terminal)
+                {
+                    let _ = kill_process(command, passed_on);
+                }
+                stopper.stop();
+                let insists = (signal == SIGINT && is_repeat) || (signal == SIGTERM && since_first > INSISTENCE);
+                if insists || (is_repeat || is_first) && self.all_is_written.load(Ordering::SeqCst) {
+                    // SAFETY: `_exit` takes no pointer and runs nothing of ours. What has been appended stays readable.
+                    unsafe { libc::_exit(128 + signal) };
+                }
+            }
+        };
+        std::thread::Builder::new().name("prof-signals".to_owned()).spawn(watch).map(drop)
+    }
+}
