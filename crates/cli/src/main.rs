@@ -7,11 +7,13 @@ mod comparison;
 mod graph;
 mod input;
 mod interval_name;
+mod launch;
 mod messages;
 mod output;
 mod pushing;
 #[cfg(test)]
 mod reference;
+mod sampling;
 mod selection;
 mod signals;
 mod tables;

@@ -1,72 +1,21 @@
-//! The flags of `prof record`, spelled as perf spells them.
+//! The flags of `prof record`.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use prof_model::CallGraph;
-use prof_record::{Event, LARGEST_DUMP, Options, Rate, Target, parse_cpu_list};
+use prof_record::Options;
 
 use crate::messages::wrong_usage;
 use crate::pushing::PushArgs;
+use crate::sampling::{SampleArgs, parse_duration};
 
-const DEFAULT_DUMP: u32 = 8192;
-const DEFAULT_FREQUENCY: u64 = 99;
-/// The kernel sets the period from the last few events, so at 99 Hz one burst gets the weight of thousands.
-const BURSTY_FREQUENCY: u64 = 4000;
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
 #[command(mut_group("PushArgs", |flags| flags.requires("push")))]
 pub(crate) struct Args {
-    /// The command to run and sample. With another target, it only sets the duration
-    #[arg(trailing_var_arg = true, value_hint = clap::ValueHint::CommandWithArguments)]
-    pub command: Vec<OsString>,
-
-    /// Sample every process [default without a command or another target]
-    #[arg(short, long, help_heading = "Target")]
-    all_cpus: bool,
-    /// Sample only these CPUs, such as 0-3,8
-    #[arg(short = 'C', long, value_name = "LIST", value_parser = parse_cpus, help_heading = "Target")]
-    cpu: Option<CpuList>,
-    /// Attach to these processes, and to whatever they start
-    #[arg(short, long, value_delimiter = ',', conflicts_with_all = ["all_cpus", "cgroup"], help_heading = "Target")]
-    pid: Vec<u32>,
-    /// Attach to these threads alone
-    #[arg(short, long, value_delimiter = ',', conflicts_with_all = ["all_cpus", "cgroup"], help_heading = "Target")]
-    tid: Vec<u32>,
-    /// Sample a cgroup and those below it, such as system.slice/nginx.service
-    #[arg(short = 'G', long, value_name = "NAME", help_heading = "Target")]
-    cgroup: Option<PathBuf>,
-    /// Stop after this long, such as 30s or 5m. A command that still runs is sent SIGTERM
-    #[arg(long, value_parser = parse_duration, help_heading = "Target")]
-    duration: Option<Duration>,
-
-    /// Samples a second on each busy CPU, or `max` [default: 99; 4000 for software events such as page-faults]
-    #[arg(short = 'F', long, value_name = "HZ", value_parser = parse_frequency, help_heading = "Sampling")]
-    freq: Option<u64>,
-    /// Sample once in this many events, instead of at a frequency
-    #[arg(short, long, value_name = "N", conflicts_with = "freq", help_heading = "Sampling",
-          value_parser = clap::value_parser!(u64).range(1..1 << 63))]
-    count: Option<u64>,
-    /// The event to sample, by perf's name: cycles, page-faults, cache-misses:u
-    #[arg(short, long, default_value = "cpu-clock", help_heading = "Sampling")]
-    event: Event,
-    /// Walk stacks by frame pointer, which is the default
-    #[arg(short = 'g', help_heading = "Sampling")]
-    frame_pointers: bool,
-    /// How to walk stacks: fp, or dwarf[,SIZE] to unwind a dump of SIZE bytes (8192, at most 65528)
-    #[arg(long, value_name = "HOW", default_value = "fp", value_parser = parse_call_graph, help_heading = "Sampling")]
-    call_graph: CallGraph,
-    /// Record elapsed time: running, blocked and preempted
-    #[arg(long, conflicts_with_all = ["cpu", "idle"], help_heading = "Sampling")]
-    wall: bool,
-    /// Keep the samples of idle CPUs
-    #[arg(long, help_heading = "Sampling")]
-    idle: bool,
-    /// Look for debug files in this folder too; may be repeated
-    #[arg(long, value_name = "DIR", value_parser = crate::input::parse_folder, help_heading = "Sampling")]
-    debug_dir: Vec<PathBuf>,
+    #[command(flatten)]
+    pub sampling: SampleArgs,
 
     /// The recording; with --rotate, a folder of them [default: prof.data]
     #[arg(short, long, value_name = "PATH", help_heading = "Output")]
@@ -99,85 +48,14 @@ pub(crate) struct Args {
     pub push_args: PushArgs,
 }
 
-#[derive(Clone)]
-struct CpuList {
-    text: String,
-    cpus: Vec<u32>,
-}
-
 impl Args {
     pub(super) fn options(&self) -> anyhow::Result<Options> {
-        if self.wall && !self.event.is_clock() {
-            return Err(wrong_usage("--wall measures time, so it takes no event but cpu-clock"));
-        }
         if self.rotate.is_some_and(|interval| interval < SHORTEST_INTERVAL) {
             return Err(wrong_usage("--rotate takes an interval of 250ms or more"));
         }
         if self.rotate.is_some() && self.output.is_none() && self.push.is_none() {
             return Err(wrong_usage("--rotate needs somewhere to put its recordings: add -o DIR or --push URL"));
         }
-        let (target, description) = self.target();
-        let mut options = Options::new(target);
-        options.description = description;
-        options.cpus = self.cpu.clone().map(|list| list.cpus);
-        options.event = self.event.clone();
-        let frequency = self.freq.unwrap_or(if self.event.is_bursty() { BURSTY_FREQUENCY } else { DEFAULT_FREQUENCY });
-        options.rate = self.count.map_or(Rate::Frequency(frequency), Rate::Period);
-        (options.call_graph, options.wall, options.idle) = (self.call_graph, self.wall, self.idle);
-        (options.duration, options.ends_with_target) = (self.duration, self.command.is_empty());
-        options.debug_dirs.clone_from(&self.debug_dir);
-        Ok(options)
-    }
-
-    pub(super) fn has_duration(&self) -> bool {
-        self.duration.is_some()
-    }
-
-    fn target(&self) -> (Target, String) {
-        let listed = |one: &str, many: &str, ids: &[u32]| {
-            let list = ids.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
-            (!ids.is_empty()).then(|| format!("{} {list}", if ids.len() == 1 { one } else { many }))
-        };
-        let tasks = [listed("process", "processes", &self.pid), listed("thread", "threads", &self.tid)];
-        let tasks: Vec<String> = tasks.into_iter().flatten().collect();
-        if !tasks.is_empty() {
-            (Target::Tasks { processes: self.pid.clone(), threads: self.tid.clone() }, tasks.join(" and "))
-        } else if let Some(cgroup) = &self.cgroup {
-            (Target::Cgroup(cgroup.clone()), format!("cgroup {}", cgroup.display()))
-        } else if let Some(list) = &self.cpu {
-            (Target::Machine, format!("{} {}", if list.cpus.len() == 1 { "CPU" } else { "CPUs" }, list.text))
-        } else if self.all_cpus || self.command.is_empty() {
-            (Target::Machine, "all CPUs".to_owned())
-        } else {
-            (Target::Children, self.command.join(" ".as_ref()).to_string_lossy().into_owned())
-        }
-    }
-}
-
-fn parse_cpus(text: &str) -> Result<CpuList, &'static str> {
-    Ok(CpuList { text: text.to_owned(), cpus: parse_cpu_list(text).ok_or("write a list of CPUs such as 0-3,8")? })
-}
-
-/// A bare number is seconds, as for `sleep`.
-fn parse_duration(text: &str) -> Result<Duration, &'static str> {
-    let duration = humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s")));
-    duration.ok().filter(|duration| !duration.is_zero()).ok_or("write a time above zero, such as 500ms, 30s or 1h")
-}
-
-/// The recorder lowers a frequency to the kernel's limit.
-fn parse_frequency(text: &str) -> Result<u64, &'static str> {
-    let frequency = if text == "max" { Some(u32::MAX.into()) } else { text.parse().ok() };
-    frequency.filter(|&frequency| frequency > 0).ok_or("write a whole number above zero, or max")
-}
-
-fn parse_call_graph(text: &str) -> Result<CallGraph, String> {
-    match text.split_once(',') {
-        None if text == "fp" => Ok(CallGraph::FramePointer),
-        None if text == "dwarf" => Ok(CallGraph::Dwarf { dump_size: DEFAULT_DUMP }),
-        Some(("dwarf", size)) => match size.parse::<u32>() {
-            Ok(size @ 1..=LARGEST_DUMP) => Ok(CallGraph::Dwarf { dump_size: size.next_multiple_of(8) }),
-            _ => Err(format!("the kernel copies 8 to {LARGEST_DUMP} bytes; for the most, write dwarf,{LARGEST_DUMP}")),
-        },
-        _ => Err("write fp, dwarf or dwarf,SIZE".to_owned()),
+        self.sampling.options()
     }
 }

@@ -2,25 +2,24 @@
 
 mod ending;
 mod flags;
-mod launch;
 mod session;
 mod sinks;
 mod summary;
 
 use std::path::Path;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyhow::Context;
 use ending::Ending;
 pub(crate) use flags::Args;
-use launch::Launched;
 use prof_record::Recorder;
 use rustix::process::{Resource, getrlimit};
 use session::{Cutting, Ended, Session};
 use summary::Progress;
 
+use crate::launch::Launched;
 use crate::signals::Signals;
 use crate::{advice, graph, messages, output};
 
@@ -36,8 +35,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let recorder = Recorder::start(&options)?;
     recorder.notices().iter().for_each(messages::note);
     let stdout_is_taken = [args.output.as_deref(), flame].contains(&Some(Path::new("-")));
-    let start = |command| Launched::start(command, stdout_is_taken, signals, descriptors, recorder.stopper());
-    let mut command = match args.command.split_first().map(start).transpose() {
+    let redirect = |command: &mut Command| {
+        if stdout_is_taken {
+            command.stdout(std::io::stderr());
+        }
+    };
+    let start = |command| Launched::start(command, redirect, signals, descriptors, recorder.stopper());
+    let mut command = match args.sampling.command.split_first().map(start).transpose() {
         Ok(command) => command,
         Err(status) => return Ok(status),
     };

@@ -48,7 +48,7 @@ pub(super) fn open(args: &Args, ending: &Arc<Ending>) -> anyhow::Result<Vec<Box<
             output::check_writable(&path)?;
             sinks.push(match Place::of(&path)? {
                 Place::File(path) => Box::new(file::GrowingFile::new(path)),
-                Place::Stream => Box::new(stream::Stream::new(path, ending.clone(), args.has_duration())),
+                Place::Stream => Box::new(stream::Stream::new(path, ending.clone(), args.sampling.has_duration())),
             });
         }
     }

@@ -1,4 +1,4 @@
-//! The command that `prof record` runs. It starts as if prof were not there, and is never held.
+//! The command that prof runs to sample it. It starts as if prof were not there, and is never held.
 
 use std::ffi::OsString;
 use std::io;
@@ -11,25 +11,23 @@ use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, kill
 use crate::messages;
 use crate::signals::{self, Signals};
 
-pub(super) struct Launched {
+pub(crate) struct Launched {
     child: Child,
     was_cut_short: bool,
 }
 
 impl Launched {
     /// On failure it has said why, and gives the status that a shell would.
-    pub(super) fn start(
+    pub(crate) fn start(
         (program, arguments): (&OsString, &[OsString]),
-        stdout_is_taken: bool,
+        prepare: impl FnOnce(&mut Command),
         signals: Signals,
         descriptors: Rlimit,
         stopper: Stopper,
     ) -> Result<Self, ExitCode> {
         signals::keep_statuses_of_children();
         let mut command = Command::new(program);
-        if stdout_is_taken {
-            command.stdout(io::stderr());
-        }
+        prepare(&mut command);
         let undo_our_changes = move || {
             signals.restore();
             Ok(setrlimit(Resource::Nofile, descriptors)?)
@@ -55,20 +53,20 @@ impl Launched {
         Ok(Self { child, was_cut_short: false })
     }
 
-    pub(super) fn pid(&self) -> Pid {
+    pub(crate) fn pid(&self) -> Pid {
         Pid::from_child(&self.child)
     }
 
     /// For a command that outlasts `--duration`.
-    pub(super) fn cut_short(&mut self) {
+    pub(crate) fn cut_short(&mut self) {
         self.was_cut_short = self.is_running() && kill_process(self.pid(), Signal::TERM).is_ok();
     }
 
-    pub(super) fn is_running(&self) -> bool {
+    pub(crate) fn is_running(&self) -> bool {
         !await_exit(self.pid(), WaitIdOptions::NOHANG)
     }
 
-    pub(super) fn status(mut self) -> io::Result<ExitCode> {
+    pub(crate) fn status(mut self) -> io::Result<ExitCode> {
         let status = self.child.wait()?;
         Ok(match (status.code(), status.signal()) {
             (_, Some(libc::SIGTERM)) if self.was_cut_short => ExitCode::SUCCESS,
