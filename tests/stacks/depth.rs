@@ -13,11 +13,11 @@ fn where_the_dump_ends_the_chain_carries_on() {
 }
 
 #[test]
-fn deep_and_shallow_stacks_share_one_root() {
-    let Some(folder) = built("deep", &format!("{FRAME_POINTERS} -DPAD=512")) else { return };
-    // Only the deep samples before the first shallow one cannot know what lies above the starter.
-    record(&folder, "dwarf", "./work 100").most(75, "_leaf$", "^work;_start;[^;]+;[^;]+;main;run;");
-    record(&folder, "dwarf", "./work 100 thread").most(75, "_leaf$", "^work;[^;]+;[^;]+;run;");
+fn a_dump_that_ends_at_an_untouched_page_is_told_from_a_switch_of_stacks() {
+    let Some(folder) = built("wide", &format!("{NO_FRAME_POINTERS} -DKIB=40")) else { return };
+    record(&folder, "dwarf,65528", "./work")
+        .all(";inner$", r"^work;\[truncated\];wide;inner$")
+        .says("end in work, at a page of the stack that was not in memory");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Builds a workload, records it, and judges its folded stacks.
 
+use std::collections::BTreeSet;
+
 use regex::Regex;
 
 use crate::support::{Folder, Outcome, may_sample};
@@ -9,7 +11,7 @@ pub(crate) const NO_FRAME_POINTERS: &str = "-fomit-frame-pointer";
 pub(crate) const BOTH_WALKS: [&str; 2] = ["fp", "dwarf"];
 
 /// What a whole stack of the main thread starts with. Without libc's symbols, some of its frames have no name.
-pub(crate) const MAIN: &str = r"^[^;]+;((_start|__libc_start\w+|libc_start\w+|\[libc[^;]*\]);)+main";
+pub(crate) const MAIN: &str = r"^[^;]+;((_start|__libc_start\w+|libc_start\w+|\[libc[^;]*\]);)*main";
 
 /// Fewer samples than this in a function that takes much of the time mean that its name is wrong.
 const FEWEST_SAMPLES: u64 = 10;
@@ -80,6 +82,16 @@ impl Recorded {
     pub(crate) fn none(self, wrong: &str) -> Self {
         let found: Vec<_> = self.matching(wrong).collect();
         assert!(found.is_empty(), "these match {wrong}: {found:#?}");
+        self
+    }
+
+    /// Asserts that all stacks without a mark reach `function` by one path, so that a graph draws it once.
+    #[track_caller]
+    pub(crate) fn one_tower(self, function: &str) -> Self {
+        let (call, marked) = (format!(";{function};"), Regex::new(r"\[(truncated|gap)\]").unwrap());
+        let unmarked = self.stacks.iter().filter(|(stack, _)| !marked.is_match(stack));
+        let towers: BTreeSet<&str> = unmarked.filter_map(|(stack, _)| Some(stack.split_once(&call)?.0)).collect();
+        assert_eq!(towers.len(), 1, "{function} stands on {towers:#?}");
         self
     }
 

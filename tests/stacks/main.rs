@@ -9,6 +9,7 @@ mod binaries;
 mod depth;
 mod fixture;
 mod hostile;
+mod roots;
 mod runtimes;
 mod verdict;
 mod walks;

@@ -53,6 +53,8 @@ pub enum Walk {
     FramePointerOverwritten,
     /// The time is known, but the sample that held its stack was lost.
     Lost,
+    /// It needed a page of the stack that the copy lacks. A dump ends at the first page that is not in memory.
+    CutByAbsentPage,
 }
 
 /// What a thread was doing.

@@ -9,7 +9,7 @@ use crate::{CallGraph, Clock, ModuleKind, Problem, State, Unit, Walk, printable}
 /// A value's code is its position in these lists.
 pub(super) const KINDS: [ModuleKind; 3] = [ModuleKind::User, ModuleKind::Kernel, ModuleKind::Jit];
 pub(super) const STATES: [State; 3] = [State::Running, State::Blocked, State::Preempted];
-pub(super) const WALKS: [Walk; 10] = [
+pub(super) const WALKS: [Walk; 11] = [
     Walk::Imported,
     Walk::Whole,
     Walk::CutByDump,
@@ -20,6 +20,7 @@ pub(super) const WALKS: [Walk; 10] = [
     Walk::ThirtyTwoBit,
     Walk::FramePointerOverwritten,
     Walk::Lost,
+    Walk::CutByAbsentPage,
 ];
 pub(super) const PROBLEMS: [Option<Problem>; 8] = [
     None,

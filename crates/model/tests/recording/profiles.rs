@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 const NAMES: [&str; 6] = ["main", "parse", "größe<T>", "", "a;b c", "\x1b[2J"];
-const WALKS: [Walk; 10] = [
+const WALKS: [Walk; 11] = [
     Walk::Imported,
     Walk::Whole,
     Walk::CutByDump,
@@ -19,6 +19,7 @@ const WALKS: [Walk; 10] = [
     Walk::ThirtyTwoBit,
     Walk::FramePointerOverwritten,
     Walk::Lost,
+    Walk::CutByAbsentPage,
 ];
 const PROBLEMS: [Problem; 7] = [
     Problem::Stripped,

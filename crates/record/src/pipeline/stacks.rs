@@ -51,7 +51,7 @@ impl Stacks {
         let mut depth = 0;
         for &walked in self.walked.iter().rev() {
             let frame = match walked {
-                Walked::Frame(frame) => frame,
+                Walked::Frame(reached) => reached.frame,
                 Walked::Missing(marker) => frames.profile.marker(marker),
             };
             descend(&mut self.previous, &mut depth, frame, frames.profile);
@@ -78,6 +78,7 @@ impl Stacks {
             stack: sample.stack,
             dump_is_full: sample.facts.dump_is_full,
             chain_is_full: (sample.kernel_chain.len() + sample.user_chain.len()) / 8 >= max_stack as usize,
+            in_kernel: !sample.kernel_chain.is_empty(),
             highest_address: program.space.highest_address(),
             relies_on_chain,
         };
@@ -102,14 +103,14 @@ impl Stacks {
         let nowhere = self.unknown.map(|frame| Place { frame, rule: Rule::UNKNOWN, address, rules: None });
         let leaf = locate(address).or(nowhere)?;
         if !has_callers {
-            self.walked.push(Walked::Frame(leaf.frame));
+            self.walked.extend(state.first_frame(&leaf));
             return Some(Walk::Imported);
         }
         if sample.facts.is_32_bit {
-            self.walked.extend([Walked::Frame(leaf.frame), Walked::Missing(Marker::Truncated)]);
+            self.walked.extend(state.first_frame(&leaf).into_iter().chain([Walked::Missing(Marker::Truncated)]));
             return Some(Walk::ThirtyTwoBit);
         }
-        Some(unwind::walk(&state, leaf, &mut locate, &mut program.starters, &mut self.walked))
+        Some(unwind::walk(&state, leaf, &mut locate, &mut program.roots, &mut self.walked))
     }
 
     pub(super) fn forget_profile(&mut self) {

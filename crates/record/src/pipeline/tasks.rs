@@ -14,7 +14,7 @@ use super::waits::Timeline;
 use crate::SECOND;
 use crate::process::Mapping;
 use crate::records::{Found, Task};
-use crate::unwind::Starters;
+use crate::unwind::Roots;
 
 /// The kernel goes on sampling a thread after it has reported the thread's exit.
 const EXIT_GRACE: u64 = SECOND;
@@ -39,7 +39,7 @@ pub(super) struct Program {
     jit: Option<Rc<Code>>,
     /// It has called exec, and samples may still carry the registers of the program before.
     pub is_entering: bool,
-    pub starters: Starters,
+    pub roots: Roots,
 }
 
 #[derive(Default)]
@@ -144,7 +144,7 @@ impl Tasks {
     }
 
     pub(super) fn forget_profile(&mut self) {
-        self.each_thread(|_, program, thread| (program.row, program.starters, thread.row) = Default::default());
+        self.each_thread(|_, program, thread| (program.row, thread.row) = Default::default());
     }
 }
 

@@ -9,7 +9,7 @@ use super::entry::Entry;
 use super::frame::CodeAddress;
 use super::rules::Step;
 use super::through_dump::Stop;
-use super::{Place, UserState, Walked, arch};
+use super::{Place, Reached, UserState, Walked, arch};
 use crate::records::words;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,17 +24,17 @@ pub(super) enum Ending {
     Unusable,
 }
 
-/// Adds the callers of the frame at which the walk stopped, and gives the last frame that it reached.
+/// Adds the callers of the frame at which the walk stopped.
 pub(super) fn follow<'a>(
     state: &UserState<'_>,
     stop: &Stop<'a>,
     locate: &mut impl FnMut(CodeAddress) -> Option<Place<'a>>,
     frames: &mut Vec<Walked>,
-) -> (Ending, Place<'a>) {
+) -> Ending {
     let mut place = stop.place;
     let Some(passed) = records_below(state, stop) else {
         let is_whole = matches!(place.entry(), Entry::Main | Entry::Starter);
-        return (if is_whole { Ending::Whole } else { Ending::Unusable }, place);
+        return if is_whole { Ending::Whole } else { Ending::Unusable };
     };
     // The chain's first word is the leaf itself.
     let mut callers = words(state.chain).skip(1 + passed);
@@ -49,12 +49,18 @@ pub(super) fn follow<'a>(
         if place.rule.step == Step::Root || (!keeps_frame_pointer && is_entry()) {
             break Ending::Whole;
         }
-        let address = callers.next();
-        let Some(caller) = address.and_then(|address| locate(CodeAddress::Return(address))) else {
+        let address = callers.next().map(CodeAddress::Return);
+        let Some((address, caller)) = address.and_then(|address| Some((address, locate(address)?))) else {
             let is_full = address.is_none() && state.chain_is_full;
             let is_leaf = matches!(place.address, CodeAddress::Instruction(_));
             break match place.entry() {
                 _ if is_entry() => Ending::Whole,
+                _ if first_gap.is_none()
+                    && keeps_frame_pointer
+                    && place.returns_nowhere(address, callers.len() == 0) =>
+                {
+                    Ending::Whole
+                }
                 _ if is_full && keeps_frame_pointer => Ending::Full,
                 // A leaf can be assembly that has put something else in the register.
                 Entry::WhereChainEnds if address.is_none() && keeps_frame_pointer && !is_leaf => Ending::Whole,
@@ -65,10 +71,10 @@ pub(super) fn follow<'a>(
             first_gap.get_or_insert(frames.len());
             frames.push(Walked::Missing(Marker::Gap));
         }
-        frames.push(Walked::Frame(caller.frame));
+        frames.push(Walked::Frame(Reached { frame: caller.frame, address, stack_pointer: None }));
         (callee, place) = (Some(place), caller);
     };
-    let ending = match (first_gap, ending) {
+    match (first_gap, ending) {
         (None, ending) => ending,
         (Some(_), Ending::Whole) => Ending::Gapped,
         // Only reaching the root shows that what lies past a gap is a chain at all.
@@ -76,8 +82,7 @@ pub(super) fn follow<'a>(
             frames.truncate(gap);
             Ending::Broken
         }
-    };
-    (ending, place)
+    }
 }
 
 /// How many frame records the chain passes before it gets to the one that the stopped frame's register points at.

@@ -4,7 +4,7 @@ use super::arch;
 use crate::records::words;
 
 /// The address of a frame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum CodeAddress {
     /// The next instruction of a thread that was interrupted.
     Instruction(u64),

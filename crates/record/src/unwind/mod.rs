@@ -10,9 +10,9 @@ mod decode;
 mod entry;
 mod fast;
 mod frame;
+mod roots;
 mod row;
 mod rules;
-mod starters;
 mod through_dump;
 mod undescribed;
 
@@ -23,9 +23,10 @@ use chain::Ending;
 use entry::Entry;
 pub(crate) use frame::{CodeAddress, Registers};
 use frame::{Dump, Stuck};
+pub(crate) use roots::Roots;
 use rules::Step;
 pub(crate) use rules::{Rule, Rules};
-pub(crate) use starters::Starters;
+use through_dump::Stop;
 
 use crate::records::words;
 
@@ -62,6 +63,15 @@ impl Place<'_> {
             && caller.rules.is_some_and(|rules| rules.calls_within_file(caller.address.next()))
     }
 
+    /// A library that makes a stack can plant zeros for its first function's return address and frame pointer.
+    /// Assembly whose tables forget a push could show the same, but only as a leaf.
+    fn returns_nowhere(&self, return_address: Option<CodeAddress>, frame_pointer_is_null: bool) -> bool {
+        return_address == Some(CodeAddress::Return(0))
+            && frame_pointer_is_null
+            && matches!(self.rule.step, Step::Plain | Step::Full)
+            && (self.rule.frame_record.is_some() || matches!(self.address, CodeAddress::Return(_)))
+    }
+
     /// Whether a frame-pointer chain ends here by rights.
     fn ends_chain(&self) -> bool {
         self.rule.frame_record.is_none()
@@ -72,8 +82,26 @@ impl Place<'_> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Walked {
-    Frame(FrameId),
+    Frame(Reached),
     Missing(Marker),
+}
+
+impl Walked {
+    pub(crate) fn reached(&self) -> Option<&Reached> {
+        match self {
+            Self::Frame(reached) => Some(reached),
+            Self::Missing(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Reached {
+    pub frame: FrameId,
+    /// In the process.
+    pub address: CodeAddress,
+    /// Where its part of the stack begins. The chain does not tell.
+    pub stack_pointer: Option<u64>,
 }
 
 /// What a sample holds about its thread's user space.
@@ -84,6 +112,7 @@ pub(crate) struct UserState<'a> {
     pub chain: &'a [u8],
     /// The kernel stopped the chain at its depth limit.
     pub chain_is_full: bool,
+    pub in_kernel: bool,
     pub highest_address: u64,
     /// The dump is only there to get the chain started.
     pub relies_on_chain: bool,
@@ -95,9 +124,16 @@ impl UserState<'_> {
         pc.or(words(self.chain).next()).filter(|&pc| pc != 0).map(CodeAddress::Instruction)
     }
 
+    pub(crate) fn first_frame(&self, leaf: &Place<'_>) -> Option<Walked> {
+        Some(Walked::Frame(Reached { frame: leaf.frame, address: self.leaf()?, stack_pointer: self.stack_pointer() }))
+    }
+
+    fn stack_pointer(&self) -> Option<u64> {
+        self.registers.as_ref()?.get(arch::SP)
+    }
+
     fn dump(&self) -> Dump<'_> {
-        let start = self.registers.as_ref().and_then(|registers| registers.get(arch::SP));
-        Dump { start: start.unwrap_or(0), bytes: self.stack }
+        Dump { start: self.stack_pointer().unwrap_or(0), bytes: self.stack }
     }
 }
 
@@ -106,37 +142,42 @@ pub(crate) fn walk<'a>(
     state: &UserState<'_>,
     leaf: Place<'a>,
     locate: &mut impl FnMut(CodeAddress) -> Option<Place<'a>>,
-    starters: &mut Starters,
+    roots: &mut Roots,
     frames: &mut Vec<Walked>,
 ) -> Walk {
     let Err(stop) = through_dump::walk(state, leaf, locate, frames) else {
-        if !state.relies_on_chain {
-            starters.learn(frames);
-        }
+        roots.settle(frames, locate);
         return Walk::Whole;
     };
-    let (ending, last) = chain::follow(state, &stop, locate, frames);
+    let ending = chain::follow(state, &stop, locate, frames);
     match ending {
-        Ending::Whole | Ending::Gapped => frames.extend(starters.callers_of(&last)),
+        Ending::Whole | Ending::Gapped => roots.settle(frames, locate),
         Ending::Unusable | Ending::Broken | Ending::Full => frames.push(Walked::Missing(Marker::Truncated)),
     }
-    // The kernel stops copying at a page that was never touched, and copies only one of a thread's stacks.
-    let end_of_dump = state.dump().start.saturating_add(state.stack.len() as u64);
+    why_it_ended(state, &stop, ending)
+}
+
+fn why_it_ended(state: &UserState<'_>, stop: &Stop<'_>, ending: Ending) -> Walk {
+    // The kernel stops copying at a page that is not in memory, and copies only one of a thread's stacks.
+    let start = state.dump().start;
+    let end_of_dump = start.saturating_add(state.stack.len() as u64);
     let on_dumped_stack = stop.stack_pointer.is_none_or(|at| at.abs_diff(end_of_dump) <= LARGEST_FRAME);
+    let starts_in_dump = stop.stack_pointer.is_some_and(|at| (start..=end_of_dump).contains(&at));
     let unreadable = stop.place.rule.step == Step::Unknown && stop.place.rules.is_none();
     let spoiled_here = stop.spoiler.is_some_and(|spoiler| spoiler.shares_file_with(&stop.place));
     match ending {
         Ending::Whole => Walk::Whole,
         Ending::Full => Walk::CutByMaxStack,
         // The address space was being replaced or torn down.
-        _ if state.registers.is_some() && state.stack.is_empty() => Walk::NoUserState,
+        _ if state.in_kernel && state.registers.is_some() && state.stack.is_empty() => Walk::NoUserState,
         _ if unreadable => Walk::NoUnwindInfo,
         Ending::Unusable if state.relies_on_chain && stop.place.rule.frame_record.is_some() && !spoiled_here => {
             Walk::FramePointerOverwritten
         }
         _ if state.relies_on_chain => Walk::NoFramePointer,
-        _ if stop.why == Stuck::OutsideDump && state.dump_is_full && on_dumped_stack => Walk::CutByDump,
-        _ if stop.why == Stuck::OutsideDump => Walk::NoFramePointer,
-        _ => Walk::NoUnwindInfo,
+        _ if stop.why == Stuck::NoRule => Walk::NoUnwindInfo,
+        _ if state.dump_is_full && on_dumped_stack => Walk::CutByDump,
+        _ if starts_in_dump => Walk::CutByAbsentPage,
+        _ => Walk::NoFramePointer,
     }
 }

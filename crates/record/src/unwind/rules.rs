@@ -85,6 +85,12 @@ impl Rules {
     /// Callers remember the answer.
     pub(crate) fn rule(&self, address: CodeAddress) -> Rule {
         let (row, in_eh_frame) = match self.cfi().in_eh_frame(address.inside()) {
+            Some(described)
+                if described.row.rule(arch::FP).is_none()
+                    && starts_stack(&self.binary, described.function.start, address) =>
+            {
+                return Rule::ROOT;
+            }
             Some(described) => (described.row, true),
             None => match self.outside_eh_frame(address) {
                 Knowledge::Row(row) => (row, false),
@@ -153,6 +159,14 @@ impl Rules {
             _ => undescribed::examine(&self.binary, address, self.is_go),
         }
     }
+}
+
+/// Whether the stub at `start` clears the frame pointer before its call, which is the ABI's mark of the outermost frame.
+pub(super) fn starts_stack(binary: &Binary, start: u64, address: CodeAddress) -> bool {
+    const LONGEST_STUB: u64 = 48;
+    let CodeAddress::Return(end) = address else { return false };
+    let size = end.wrapping_sub(start);
+    size <= LONGEST_STUB && decode::discards_frame_pointer(&code_at(binary, start, size))
 }
 
 /// Up to `size` bytes of code: fewer where the segment ends.

@@ -3,7 +3,7 @@
 use super::entry::Entry;
 use super::frame::{CodeAddress, Dump, Registers, Stuck};
 use super::rules::Step;
-use super::{Place, UserState, Walked, arch};
+use super::{Place, Reached, UserState, Walked, arch};
 
 /// The frame whose caller the dump did not give.
 pub(super) struct Stop<'a> {
@@ -46,7 +46,7 @@ fn walk_tracking<'a>(
     frames: &mut Vec<Walked>,
 ) -> Result<(), Stop<'a>> {
     frames.clear();
-    frames.push(Walked::Frame(place.frame));
+    frames.extend(state.first_frame(&place));
     let Some(mut registers) = state.registers.clone() else {
         return Err(Stop { place, why: Stuck::OutsideDump, stack_pointer: None, frame_pointer: None, spoiler: None });
     };
@@ -80,6 +80,9 @@ fn walk_tracking<'a>(
             Ok(interrupted) => interrupted,
             Err(why) => return stop(why),
         };
+        if place.returns_nowhere(Some(address), registers.get(arch::FP) == Some(0)) {
+            return Ok(());
+        }
         let rises = match (place.address, stack_pointer, registers.get(arch::SP)) {
             (_, before, after) if place.rule.is_signal_frame => before != after,
             (CodeAddress::Return(_), Some(before), Some(after)) => after > before,
@@ -95,7 +98,7 @@ fn walk_tracking<'a>(
         in_trampoline =
             cfg!(target_arch = "x86_64") && caller.is_generated() && place.entry() == Entry::PythonEvaluator;
         (callee, place) = (Some(place), caller);
-        frames.push(Walked::Frame(place.frame));
+        frames.push(Walked::Frame(Reached { frame: place.frame, address, stack_pointer: registers.get(arch::SP) }));
     }
 }
 

@@ -6,11 +6,13 @@ use prof_symbols::{Binary, ElfAddress};
 
 use super::frame::CodeAddress;
 use super::row::{Cfa, Recover, Row};
-use super::rules::{Knowledge, Rule, code_at};
+use super::rules::{Knowledge, Rule, code_at, starts_stack};
 use super::{arch, decode};
 
 /// How far the dynamic loader's start-up code reaches past its entry point.
 const START_CODE_SIZE: u64 = 96;
+/// From the clearing of the frame pointer to the end of the call, with a move of an argument between them.
+const LONGEST_NAMELESS_STUB: u64 = 10;
 /// Without a symbol, this much code before a call stands in for its function.
 const NEIGHBOURHOOD: u64 = 4096;
 
@@ -32,11 +34,16 @@ pub(super) fn examine(binary: &Binary, address: CodeAddress, is_go: bool) -> Kno
     let end = symbol.as_ref().map(|(_, range)| range.end);
     // The cold part of a function is jumped to, with the frame already there.
     let function = symbol.filter(|(name, _)| !name.contains(".cold")).map(|(_, range)| range);
+    if function.as_ref().is_some_and(|function| starts_stack(binary, function.start, address)) {
+        return Knowledge::Rule(Rule::ROOT);
+    }
     if let Some(row) = function.as_ref().and_then(|function| decode::row_from_start(&read, function, address)) {
         return of_row(row);
     }
     let row = decode::row_to_return(&read, end, address);
-    if is_near_entry && end.is_none() && row.is_none() {
+    let follows_stub =
+        || (1..=LONGEST_NAMELESS_STUB).any(|size| starts_stack(binary, here.wrapping_sub(size), address));
+    if end.is_none() && row.is_none() && (is_near_entry || follows_stub()) {
         return Knowledge::Rule(Rule::ROOT);
     }
     let guess = by_landmarks(binary, address, &code, function, is_go);

@@ -102,6 +102,10 @@ fn walk_fault(profile: &Profile, walk: Walk, culprits: &Culprits<'_>) -> (String
             (format!("are deeper than the {dump_size}-byte dump, and end in {names}"), COPY_MORE)
         }
         (Walk::CutByDump, _) => (format!("are deeper than the largest dump, and end in {names}"), COPY_MORE),
+        (Walk::CutByAbsentPage, _) => (
+            format!("end in {names}, at a page of the stack that was not in memory, as in a large untouched array"),
+            Some("Build with frame pointers."),
+        ),
         (Walk::CutByMaxStack, _) => (
             format!("are cut at the kernel's limit of {} frames, in {names}", run.max_stack.unwrap_or(127)),
             Some("Raise kernel.perf_event_max_stack."),

@@ -99,6 +99,7 @@ impl Verdict {
                 Walk::NoUserState,
                 Walk::ThirtyTwoBit,
                 Walk::Lost,
+                Walk::CutByAbsentPage,
             ]),
             unnamed_frames: percent(tally.unnamed.values().sum(), tally.frames),
             unnamed_leaves: percent(tally.unnamed_leaves.values().sum(), tally.leaves),

@@ -31,6 +31,10 @@ mod elsewhere {
         None
     }
 
+    pub(crate) fn discards_frame_pointer(_: &[u8]) -> bool {
+        false
+    }
+
     pub(crate) fn jumps_indirectly(_: &[u8]) -> bool {
         true
     }

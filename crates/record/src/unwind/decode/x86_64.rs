@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use foldhash::HashMap;
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic};
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, Register};
 
 use super::machine::{Machine, Value};
 use crate::unwind::arch::{FP, RA, SP};
@@ -72,6 +72,21 @@ pub(crate) fn direct_callee(read: &impl Fn(u64, u64) -> Vec<u8>, return_address:
 
 pub(crate) fn jumps_indirectly(code: &[u8]) -> bool {
     Decoder::new(64, code, DecoderOptions::NONE).into_iter().any(|instruction| instruction.is_jmp_near_indirect())
+}
+
+/// Whether `code` zeroes the frame pointer without having saved it, and ends in a call. It can then never return.
+pub(crate) fn discards_frame_pointer(code: &[u8]) -> bool {
+    let instructions: Vec<Instruction> = Decoder::new(64, code, DecoderOptions::NONE).into_iter().collect();
+    let is_frame_pointer = |register: Register| register.full_register() == Register::RBP;
+    let mentions = |instruction: &&Instruction| {
+        (0..instruction.op_count()).any(|operand| is_frame_pointer(instruction.op_register(operand)))
+    };
+    let zeroes = |instruction: &Instruction| match instruction.mnemonic() {
+        Mnemonic::Xor => instruction.op0_register() == instruction.op1_register(),
+        Mnemonic::Mov => instruction.try_immediate(1).is_ok_and(|value| value == 0),
+        _ => false,
+    };
+    instructions.last().is_some_and(is_call) && instructions.iter().find(mentions).is_some_and(zeroes)
 }
 
 fn row(cfa: Cfa, fp: Option<Recover>) -> Row {
