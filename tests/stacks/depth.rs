@@ -27,13 +27,13 @@ fn no_frame_limit_cuts_what_the_dump_holds() {
 }
 
 #[test]
-fn a_stack_that_cannot_be_finished_is_marked_and_a_larger_dump_is_advised() {
+fn a_stack_that_cannot_be_finished_is_marked_and_the_walk_that_can_is_advised() {
     let Some(folder) = built("deep", &format!("{NO_FRAME_POINTERS} -DPAD=512")) else { return };
     record(&folder, "dwarf", "./work 100")
         .all("_leaf$", r"^work;\[truncated\];(descend;)+\w+_leaf$")
         .says("are deeper than the 8192-byte dump, and end in work.")
-        .says("Record with --call-graph dwarf,65528.");
-    record(&folder, "dwarf,65528", "./work 200").says("deeper than the largest dump").says(FRAME_POINTERS);
+        .says("Use prof record --call-graph full.");
+    record(&folder, "dwarf,65528", "./work 200").says("deeper than the largest dump").says("--call-graph full");
 }
 
 #[test]
@@ -43,5 +43,5 @@ fn a_chain_that_the_kernel_cut_is_marked_and_its_limit_is_named() {
     record(&folder, "fp", &format!("./work {}", 2 * limit + 100))
         .all("_leaf$", r"^work;\[truncated\];(descend;)+\w+_leaf$")
         .says(&format!("cut at the kernel's limit of {limit} frames, in work."))
-        .says("sysctl kernel.perf_event_max_stack=");
+        .says("--call-graph full");
 }

@@ -8,6 +8,7 @@ pub mod support;
 mod binaries;
 mod depth;
 mod fixture;
+mod full;
 mod hostile;
 mod roots;
 mod runtimes;

@@ -1,6 +1,6 @@
 //! What prof says of its own stacks. The advice on depth and on runtimes is tested with those.
 
-use crate::fixture::{FRAME_POINTERS, NO_FRAME_POINTERS, build, built, record};
+use crate::fixture::{FRAME_POINTERS, NO_FRAME_POINTERS, build, built, record, sampling};
 use crate::support::{Folder, have, may_sample};
 
 #[test]
@@ -12,11 +12,10 @@ fn a_healthy_profile_gets_one_line() {
 }
 
 #[test]
-fn missing_frame_pointers_name_the_binary_and_each_fix_wherever_the_profile_is_shown() {
+fn missing_frame_pointers_name_the_binary_and_the_fix_wherever_the_profile_is_shown() {
     let Some(folder) = built("deep", &format!("{NO_FRAME_POINTERS} -DPAD=512")) else { return };
     let problem = "are broken by missing frame pointers in work.";
-    let recorded = record(&folder, "fp", "./work 50").says(problem).says("--call-graph dwarf");
-    recorded.says(FRAME_POINTERS).says("-C force-frame-pointers=yes");
+    record(&folder, "fp", "./work 50").says(problem).says("Use prof record --call-graph full.");
     for command in ["report", "flame"] {
         let shown = folder.prof(&[command, "prof.data"]).ok().stdout;
         assert!(shown.split_whitespace().collect::<Vec<_>>().join(" ").contains(problem), "{shown}");
@@ -49,16 +48,25 @@ fn a_callback_is_not_blamed_for_the_library_that_calls_it() {
 }
 
 #[test]
-fn the_walk_in_use_is_not_advised() {
+fn without_bpf_only_what_can_help_is_advised() {
     let Some(folder) = built("handler", NO_FRAME_POINTERS) else { return };
-    let said = record(&folder, "dwarf", "./work own-stack").says("a stack that the dump does not hold").outcome.stderr;
-    assert!(!said.contains("--call-graph"), "{said}");
+    let advice = |walk, command| {
+        let record = format!("$PROF record {} {command}", sampling(walk));
+        folder.sh(&format!("unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/btf && {record}'")).ok()
+    };
+    advice("dwarf", "./work own-stack").says("a stack that the dump does not hold");
+    build(&folder, "wide", &format!("{NO_FRAME_POINTERS} -DKIB=40"));
+    let said = advice("dwarf,65528", "./work").says(FRAME_POINTERS);
+    assert!(!said.stderr.contains("--call-graph"), "{}", said.stderr);
+
+    folder.sh("mkdir site-packages && cp work site-packages").ok();
+    let said = advice("dwarf,65528", "site-packages/work").says("CONFIG_DEBUG_INFO_BTF");
+    assert!(!said.stderr.contains(FRAME_POINTERS), "{}", said.stderr);
 
     build(&folder, "deep", &format!("{FRAME_POINTERS} -DPAD=512"));
     let limit: u32 = std::fs::read_to_string("/proc/sys/kernel/perf_event_max_stack").unwrap().trim().parse().unwrap();
-    let recorded = record(&folder, "dwarf,65528", &format!("./work {}", limit + 200));
-    let said = recorded.says("sysctl kernel.perf_event_max_stack=").outcome.stderr;
-    assert!(!said.contains("--call-graph"), "{said}");
+    let said = advice("dwarf,65528", &format!("./work {}", limit + 200)).says("sysctl kernel.perf_event_max_stack=");
+    assert!(!said.stderr.contains("--call-graph"), "{}", said.stderr);
 }
 
 #[test]

@@ -13,6 +13,7 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
         "cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings"
     )
     .run()?;
+    crate::bpf::check(shell)?;
     cmd!(shell, "shellcheck .ci/run").run()?;
     cmd!(shell, "npm ci --no-audit --no-fund").run()?;
     cmd!(shell, "npm run --silent lint").run()?;

@@ -1,6 +1,7 @@
 //! The project's chores: `cargo xtask --help` lists them.
 
 mod bench;
+mod bpf;
 mod ci;
 mod dist;
 mod redis;
@@ -20,6 +21,8 @@ use xshell::Shell;
 enum Task {
     /// Run the formatters, the linters and every test
     Ci,
+    /// Compile the BPF programs to the objects that are checked in
+    Bpf,
     /// Measure prof beside perf, inferno and samply
     Bench(bench::Args),
     /// Remake the pictures in docs/images
@@ -39,6 +42,7 @@ fn main() -> anyhow::Result<()> {
     shell.change_dir(project_root());
     match Task::parse() {
         Task::Ci => ci::run(&shell),
+        Task::Bpf => bpf::run(&shell),
         Task::Bench(args) => bench::run(&shell, &args),
         Task::Screenshots => screenshots::run(&shell),
         Task::Soak(args) => soak::run(&shell, &args),

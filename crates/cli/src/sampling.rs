@@ -52,7 +52,8 @@ pub(crate) struct SampleArgs {
     /// Walk stacks by frame pointer, which is the default
     #[arg(short = 'g', help_heading = "Sampling")]
     frame_pointers: bool,
-    /// How to walk stacks: fp, or dwarf[,SIZE] to unwind a dump of SIZE bytes (8192, at most 65528)
+    /// How to walk stacks: fp; dwarf[,SIZE] to unwind a dump of SIZE bytes (8192, at most 65528); or full[,SIZE] to
+    /// copy whole stacks with BPF (1M, at most 8M)
     #[arg(long, value_name = "HOW", default_value = "fp", value_parser = parse_call_graph, help_heading = "Sampling")]
     call_graph: CallGraph,
     /// Record elapsed time: running, blocked and preempted
@@ -139,6 +140,22 @@ fn parse_call_graph(text: &str) -> Result<CallGraph, String> {
             Ok(size @ 1..=LARGEST_DUMP) => Ok(CallGraph::Dwarf { dump_size: size.next_multiple_of(8) }),
             _ => Err(format!("the kernel copies 8 to {LARGEST_DUMP} bytes; for the most, write dwarf,{LARGEST_DUMP}")),
         },
-        _ => Err("write fp, dwarf or dwarf,SIZE".to_owned()),
+        None if text == "full" => Ok(CallGraph::FULL),
+        Some(("full", size)) => match parse_size(size) {
+            Some(size @ CallGraph::SMALLEST_COPY..=CallGraph::LARGEST_COPY) => Ok(CallGraph::Full { size }),
+            _ => Err("prof copies 4K to 8M of a stack; for the most, write full,8M".to_owned()),
+        },
+        _ => Err("write fp, dwarf, dwarf,SIZE, full or full,SIZE".to_owned()),
     }
+}
+
+fn parse_size(text: &str) -> Option<u32> {
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    let unit = match &text[digits.len()..] {
+        "" => 1,
+        "k" | "K" | "KiB" => 1 << 10,
+        "m" | "M" | "MiB" => 1 << 20,
+        _ => return None,
+    };
+    digits.parse::<u32>().ok()?.checked_mul(unit)
 }

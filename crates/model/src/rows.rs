@@ -55,6 +55,8 @@ pub enum Walk {
     Lost,
     /// It needed a page of the stack that the copy lacks. A dump ends at the first page that is not in memory.
     CutByAbsentPage,
+    /// Only the top of the stack was copied, since copying had taken its share of the CPU or of the queue.
+    NotCopied,
 }
 
 /// What a thread was doing.

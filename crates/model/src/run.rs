@@ -68,9 +68,17 @@ pub enum CallGraph {
     Dwarf {
         dump_size: u32,
     },
+    /// By call frame information, over a copy of the whole stack up to this many bytes. BPF makes the copy.
+    Full {
+        size: u32,
+    },
 }
 
 impl CallGraph {
     /// The largest dump that the kernel takes.
     pub const LARGEST_DUMP: u32 = 65528;
+    pub const FULL: Self = Self::Full { size: 1 << 20 };
+    pub const SMALLEST_COPY: u32 = 4 << 10;
+    /// The usual limit on a stack. Copying that much keeps interrupts off for milliseconds.
+    pub const LARGEST_COPY: u32 = 8 << 20;
 }

@@ -3,13 +3,15 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::Refusal;
+use crate::{BpfObstacle, Refusal};
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     #[error(transparent)]
     Refused(#[from] Refusal),
+    #[error("--call-graph full needs BPF, and {0}.\nWithout BPF, --call-graph dwarf,65528 goes deepest")]
+    NoBpf(BpfObstacle),
     #[error("there is no process or thread {0}; find its id with pgrep or ps")]
     NoSuchTask(u32),
     #[error("there is no cgroup {}; /proc/PID/cgroup names the cgroup of a process", .0.display())]

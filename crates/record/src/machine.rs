@@ -1,10 +1,11 @@
 //! Facts about this machine and this process.
 
+use std::os::unix::fs::MetadataExt;
 use std::str::FromStr;
 use std::{fs, io};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+use rustix::thread::{CapabilitySet, CpuSet, capabilities, sched_getaffinity, sched_setaffinity};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::SECOND;
@@ -92,4 +93,12 @@ pub(crate) fn kernel_modules() -> Vec<Region> {
         Some(Region::new(addresses, 0, format!("[{name}]").as_bytes(), Identity::Unknown))
     };
     fs::read_to_string("/proc/modules").unwrap_or_default().lines().filter_map(module).collect()
+}
+
+/// Whether prof has any of these capabilities.
+pub(crate) fn holds(wanted: CapabilitySet) -> bool {
+    // Capabilities count only in the first user namespace, whose inode number is fixed.
+    const FIRST_USER_NAMESPACE: u64 = 0xefff_fffd;
+    capabilities(None).is_ok_and(|sets| sets.effective.intersects(wanted))
+        && fs::metadata("/proc/self/ns/user").ok().is_none_or(|namespace| namespace.ino() == FIRST_USER_NAMESPACE)
 }

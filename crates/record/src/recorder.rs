@@ -1,5 +1,6 @@
 //! Joins the kernel's rings to the pipeline.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use prof_model::{CallGraph, Clock, Profile, Run, Unit};
@@ -7,6 +8,7 @@ use prof_model::{CallGraph, Clock, Profile, Run, Unit};
 use crate::naming::Naming;
 use crate::pipeline::{Pipeline, Settings, Walking};
 use crate::source::Queue;
+use crate::source::bpf::StackCopier;
 use crate::source::perf::{Drain, Events, Stopper};
 use crate::unwind::REGISTER_MASK;
 use crate::{Error, Options, Rate, machine};
@@ -21,6 +23,7 @@ pub struct Recorder {
     queue: Queue,
     pipeline: Pipeline,
     stopper: Stopper,
+    copier: Option<Arc<StackCopier>>,
     notices: Vec<String>,
 }
 
@@ -34,8 +37,9 @@ impl Recorder {
             let size = size >> 10;
             notices.push(format!("The limit on locked memory (ulimit -l) allows sample buffers of only {size} KiB."));
         }
+        let copier = events.copier();
         let (queue, stopper, start) = Drain::start(events, options)?;
-        Ok(Self { queue, pipeline: Pipeline::new(settings, naming, start), stopper, notices })
+        Ok(Self { queue, pipeline: Pipeline::new(settings, naming, start), stopper, copier, notices })
     }
 
     /// Sentences on where the recording differs from what was asked for.
@@ -51,6 +55,9 @@ impl Recorder {
     pub fn advance(&mut self) -> bool {
         self.queue.receive(|delivery| {
             delivery.batch.drain(|stamp, record| self.pipeline.take(stamp, record));
+            if let Some(copier) = &self.copier {
+                self.pipeline.new_hints().for_each(|(tid, hints)| copier.hint(tid, hints));
+            }
             if delivery.missed_changes {
                 self.pipeline.note(MISSED_CHANGES);
             }

@@ -37,6 +37,7 @@ pub fn survey() -> Survey {
         format!("only {} KiB a CPU can be locked, so samples may be lost.\nRaise `ulimit -l`, or use sudo", size >> 10)
     });
     let dwarf = dwarf.err();
+    let full = open(Target::Children, &|options| options.call_graph = CallGraph::FULL).err();
     let hidden_symbols = "the kernel hides its addresses from this user.\n\
                           Use sudo, or run `sudo sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1`";
     let no_map_files = "/proc/PID/map_files is closed to this user, so a library that was deleted or replaced has \
@@ -44,6 +45,7 @@ pub fn survey() -> Survey {
     let abilities = [
         ("Sample your own commands", open(Target::Children, &|_| {}).err()),
         ("Unwind with --call-graph dwarf", dwarf),
+        ("Copy whole stacks with --call-graph full", full),
         ("Sample time in the kernel", open(Target::Children, &with_event("cpu-clock:k")).err()),
         ("Record waiting time (--wall)", open(Target::Children, &|options| options.wall = true).err()),
         ("Sample every process (-a, -C, -G)", open(Target::Machine, &|_| {}).err()),

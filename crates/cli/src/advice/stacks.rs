@@ -1,30 +1,64 @@
-//! How to mend broken stacks.
+//! How to mend broken stacks: by the one way that will work on the machine that was sampled.
 
-use prof_model::{CallGraph, Module, ModuleKind, Profile, Walk};
+use prof_model::{CallGraph, Module, ModuleKind, Problem, Profile, Run, Walk};
+use prof_record::BpfObstacle;
 
 const LARGEST_DUMP: u32 = CallGraph::LARGEST_DUMP;
+const FULL: &str = "prof record --call-graph full";
 const REBUILD: &str = "build with -fno-omit-frame-pointer (C, C++) or -C force-frame-pointers=yes (Rust)";
 
 pub(super) fn fix(profile: &Profile, walk: Walk, culprit: Option<&Module>) -> Option<String> {
     let run = profile.runs.iter().find(|run| run.call_graph.is_some()).cloned().unwrap_or_default();
+    let packaged = culprit.map(|module| &profile[module.path]).filter(|path| is_packaged(path));
+    let is_unread =
+        culprit.is_some_and(|module| matches!(module.problem, Some(Problem::Unreadable | Problem::Replaced)));
     Some(match (walk, run.call_graph) {
-        (Walk::CutByDump, Some(CallGraph::Dwarf { dump_size: ..LARGEST_DUMP })) => {
-            format!("Record with --call-graph dwarf,{LARGEST_DUMP}.")
+        (Walk::NotCopied, _) if profile.is_wall_clock() => "Sample fewer threads, with -p or -t.".to_owned(),
+        (Walk::NotCopied, _) => "Lower -F.".to_owned(),
+        (Walk::NoFramePointer | Walk::NoUnwindInfo, _) if culprit.is_some_and(|it| it.kind == ModuleKind::Jit) => {
+            return None;
         }
-        (Walk::CutByDump, _) => format!("To go deeper, {REBUILD}."),
-        (Walk::CutByMaxStack, call_graph) => {
-            let limit = run.max_stack.unwrap_or(127).saturating_mul(4).max(1024);
-            let or_dump = match call_graph {
-                Some(CallGraph::Dwarf { dump_size: LARGEST_DUMP.. }) => String::new(),
-                _ => format!(", or record with --call-graph dwarf,{LARGEST_DUMP}"),
-            };
-            format!("Run sysctl kernel.perf_event_max_stack={limit}{or_dump}.")
+        (Walk::NoUnwindInfo, _) if !is_unread => format!("Only whoever ships {} can add its unwind tables.", packaged?),
+        (Walk::CutByDump, Some(CallGraph::Full { size: ..CallGraph::LARGEST_COPY })) => format!("Use {FULL},8M."),
+        (Walk::CutByDump, Some(CallGraph::Full { .. })) => {
+            "No copy goes deeper. The frames shown are right.".to_owned()
         }
-        _ if culprit.is_some_and(|module| module.kind == ModuleKind::Jit) => return None,
-        (Walk::NoFramePointer, Some(CallGraph::Dwarf { .. })) => {
-            format!("No dump reaches past a switch of stacks, as to a signal handler's own: {REBUILD}.")
+        (_, Some(CallGraph::Full { .. })) => return None,
+        (Walk::CutByDump | Walk::CutByMaxStack | Walk::NoFramePointer | Walk::CutByAbsentPage, _) => {
+            match obstacle_where_recorded(&run) {
+                None => format!("Use {FULL}."),
+                Some(obstacle) => without_bpf(walk, &run, &obstacle, packaged.is_some()),
+            }
         }
-        (Walk::NoFramePointer, _) => format!("Record with --call-graph dwarf, or {REBUILD}."),
         _ => return None,
     })
+}
+
+/// Another machine is taken to allow BPF. If it does not, prof says so there.
+fn obstacle_where_recorded(run: &Run) -> Option<BpfObstacle> {
+    let is_here = rustix::system::uname().nodename().to_bytes() == run.host.as_bytes();
+    is_here.then(prof_record::bpf_obstacle).flatten()
+}
+
+fn without_bpf(walk: Walk, run: &Run, obstacle: &BpfObstacle, is_packaged: bool) -> String {
+    let may_grow = !matches!(run.call_graph, Some(CallGraph::Dwarf { dump_size: LARGEST_DUMP.. }));
+    let is_within_dump = walk == Walk::CutByDump || run.call_graph == Some(CallGraph::FramePointer);
+    match walk {
+        Walk::CutByMaxStack => {
+            let limit = run.max_stack.unwrap_or(127).saturating_mul(4).max(1024);
+            format!("Run sudo sysctl kernel.perf_event_max_stack={limit}.")
+        }
+        _ if may_grow && is_within_dump => format!("Use prof record --call-graph dwarf,{LARGEST_DUMP}."),
+        _ if *obstacle == BpfObstacle::Privilege => format!("Use sudo {FULL}."),
+        _ if is_packaged => format!("Only {FULL} goes further, but {}.", obstacle.to_string().replace('\n', " ")),
+        _ => format!("Without BPF, no dump goes further: {REBUILD}."),
+    }
+}
+
+/// Whether it came from a distribution or a package manager, so that the user cannot well rebuild it.
+fn is_packaged(path: &str) -> bool {
+    const ROOTS: [&str; 7] = ["/usr/", "/lib", "/bin/", "/sbin/", "/nix/store/", "/snap/", "["];
+    const FOLDERS: [&str; 5] = ["/site-packages/", "/dist-packages/", "/node_modules/", "/.rustup/", "conda"];
+    (ROOTS.iter().any(|root| path.starts_with(root)) && !path.starts_with("/usr/local/"))
+        || FOLDERS.iter().any(|folder| path.contains(folder))
 }

@@ -62,15 +62,15 @@ fn examine_binary(path: &Path, debug_dirs: Vec<PathBuf>) -> anyhow::Result<()> {
     };
     let frame_pointers = format!("Frame pointers, for the default walk: {frame_pointers}");
     let rebuild = "build with -fno-omit-frame-pointer (C, C++) or -C force-frame-pointers=yes (Rust)";
-    let walk_fix =
-        if report.has_cfi { format!("record with --call-graph dwarf, or {rebuild}") } else { rebuild.to_owned() };
+    let walk = if prof_record::bpf_obstacle().is_none() { "full" } else { "dwarf" };
+    let walk_fix = if report.has_cfi { format!("record with --call-graph {walk}") } else { rebuild.to_owned() };
     let unless = |present: bool, fix| if present { Answer::Yes } else { Answer::No(fix) };
     let keeps_frame_pointers = (report.frame_pointer_percent)
         .map_or(Answer::Unknown, |percent| unless(percent >= MOST_FUNCTIONS, walk_fix.as_str()));
     let checks = [
         (frame_pointers.as_str(), keeps_frame_pointers),
         (
-            "CFI, for --call-graph dwarf",
+            "CFI, for --call-graph dwarf and full",
             unless(report.has_cfi, "unless it keeps frame pointers, build with -fasynchronous-unwind-tables"),
         ),
         (

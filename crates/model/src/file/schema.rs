@@ -9,7 +9,7 @@ use crate::{CallGraph, Clock, ModuleKind, Problem, State, Unit, Walk, printable}
 /// A value's code is its position in these lists.
 pub(super) const KINDS: [ModuleKind; 3] = [ModuleKind::User, ModuleKind::Kernel, ModuleKind::Jit];
 pub(super) const STATES: [State; 3] = [State::Running, State::Blocked, State::Preempted];
-pub(super) const WALKS: [Walk; 11] = [
+pub(super) const WALKS: [Walk; 12] = [
     Walk::Imported,
     Walk::Whole,
     Walk::CutByDump,
@@ -21,6 +21,7 @@ pub(super) const WALKS: [Walk; 11] = [
     Walk::FramePointerOverwritten,
     Walk::Lost,
     Walk::CutByAbsentPage,
+    Walk::NotCopied,
 ];
 pub(super) const PROBLEMS: [Option<Problem>; 8] = [
     None,
@@ -251,6 +252,9 @@ pub(super) struct Run {
     unfinished: bool,
     #[prost(string, repeated, tag = "16")]
     notes: Vec<String>,
+    /// `dump_size` is the limit on a copy of the whole stack.
+    #[prost(bool, tag = "20")]
+    full_copy: bool,
 }
 
 impl From<&crate::Run> for Run {
@@ -263,8 +267,9 @@ impl From<&crate::Run> for Run {
             frequency: run.frequency,
             dump_size: run.call_graph.map(|call_graph| match call_graph {
                 CallGraph::FramePointer => 0,
-                CallGraph::Dwarf { dump_size } => dump_size,
+                CallGraph::Dwarf { dump_size: size } | CallGraph::Full { size } => size,
             }),
+            full_copy: matches!(run.call_graph, Some(CallGraph::Full { .. })),
             max_stack: run.max_stack,
             unix_clock: run.clock == Clock::Unix,
             start: run.span.as_ref().map(|span| span.start),
@@ -289,6 +294,7 @@ impl From<&Run> for crate::Run {
             frequency: run.frequency,
             call_graph: run.dump_size.map(|dump_size| match dump_size {
                 0 => CallGraph::FramePointer,
+                size if run.full_copy => CallGraph::Full { size },
                 _ => CallGraph::Dwarf { dump_size },
             }),
             max_stack: run.max_stack,

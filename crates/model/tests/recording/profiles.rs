@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
 const NAMES: [&str; 6] = ["main", "parse", "größe<T>", "", "a;b c", "\x1b[2J"];
-const WALKS: [Walk; 11] = [
+const WALKS: [Walk; 12] = [
     Walk::Imported,
     Walk::Whole,
     Walk::CutByDump,
@@ -20,6 +20,7 @@ const WALKS: [Walk; 11] = [
     Walk::FramePointerOverwritten,
     Walk::Lost,
     Walk::CutByAbsentPage,
+    Walk::NotCopied,
 ];
 const PROBLEMS: [Problem; 7] = [
     Problem::Stripped,
@@ -105,7 +106,7 @@ fn run(random: &mut TestRng) -> Run {
         event: "cpu-clock".to_owned(),
         unit: pick(random, [Unit::Events, Unit::Nanoseconds]),
         frequency: maybe(random, [0, 99]),
-        call_graph: maybe(random, [CallGraph::FramePointer, CallGraph::Dwarf { dump_size: 8192 }]),
+        call_graph: maybe(random, [CallGraph::FramePointer, CallGraph::Dwarf { dump_size: 8192 }, CallGraph::FULL]),
         max_stack: maybe(random, [0, 127]),
         clock: pick(random, [Clock::Relative, Clock::Unix]),
         span: maybe(random, [0..0, 5..u64::MAX]),

@@ -24,6 +24,7 @@ use crate::SECOND;
 use crate::naming::{Namer, Naming};
 use crate::process::Mapping;
 use crate::records::{Change, Record, Sample, Stamp, Switch, Task, Watched};
+use crate::unwind::HintWords;
 
 /// How often the frames of generated code are named again, in case the runtime has listed them since.
 const RENAMING_INTERVAL: u64 = 5 * SECOND;
@@ -123,6 +124,10 @@ impl Pipeline {
         &self.profile
     }
 
+    pub(crate) fn new_hints(&mut self) -> impl Iterator<Item = (u32, HintWords)> {
+        self.stacks.hints.news()
+    }
+
     pub(crate) fn await_names(&mut self, patience: Duration) {
         self.naming.exchange(&mut self.profile, Some(patience));
     }
@@ -164,7 +169,7 @@ impl Pipeline {
         }
         let mut frames = Frames { profile: &mut self.profile, unnamed: &mut self.naming.unnamed, time: stamp.time };
         let is_kernel_worker = || ["iou-", "vhost-"].iter().any(|prefix| thread.name.starts_with(prefix));
-        let (stack, walk) = self.stacks.of(sample, program, is_kernel_worker, &mut frames);
+        let (stack, walk) = self.stacks.of(sample, task.tid, program, is_kernel_worker, &mut frames);
         if sample.facts.at_switch {
             thread.timeline.leaving_on = Some((stack, walk));
             return;

@@ -11,11 +11,12 @@ use super::kernel::Kernel;
 use super::tasks::Program;
 use super::waits::WalkedStack;
 use crate::records::{Sample, words};
-use crate::unwind::{self, CodeAddress, Place, Registers, Rule, UserState, Walked};
+use crate::unwind::{self, CodeAddress, Hints, Pieces, Place, Registers, Rule, UserState, Walked};
 
 pub(super) struct Stacks {
     pub codes: Codes,
     pub kernel: Kernel,
+    pub hints: Hints,
     walking: Walking,
     /// The user-space frames of the current sample, leaf first.
     walked: Vec<Walked>,
@@ -26,20 +27,21 @@ pub(super) struct Stacks {
 
 impl Stacks {
     pub(super) fn new(walking: Walking, kernel: Kernel) -> Self {
-        let (codes, walked, previous, unknown) = Default::default();
-        Self { codes, kernel, walking, walked, previous, unknown }
+        let (codes, hints, walked, previous, unknown) = Default::default();
+        Self { codes, kernel, hints, walking, walked, previous, unknown }
     }
 
     /// `is_kernel_worker` says that the thread never runs in user space, although its process does.
     pub(super) fn of(
         &mut self,
         sample: &Sample<&[u8]>,
+        tid: u32,
         program: &mut Program,
         is_kernel_worker: impl FnOnce() -> bool,
         frames: &mut Frames<'_>,
     ) -> WalkedStack {
         self.walked.clear();
-        let walk = match self.walk_user_space(sample, program, frames) {
+        let walk = match self.walk_user_space(sample, tid, program, frames) {
             Some(walk) => walk,
             None if !self.walking.has_callers => Walk::Imported,
             None if !program.is_entering && (program.space.is_empty() || is_kernel_worker()) => Walk::Whole,
@@ -67,15 +69,18 @@ impl Stacks {
     fn walk_user_space(
         &mut self,
         sample: &Sample<&[u8]>,
+        tid: u32,
         program: &mut Program,
         frames: &mut Frames<'_>,
     ) -> Option<Walk> {
         let Walking { register_mask, has_callers, has_user_chain, max_stack, relies_on_chain } = self.walking;
         let registers = Registers::from_perf(register_mask, sample.registers);
+        let pieces = (!sample.copy.is_empty()).then(|| Pieces::of(sample.copy));
         let state = UserState {
             chain: if has_user_chain || registers.is_none() { sample.user_chain } else { &[] },
             registers,
             stack: sample.stack,
+            pieces: pieces.as_ref(),
             dump_is_full: sample.facts.dump_is_full,
             chain_is_full: (sample.kernel_chain.len() + sample.user_chain.len()) / 8 >= max_stack as usize,
             in_kernel: !sample.kernel_chain.is_empty(),
@@ -110,7 +115,9 @@ impl Stacks {
             self.walked.extend(state.first_frame(&leaf).into_iter().chain([Walked::Missing(Marker::Truncated)]));
             return Some(Walk::ThirtyTwoBit);
         }
-        Some(unwind::walk(&state, leaf, &mut locate, &mut program.roots, &mut self.walked))
+        let walk = unwind::walk(&state, leaf, &mut locate, &mut program.roots, &mut self.walked);
+        self.hints.learn(tid, &state, &self.walked, walk);
+        Some(walk)
     }
 
     pub(super) fn forget_profile(&mut self) {

@@ -1,5 +1,6 @@
 //! What the kernel tells us, whether it comes from a ring or from a `perf.data` file.
 
+mod copy;
 mod parse;
 
 use std::ffi::OsStr;
@@ -7,6 +8,7 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+pub(crate) use copy::{Kind, Message, SPARED, parts};
 use foldhash::HashSet;
 pub(crate) use parse::{Layout, field};
 
@@ -79,6 +81,8 @@ pub(crate) struct Sample<B> {
     pub registers: B,
     /// The valid part of the dump, from the stack pointer up.
     pub stack: B,
+    /// What our BPF program added, as [`parts`].
+    pub copy: B,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -100,6 +104,7 @@ impl<B> Sample<B> {
             user_chain: convert(self.user_chain),
             registers: convert(self.registers),
             stack: convert(self.stack),
+            copy: convert(self.copy),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Reads the records of `perf_event_open(2)` without trusting them, and without copying a sample.
 
-use super::{Change, Facts, Identity, Record, Region, Sample, Stamp, Switch, Task, words};
+use super::{Change, Facts, Identity, Message, Record, Region, Sample, Stamp, Switch, Task, words};
 
 /// The bits of `sample_type`.
 pub(crate) mod field {
@@ -72,6 +72,14 @@ impl Layout {
         let mut header = Cursor(record);
         let (kind, misc, _size) = (header.u32()?, header.u16()?, header.u16()?);
         self.parse_body(kind, misc, header.0)
+    }
+
+    /// Our BPF program writes samples that have the same stamp as the real ones in their ring, and then raw bytes.
+    pub(crate) fn message<'a>(&self, record: &'a [u8]) -> Option<Message<'a>> {
+        let stamp = self.word_count(field::TID | field::TIME | field::ID | field::CPU);
+        let mut record = Cursor(record);
+        let (kind, _) = record.pair()?;
+        Message::in_body(record.skip_words(stamp).filter(|_| kind == kind::SAMPLE)?.0)
     }
 
     pub(crate) fn parse_body<'a>(&self, kind: u32, misc: u16, body: &'a [u8]) -> Option<Parsed<'a>> {
@@ -146,7 +154,10 @@ impl Layout {
         let valid = body.when(size > 0, Cursor::u64)?.unwrap_or(0);
         facts.dump_is_full = valid == size;
         let stack = Cursor(dump).take(valid)?;
-        Some((Stamp { time, task, cpu }, Record::Sample(Sample { facts, kernel_chain, user_chain, registers, stack })))
+        Some((
+            Stamp { time, task, cpu },
+            Record::Sample(Sample { facts, kernel_chain, user_chain, registers, stack, copy: &[] }),
+        ))
     }
 
     fn skip_counts(&self, body: &mut Cursor<'_>) -> Option<()> {

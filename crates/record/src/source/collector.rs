@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 
 use super::batch::Batch;
 use crate::process::Mapping;
-use crate::records::{Record, Stamp};
+use crate::records::{Record, SPARED, Stamp};
 
 /// Reusing batches saves the page faults of fresh ones.
 const SPARE_BATCHES: usize = 2;
@@ -63,8 +63,14 @@ impl Collector {
     }
 
     /// When the pipeline falls behind, what is cheapest to lose goes first.
-    pub(crate) fn add(&mut self, stamp: Stamp, record: Record<&[u8], Mapping>, is_for_next_batch: bool) {
+    pub(crate) fn add(&mut self, stamp: Stamp, mut record: Record<&[u8], Mapping>, is_for_next_batch: bool) {
         let used = self.queued.load(Ordering::Relaxed) + self.current.size();
+        if let Record::Sample(sample) = &mut record {
+            let room = if sample.facts.at_switch { self.budget / 2 } else { self.budget };
+            if !sample.copy.is_empty() && used + sample.copy.len() > room / 8 * 7 {
+                sample.copy = &SPARED;
+            }
+        }
         match &record {
             Record::Sample(sample) if sample.facts.at_switch && used > self.budget / 2 => self.dropped_samples += 1,
             Record::Sample(_) if used > self.budget => self.dropped_samples += 1,
@@ -99,7 +105,14 @@ mod tests {
     fn a_stalled_pipeline_costs_bounded_memory_and_every_sample_is_kept_or_counted() {
         let (mut collector, queue) = Collector::new(100_000);
         let (stack, none) = ([0; 1000].as_slice(), [].as_slice());
-        let sample = Sample { facts: Facts::default(), kernel_chain: none, user_chain: none, registers: none, stack };
+        let sample = Sample {
+            facts: Facts::default(),
+            kernel_chain: none,
+            user_chain: none,
+            registers: none,
+            stack,
+            copy: none,
+        };
         for time in 0..1000 {
             collector.add(Stamp { time, ..Stamp::default() }, Record::Sample(sample), time % 10 == 9);
             if time % 10 == 9 {

@@ -1,6 +1,7 @@
 //! Where records come from, and the collector that orders them and counts what is lost.
 
 mod batch;
+pub(crate) mod bpf;
 mod collector;
 pub(crate) mod perf;
 pub(crate) mod perf_data;

@@ -9,7 +9,8 @@ use prof_symbols::Section;
 
 use super::arch;
 use super::cfi::Cfi;
-use super::frame::{CodeAddress, Dump, Registers, Stuck};
+use super::dump::Dump;
+use super::frame::{CodeAddress, Registers, Stuck};
 
 /// framehop keeps addresses in 32 bits.
 pub(super) const ADDRESS_LIMIT: u64 = u32::MAX as u64;

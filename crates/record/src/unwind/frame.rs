@@ -77,21 +77,6 @@ impl Registers {
     }
 }
 
-/// The copy of a thread's stack.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Dump<'a> {
-    pub start: u64,
-    pub bytes: &'a [u8],
-}
-
-impl Dump<'_> {
-    pub(super) fn word(&self, address: u64) -> Result<u64, Stuck> {
-        let offset = usize::try_from(address.wrapping_sub(self.start)).ok();
-        let bytes = offset.and_then(|offset| self.bytes.get(offset..)?.first_chunk());
-        bytes.map(|&bytes| u64::from_ne_bytes(bytes)).ok_or(Stuck::OutsideDump)
-    }
-}
-
 /// Why a frame's caller cannot be found in the dump.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stuck {

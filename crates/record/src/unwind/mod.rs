@@ -1,15 +1,17 @@
 //! Walks a user-space stack: first through its dump, by CFI, then along the kernel's frame-pointer chain.
 //!
-//! Both of prof's walks are this one. They differ in the size of the dump. Nothing here does I/O of its own: bytes
-//! and a function that locates addresses go in.
+//! All of prof's walks are this one. They differ in how much of the stack is copied. Those bytes and a function that
+//! locates addresses go in; a file's unwind tables are read when a walk first enters it.
 
 mod arch;
 mod cfi;
 mod chain;
 mod decode;
+mod dump;
 mod entry;
 mod fast;
 mod frame;
+mod hints;
 mod roots;
 mod row;
 mod rules;
@@ -20,9 +22,12 @@ use prof_model::{FrameId, Marker, Walk};
 
 pub(crate) use arch::REGISTER_MASK;
 use chain::Ending;
+use dump::Dump;
+pub(crate) use dump::Pieces;
 use entry::Entry;
+use frame::Stuck;
 pub(crate) use frame::{CodeAddress, Registers};
-use frame::{Dump, Stuck};
+pub(crate) use hints::{HintWords, Hints};
 pub(crate) use roots::Roots;
 use rules::Step;
 pub(crate) use rules::{Rule, Rules};
@@ -108,6 +113,7 @@ pub(crate) struct Reached {
 pub(crate) struct UserState<'a> {
     pub registers: Option<Registers>,
     pub stack: &'a [u8],
+    pub pieces: Option<&'a Pieces<'a>>,
     pub dump_is_full: bool,
     pub chain: &'a [u8],
     /// The kernel stopped the chain at its depth limit.
@@ -133,7 +139,7 @@ impl UserState<'_> {
     }
 
     fn dump(&self) -> Dump<'_> {
-        Dump { start: self.stack_pointer().unwrap_or(0), bytes: self.stack }
+        Dump { start: self.stack_pointer().unwrap_or(0), bytes: self.stack, pieces: self.pieces }
     }
 }
 
@@ -167,15 +173,18 @@ fn why_it_ended(state: &UserState<'_>, stop: &Stop<'_>, ending: Ending) -> Walk 
     let spoiled_here = stop.spoiler.is_some_and(|spoiler| spoiler.shares_file_with(&stop.place));
     match ending {
         Ending::Whole => Walk::Whole,
-        Ending::Full => Walk::CutByMaxStack,
+        _ if stop.why == Stuck::OutsideDump && state.pieces.is_some_and(|pieces| pieces.is_spared) => Walk::NotCopied,
+        Ending::Full if state.pieces.is_none() => Walk::CutByMaxStack,
         // The address space was being replaced or torn down.
-        _ if state.in_kernel && state.registers.is_some() && state.stack.is_empty() => Walk::NoUserState,
+        _ if state.in_kernel && state.registers.is_some() && state.dump().size() == 0 => Walk::NoUserState,
         _ if unreadable => Walk::NoUnwindInfo,
         Ending::Unusable if state.relies_on_chain && stop.place.rule.frame_record.is_some() && !spoiled_here => {
             Walk::FramePointerOverwritten
         }
         _ if state.relies_on_chain => Walk::NoFramePointer,
         _ if stop.why == Stuck::NoRule => Walk::NoUnwindInfo,
+        _ if state.pieces.is_some_and(|pieces| pieces.is_cut_at_limit) => Walk::CutByDump,
+        _ if state.pieces.is_some() => Walk::CutByAbsentPage,
         _ if state.dump_is_full && on_dumped_stack => Walk::CutByDump,
         _ if starts_in_dump => Walk::CutByAbsentPage,
         _ => Walk::NoFramePointer,

@@ -3,7 +3,8 @@
 use gimli::{EndianSlice, EvaluationResult, Expression, Location, NativeEndian, Value};
 
 use super::arch;
-use super::frame::{CodeAddress, Dump, Registers, Stuck};
+use super::dump::Dump;
+use super::frame::{CodeAddress, Registers, Stuck};
 
 /// Real expressions have a dozen operations. A hostile one can loop.
 const MOST_OPERATIONS: u32 = 200;

@@ -9,9 +9,10 @@ use foldhash::HashMap;
 use prof_symbols::{Binary, ElfAddress};
 
 use super::cfi::Cfi;
+use super::dump::Dump;
 use super::entry::{Entries, Entry};
 use super::fast::{self, FastStepper};
-use super::frame::{CodeAddress, Dump, Registers, Stuck};
+use super::frame::{CodeAddress, Registers, Stuck};
 use super::row::{Cfa, Recover, Row};
 use super::{arch, decode, undescribed};
 

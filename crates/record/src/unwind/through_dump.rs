@@ -1,7 +1,8 @@
 //! The first part of a walk: from frame to frame, as far as the copy of the stack reaches.
 
+use super::dump::Dump;
 use super::entry::Entry;
-use super::frame::{CodeAddress, Dump, Registers, Stuck};
+use super::frame::{CodeAddress, Registers, Stuck};
 use super::rules::Step;
 use super::{Place, Reached, UserState, Walked, arch};
 
@@ -52,7 +53,7 @@ fn walk_tracking<'a>(
     };
     let dump = state.dump();
     // Each call takes stack. More frames than the dump has words means that the rules go round in a circle.
-    let most_frames = dump.bytes.len() / 8 + 2;
+    let most_frames = dump.size() / 8 + 2;
     let (mut in_trampoline, mut callee, mut spoiler) = (false, None::<Place<'_>>, None);
     loop {
         // Stopping where the chain would keeps shallow stacks and deep ones on one root.
@@ -85,7 +86,7 @@ fn walk_tracking<'a>(
         }
         let rises = match (place.address, stack_pointer, registers.get(arch::SP)) {
             (_, before, after) if place.rule.is_signal_frame => before != after,
-            (CodeAddress::Return(_), Some(before), Some(after)) => after > before,
+            (CodeAddress::Return(_), Some(before), Some(after)) => after > before || dump.leads_home(before, after),
             (CodeAddress::Instruction(_), Some(before), Some(after)) => after >= before,
             _ => true,
         };
@@ -128,7 +129,8 @@ fn step(tracking: Tracking, at: &Place<'_>, registers: &mut Registers, dump: &Du
 #[inline(always)]
 fn by_frame_record(distance: Option<u32>, registers: &mut Registers, dump: &Dump<'_>) -> Result<CodeAddress, Stuck> {
     let record = registers.get(arch::FP).ok_or(Stuck::NoRule)?;
-    if record < registers.get(arch::SP).unwrap_or(dump.start) {
+    let below = registers.get(arch::SP).unwrap_or(dump.start);
+    if record < below && !dump.leads_home(below, record) {
         return Err(Stuck::NoRule);
     }
     let (frame_pointer, return_address) = (dump.word(record)?, dump.word(record.wrapping_add(8))?);

@@ -101,10 +101,20 @@ fn walk_fault(profile: &Profile, walk: Walk, culprits: &Culprits<'_>) -> (String
         (Walk::CutByDump, Some(CallGraph::Dwarf { dump_size })) if dump_size < CallGraph::LARGEST_DUMP => {
             (format!("are deeper than the {dump_size}-byte dump, and end in {names}"), COPY_MORE)
         }
+        (Walk::CutByDump, Some(CallGraph::Full { size })) => {
+            (format!("are deeper than the {} KiB that are copied, and end in {names}", size >> 10), COPY_MORE)
+        }
+        (Walk::NotCopied, _) => (
+            "were not copied, to spare the target: they are too large or too many".to_owned(),
+            Some("Sample less often."),
+        ),
+        (Walk::CutByAbsentPage, Some(CallGraph::Full { .. })) => {
+            (format!("end in {names}, at a part of the stack that was swapped out or could not be found"), None)
+        }
         (Walk::CutByDump, _) => (format!("are deeper than the largest dump, and end in {names}"), COPY_MORE),
         (Walk::CutByAbsentPage, _) => (
             format!("end in {names}, at a page of the stack that was not in memory, as in a large untouched array"),
-            Some("Build with frame pointers."),
+            Some("Copy whole stacks, or build with frame pointers."),
         ),
         (Walk::CutByMaxStack, _) => (
             format!("are cut at the kernel's limit of {} frames, in {names}", run.max_stack.unwrap_or(127)),

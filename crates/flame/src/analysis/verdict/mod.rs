@@ -100,6 +100,7 @@ impl Verdict {
                 Walk::ThirtyTwoBit,
                 Walk::Lost,
                 Walk::CutByAbsentPage,
+                Walk::NotCopied,
             ]),
             unnamed_frames: percent(tally.unnamed.values().sum(), tally.frames),
             unnamed_leaves: percent(tally.unnamed_leaves.values().sum(), tally.leaves),

@@ -127,6 +127,8 @@ impl Drain {
         // A ring that is still full has not written its record of loss.
         let (mut lost, mut cpu_time) = (0, 0);
         for channel in self.events.channels.iter().filter(|channel| channel.role != Role::Changes) {
+            let outlets = channel.rings.values().filter_map(|ring| ring.outlet.as_ref()?.stat().ok());
+            lost += outlets.filter_map(|counts| counts.lost_records).sum::<u64>();
             for counts in channel.counters.iter().filter_map(|counter| counter.stat().ok()) {
                 lost += counts.lost_records.unwrap_or(0);
                 cpu_time += if channel.role == Role::Ticks { counts.count } else { 0 };
@@ -170,15 +172,20 @@ impl Drain {
 
     /// Reads each ring up to its first record after `until`, so that a busy one cannot keep us from the others.
     fn read(&mut self, role: Role, until: u64, ends_batch: bool) {
-        let Some(channel) = self.events.channels.iter().find(|channel| channel.role == role) else { return };
+        let Some(channel) = self.events.channels.iter_mut().find(|channel| channel.role == role) else { return };
         let has_changes = role == Role::Changes || !self.events.plan.changes_apart;
-        for ring in channel.rings.values() {
+        for ring in channel.rings.values_mut() {
             let Some(mut records) = ring.sampler.iter().map(|records| records.into_cow()) else { continue };
             while let Some(raw) = records.lending_next() {
+                if let Some(message) = ring.outlet.as_ref().and_then(|_| channel.layout.message(raw.as_raw())) {
+                    ring.arrivals.add(&message);
+                    continue;
+                }
+                let copy = ring.arrivals.take();
                 let Some((stamp, mut record)) = channel.layout.parse(raw.as_raw()) else { continue };
                 match &mut record {
                     Record::Sample(sample) => {
-                        sample.facts.at_switch = role == Role::SwitchStacks;
+                        (sample.facts.at_switch, sample.copy) = (role == Role::SwitchStacks, copy);
                         self.coverage.ticks += u64::from(role == Role::Ticks);
                     }
                     Record::Change(change) => self.coverage.exits += u64::from(matches!(**change, Change::Exit(_))),

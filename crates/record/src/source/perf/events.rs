@@ -2,10 +2,12 @@
 
 use std::io;
 use std::os::fd::AsRawFd;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use perf_event_open::config::{Cgroup, Cpu, Proc, Target};
 use perf_event_open::count::Counter;
+use perf_event_open::event::sw::Software;
 use perf_event_open::sample::Sampler;
 
 use super::plan::{Plan, Role};
@@ -13,6 +15,7 @@ use super::refusal;
 use super::scope::{Scope, Tasks, threads_of};
 use crate::event::Counted;
 use crate::records::{Layout, Watched};
+use crate::source::bpf::{Arrivals, StackCopier};
 use crate::{Error, Options, Rate, machine};
 
 /// For mapped files, debug files and the output.
@@ -40,6 +43,9 @@ pub(super) struct Ring {
     pub sampler: Sampler,
     /// The counter that it was mapped from.
     owner: usize,
+    /// The event through which the BPF program writes here, and what it has written for the next sample.
+    pub outlet: Option<Counter>,
+    pub arrivals: Arrivals,
 }
 
 enum Failure {
@@ -51,7 +57,7 @@ impl Events {
     pub(crate) fn open(options: &Options) -> Result<Self, Error> {
         let mut notices = Vec::new();
         let scope = Scope::of(options, &mut notices)?;
-        let mut plan = Plan::new(options, &scope, allowed_rate(options, &mut notices));
+        let mut plan = Plan::new(options, &scope, allowed_rate(options, &mut notices))?;
         let limit = machine::raise_descriptor_limit();
         let (threads, cpus) = match &scope.tasks {
             Tasks::Listed { owners, .. } => (threads_of(owners).len(), scope.online_cpus.len()),
@@ -109,6 +115,10 @@ impl Events {
     /// The size of the rings, if the limit on locked memory made them smaller.
     pub(crate) fn shrunken_rings(&self) -> Option<u64> {
         (self.plan.shrunk > 0).then(|| self.plan.ring_size(Role::Ticks))
+    }
+
+    pub(crate) fn copier(&self) -> Option<Arc<StackCopier>> {
+        self.plan.copier(Role::Ticks).map(|(copier, _)| copier.clone())
     }
 
     pub(crate) fn watched(&self) -> Watched {
@@ -178,15 +188,27 @@ impl Channel {
             Err(error) if error.raw_os_error() == Some(libc::ESRCH) => return Ok(()),
             opened => opened.map_err(Failure::Open)?,
         };
+        if let Some((copier, trigger)) = plan.copier(self.role) {
+            copier.attach(trigger, &counter).map_err(Failure::Open)?;
+        }
         if let Some(ring) = self.rings.get(&cpu) {
             share_ring(&counter, &self.counters[ring.owner]).map_err(Failure::Map)?;
         } else {
             let pages = plan.ring_size(self.role) / rustix::param::page_size() as u64;
             let sampler = counter.sampler(pages.ilog2() as u8).map_err(Failure::Map)?;
-            self.rings.insert(cpu, Ring { sampler, owner: self.counters.len() });
+            let outlet = self.outlet(plan, &counter, cpu).map_err(Failure::Open)?;
+            self.rings.insert(cpu, Ring { sampler, owner: self.counters.len(), outlet, arrivals: Arrivals::default() });
         }
         self.counters.push(counter);
         Ok(())
+    }
+
+    fn outlet(&self, plan: &Plan, ring_owner: &Counter, cpu: u32) -> io::Result<Option<Counter>> {
+        let Some((copier, trigger)) = plan.copier(self.role) else { return Ok(None) };
+        let outlet = Counter::new(Software::BpfOutput, (Cpu(cpu), Proc::ALL), plan.outlet_attributes(self.role))?;
+        share_ring(&outlet, ring_owner)?;
+        copier.connect(trigger, cpu, &outlet)?;
+        Ok(Some(outlet))
     }
 }
 

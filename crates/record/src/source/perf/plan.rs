@@ -1,5 +1,7 @@
 //! The attributes of our events, and what to give up when the kernel will not have them.
 
+use std::sync::Arc;
+
 use perf_event_open::config::{
     CallChain, Clock, Inherit, OnExecve, Opts, RegsMask, SampleOn, SampleSkid, Size, UseBuildId, WakeUpOn,
 };
@@ -9,13 +11,16 @@ use prof_model::CallGraph;
 use super::scope::{Scope, Tasks};
 use crate::event::Counted;
 use crate::records::{Layout, field};
+use crate::source::bpf::{StackCopier, Trigger};
 use crate::unwind::REGISTER_MASK;
-use crate::{Event, LARGEST_DUMP, Options, Rate, SECOND};
+use crate::{Error, Event, LARGEST_DUMP, Options, Rate, SECOND};
 
 /// Enough of the stack for CFI to get past the functions of libc, which keep no frame pointer.
 const FRAME_POINTER_DUMP: u32 = 1024;
 /// A sample's header, registers and a chain of ordinary depth.
 const SAMPLE_OVERHEAD: u64 = 600;
+/// What a copy of a whole stack is taken to need. Most need a tenth of it, and a compiler's several times as much.
+const USUAL_COPY: u64 = 64 << 10;
 /// For the rings of one role on all CPUs together.
 const RING_BUDGET: u64 = 256 << 20;
 const LARGEST_RING: u64 = 16 << 20;
@@ -40,6 +45,8 @@ pub(super) struct Plan {
     pub changes_apart: bool,
     /// How often the rings have been halved.
     pub shrunk: u32,
+    /// Present if whole stacks are copied, with the most that it copies.
+    copier: Option<(Arc<StackCopier>, u32)>,
     dump_size: u32,
     cpus: u64,
     starts_at_exec: bool,
@@ -49,14 +56,23 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(options: &Options, scope: &Scope, rate: Rate) -> Self {
-        Self {
+    pub(super) fn new(options: &Options, scope: &Scope, rate: Rate) -> Result<Self, Error> {
+        let triggers: &[Trigger] = if options.wall { &[Trigger::Tick, Trigger::Switch] } else { &[Trigger::Tick] };
+        let copier = match options.call_graph {
+            CallGraph::Full { size } => {
+                let size = size.clamp(CallGraph::SMALLEST_COPY, CallGraph::LARGEST_COPY);
+                Some((Arc::new(StackCopier::load(size, triggers).map_err(Error::NoBpf)?), size))
+            }
+            _ => None,
+        };
+        Ok(Self {
             event: options.event.clone(),
             rate,
             wall: options.wall,
             in_kernel: options.event.in_kernel,
             changes_apart: true,
             shrunk: 0,
+            copier,
             dump_size: match options.call_graph {
                 CallGraph::Dwarf { dump_size } => dump_size.clamp(8, LARGEST_DUMP).next_multiple_of(8),
                 _ => FRAME_POINTER_DUMP,
@@ -65,7 +81,12 @@ impl Plan {
             starts_at_exec: matches!(scope.tasks, Tasks::Children),
             attaches: matches!(scope.tasks, Tasks::Listed { .. }),
             features_given_up: 0,
-        }
+        })
+    }
+
+    pub(super) fn copier(&self, role: Role) -> Option<(&Arc<StackCopier>, Trigger)> {
+        let (copier, _) = self.copier.as_ref().filter(|_| role != Role::Changes)?;
+        Some((copier, if role == Role::Ticks { Trigger::Tick } else { Trigger::Switch }))
     }
 
     pub(super) fn roles(&self) -> Vec<Role> {
@@ -92,7 +113,9 @@ impl Plan {
 
     /// A power of two that holds about half a second of records.
     pub(super) fn ring_size(&self, role: Role) -> u64 {
-        let sample = u64::from(self.dump_size) + SAMPLE_OVERHEAD;
+        let copy = self.copier.as_ref().map_or(0, |&(_, size)| u64::from(size));
+        let largest = u64::from(self.dump_size) + SAMPLE_OVERHEAD + copy + copy / 8;
+        let sample = u64::from(self.dump_size) + SAMPLE_OVERHEAD + copy.min(USUAL_COPY);
         let ticks_a_second = match self.rate {
             Rate::Frequency(frequency) if self.event.is_clock() => frequency,
             Rate::Period(period) if self.event.is_clock() => SECOND / period.max(1),
@@ -102,9 +125,9 @@ impl Plan {
         };
         let (wanted, least) = match role {
             Role::Changes => (256 << 10, SMALLEST_RING),
-            Role::SwitchStacks => (LARGEST_RING, sample),
-            Role::Ticks if self.wall => ((sample.saturating_mul(ticks_a_second) / 2).max(4 << 20), sample),
-            Role::Ticks => ((sample.saturating_mul(ticks_a_second) / 2).max(128 << 10), sample),
+            Role::SwitchStacks => (LARGEST_RING, largest),
+            Role::Ticks if self.wall => ((sample.saturating_mul(ticks_a_second) / 2).max(4 << 20), largest),
+            Role::Ticks => ((sample.saturating_mul(ticks_a_second) / 2).max(128 << 10), largest),
         };
         let share = 1 << (RING_BUDGET / self.cpus.max(1)).max(1).ilog2();
         let size = wanted.min(LARGEST_RING).next_power_of_two().min(share).checked_shr(self.shrunk).unwrap_or(0);
@@ -134,6 +157,16 @@ impl Plan {
     /// Asked to report a fixed period, a software event would take a sample every time.
     fn asks_for_period(&self, role: Role) -> bool {
         role == Role::Ticks && matches!(self.rate, Rate::Frequency(_))
+    }
+
+    /// Of the event through which copies enter a ring. It may be the one to report a loss, so it stamps as the others do.
+    pub(super) fn outlet_attributes(&self, role: Role) -> Opts {
+        let Opts { record_id_all, record_id_format, timer, stat_format, .. } = self.attributes(role, false);
+        let (enable, sample_on) = (true, SampleOn::Count(1));
+        let mut opts =
+            Opts { record_id_all, record_id_format, timer, stat_format, enable, sample_on, ..Opts::default() };
+        opts.sample_format.raw = true;
+        opts
     }
 
     /// Must agree with [`Self::layout`].

@@ -1,9 +1,8 @@
 //! Tells apart the reasons for which `perf_event_open` fails with the same few errnos.
 
-use std::os::unix::fs::MetadataExt;
 use std::{fs, io};
 
-use rustix::thread::{CapabilitySet, capabilities};
+use rustix::thread::CapabilitySet;
 
 use super::scope::{Scope, Tasks};
 use crate::event::Counted;
@@ -86,12 +85,12 @@ fn denial(options: &Options, scope: &Scope) -> Refusal {
     };
     let foreign = if let Tasks::Listed { owners, .. } = &scope.tasks { owners.iter().find(is_foreign) } else { None };
     match foreign {
-        _ if holds(CapabilitySet::SYS_ADMIN) => Refusal::SecurityPolicy,
+        _ if machine::holds(CapabilitySet::SYS_ADMIN) => Refusal::SecurityPolicy,
         // The levels that Debian and Ubuntu add yield only to CAP_SYS_ADMIN.
-        _ if holds(CapabilitySet::PERFMON) && level > 2 => {
+        _ if machine::holds(CapabilitySet::PERFMON) && level > 2 => {
             Refusal::Paranoid { level, needed: 2, wish: "sampling without CAP_SYS_ADMIN" }
         }
-        _ if holds(CapabilitySet::PERFMON) => Refusal::SecurityPolicy,
+        _ if machine::holds(CapabilitySet::PERFMON) => Refusal::SecurityPolicy,
         _ if rustix::process::geteuid().is_root() => Refusal::MissingCapability { level },
         Some(&pid) => Refusal::ForeignProcess { pid },
         None if level > needed && !withholds_stacks() => Refusal::Paranoid { level, needed, wish },
@@ -109,13 +108,6 @@ fn withholds_stacks() -> bool {
     let event = perf_event_open::event::sw::Software::CpuClock;
     machine::paranoid_level().is_some_and(|level| level <= 2)
         && perf_event_open::count::Counter::new(event, (Proc::CURRENT, Cpu::ALL), opts).is_err()
-}
-
-fn holds(wanted: CapabilitySet) -> bool {
-    // Capabilities count only in the first user namespace, whose inode number is fixed.
-    const FIRST_USER_NAMESPACE: u64 = 0xefff_fffd;
-    capabilities(None).is_ok_and(|sets| sets.effective.intersects(wanted))
-        && fs::metadata("/proc/self/ns/user").ok().is_none_or(|namespace| namespace.ino() == FIRST_USER_NAMESPACE)
 }
 
 /// The kernel checks flags before permissions, so only a filter answers nonsense with anything but EINVAL.

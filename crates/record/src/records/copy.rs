@@ -1,0 +1,54 @@
+//! What our BPF program copies from a thread for one sample. `source/bpf/programs/copy.h` writes this format.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// Bytes of the stack that the thread is on.
+    Stack,
+    /// Bytes of the thread's own stack, while it is on another.
+    HomeStack,
+    /// The stack goes on past the most that may be copied.
+    CutAtLimit,
+    /// Parts may have been left out because of hints.
+    Hinted,
+    /// There is no copy, to spare the CPU or a full queue.
+    Spared,
+}
+
+const KINDS: [Kind; 5] = [Kind::Stack, Kind::HomeStack, Kind::CutAtLimit, Kind::Hinted, Kind::Spared];
+
+/// Stands for a copy that there is no room for.
+pub(crate) const SPARED: [u8; 16] = (Kind::Spared as u128).to_le_bytes();
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Part<'a> {
+    pub kind: Kind,
+    pub address: u64,
+    pub bytes: &'a [u8],
+}
+
+/// A damaged copy gives the parts before the damage.
+pub(crate) fn parts(mut copy: &[u8]) -> impl Iterator<Item = Part<'_>> {
+    std::iter::from_fn(move || {
+        let (&[k0, k1, s0, s1, _, _, _, _], rest) = copy.split_first_chunk()?;
+        let (&address, rest) = rest.split_first_chunk()?;
+        let (kind, size) = (u16::from_ne_bytes([k0, k1]), usize::from(u16::from_ne_bytes([s0, s1])));
+        copy = rest.get(size.next_multiple_of(8)..)?;
+        Some(Part { kind: *KINDS.get(usize::from(kind))?, address: u64::from_ne_bytes(address), bytes: &rest[..size] })
+    })
+}
+
+/// Some parts of a copy, which come through a ring just ahead of their sample.
+pub(crate) struct Message<'a> {
+    pub is_first: bool,
+    pub parts: &'a [u8],
+}
+
+impl<'a> Message<'a> {
+    /// `body` follows a sample record's stamp. A real sample has its period or the length of its chain there.
+    pub(super) fn in_body(body: &'a [u8]) -> Option<Self> {
+        let (&[_, _, _, _, 0xff, 0xff, 0xff, 0xff, f0, f1, s0, s1], rest) = body.split_first_chunk()? else {
+            return None;
+        };
+        Some(Self { is_first: [f0, f1] != [0, 0], parts: rest.get(..usize::from(u16::from_ne_bytes([s0, s1])))? })
+    }
+}

@@ -1,0 +1,99 @@
+// Sends what is copied from a thread through the ring of its sample, just ahead of that sample.
+// `records/copy.rs` reads this format.
+#pragma once
+#include "kernel.h"
+
+enum kind {
+    STACK,
+    HOME_STACK,
+    CUT_AT_LIMIT,
+    HINTED,
+    SPARED,
+};
+
+// `size` bytes follow it, padded to a multiple of 8.
+struct part {
+    u16 kind;
+    u16 size;
+    u32 number;
+    u64 address;
+};
+
+// A value of a per-CPU map holds 32 KiB.
+enum { LARGEST_PART = 8192, FULL_MESSAGE = 22 << 10 };
+
+struct message {
+    // No sample has these bits in this place.
+    u32 all_ones;
+    u16 is_first;
+    u16 size;
+    u8 parts[FULL_MESSAGE + sizeof(struct part) + LARGEST_PART];
+};
+
+// Loops keep their state in maps, where the verifier does not follow each value that it takes.
+struct outbox {
+    u32 is_at_switch;
+    u32 ring_is_full;
+    struct message message;
+};
+
+MAP(outboxes, MAP_PERCPU_ARRAY, u32, struct outbox, 1);
+// The loader gives these an entry for each CPU.
+MAP(tick_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
+MAP(switch_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
+
+struct copy {
+    void *context;
+    struct outbox *outbox;
+};
+
+static inline void *of_this_cpu(void *map) {
+    u32 only = 0;
+    return bpf_map_lookup_elem(map, &only);
+}
+
+static inline void begin_copy(struct outbox *outbox, u32 is_at_switch) {
+    outbox->is_at_switch = is_at_switch;
+    outbox->ring_is_full = 0;
+    outbox->message.all_ones = ~0U;
+    outbox->message.is_first = 1;
+    outbox->message.size = 0;
+}
+
+// Only one message of a sample is ever refused, so the kernel's count of lost records stays one of samples.
+static __attribute__((noinline)) int send(const struct copy *copy) {
+    struct outbox *outbox = copy->outbox;
+    struct message *message = &outbox->message;
+    u64 size = __builtin_offsetof(struct message, parts) + message->size;
+    PIN(size);
+    if (!outbox->ring_is_full && size <= sizeof *message) {
+        void *rings = outbox->is_at_switch ? (void *)&switch_rings : (void *)&tick_rings;
+        outbox->ring_is_full = bpf_perf_event_output(copy->context, rings, CURRENT_CPU, message, size) != 0;
+    }
+    message->is_first = 0;
+    message->size = 0;
+    return 0;
+}
+
+// Adds a part with `size` bytes from `address` in the process. Adds nothing, and gives 0, if they cannot be read.
+static __attribute__((noinline)) int put(const struct copy *copy, u16 kind, u32 number, u64 address, u64 size) {
+    struct message *message = &copy->outbox->message;
+    if (message->size > FULL_MESSAGE) {
+        send(copy);
+    }
+    u64 used = message->size;
+    PIN(used);
+    PIN(size);
+    if (used > FULL_MESSAGE || size > LARGEST_PART) {
+        return 0;
+    }
+    struct part *part = (struct part *)&message->parts[used];
+    if (size > 0 && bpf_probe_read_user(part + 1, size, address) != 0) {
+        return 0;
+    }
+    *part = (struct part){.kind = kind, .size = size, .number = number, .address = address};
+    message->size += sizeof *part + ((size + 7) & ~7ULL);
+    return 1;
+}
+
+static inline void put_mark(const struct copy *copy, u16 kind) { put(copy, kind, 0, 0, 0); }

@@ -1,0 +1,143 @@
+// Copies the live part of the current thread's stack, page by page, leaving out the pages that are not in memory.
+#pragma once
+#include "copy.h"
+
+enum { PAGE = 4096, MOST_SKIPS = 4 };
+// The kernel keeps at least this much free below the main thread's stack.
+enum { MAIN_STACK_ROOM = 128 << 20 };
+// This many absent pages in a row are taken for the end of what a stack has ever used.
+enum { LONGEST_HOLE = 16 };
+
+// The inside of a huge frame. It holds while the return addresses at both ends of the frame are still there.
+struct skip {
+    u64 from, to;
+    u64 slots[2], words[2];
+};
+
+// What the thread's earlier walks did without. A walk that needs it after all is marked. See `unwind/hints.rs`.
+struct hints {
+    // If not zero, no more than this is needed of any stack but the main thread's.
+    u64 reach;
+    struct skip skips[MOST_SKIPS];
+};
+
+MAP(thread_hints, MAP_LRU_HASH, u32, struct hints, 4096);
+
+struct cursor {
+    u64 next, end;
+    u32 kind, absent;
+    struct {
+        u64 from, to;
+    } skips[MOST_SKIPS];
+};
+
+MAP(cursors, MAP_PERCPU_ARRAY, u32, struct cursor, 1);
+
+// Set by the loader.
+const volatile u32 size_limit;
+
+struct stack_copy {
+    const struct copy *copy;
+    struct cursor *cursor;
+};
+
+static long copy_page(u32 round, struct stack_copy *stack) {
+    struct cursor *cursor = stack->cursor;
+    for (int i = 0; i < MOST_SKIPS; i++) {
+        if (cursor->next == cursor->skips[i].from) {
+            cursor->next = cursor->skips[i].to;
+        }
+    }
+    u64 start = cursor->next;
+    if (start >= cursor->end || stack->copy->outbox->ring_is_full) {
+        return BREAK;
+    }
+    cursor->next = min(cursor->end, (start | (PAGE - 1)) + 1);
+    put(stack->copy, cursor->kind, 0, start, cursor->next - start);
+    return CONTINUE;
+}
+
+static inline void copy_range(struct stack_copy *stack, u16 kind, u64 start, u64 end) {
+    stack->cursor->kind = kind;
+    stack->cursor->next = start;
+    stack->cursor->end = end;
+    bpf_loop(size_limit / PAGE + 2, copy_page, stack, 0);
+}
+
+static long descend_page(u32 round, struct stack_copy *stack) {
+    struct cursor *cursor = stack->cursor;
+    u8 byte = 0;
+    cursor->end -= PAGE;
+    if (bpf_probe_read_user(&byte, 1, cursor->end) == 0) {
+        cursor->next = cursor->end;
+        cursor->absent = 0;
+    }
+    return ++cursor->absent > LONGEST_HOLE ? BREAK : CONTINUE;
+}
+
+// A thread that is away on another stack has left its own at an unknown depth, so all that it ever used is taken.
+static inline void copy_home(struct stack_copy *stack, u64 top, u64 room) {
+    struct cursor *cursor = stack->cursor;
+    cursor->next = cursor->end = top & -(u64)PAGE;
+    cursor->absent = 0;
+    bpf_loop(room / PAGE - 1, descend_page, stack, 0);
+    copy_range(stack, HOME_STACK, cursor->next, top);
+}
+
+static long note_end(struct task_struct *task, struct vm_area_struct *mapping, struct stack_copy *stack) {
+    stack->cursor->end = mapping->vm_end;
+    return 0;
+}
+
+// Of a stack that the program made itself, only the mapping is known.
+static inline u64 end_of_mapping(struct stack_copy *stack, struct task_struct *task, u64 address) {
+    stack->cursor->end = ~0ULL;
+    return bpf_find_vma(task, address, note_end, stack, 0) == NO_SUCH_ENTRY ? address : stack->cursor->end;
+}
+
+// Gives the reach.
+static __attribute__((noinline)) u64 take_hints(struct stack_copy *stack, u32 tid, u64 sp) {
+    const struct hints *hints = bpf_map_lookup_elem(&thread_hints, &tid);
+    __builtin_memset(stack->cursor->skips, 0, sizeof stack->cursor->skips);
+    if (!hints) {
+        return 0;
+    }
+    put_mark(stack->copy, HINTED);
+    for (int i = 0; i < MOST_SKIPS; i++) {
+        const struct skip *skip = &hints->skips[i];
+        if (skip->slots[0] >= sp && user_word(skip->slots[0]) == skip->words[0] &&
+            user_word(skip->slots[1]) == skip->words[1]) {
+            stack->cursor->skips[i].from = skip->from;
+            stack->cursor->skips[i].to = skip->to;
+        }
+    }
+    return hints->reach;
+}
+
+static inline void copy_stack(const struct copy *copy, struct task_struct *task, u64 sp) {
+    struct stack_copy stack = {copy, of_this_cpu(&cursors)};
+    if (!stack.cursor) {
+        return;
+    }
+    u64 reach = take_hints(&stack, visible_id(task), sp), end = 0, home = 0;
+    u64 is_main = task->group_leader == task;
+    u64 top = is_main ? task->mm->start_stack + sizeof(u64) : thread_pointer(task);
+    if (sp - task->sas_ss_sp < task->sas_ss_size) {
+        end = task->sas_ss_sp + task->sas_ss_size;
+        home = top;
+        reach = 0;
+    } else if (top - sp <= (is_main ? MAIN_STACK_ROOM : size_limit)) {
+        end = top;
+        reach = is_main ? 0 : reach;
+    } else {
+        end = reach ? ~0ULL : end_of_mapping(&stack, task, sp);
+        home = reach || end == sp ? 0 : top;
+    }
+    u64 size = min(end - sp, reach ? min(reach, size_limit) : size_limit);
+    copy_range(&stack, STACK, sp, sp + size);
+    if (size == size_limit) {
+        put_mark(copy, CUT_AT_LIMIT);
+    } else if (home && size + PAGE <= size_limit) {
+        copy_home(&stack, home, size_limit - size);
+    }
+}
