@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
+use crate::label::LabelSet;
 use crate::{Clock, Process, ProcessId, Profile, Thread, ThreadId};
 
 /// Nanoseconds by which runs may lie apart and still be adjacent, and by which a late sample may precede its run.
@@ -52,15 +53,17 @@ pub(crate) fn join_rotated(profile: &mut Profile) {
     for &first in &earliest {
         processes[first].get_or_insert_with(|| profile.add_process(old_processes[first]));
     }
-    let mut known: HashMap<Thread, ThreadId> = HashMap::default();
-    let add_thread = |row: &Thread| {
+    let old_labels = std::mem::take(&mut profile.thread_labels);
+    let mut known: HashMap<(Thread, LabelSet), ThreadId> = HashMap::default();
+    let add_thread = |(row, &labels): (&Thread, &LabelSet)| {
         let first = earliest[row.process.index()];
         let row = Thread { process: processes[first]?, ..*row };
-        let mut add = || profile.add_thread(row);
-        Some(if is_joined[first] { *known.entry(row).or_insert_with(add) } else { add() })
+        let mut add = || profile.push_thread(row, labels);
+        Some(if is_joined[first] { *known.entry((row, labels)).or_insert_with(add) } else { add() })
     };
-    let threads: Vec<Option<ThreadId>> = old_threads.iter().map(add_thread).collect();
-    for sample in &mut profile.samples {
+    let threads: Vec<Option<ThreadId>> = old_threads.iter().zip(&old_labels).map(add_thread).collect();
+    let others = profile.other_tracks.iter_mut().flat_map(|track| &mut track.samples);
+    for sample in profile.samples.iter_mut().chain(others) {
         sample.thread = sample.thread.and_then(|thread| threads[thread.index()]);
     }
 }
@@ -74,7 +77,8 @@ fn earliest_rows(profile: &Profile) -> Vec<usize> {
     let hosts: HashMap<&str, Coverage> = spans.into_iter().map(|(host, spans)| (host, Coverage::of(spans))).collect();
 
     let mut lives: Vec<Option<(u64, u64)>> = vec![None; profile.processes.len()];
-    for (thread, time) in profile.samples.iter().filter_map(|sample| sample.thread.zip(sample.time)) {
+    let samples = profile.tracks().flat_map(|(_, samples)| samples);
+    for (thread, time) in samples.filter_map(|sample| sample.thread.zip(sample.time)) {
         let (first, last) = lives[profile[thread].process.index()].get_or_insert((time, time));
         (*first, *last) = (time.min(*first), time.max(*last));
     }

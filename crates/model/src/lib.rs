@@ -5,16 +5,24 @@
 //! | [`Profile`] | The tables, and the only way to add to them |
 //! | [`Sample`], [`Stack`], [`Frame`], [`Module`], [`Thread`], [`Process`] | Their rows |
 //! | [`Run`] | How and when the samples were taken |
-//! | [`Merger`] | One profile out of many |
+//! | [`Track`], [`Label`] | Further events, and further facts about a thread |
+//! | [`FrameKind`], [`Role`] | What sort of code a frame or a module holds |
+//! | [`Copier`], [`Merger`] | Rows from one profile in another, and one profile out of many |
+//! | [`Allowance`] | How much a small input may unpack to |
 //! | [`mod@file`] | The recording format |
 //! | [`tidy_name`], [`printable`] | How a name from a profiled program is spelled |
 //! | [`event_name`], [`event_matches`] | When two of perf's names mean the same event |
 
 #![forbid(unsafe_code)]
 
+mod allowance;
+mod call;
+mod copier;
 mod event;
 pub mod file;
 mod join;
+mod kind;
+mod label;
 mod merge;
 mod names;
 mod printable;
@@ -22,12 +30,19 @@ mod profile;
 mod rows;
 mod run;
 mod table;
+mod track;
 
+pub use allowance::Allowance;
+pub use call::Call;
+pub use copier::Copier;
 pub use event::{event_matches, event_name};
+pub use kind::{FrameKind, Language, Role};
+pub use label::Label;
 pub use merge::{MergeError, Merger};
 pub use names::tidy_name;
 pub use printable::{hex, printable};
-pub use profile::{Call, Profile};
+pub use profile::Profile;
 pub use rows::{Frame, Marker, Module, ModuleKind, Problem, Process, Sample, Stack, State, Symbol, Thread, Walk};
-pub use run::{CallGraph, Clock, Run, Unit};
+pub use run::{CallGraph, Clock, Measure, Run, Unit, union_of_spans};
 pub use table::{FrameId, ModuleId, ProcessId, StackId, StrId, ThreadId};
+pub use track::Track;

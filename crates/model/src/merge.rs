@@ -1,10 +1,10 @@
 //! One profile out of many.
 
-use foldhash::HashMap;
-
+use crate::copier::{Copier, Known};
 use crate::event::bare;
 use crate::join::join_rotated;
-use crate::{FrameId, Module, ModuleId, Process, Profile, Sample, StackId, StrId, Symbol, Thread, ThreadId};
+use crate::track::event_of;
+use crate::{Allowance, Profile, Track};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -13,80 +13,63 @@ pub enum MergeError {
     DifferentEvents { present: String, added: String },
 }
 
-/// Adds profiles up. Equal modules, frames and stacks are stored once. Processes stay apart, unless they have
-/// one host, id and name in runs that follow each other without a pause.
+/// Adds profiles up, event by event. Equal modules, frames and stacks are stored once. Processes stay apart, unless
+/// they have one host, id and name in runs that follow each other without a pause.
 #[derive(Debug, Default)]
 pub struct Merger {
+    /// Its samples are in `tracks` until the end.
     merged: Profile,
-    modules: HashMap<Module, ModuleId>,
-    frames: HashMap<FrameKey, FrameId>,
+    tracks: Vec<Track>,
+    known: Known,
+    allowance: Option<Allowance>,
 }
 
-/// A module, an address and names.
-type FrameKey = (Option<ModuleId>, Option<u64>, Vec<Symbol>);
-
 impl Merger {
+    /// The event that the first profile has selected stays selected, so every other must have it too.
     pub fn add(&mut self, other: &Profile) -> Result<(), MergeError> {
-        if let (Some(present), Some(added)) = (self.merged.event(), other.event())
-            && bare(present) != bare(added)
+        let places = self.places_of(other);
+        if let (Some(present), Some(added)) = (self.tracks.first().and_then(Track::event), other.event())
+            && !places.contains(&Some(0))
         {
             return Err(MergeError::DifferentEvents { present: present.to_owned(), added: added.to_owned() });
         }
-        let strings: Vec<StrId> = other.strings.iter().map(|text| self.merged.intern(text)).collect();
-        let frames = self.add_frames(other, &strings);
-        let threads = self.add_threads(other, &strings);
-        let mut stacks: Vec<StackId> = Vec::with_capacity(other.stacks.len());
-        for stack in &other.stacks {
-            let parent = stack.parent.map(|parent| stacks[parent.index()]);
-            stacks.push(self.merged.stack(parent, frames[stack.frame.index()]));
+        let mut copier = Copier::new(other);
+        copier.known = std::mem::take(&mut self.known);
+        copier.tables(&mut self.merged);
+        for ((runs, samples), place) in other.tracks().zip(places) {
+            let place = place.unwrap_or_else(|| {
+                self.tracks.push(Track::default());
+                self.tracks.len() - 1
+            });
+            self.tracks[place].runs.extend_from_slice(runs);
+            self.tracks[place].samples.extend(samples.iter().map(|sample| copier.sample(sample, &mut self.merged)));
         }
-        self.merged.samples.extend(other.samples.iter().map(|sample| Sample {
-            thread: sample.thread.map(|thread| threads[thread.index()]),
-            stack: sample.stack.map(|stack| stacks[stack.index()]),
-            ..*sample
-        }));
-        self.merged.runs.extend_from_slice(&other.runs);
+        self.known = copier.known;
+        self.allowance = Some(self.allowance.map_or(other.allowance, |sum| sum.plus(other.allowance)));
         Ok(())
     }
 
-    pub fn finish(mut self) -> Profile {
-        join_rotated(&mut self.merged);
-        self.merged
+    pub fn finish(self) -> Profile {
+        let (mut merged, mut tracks) = (self.merged, self.tracks.into_iter());
+        Track { runs: merged.runs, samples: merged.samples } = tracks.next().unwrap_or_default();
+        (merged.other_tracks, merged.allowance) = (tracks.collect(), self.allowance.unwrap_or_default());
+        join_rotated(&mut merged);
+        merged
     }
 
-    fn add_frames(&mut self, other: &Profile, strings: &[StrId]) -> Vec<FrameId> {
-        let Self { merged, modules: known_modules, frames: known_frames } = self;
-        let string = |id: StrId| strings[id.index()];
-        let add_module = |module: &Module| {
-            let module = Module { path: string(module.path), label: string(module.label), ..module.clone() };
-            *known_modules.entry(module).or_insert_with_key(|module| {
-                merged.modules.push(module.clone());
-                ModuleId::at(merged.modules.len() - 1)
-            })
-        };
-        let modules: Vec<ModuleId> = other.modules.iter().map(add_module).collect();
-        let symbol = |symbol: &Symbol| Symbol { name: string(symbol.name), file: symbol.file.map(string), ..*symbol };
-        (other.frames())
-            .map(|(id, frame)| {
-                let module = frame.module.map(|module| modules[module.index()]);
-                let key = (module, frame.address, other.symbols(id).iter().map(symbol).collect());
-                *known_frames.entry(key).or_insert_with_key(|(module, address, symbols)| {
-                    let frame = merged.add_frame(*module, *address);
-                    merged.name_frame(frame, symbols);
-                    frame
-                })
-            })
-            .collect()
-    }
-
-    fn add_threads(&mut self, other: &Profile, strings: &[StrId]) -> Vec<ThreadId> {
-        let string = |id: StrId| strings[id.index()];
-        let processes: Vec<_> = (other.processes.iter())
-            .map(|row| self.merged.add_process(Process { name: string(row.name), host: row.host.map(string), ..*row }))
-            .collect();
-        (other.threads.iter())
-            .map(|row| Thread { process: processes[row.process.index()], name: string(row.name), ..*row })
-            .map(|row| self.merged.add_thread(row))
-            .collect()
+    /// The track that each of `other`'s adds to. Equal names pair off first, so `cycles:u` does not take `cycles:k`.
+    fn places_of(&self, other: &Profile) -> Vec<Option<usize>> {
+        let events: Vec<Option<&str>> = other.tracks().map(|(runs, _)| event_of(runs)).collect();
+        let mut free: Vec<(usize, Option<&str>)> = self.tracks.iter().map(Track::event).enumerate().collect();
+        let mut places = vec![None; events.len()];
+        for is_exact in [true, false] {
+            let goes_with = |a: Option<&str>, b: Option<&str>| {
+                if is_exact { a == b } else { a.zip(b).is_none_or(|(a, b)| bare(a) == bare(b)) }
+            };
+            for (&event, place) in events.iter().zip(&mut places).filter(|(_, place)| place.is_none()) {
+                *place = free.iter().position(|&(_, present)| goes_with(present, event)).map(|at| free.remove(at).0);
+            }
+        }
+        places
     }
 }

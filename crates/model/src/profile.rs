@@ -6,45 +6,43 @@ use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
+use crate::label::LabelSet;
+use crate::track::event_of;
 use crate::{
-    Clock, Frame, FrameId, Marker, Module, ModuleId, ModuleKind, Problem, Process, ProcessId, Run, Sample, Stack,
-    StackId, StrId, Symbol, Thread, ThreadId, printable,
+    Allowance, Clock, Frame, FrameId, FrameKind, Label, Language, Marker, Measure, Module, ModuleId, ModuleKind,
+    Problem, Process, ProcessId, Role, Run, Sample, Stack, StackId, StrId, Symbol, Thread, ThreadId, Track, printable,
+    union_of_spans,
 };
 
 /// Samples and everything that they refer to. Index it with any of its handles: `profile[thread_id]`.
 ///
-/// Tables only grow, so a handle stays valid. Every string in them is [`printable`].
+/// No row is ever removed or moved, so a handle stays valid. Every string in the tables is [`printable`].
+///
+/// `runs` and `samples` are those of one event, so their weights always add up.
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
     pub runs: Vec<Run>,
     /// In no promised order.
     pub samples: Vec<Sample>,
+    /// The events that are not [selected](Self::select_event).
+    pub other_tracks: Vec<Track>,
+    /// That of the inputs which it was read from.
+    pub allowance: Allowance,
     pub(crate) strings: IndexSet<Box<str>, RandomState>,
     pub(crate) modules: Vec<Module>,
     pub(crate) frames: Vec<Frame>,
     pub(crate) symbols: Vec<Symbol>,
+    /// For each symbol, the kind that its name states.
+    pub(crate) stated_kinds: Vec<Option<FrameKind>>,
     pub(crate) stacks: Vec<Stack>,
     pub(crate) processes: Vec<Process>,
     pub(crate) threads: Vec<Thread>,
+    pub(crate) thread_labels: Vec<LabelSet>,
+    pub(crate) label_sets: IndexSet<Box<[Label]>, RandomState>,
     /// For each stack, the first that extends it. Most have no other, and so are found without hashing.
     first_callees: Vec<Option<StackId>>,
     other_stacks: HashMap<Stack, StackId>,
     markers: HashMap<Marker, FrameId>,
-}
-
-/// A frame as outputs show it: one function, inlined or not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Call<'a> {
-    /// The function; without one, its module's label or `[unknown]`.
-    pub name: &'a str,
-    /// The handle of `name`, which `[unknown]` alone may lack.
-    pub name_id: Option<StrId>,
-    pub module: Option<ModuleId>,
-    pub kind: ModuleKind,
-    pub file: Option<&'a str>,
-    pub line: Option<u32>,
-    pub inlined: bool,
 }
 
 impl Profile {
@@ -63,12 +61,23 @@ impl Profile {
             name => self.intern(&format!("[{name}]")),
         };
         let path = self.intern(path);
-        self.modules.push(Module { path, build_id: build_id.to_vec(), kind, problem: None, label });
+        self.modules.push(Module { path, build_id: build_id.to_vec(), kind, problem: None, role: None, label });
         ModuleId::at(self.modules.len() - 1)
     }
 
     pub fn set_problem(&mut self, module: ModuleId, problem: Option<Problem>) {
         self.modules[module.index()].problem = problem;
+    }
+
+    pub fn set_role(&mut self, module: ModuleId, role: Option<Role>) {
+        self.modules[module.index()].role = role;
+    }
+
+    /// Adds the module for a language's functions.
+    pub fn add_interpreted_module(&mut self, language: Language) -> ModuleId {
+        let module = self.add_module(language.name(), &[], ModuleKind::User);
+        self.set_role(module, Some(Role::Interpreted(language)));
+        module
     }
 
     /// Adds a frame without a name. Callers remember the frames that they added: equal ones are not merged.
@@ -81,6 +90,9 @@ impl Profile {
     pub fn name_frame(&mut self, frame: FrameId, symbols: &[Symbol]) {
         let start = self.symbols.len() as u32;
         self.symbols.extend_from_slice(symbols);
+        let has_module = self[frame].module.is_some();
+        let stated = |symbol: &Symbol| FrameKind::stated_by(&self.strings[symbol.name.index()], has_module);
+        self.stated_kinds.extend(symbols.iter().map(stated));
         self.frames[frame.index()].symbols = start..self.symbols.len() as u32;
     }
 
@@ -125,8 +137,12 @@ impl Profile {
     }
 
     pub fn add_thread(&mut self, thread: Thread) -> ThreadId {
-        self.threads.push(thread);
-        ThreadId::at(self.threads.len() - 1)
+        self.add_thread_with(thread, Vec::new())
+    }
+
+    /// Folded text has none. There, a thread's name may be the first frame of each stack.
+    pub fn has_threads(&self) -> bool {
+        !self.threads.is_empty()
     }
 
     /// A frame's function and those inlined into it, outermost first. Empty if it has no name.
@@ -135,39 +151,23 @@ impl Profile {
         &self.symbols[start as usize..end as usize]
     }
 
-    /// What outputs show for a frame, outermost first: always at least one call.
-    pub fn calls(&self, frame: FrameId) -> impl DoubleEndedIterator<Item = Call<'_>> + ExactSizeIterator {
-        let module = self[frame].module;
-        let kind = module.map_or(ModuleKind::User, |module| self[module].kind);
-        let symbols = self.symbols(frame);
-        (0..symbols.len().max(1)).map(move |depth| {
-            let symbol = symbols.get(depth);
-            let name_id = symbol.map(|symbol| symbol.name).or(module.map(|module| self[module].label));
-            Call {
-                name: name_id.map_or(Self::UNKNOWN, |name| &self[name]),
-                name_id,
-                module,
-                kind,
-                file: symbol.and_then(|symbol| symbol.file).map(|file| &self[file]),
-                line: symbol.and_then(|symbol| symbol.line),
-                inlined: depth > 0,
-            }
-        })
-    }
-
     /// The frames of a stack, from its leaf to its root.
     pub fn frames_from_leaf(&self, stack: Option<StackId>) -> impl Iterator<Item = FrameId> + '_ {
         std::iter::successors(stack, |&stack| self[stack].parent).map(|stack| self[stack].frame)
     }
 
-    /// What was sampled, if any run says. Runs of different events are never merged.
+    /// What was sampled, if any run says. Runs of different events never share a track.
     pub fn event(&self) -> Option<&str> {
-        self.runs.iter().map(|run| run.event.as_str()).find(|event| !event.is_empty())
+        event_of(&self.runs)
+    }
+
+    pub fn measure(&self) -> Option<Measure> {
+        self.runs.iter().find_map(Run::measure)
     }
 
     /// Whether it holds waiting time as well as running time.
     pub fn is_wall_clock(&self) -> bool {
-        self.event() == Some(Run::WALL_CLOCK)
+        self.measure() == Some(Measure::WallTime)
     }
 
     /// Whether its times say what time of day it was: all runs count from the Unix epoch.
@@ -177,8 +177,7 @@ impl Profile {
 
     /// When the first run began and the last one ended.
     pub fn span(&self) -> Option<Range<u64>> {
-        let spans = self.runs.iter().filter_map(|run| run.span.clone());
-        spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end))
+        union_of_spans(self.runs.iter().filter_map(|run| run.span.clone()))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{FrameId, ModuleId, ProcessId, StackId, StrId, ThreadId};
+use crate::{FrameId, ModuleId, ProcessId, Role, StackId, StrId, ThreadId};
 
 /// One observation of a thread, or several equal ones where the input kept only their sum.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -136,6 +136,7 @@ pub struct Module {
     pub build_id: Vec<u8>,
     pub kind: ModuleKind,
     pub problem: Option<Problem>,
+    pub role: Option<Role>,
     /// What a frame without a name shows: `[libfoo.so]`.
     pub label: StrId,
 }
@@ -175,7 +176,7 @@ pub struct Process {
     pub host: Option<StrId>,
 }
 
-/// A thread under one name. Renaming it starts a new row.
+/// A thread under one name and one set of [labels](crate::Profile::labels). A change of either starts a new row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Thread {
     pub process: ProcessId,

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::event::bare;
+
 /// One recording or imported file. A merged profile has several.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Run {
@@ -38,6 +40,40 @@ pub struct Run {
 impl Run {
     /// The event of a run that holds waiting time as well as running time.
     pub const WALL_CLOCK: &str = "wall-clock";
+
+    /// `None` if the run names no event.
+    pub fn measure(&self) -> Option<Measure> {
+        Measure::of(&self.event)
+    }
+}
+
+/// What an event tells about a thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Measure {
+    /// How long it ran.
+    CpuTime,
+    /// How long it ran or waited.
+    WallTime,
+    /// How often something happened in it.
+    Occurrences,
+}
+
+impl Measure {
+    /// By an event's name, as in [`Run::event`].
+    pub fn of(event: &str) -> Option<Self> {
+        match bare(event) {
+            "" => None,
+            "cpu-clock" | "task-clock" => Some(Self::CpuTime),
+            Run::WALL_CLOCK => Some(Self::WallTime),
+            _ => Some(Self::Occurrences),
+        }
+    }
+}
+
+/// From the earliest start to the latest end.
+pub fn union_of_spans(spans: impl IntoIterator<Item = Range<u64>>) -> Option<Range<u64>> {
+    spans.into_iter().reduce(|all, span| all.start.min(span.start)..all.end.max(span.end))
 }
 
 /// What a sample's period counts.

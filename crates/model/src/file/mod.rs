@@ -1,12 +1,14 @@
 //! The recording format: a header, then chunks that each add rows to the tables. See `docs/format.md`.
 
+mod cost;
 mod framing;
 mod handles;
 mod read;
+mod rows;
 mod schema;
 mod write;
 
-pub use read::{Damage, ReadError, Recording, read};
+pub use read::{Damage, ReadError, Recording, read, read_within};
 pub use write::Writer;
 
 /// The first bytes of every recording.

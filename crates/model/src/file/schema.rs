@@ -4,7 +4,7 @@
 
 use prost::Message;
 
-use crate::{CallGraph, Clock, ModuleKind, Problem, State, Unit, Walk, printable};
+use crate::{CallGraph, Clock, Language, ModuleKind, Problem, Role, State, Unit, Walk, printable};
 
 /// A value's code is its position in these lists.
 pub(super) const KINDS: [ModuleKind; 3] = [ModuleKind::User, ModuleKind::Kernel, ModuleKind::Jit];
@@ -33,6 +33,9 @@ pub(super) const PROBLEMS: [Option<Problem>; 8] = [
     Some(Problem::NoJitMap),
     Some(Problem::KernelHidden),
 ];
+
+pub(super) const ROLES: [Option<Role>; 3] =
+    [None, Some(Role::Interpreted(Language::Python)), Some(Role::Interpreter(Language::Python))];
 
 pub(super) fn encode<T: PartialEq>(values: &[T], value: T) -> u32 {
     values.iter().position(|known| *known == value).unwrap_or(0) as u32
@@ -83,28 +86,33 @@ pub(super) struct Chunk {
     /// Set in the chunk that closes the recording.
     #[prost(bool, tag = "12")]
     pub last: bool,
-}
-
-/// A chunk read only to count its runs. An empty run takes two bytes in the file, and a hundred times that in memory.
-#[derive(Clone, PartialEq, Message)]
-pub(super) struct RunCount {
-    #[prost(message, repeated, tag = "2")]
-    pub runs: Vec<()>,
+    /// The runs of the events after the first. If there are any, they replace all earlier ones.
+    #[prost(message, repeated, tag = "13")]
+    pub other_runs: Vec<Run>,
+    #[prost(message, repeated, tag = "14")]
+    pub other_samples: Vec<Samples>,
+    #[prost(message, repeated, tag = "15")]
+    pub roles: Vec<ModuleRole>,
 }
 
 impl Chunk {
     /// Whether the columns of each table have as many rows as each other.
     pub(super) fn has_even_columns(&self) -> bool {
-        let Self { frames, names, stacks, samples, .. } = self;
-        let Samples { time_delta, thread, cpu, stack_delta, count, period_delta, walk, state } = samples;
+        let Self { frames, names, stacks, samples, other_samples, .. } = self;
         let symbols: u64 = names.depth.iter().map(|&depth| u64::from(depth)).sum();
-        let sample_columns = [thread.len(), cpu.len(), stack_delta.len(), period_delta.len(), walk.len(), state.len()];
         frames.module.len() == frames.address_delta.len()
             && names.frame_delta.len() == names.depth.len()
             && [names.name.len(), names.file.len(), names.line.len()].map(|rows| rows as u64) == [symbols; 3]
             && stacks.parent_distance.len() == stacks.frame_delta.len()
-            && sample_columns == [time_delta.len(); 6]
-            && [0, time_delta.len()].contains(&count.len())
+            && other_samples.iter().chain([samples]).all(Samples::has_even_columns)
+    }
+}
+
+impl Samples {
+    fn has_even_columns(&self) -> bool {
+        let Self { time_delta, thread, cpu, stack_delta, count, period_delta, walk, state, .. } = self;
+        let columns = [thread.len(), cpu.len(), stack_delta.len(), period_delta.len(), walk.len(), state.len()];
+        columns == [time_delta.len(); 6] && [0, time_delta.len()].contains(&count.len())
     }
 }
 
@@ -142,6 +150,14 @@ pub(super) struct ModuleProblem {
     pub module: u32,
     #[prost(uint32, tag = "2")]
     pub problem: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Message)]
+pub(super) struct ModuleRole {
+    #[prost(uint32, tag = "1")]
+    pub module: u32,
+    #[prost(uint32, tag = "2")]
+    pub role: u32,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -186,7 +202,7 @@ pub(super) struct Process {
     pub host: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Message)]
+#[derive(Clone, PartialEq, Message)]
 pub(super) struct Thread {
     #[prost(uint32, tag = "1")]
     pub process: u32,
@@ -194,6 +210,9 @@ pub(super) struct Thread {
     pub tid: Option<u32>,
     #[prost(uint32, tag = "3")]
     pub name: u32,
+    /// Keys and values in turn.
+    #[prost(uint32, repeated, tag = "4")]
+    pub labels: Vec<u32>,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -215,6 +234,9 @@ pub(super) struct Samples {
     pub walk: Vec<u32>,
     #[prost(uint32, repeated, tag = "8")]
     pub state: Vec<u32>,
+    /// In `other_samples`: which of the other events, from 0.
+    #[prost(uint32, tag = "9")]
+    pub track: u32,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -255,6 +277,9 @@ pub(super) struct Run {
     /// `dump_size` is the limit on a copy of the whole stack.
     #[prost(bool, tag = "20")]
     full_copy: bool,
+    /// In `other_runs`: which of the other events, from 0. Its tag leaves room for more facts about a run.
+    #[prost(uint32, tag = "31")]
+    pub track: u32,
 }
 
 impl From<&crate::Run> for Run {
@@ -280,6 +305,7 @@ impl From<&crate::Run> for Run {
             uneven_periods: run.uneven_periods,
             unfinished: run.unfinished,
             notes: run.notes.clone(),
+            track: 0,
         }
     }
 }

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use prost::Message;
 
-use super::schema::{self, Chunk, KINDS, PROBLEMS, STATES, WALKS, encode, to_deltas};
+use super::schema::{self, Chunk, KINDS, PROBLEMS, ROLES, STATES, WALKS, encode, to_deltas};
 use super::{MAGIC, VERSION, framing};
-use crate::{FrameId, Problem, Profile, Sample, Stack};
+use crate::{FrameId, Problem, Profile, Role, Sample, Stack, ThreadId};
 
 /// About the most bytes in a chunk, before compression. A smaller chunk loses less when it is damaged.
 const CHUNK_BUDGET: usize = 4 << 20;
@@ -21,19 +21,30 @@ macro_rules! reference {
 }
 
 /// Writes one growing [`Profile`]. Whatever has been appended stays readable, even if nothing follows it.
+///
+/// Its events must keep their order from one call to the next. A reader finds the same one selected.
 #[derive(Debug)]
 pub struct Writer<W> {
     output: W,
     written: schema::Rows,
     /// Frames whose symbols lie below this index have their names in the file.
     symbols: u32,
-    problems: Vec<Option<Problem>>,
+    /// What the file says of each module.
+    modules: Vec<(Option<Problem>, Option<Role>)>,
+    /// How many samples of each other event are in the file.
+    other_samples: Vec<u32>,
 }
 
 impl<W: Write> Writer<W> {
     pub fn new(mut output: W) -> io::Result<Self> {
         output.write_all(&[MAGIC.as_slice(), &VERSION.to_le_bytes()].concat())?;
-        Ok(Self { output, written: schema::Rows::default(), symbols: 0, problems: Vec::new() })
+        Ok(Self {
+            output,
+            written: schema::Rows::default(),
+            symbols: 0,
+            modules: Vec::new(),
+            other_samples: Vec::new(),
+        })
     }
 
     /// Appends the rows and names that `profile` has gained since the last call, and its runs.
@@ -52,9 +63,9 @@ impl<W: Write> Writer<W> {
         let named: Vec<FrameId> = named.filter(|(_, frame)| frame.symbols.end > 0).map(|(id, _)| id).collect();
         self.symbols = profile.symbols.len() as u32;
         let mut names_written = 0;
-        let mut runs = profile.runs.iter().map(schema::Run::from).collect();
+        let mut with_runs = runs(profile);
         loop {
-            let mut chunk = Chunk { before: self.written, runs: std::mem::take(&mut runs), ..Chunk::default() };
+            let mut chunk = Chunk { before: self.written, ..std::mem::take(&mut with_runs) };
             let complete = self.fill(&mut chunk, profile, &named, &mut names_written);
             chunk.last = complete && finished;
             self.output.write_all(&framing::wrap(&chunk.encode_to_vec())?)?;
@@ -87,23 +98,29 @@ impl<W: Write> Writer<W> {
         chunk.processes = (budget.take(&mut written.processes, &profile.processes).iter())
             .map(|row| schema::Process { pid: row.pid, name: reference!(Some(row.name)), host: reference!(row.host) })
             .collect();
-        chunk.threads = (budget.take(&mut written.threads, &profile.threads).iter())
-            .map(|row| schema::Thread {
-                process: reference!(Some(row.process)),
-                tid: row.tid,
-                name: reference!(Some(row.name)),
-            })
-            .collect();
+        let threads = budget.take_each(&mut written.threads, profile.threads.len(), |_| ROW_COST);
+        chunk.threads = threads.map(|index| thread(profile, ThreadId::at(index))).collect();
         chunk.samples = samples(budget.take(&mut written.samples, &profile.samples));
+        self.other_samples.resize(profile.other_tracks.len(), 0);
+        for ((track, other), written) in (0..).zip(&profile.other_tracks).zip(&mut self.other_samples) {
+            let rows = budget.take(written, &other.samples);
+            chunk.other_samples.extend((!rows.is_empty()).then(|| schema::Samples { track, ..samples(rows) }));
+        }
+        self.update_modules(chunk, profile);
+        budget.0 > 0
+    }
 
-        self.problems.resize(written.modules as usize, None);
-        for ((id, module), in_file) in profile.modules().zip(&mut self.problems) {
-            if std::mem::replace(in_file, module.problem) != module.problem {
-                let problem = encode(&PROBLEMS, module.problem);
-                chunk.problems.push(schema::ModuleProblem { module: reference!(Some(id)), problem });
+    fn update_modules(&mut self, chunk: &mut Chunk, profile: &Profile) {
+        self.modules.resize(self.written.modules as usize, (None, None));
+        for ((id, row), (problem, role)) in profile.modules().zip(&mut self.modules) {
+            let module = reference!(Some(id));
+            if std::mem::replace(problem, row.problem) != row.problem {
+                chunk.problems.push(schema::ModuleProblem { module, problem: encode(&PROBLEMS, row.problem) });
+            }
+            if std::mem::replace(role, row.role) != row.role {
+                chunk.roles.push(schema::ModuleRole { module, role: encode(&ROLES, row.role) });
             }
         }
-        budget.0 > 0
     }
 }
 
@@ -129,6 +146,29 @@ impl Budget {
 
 fn optional(value: Option<impl Into<u64>>) -> u64 {
     value.map_or(0, |value| value.into().saturating_add(1))
+}
+
+/// A chunk with nothing but the runs.
+fn runs(profile: &Profile) -> Chunk {
+    let mut chunk = Chunk { runs: profile.runs.iter().map(schema::Run::from).collect(), ..Chunk::default() };
+    for (track, other) in (0..).zip(&profile.other_tracks) {
+        for run in &other.runs {
+            let mut run = schema::Run::from(run);
+            run.track = track;
+            chunk.other_runs.push(run);
+        }
+    }
+    chunk
+}
+
+fn thread(profile: &Profile, id: ThreadId) -> schema::Thread {
+    let labels = profile.label_rows(id).iter().flat_map(|label| [label.key, label.value]);
+    schema::Thread {
+        process: reference!(Some(profile[id].process)),
+        tid: profile[id].tid,
+        name: reference!(Some(profile[id].name)),
+        labels: labels.map(|text| reference!(Some(text))).collect(),
+    }
 }
 
 fn names(profile: &Profile, frames: &[FrameId]) -> schema::Names {
@@ -161,5 +201,6 @@ fn samples(samples: &[Sample]) -> schema::Samples {
         period_delta: to_deltas(samples.iter().map(|sample| sample.period)),
         walk: samples.iter().map(|sample| encode(&WALKS, sample.walk)).collect(),
         state: samples.iter().map(|sample| encode(&STATES, sample.state)).collect(),
+        track: 0,
     }
 }

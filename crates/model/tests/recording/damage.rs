@@ -79,7 +79,7 @@ fn a_newer_version_is_refused() {
 }
 
 /// A recording of one chunk with this protobuf message, framed as `docs/format.md` says.
-fn framed(message: &[u8]) -> Vec<u8> {
+pub(crate) fn framed(message: &[u8]) -> Vec<u8> {
     let payload = zstd::bulk::compress(message, 1).unwrap();
     let head = [*b"\xffchk", (payload.len() as u32).to_le_bytes(), crc32fast::hash(&payload).to_le_bytes()].concat();
     [HEADER, &head, &crc32fast::hash(&head).to_le_bytes(), &payload].concat()

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod allowance;
 mod damage;
 mod profiles;
 mod properties;

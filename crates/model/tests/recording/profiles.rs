@@ -2,7 +2,8 @@
 
 use prof_model::file::Writer;
 use prof_model::{
-    CallGraph, Clock, FrameId, ModuleKind, Problem, Process, Profile, Run, Sample, State, Symbol, Thread, Unit, Walk,
+    CallGraph, Clock, FrameId, Language, ModuleKind, Problem, Process, Profile, Role, Run, Sample, State, Symbol,
+    Thread, ThreadId, Track, Unit, Walk,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -51,6 +52,10 @@ impl Growing {
             profile.add_module(pick(random, NAMES), pick(random, [&[][..], &[0, 255]]), kind);
             if let Some(module) = maybe(random, profile.modules().map(|(id, _)| id)) {
                 profile.set_problem(module, maybe(random, PROBLEMS));
+                profile.set_role(
+                    module,
+                    maybe(random, [Role::Interpreted, Role::Interpreter]).map(|of| of(Language::Python)),
+                );
             }
             let module = maybe(random, profile.modules().map(|(id, _)| id));
             let frame = profile.add_frame(module, maybe(random, [0, 0x1234, u64::MAX - 1]));
@@ -62,12 +67,19 @@ impl Growing {
             let (name, host) = (profile.intern(pick(random, NAMES)), profile.intern(pick(random, NAMES)));
             let (pid, tid) = (maybe(random, [0, 7]), maybe(random, [0, u32::MAX]));
             let process = profile.add_process(Process { pid, name, host: maybe(random, [host]) });
-            profile.add_thread(Thread { process, tid, name: host });
+            let labels: Vec<_> = (0..pick(random, 0..3)).map(|_| (pick(random, NAMES), pick(random, NAMES))).collect();
+            profile.add_labelled_thread(Thread { process, tid, name: host }, labels);
         }
         for _ in 0..10 {
             profile.samples.push(sample(profile, random));
         }
         profile.runs = (0..pick(random, 1..3)).map(|_| run(random)).collect();
+        profile.other_tracks.resize_with(2, Track::default);
+        for (index, event) in ["page-faults", "cycles"].into_iter().enumerate() {
+            let samples: Vec<Sample> = (0..pick(random, 0..3)).map(|_| sample(profile, random)).collect();
+            profile.other_tracks[index].samples.extend(samples);
+            profile.other_tracks[index].runs = vec![Run { event: event.to_owned(), ..run(random) }];
+        }
         profile
     }
 }
@@ -123,17 +135,19 @@ fn run(random: &mut TestRng) -> Run {
 pub(crate) fn spell(profile: &Profile) -> Vec<String> {
     let spell_frame = |frame: FrameId| {
         let module = profile[frame].module.map(|module| &profile[module]);
-        let module = module.map(|module| (&profile[module.path], &module.build_id, module.kind, module.problem));
+        let module =
+            module.map(|module| (&profile[module.path], &module.build_id, module.kind, module.problem, module.role));
         let calls: Vec<_> = profile.calls(frame).map(|call| (call.name, call.file, call.line)).collect();
         format!("{module:?} {:?} {calls:?}", profile[frame].address)
     };
-    let spell_thread = |thread: Thread| {
+    let spell_thread = |id: ThreadId| {
+        let (thread, labels) = (profile[id], std::collections::BTreeMap::from_iter(profile.labels(id)));
         let Process { pid, name, host } = profile[thread.process];
-        (host.map(|host| &profile[host]), pid, &profile[name], thread.tid, &profile[thread.name])
+        (host.map(|host| &profile[host]), pid, &profile[name], thread.tid, &profile[thread.name], labels)
     };
     let spell_sample = |sample: &Sample| {
         let frames: Vec<String> = profile.frames_from_leaf(sample.stack).map(spell_frame).collect();
-        let thread = sample.thread.map(|thread| spell_thread(profile[thread]));
+        let thread = sample.thread.map(spell_thread);
         format!("{:?} {thread:?} {frames:?}", Sample { thread: None, stack: None, ..*sample })
     };
     profile.samples.iter().map(spell_sample).collect()

@@ -1,11 +1,18 @@
 use prof_model::file::{self, Writer};
-use prof_model::{Clock, Merger, Process, Profile, Run, Sample, Thread};
+use prof_model::{Clock, Copier, Merger, Process, Profile, Run, Sample, Thread, Track};
 
 use crate::profiles::{Growing, record, spell};
+
+fn other_events(profile: &Profile) -> Vec<(Vec<String>, Vec<Run>)> {
+    let mut events = Vec::new();
+    profile.clone().with_each_other_track(|profile| events.push((spell(profile), profile.runs.clone())));
+    events
+}
 
 #[track_caller]
 fn assert_same(left: &Profile, right: &Profile) {
     assert_eq!((spell(left), &left.runs), (spell(right), &right.runs));
+    assert_eq!(other_events(left), other_events(right));
     assert_eq!((left.frames().len(), left.stacks().len()), (right.frames().len(), right.stacks().len()));
 }
 
@@ -49,6 +56,43 @@ fn merging_keeps_every_sample_and_is_associative() {
         assert_eq!(spell(&all), [spell(&a), spell(&b), spell(&c)].concat());
         assert_same(&merge(&[&merge(&[&a, &b]), &c]), &all);
         assert_same(&merge(&[&a, &merge(&[&b, &c])]), &all);
+    }
+}
+
+/// Each event has as many samples as its place in the list, from 1.
+fn of_events(events: &[&str]) -> Profile {
+    let track = |(place, &event): (usize, &&str)| {
+        Track::new(vec![Run { event: event.to_owned(), ..Run::default() }], vec![Sample::default(); place + 1])
+    };
+    let mut profile = Profile::default();
+    profile.other_tracks = events.iter().enumerate().map(track).collect();
+    Track { runs: profile.runs, samples: profile.samples, .. } = profile.other_tracks.remove(0);
+    profile
+}
+
+#[test]
+fn merging_adds_each_event_to_its_own() {
+    let (a, b) =
+        (of_events(&["cycles:u", "cycles:k", "faults"]), of_events(&["faults:u", "cycles:k", "misses", "cycles:u"]));
+    let mut sum = merge(&[&a, &b, &of_events(&[""])]);
+    assert_eq!(Vec::from_iter(sum.events()), ["cycles:u", "cycles:k", "faults", "misses"]);
+    assert_eq!(Vec::from_iter(sum.tracks().map(|(_, samples)| samples.len())), [6, 4, 4, 3]);
+    assert!(sum.select_event("misses") && !sum.select_event("branches"));
+    assert_eq!((sum.event(), sum.samples.len()), (Some("misses"), 3));
+
+    let mut merger = Merger::default();
+    merger.add(&a).unwrap();
+    assert!(merger.add(&of_events(&["faults"])).is_err());
+}
+
+#[test]
+fn a_copy_holds_only_what_was_asked_for() {
+    for seed in 0..100 {
+        let (source, mut copy) = (Growing::new(seed).grow().clone(), Profile::default());
+        let sample = Copier::new(&source).sample(&source.samples[0], &mut copy);
+        copy.samples.push(sample);
+        assert_eq!(spell(&copy), spell(&source)[..1]);
+        assert_eq!(copy.stacks().len(), source.frames_from_leaf(source.samples[0].stack).count());
     }
 }
 

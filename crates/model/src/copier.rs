@@ -1,0 +1,150 @@
+//! Moves rows from one profile to another.
+
+use std::iter::successors;
+
+use foldhash::HashMap;
+
+use crate::{
+    FrameId, Label, Module, ModuleId, Process, ProcessId, Profile, Sample, StackId, StrId, Symbol, Thread, ThreadId,
+};
+
+/// Copies rows of one profile as they are asked for, each once and with all that it refers to.
+///
+/// Every call must be given the same target. Equal modules and frames become one there.
+#[derive(Debug)]
+pub struct Copier<'a> {
+    source: &'a Profile,
+    pub(crate) known: Known,
+    strings: Vec<Option<StrId>>,
+    modules: Vec<Option<ModuleId>>,
+    frames: Vec<Option<FrameId>>,
+    stacks: Vec<Option<StackId>>,
+    processes: Vec<Option<ProcessId>>,
+    threads: Vec<Option<ThreadId>>,
+    /// The stacks on the way to a leaf that are yet to be copied.
+    path: Vec<StackId>,
+}
+
+/// The target's rows, by their content.
+#[derive(Debug, Default)]
+pub(crate) struct Known {
+    modules: HashMap<Module, ModuleId>,
+    frames: HashMap<FrameKey, FrameId>,
+}
+
+/// A module, an address and names.
+type FrameKey = (Option<ModuleId>, Option<u64>, Vec<Symbol>);
+
+impl<'a> Copier<'a> {
+    pub fn new(source: &'a Profile) -> Self {
+        Self {
+            source,
+            known: Known::default(),
+            strings: vec![None; source.strings.len()],
+            modules: vec![None; source.modules.len()],
+            frames: vec![None; source.frames.len()],
+            stacks: vec![None; source.stacks.len()],
+            processes: vec![None; source.processes.len()],
+            threads: vec![None; source.threads.len()],
+            path: Vec::new(),
+        }
+    }
+
+    /// Copies every row of the tables, in their order, whether a sample refers to it or not.
+    pub(crate) fn tables(&mut self, target: &mut Profile) {
+        let source = self.source;
+        (0..source.strings.len()).for_each(|index| _ = self.string(StrId::at(index), target));
+        source.modules().for_each(|(id, _)| _ = self.module(id, target));
+        source.frames().for_each(|(id, _)| _ = self.frame(id, target));
+        source.processes().for_each(|(id, _)| _ = self.process(id, target));
+        source.threads().for_each(|(id, _)| _ = self.thread(id, target));
+        source.stacks().for_each(|(id, _)| _ = self.stack(Some(id), target));
+    }
+
+    pub fn sample(&mut self, sample: &Sample, target: &mut Profile) -> Sample {
+        let thread = sample.thread.map(|thread| self.thread(thread, target));
+        Sample { thread, stack: self.stack(sample.stack, target), ..*sample }
+    }
+
+    pub fn stack(&mut self, leaf: Option<StackId>, target: &mut Profile) -> Option<StackId> {
+        let Self { source, stacks, path, .. } = self;
+        path.extend(successors(leaf, |&id| source[id].parent).take_while(|id| stacks[id.index()].is_none()));
+        while let Some(id) = self.path.pop() {
+            let stack = self.source[id];
+            let frame = self.frame(stack.frame, target);
+            let parent = stack.parent.and_then(|parent| self.stacks[parent.index()]);
+            self.stacks[id.index()] = Some(target.stack(parent, frame));
+        }
+        self.stacks[leaf?.index()]
+    }
+
+    fn frame(&mut self, id: FrameId, target: &mut Profile) -> FrameId {
+        if let Some(copy) = self.frames[id.index()] {
+            return copy;
+        }
+        let symbols = self.source.symbols(id).iter().map(|symbol| Symbol {
+            name: self.string(symbol.name, target),
+            file: symbol.file.map(|file| self.string(file, target)),
+            line: symbol.line,
+        });
+        let symbols = symbols.collect();
+        let copy = self.frame_named(id, symbols, target);
+        *self.frames[id.index()].insert(copy)
+    }
+
+    /// A frame's module and address, under symbols of the target.
+    pub fn frame_named(&mut self, id: FrameId, symbols: Vec<Symbol>, target: &mut Profile) -> FrameId {
+        let frame = &self.source[id];
+        let key = (frame.module.map(|module| self.module(module, target)), frame.address, symbols);
+        *self.known.frames.entry(key).or_insert_with_key(|(module, address, symbols)| {
+            let frame = target.add_frame(*module, *address);
+            target.name_frame(frame, symbols);
+            frame
+        })
+    }
+
+    fn module(&mut self, id: ModuleId, target: &mut Profile) -> ModuleId {
+        if let Some(copy) = self.modules[id.index()] {
+            return copy;
+        }
+        let row = &self.source[id];
+        let row = Module { path: self.string(row.path, target), label: self.string(row.label, target), ..row.clone() };
+        let copy = *self.known.modules.entry(row).or_insert_with_key(|row| {
+            target.modules.push(row.clone());
+            ModuleId::at(target.modules.len() - 1)
+        });
+        *self.modules[id.index()].insert(copy)
+    }
+
+    fn thread(&mut self, id: ThreadId, target: &mut Profile) -> ThreadId {
+        let source = self.source;
+        self.threads[id.index()].unwrap_or_else(|| self.thread_named(id, &source[source[id].name], target))
+    }
+
+    /// A thread under another name. One that was copied before keeps the name that it got then.
+    pub fn thread_named(&mut self, id: ThreadId, name: &str, target: &mut Profile) -> ThreadId {
+        if let Some(copy) = self.threads[id.index()] {
+            return copy;
+        }
+        let row = self.source[id];
+        let row = Thread { process: self.process(row.process, target), name: target.intern(name), ..row };
+        let labels = self.source.label_rows(id).iter();
+        let labels =
+            labels.map(|label| Label { key: self.string(label.key, target), value: self.string(label.value, target) });
+        let labels = labels.collect();
+        *self.threads[id.index()].insert(target.add_thread_with(row, labels))
+    }
+
+    fn process(&mut self, id: ProcessId, target: &mut Profile) -> ProcessId {
+        if let Some(copy) = self.processes[id.index()] {
+            return copy;
+        }
+        let Process { pid, name, host } = self.source[id];
+        let row = Process { pid, name: self.string(name, target), host: host.map(|host| self.string(host, target)) };
+        *self.processes[id.index()].insert(target.add_process(row))
+    }
+
+    fn string(&mut self, id: StrId, target: &mut Profile) -> StrId {
+        *self.strings[id.index()].get_or_insert_with(|| target.intern(&self.source[id]))
+    }
+}
