@@ -94,9 +94,9 @@ fn rows_view(args: &Args, selected: &Selected, whole: Whole<'_>, width: usize) -
         Grouping::Function => (By::Function, "Function", true),
         Grouping::Line => (By::Function, "Line", true),
         Grouping::Module => (By::Module, "Module", profile.modules().len() > 0),
-        Grouping::Thread if args.select.merge_threads => (By::ThreadName, "Thread", profile.threads().len() > 0),
-        Grouping::Thread => (By::Thread, "Thread", profile.threads().len() > 0),
-        Grouping::Process => (By::Process, "Process", profile.threads().len() > 0),
+        Grouping::Thread if args.select.merge_threads => (By::ThreadName, "Thread", profile.has_threads()),
+        Grouping::Thread => (By::Thread, "Thread", profile.has_threads()),
+        Grouping::Process => (By::Process, "Process", profile.has_threads()),
     };
     let noun = heading.to_lowercase();
     ensure!(

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
-use prof_model::{Clock, Merger, Profile, Run};
+use prof_model::{Clock, Merger, Profile, Run, union_of_spans};
 
 use crate::messages;
 use crate::selection::SelectArgs;
@@ -130,8 +130,7 @@ struct Sum {
 
 impl Sum {
     fn cover(&mut self, profile: &Profile) {
-        let spans = self.span.take().into_iter().chain(profile.span());
-        self.span = spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end));
+        self.span = union_of_spans(self.span.take().into_iter().chain(profile.span()));
     }
 
     fn add(&mut self, input: &Input, source: &Source) -> anyhow::Result<()> {

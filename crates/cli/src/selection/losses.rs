@@ -2,7 +2,7 @@
 
 use prof_flame::Verdict;
 use prof_flame::select::Filter;
-use prof_model::Profile;
+use prof_model::{Profile, union_of_spans};
 
 use crate::advice;
 
@@ -10,7 +10,7 @@ use crate::advice;
 pub(super) fn samples_of_touched_runs(profile: &Profile, filter: &Filter) -> f64 {
     let spans = profile.runs.iter().filter_map(|run| run.span.clone());
     let touched = spans.filter(|span| filter.time.as_ref().is_some_and(|t| span.start < t.end && t.start <= span.end));
-    let covered = touched.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end));
+    let covered = union_of_spans(touched);
     let is_covered = |time| covered.as_ref().is_none_or(|covered| (covered.start..=covered.end).contains(&time));
     profile.samples.iter().filter(|sample| sample.time.is_none_or(is_covered)).map(|sample| sample.count).sum()
 }

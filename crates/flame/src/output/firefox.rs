@@ -116,7 +116,7 @@ impl<'a> Export<'a> {
         let mut handle = known.and_then(|stack| self.stacks[&stack]);
         for stack in new.into_iter().rev() {
             for call in profile.calls(profile[stack].frame) {
-                let (name, kind) = Kind::split(&call);
+                let (name, kind) = (call.function, Kind::of(&call));
                 let info = fx::FrameInfo {
                     frame: fx::Frame::Label(self.target.intern_string(name)),
                     category_pair: self.categories.get(&kind).copied().unwrap_or(fx::CategoryHandle::OTHER).into(),

@@ -1,6 +1,5 @@
 //! Turns records, in order of time, into a profile. It needs no privilege, so it can be replayed.
 
-mod carrier;
 mod code;
 mod codes;
 mod kernel;
@@ -12,10 +11,9 @@ mod waits;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use carrier::Carrier;
 use code::{Code, Frames};
 use kernel::Kernel;
-use prof_model::{Profile, Run, State};
+use prof_model::{Copier, Profile, Run, State};
 use stacks::Stacks;
 use tasks::Tasks;
 use waits::{Timeline, Waits};
@@ -148,9 +146,9 @@ impl Pipeline {
         self.tasks.forget_profile();
         self.stacks.forget_profile();
         self.waits.forget_profile();
-        let mut carrier = Carrier::new(&finished);
+        let mut copier = Copier::new(&finished);
         self.tasks.each_thread(|_, _, thread| {
-            thread.timeline.stacks().for_each(|stack| *stack = carrier.carry(*stack, &mut self.profile));
+            thread.timeline.stacks().for_each(|stack| *stack = copier.stack(*stack, &mut self.profile));
         });
         finished
     }

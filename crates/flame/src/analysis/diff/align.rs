@@ -3,7 +3,6 @@
 use foldhash::HashMap;
 use prof_model::{FrameId, Process, Profile, StackId, Symbol, Thread, ThreadId, tidy_name};
 
-use crate::analysis::kind::Kind;
 use crate::analysis::tree::folded_thread_name;
 
 /// The files of generated code, as the labels of nameless frames. A process id stands between the two parts.
@@ -11,7 +10,7 @@ const NUMBERED_LABELS: [(&str, &str); 3] = [("[perf", ".map]"), ("[jit", ".dump]
 
 /// Spells equal things equally in both, whichever process ran them and whichever format held them.
 pub fn align(before: &mut Profile, after: &mut Profile) {
-    let one_is_folded = (before.threads().len() == 0) != (after.threads().len() == 0);
+    let one_is_folded = before.has_threads() != after.has_threads();
     roots_to_threads(before, after);
     roots_to_threads(after, before);
     respell(before, one_is_folded);
@@ -50,14 +49,13 @@ fn without_pid(label: &str) -> Option<String> {
 
 /// Folded text may or may not start each stack with its thread's name. It does if one names a thread of `other`.
 fn roots_to_threads(folded: &mut Profile, other: &Profile) {
-    if folded.threads().len() > 0 {
+    if folded.has_threads() {
         return;
     }
     let known: HashMap<String, &str> =
         other.threads().map(|(_, thread)| &other[thread.name]).map(|name| (folded_thread_name(name), name)).collect();
-    let name_of = |profile: &Profile, frame| {
-        profile.calls(frame).next().map_or(String::new(), |call| Kind::split(&call).0.to_owned())
-    };
+    let name_of =
+        |profile: &Profile, frame| profile.calls(frame).next().map_or(String::new(), |call| call.function.to_owned());
     let thread_named = |root: &str| known.get(root).or_else(|| known.get(without_ids(root))).copied();
     if !folded
         .stacks()

@@ -7,11 +7,10 @@ mod calls;
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
-use prof_model::{Call, Frame, ModuleId, Profile};
+use prof_model::{Call, Frame, FrameKind, ModuleId, Profile};
 use serde::Serialize;
 
 use crate::Weight;
-use crate::analysis::kind::Kind;
 use crate::analysis::tree::{Functions, Label, Naming, Order, Tree};
 pub use calls::{Branch, Neighbour, Neighbours, callee_tree, caller_tree, neighbours};
 
@@ -60,7 +59,7 @@ struct Modules;
 
 impl Naming for Modules {
     fn call<'a>(&self, profile: &'a Profile, _: &Frame, call: &Call<'a>) -> Label<'a> {
-        let without_module = if Kind::split(call).1 == Kind::Marker { call.name } else { Profile::UNKNOWN };
+        let without_module = if call.frame_kind == FrameKind::Marker { call.name } else { Profile::UNKNOWN };
         Label::plain(call.module.map_or(without_module, |module| file_name(profile, module)))
     }
 }
@@ -86,7 +85,7 @@ fn with_modules(profile: &Profile, mut rows: Vec<Row>) -> Vec<Row> {
     let mut modules: HashMap<&str, BTreeSet<&str>> = HashMap::default();
     for call in profile.frames().flat_map(|(frame, _)| profile.calls(frame)) {
         if let Some(module) = call.module {
-            modules.entry(Kind::split(&call).0).or_default().insert(file_name(profile, module));
+            modules.entry(call.function).or_default().insert(file_name(profile, module));
         }
     }
     for row in &mut rows {

@@ -2,10 +2,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use prof_model::{FrameId, Profile, Sample, State, Thread, Walk};
+use prof_model::{FrameId, FrameKind, Profile, Sample, State, Thread, Walk};
 use regex::Regex;
-
-use crate::analysis::kind::Kind;
 
 /// The kernel keeps this many bytes of a thread's name.
 const KEPT_NAME_LENGTH: usize = 15;
@@ -118,7 +116,7 @@ impl Filter {
 
     fn by_stack(&self, profile: &mut Profile) -> Result<(), FilterError> {
         if let Some(space) = self.space {
-            let in_kernel = |frame: FrameId| profile.calls(frame).any(|call| Kind::split(&call).1 == Kind::Kernel);
+            let in_kernel = |frame: FrameId| profile.calls(frame).any(|call| call.frame_kind == FrameKind::Kernel);
             let frames: Vec<bool> = profile.frames().map(|(frame, _)| in_kernel(frame)).collect();
             let leaves: Vec<bool> = profile.stacks().map(|(_, stack)| frames[stack.frame.index()]).collect();
             keep(profile, Criterion::Space, |sample| Some(is_marked(&leaves, sample) == (space == Space::Kernel)))?;
@@ -156,7 +154,7 @@ pub(super) fn matches(patterns: &[Regex], name: &str) -> bool {
 }
 
 fn stacks_matching(profile: &Profile, patterns: &[Regex]) -> Vec<bool> {
-    let frame_matches = |frame| profile.calls(frame).any(|call| matches(patterns, Kind::split(&call).0));
+    let frame_matches = |frame| profile.calls(frame).any(|call| matches(patterns, call.function));
     let frames: Vec<bool> = profile.frames().map(|(frame, _)| frame_matches(frame)).collect();
     let mut stacks: Vec<bool> = Vec::with_capacity(profile.stacks().len());
     for (_, stack) in profile.stacks() {

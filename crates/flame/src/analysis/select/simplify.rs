@@ -3,15 +3,12 @@
 use std::iter::successors;
 
 use foldhash::HashMap;
-use prof_model::{
-    Call, FrameId, ModuleId, Process, ProcessId, Profile, Sample, StackId, StrId, Symbol, Thread, ThreadId,
-};
+use prof_model::{Call, Copier, FrameId, FrameKind, Profile, Sample, StackId, Symbol, ThreadId, Track};
 use regex::Regex;
 
 use super::filter::matches;
 use super::pools::pool_names;
 use super::recursion::repeated_cycle;
-use crate::analysis::kind::Kind;
 
 /// Stands for a stack whose frames are all hidden, so that its weight still has a place.
 const HIDDEN: &str = "[hidden]";
@@ -37,31 +34,34 @@ impl Simplify {
 
     /// Even with nothing to change, the result is rid of the names and threads that no sample refers to.
     pub fn apply(&self, source: &Profile) -> Profile {
-        let thread_names = source.samples.iter().filter_map(|sample| sample.thread).map(|id| &source[source[id].name]);
+        self.apply_showing_only(&[], source)
+    }
+
+    /// As [`Self::apply`], but if there are patterns, it also leaves out the frames whose names match none.
+    pub fn apply_showing_only(&self, only: &[Regex], source: &Profile) -> Profile {
+        let threads = source.tracks().flat_map(|(_, samples)| samples).filter_map(|sample| sample.thread);
+        let thread_names = threads.map(|id| &source[source[id].name]);
         // In folded text a thread's name is the first frame.
-        let roots = source.stacks().filter(|(_, stack)| stack.parent.is_none() && source.threads().len() == 0);
+        let roots = source.stacks().filter(|(_, stack)| stack.parent.is_none() && !source.has_threads());
         let root_names = roots.flat_map(|(_, stack)| source.calls(stack.frame)).map(|call| call.name);
         let mut rewriter = Rewriter {
             options: self,
+            only,
             source,
             target: Profile::default(),
             pools: if self.merge_threads { pool_names(thread_names.chain(root_names)) } else { HashMap::default() },
             shown: vec![None; source.frames().len()],
             steps: Vec::new(),
             last_steps: vec![None; source.stacks().len()],
-            frames: HashMap::default(),
-            modules: HashMap::default(),
-            processes: HashMap::default(),
-            threads: HashMap::default(),
+            copier: Copier::new(source),
+            hidden: None,
         };
-        let rewrite = |sample: &Sample| Sample {
-            thread: sample.thread.map(|thread| rewriter.thread(thread)),
-            stack: sample.stack.map(|stack| rewriter.stack(stack)),
-            ..*sample
-        };
-        rewriter.target.samples = source.samples.iter().map(rewrite).collect();
-        rewriter.target.runs.clone_from(&source.runs);
-        rewriter.target
+        let mut tracks = source.tracks().map(|(runs, samples)| Track::new(runs.to_vec(), rewriter.samples(samples)));
+        let (selected, others) = (tracks.next().unwrap_or_default(), tracks.collect());
+        let mut target = rewriter.target;
+        (target.runs, target.samples, target.other_tracks) = (selected.runs, selected.samples, others);
+        target.allowance = source.allowance;
+        target
     }
 }
 
@@ -78,10 +78,9 @@ struct Step {
     stack: Option<StackId>,
 }
 
-type FrameKey = (Option<ModuleId>, Option<u64>, Vec<Symbol>);
-
 struct Rewriter<'a> {
     options: &'a Simplify,
+    only: &'a [Regex],
     source: &'a Profile,
     target: Profile,
     pools: HashMap<&'a str, String>,
@@ -90,10 +89,8 @@ struct Rewriter<'a> {
     steps: Vec<Step>,
     /// The leaf of each source stack, once that is worked out: `Some(None)` if all of it is hidden.
     last_steps: Vec<Option<Option<usize>>>,
-    frames: HashMap<FrameKey, FrameId>,
-    modules: HashMap<ModuleId, ModuleId>,
-    processes: HashMap<ProcessId, ProcessId>,
-    threads: HashMap<ThreadId, ThreadId>,
+    copier: Copier<'a>,
+    hidden: Option<FrameId>,
 }
 
 impl Rewriter<'_> {
@@ -107,15 +104,14 @@ impl Rewriter<'_> {
         }
         let stack = self.last_steps[leaf.index()].flatten().and_then(|step| self.assemble(step));
         stack.unwrap_or_else(|| {
-            let name = self.target.intern(HIDDEN);
-            let frame = self.frame((None, None, vec![Symbol { name, file: None, line: None }]));
+            let frame = *self.hidden.get_or_insert_with(|| self.target.add_named_frame(None, HIDDEN));
             self.target.stack(None, frame)
         })
     }
 
     fn add_steps(&mut self, mut last: Option<usize>, stack: StackId) -> Option<usize> {
         let frame = self.source[stack].frame;
-        let is_thread = self.source[stack].parent.is_none() && self.source.threads().len() == 0;
+        let is_thread = self.source[stack].parent.is_none() && !self.source.has_threads();
         let symbols = self.shown[frame.index()].take().unwrap_or_else(|| self.symbols_shown(frame));
         for (depth, &symbol) in symbols.iter().enumerate() {
             let mut step = Step { parent: last, frame, symbol, inlined: depth > 0, stack: None };
@@ -142,9 +138,10 @@ impl Rewriter<'_> {
     }
 
     fn symbols_shown(&mut self, frame: FrameId) -> Vec<Symbol> {
-        let Simplify { hide, without_inlined, .. } = self.options;
+        let (Simplify { hide, without_inlined, .. }, only) = (self.options, self.only);
+        let is_wanted = |name| !matches(hide, name) && (only.is_empty() || matches(only, name));
         let calls = self.source.calls(frame);
-        let shown = calls.filter(|call| !(*without_inlined && is_inlined(call) || matches(hide, Kind::split(call).0)));
+        let shown = calls.filter(|call| !(*without_inlined && is_inlined(call)) && is_wanted(call.function));
         shown.map(|call| self.symbol(&call)).collect()
     }
 
@@ -177,48 +174,28 @@ impl Rewriter<'_> {
             if self.source.symbols(frame).is_empty() && symbols.len() == 1 {
                 symbols.clear();
             }
-            let module = self.source[frame].module.map(|module| self.module(module));
-            let frame = self.frame((module, self.source[frame].address, symbols));
+            let frame = self.copier.frame_named(frame, symbols, &mut self.target);
             stack = Some(self.target.stack(stack, frame));
             self.steps[last].stack = stack;
         }
         stack
     }
 
-    fn frame(&mut self, key: FrameKey) -> FrameId {
-        *self.frames.entry(key).or_insert_with_key(|(module, address, symbols)| {
-            let frame = self.target.add_frame(*module, *address);
-            self.target.name_frame(frame, symbols);
-            frame
-        })
-    }
-
-    fn module(&mut self, id: ModuleId) -> ModuleId {
-        *self.modules.entry(id).or_insert_with(|| {
-            let module = &self.source[id];
-            let copy = self.target.add_module(&self.source[module.path], &module.build_id, module.kind);
-            self.target.set_problem(copy, module.problem);
-            copy
-        })
+    fn samples(&mut self, samples: &[Sample]) -> Vec<Sample> {
+        let rewrite = |sample: &Sample| Sample {
+            thread: sample.thread.map(|thread| self.thread(thread)),
+            stack: sample.stack.map(|stack| self.stack(stack)),
+            ..*sample
+        };
+        samples.iter().map(rewrite).collect()
     }
 
     fn thread(&mut self, id: ThreadId) -> ThreadId {
-        let Self { source, target, pools, processes, threads, .. } = self;
-        *threads.entry(id).or_insert_with(|| {
-            let thread = source[id];
-            let process = *processes.entry(thread.process).or_insert_with(|| {
-                let mut copy = |text: StrId| target.intern(&source[text]);
-                let Process { pid, name, host } = source[thread.process];
-                let process = Process { pid, name: copy(name), host: host.map(copy) };
-                target.add_process(process)
-            });
-            let name = &source[thread.name];
-            let name = target.intern(pools.get(name).map_or(name, String::as_str));
-            target.add_thread(Thread { process, name, ..thread })
-        })
+        let name = &self.source[self.source[id].name];
+        self.copier.thread_named(id, self.pools.get(name).map_or(name, String::as_str), &mut self.target)
     }
 }
 
 fn is_inlined(call: &Call<'_>) -> bool {
-    call.inlined || Kind::split(call).1 == Kind::Inlined
+    call.inlined || call.frame_kind == FrameKind::Inlined
 }

@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use prof_model::{Call, Frame, ModuleKind, Profile, Thread};
+use prof_model::{Call, Frame, FrameKind, ModuleKind, Profile, Thread};
 
 use super::{Label, Naming, NodeId, Order, ROOT, Tree};
 use crate::Weight;
-use crate::analysis::kind::Kind;
 use crate::decimal::Exact;
 
 /// What folded text adds to names.
@@ -52,8 +51,8 @@ impl Naming for Annotations {
             name = format!("{open} <{address:x}>]").into();
         }
         let suffix = match call.kind {
-            ModuleKind::Kernel if self.kernel => Kind::Kernel.suffix(),
-            ModuleKind::Jit if self.jit => Kind::Jit.suffix(),
+            ModuleKind::Kernel if self.kernel => FrameKind::Kernel.suffix(),
+            ModuleKind::Jit if self.jit => FrameKind::Jit.suffix(),
             _ => "",
         };
         if !name.ends_with(suffix) {

@@ -37,7 +37,7 @@ pub(crate) struct Functions;
 
 impl Naming for Functions {
     fn call<'a>(&self, _: &'a Profile, _: &Frame, call: &Call<'a>) -> Label<'a> {
-        Label::plain(Kind::split(call).0)
+        Label::plain(call.function)
     }
 }
 

@@ -187,7 +187,7 @@ impl Placer<'_> {
             self.placed[stack.index()] = node;
         }
         // Without threads nothing is ever forgotten, and the list would only grow.
-        if self.profile.threads().len() == 0 {
+        if !self.profile.has_threads() {
             self.filled.clear();
         }
         node

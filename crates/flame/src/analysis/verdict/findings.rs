@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use prof_model::{CallGraph, ModuleKind, Problem, Profile, Run, Walk};
+use prof_model::{CallGraph, Measure, ModuleKind, Problem, Profile, Walk};
 
 use super::culprits::{Culprits, notable};
 use super::tally::Tally;
@@ -49,12 +49,12 @@ fn why_empty(profile: &Profile, tally: &Tally) -> Finding {
             format!("The recording lasted {:.0} ms, too short for {frequency} samples a second.", seconds * 1e3),
             Some(SAMPLE_MORE),
         ),
-        _ if run.event == Run::WALL_CLOCK => finding(
+        _ if profile.is_wall_clock() => finding(
             Cause::NothingRan,
             "No thread ran for long enough to be sampled, or was seen to wait.",
             Some(SAMPLE_MORE),
         ),
-        _ if run.event.contains("-clock") => finding(
+        _ if profile.measure() == Some(Measure::CpuTime) => finding(
             Cause::NothingRan,
             "No thread ran for long enough to be sampled: the target waited, or its threads and processes were brief.",
             Some(RECORD_WAITS),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
-use prof_model::{FrameId, Marker, ModuleId, ModuleKind, Profile, StackId, Walk};
+use prof_model::{FrameId, FrameKind, ModuleId, ModuleKind, Profile, StackId, Walk};
 
 use super::percent;
 use crate::Weight;
@@ -116,7 +116,7 @@ fn is_unnamed(profile: &Profile, frame: FrameId) -> bool {
 }
 
 fn is_marker(profile: &Profile, frame: FrameId) -> bool {
-    profile.symbols(frame).first().is_some_and(|symbol| Marker::named(&profile[symbol.name]).is_some())
+    profile.frame_kind(frame) == FrameKind::Marker
 }
 
 /// The module of the frame that the walk could not get past or, where a callee in another module spoiled the frame

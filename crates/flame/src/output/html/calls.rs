@@ -94,7 +94,7 @@ impl<'a> Calls<'a> {
 
 impl<'a> Site<'a> {
     fn of(profile: &'a Profile, call: Call<'a>) -> Self {
-        let (name, kind) = Kind::split(&call);
+        let (name, kind) = (call.function, Kind::of(&call));
         let module = call.module.map(|module| &profile[profile[module].path]);
         Self { name, kind, module, file: call.file, line: call.line }
     }

@@ -130,6 +130,7 @@ impl<'a> Code<'a> {
                 Kind::Inlined => "inlined",
                 Kind::Kernel => "kernel",
                 Kind::Jit => "jit",
+                Kind::Interpreted => "python",
                 Kind::Heading => "thread",
                 Kind::Marker => "marker",
             });

@@ -11,7 +11,6 @@ use prof_model::{FrameId, ModuleId, Profile, Sample, State, ThreadId, Unit, hex}
 use prost::Message;
 
 use crate::Weight;
-use crate::analysis::kind::Kind;
 
 /// What a file says of its samples as a whole.
 #[derive(Clone, Debug)]
@@ -138,7 +137,7 @@ impl<'a> Tables<'a> {
     fn location(&mut self, own_id: u64, frame: FrameId) -> schema::Location {
         let profile = self.profile;
         let lines = profile.calls(frame).rev().map(|call| {
-            let function = (self.string(Kind::split(&call).0), self.string(call.file.unwrap_or_default()));
+            let function = (self.string(call.function), self.string(call.file.unwrap_or_default()));
             schema::Line { function: id(&mut self.functions, function), line: call.line.unwrap_or(0).into() }
         });
         schema::Location {

@@ -67,6 +67,7 @@ impl Family {
     pub(super) const GREEN: Self = Self { hues: (95.0, 135.0), saturation: 0.5, lightness: 0.65 };
     pub(super) const AQUA: Self = Self { hues: (168.0, 188.0), saturation: 0.55, lightness: 0.66 };
     pub(super) const BLUE: Self = Self { hues: (204.0, 222.0), saturation: 0.8, lightness: 0.73 };
+    pub(super) const VIOLET: Self = Self { hues: (250.0, 264.0), saturation: 0.75, lightness: 0.8 };
     pub(super) const PURPLE: Self = Self { hues: (275.0, 300.0), saturation: 0.58, lightness: 0.75 };
 
     /// The seed that gives the colour in the middle, for legends.

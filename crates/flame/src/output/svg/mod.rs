@@ -126,7 +126,8 @@ pub fn write(output: &mut dyn Write, graph: &Graph<'_>, options: &Options, color
         return document::write(output, &layout, &mut ByState::new(&layout, unit), verdict, options);
     }
     let layout = Layout::of_profile(profile, &naming, options, |sample| [weight.of(sample)]);
-    document::write(output, &layout, &mut ByName { colors, unit, whole: layout.whole() }, verdict, options)
+    let has_python = layout.labels.iter().any(|(_, label)| label.kind == Kind::Interpreted);
+    document::write(output, &layout, &mut ByName { colors, unit, whole: layout.whole(), has_python }, verdict, options)
 }
 
 struct Boxes {
@@ -140,7 +141,7 @@ impl Naming for Boxes {
     }
 
     fn call<'a>(&self, _: &'a Profile, _: &Frame, call: &Call<'a>) -> Label<'a> {
-        let (name, kind) = Kind::split(call);
+        let (name, kind) = (call.function, Kind::of(call));
         Label { name: name.into(), kind: if self.tell_kinds_apart || kind == Kind::Marker { kind } else { Kind::User } }
     }
 }

@@ -37,6 +37,7 @@ pub(super) struct ByName<'a> {
     pub colors: &'a mut Colors,
     pub unit: &'a str,
     pub whole: f64,
+    pub has_python: bool,
 }
 
 impl Painter<1> for ByName<'_> {
@@ -49,7 +50,7 @@ impl Painter<1> for ByName<'_> {
     }
 
     fn legend(&self) -> Vec<(String, Color)> {
-        self.colors.legend()
+        self.colors.legend(self.has_python)
     }
 }
 

@@ -38,8 +38,13 @@ pub struct Colors {
     pub remembered: Option<BTreeMap<String, Color>>,
 }
 
-const KINDS: [(&str, Family); 4] =
-    [("user", Family::ORANGE), ("inlined", Family::YELLOW), ("kernel", Family::BLUE), ("JIT", Family::GREEN)];
+const KINDS: [(Kind, &str, Family); 5] = [
+    (Kind::User, "user", Family::ORANGE),
+    (Kind::Inlined, "inlined", Family::YELLOW),
+    (Kind::Kernel, "kernel", Family::BLUE),
+    (Kind::Jit, "JIT", Family::GREEN),
+    (Kind::Interpreted, "Python", Family::VIOLET),
+];
 
 impl Colors {
     pub(super) fn depend_on_kind(&self) -> bool {
@@ -56,13 +61,16 @@ impl Colors {
         self.remembered.as_mut().map_or(color, |known| *known.entry(label.name.to_string()).or_insert(color))
     }
 
-    pub(super) fn legend(&self) -> Vec<(String, Color)> {
+    pub(super) fn legend(&self, has_python: bool) -> Vec<(String, Color)> {
         let language = |name| {
             let others = [("C++", Family::YELLOW), ("other native", Family::RED), ("kernel", Family::ORANGE)];
             [(name, Family::GREEN), ("inlined", Family::AQUA)].into_iter().chain(others).collect()
         };
         let families: Vec<(&str, Family)> = match self.palette {
-            Some(Palette::Kind) => KINDS.to_vec(),
+            Some(Palette::Kind) => (KINDS.into_iter())
+                .filter(|&(kind, ..)| has_python || kind != Kind::Interpreted)
+                .map(|(_, meaning, family)| (meaning, family))
+                .collect(),
             Some(Palette::Java) => language("Java"),
             Some(Palette::Js) => language("JavaScript"),
             Some(Palette::Perl) => language("Perl"),
@@ -84,10 +92,7 @@ fn family(palette: Palette, label: &Label<'_>) -> Family {
     };
     match palette {
         Palette::Hot => Family::WARM,
-        Palette::Kind => {
-            let position = [Kind::Inlined, Kind::Kernel, Kind::Jit].iter().position(|&kind| kind == label.kind);
-            KINDS[position.map_or(0, |position| position + 1)].1
-        }
+        Palette::Kind => KINDS.iter().find(|(kind, ..)| *kind == label.kind).unwrap_or(&KINDS[0]).2,
         Palette::Java => language(name.contains(":::") || is_in_java_package(name)),
         Palette::Js => language(name.contains(".js") || name.contains(".mjs") || name.starts_with("JS:")),
         Palette::Perl => language(name.contains("Perl") || name.contains(".pl") || name.contains(".pm")),

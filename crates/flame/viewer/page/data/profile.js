@@ -3,7 +3,7 @@
 import { Nodes, Stacks } from "./nodes.js";
 
 /**
- * @typedef {"user" | "inlined" | "kernel" | "jit" | "marker" | "thread"} Kind
+ * @typedef {"user" | "inlined" | "kernel" | "jit" | "python" | "marker" | "thread"} Kind
  * @typedef {{ name: string, tid: number | null, process: string, pid: number | null }} Thread
  * @typedef {{ summary: string, findings: { problem: string, fix: string | null }[] }} Verdict
  */

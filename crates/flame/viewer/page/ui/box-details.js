@@ -15,6 +15,7 @@ const KIND_NOTES = {
   inlined: "inlined",
   kernel: "kernel",
   jit: "JIT",
+  python: "Python",
   thread: "thread",
   marker: "frames are missing here",
 };

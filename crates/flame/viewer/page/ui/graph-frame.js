@@ -12,7 +12,14 @@ import { swatch } from "./palette.js";
 /** @import { Go } from "../view.js" */
 
 const MOST_CRUMBS = 5;
-const KIND_LABELS = { user: "user", inlined: "inlined", jit: "JIT", kernel: "kernel", marker: "frames missing" };
+const KIND_LABELS = {
+  user: "user",
+  inlined: "inlined",
+  jit: "JIT",
+  python: "Python",
+  kernel: "kernel",
+  marker: "frames missing",
+};
 
 export class GraphFrame {
   #memory = new Memory();
