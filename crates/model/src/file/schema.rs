@@ -277,7 +277,7 @@ pub(super) struct Run {
     /// `dump_size` is the limit on a copy of the whole stack.
     #[prost(bool, tag = "20")]
     full_copy: bool,
-    /// In `other_runs`: which of the other events, from 0. Its tag leaves room for more facts about a run.
+    /// In `other_runs`: which of the other events, from 0.
     #[prost(uint32, tag = "31")]
     pub track: u32,
 }
