@@ -71,7 +71,8 @@ fn why_empty(profile: &Profile, tally: &Tally) -> Finding {
 /// Waits are timed, not sampled, and where each sample stands for one event the count is exact.
 fn few_samples(profile: &Profile, tally: &Tally) -> Option<Finding> {
     let are_estimates = !profile.is_wall_clock() && profile.samples.iter().any(|sample| sample.period > 1);
-    (tally.samples < FEW_SAMPLES && tally.walked() > 0.0 && are_estimates).then(|| {
+    let is_recorded = profile.runs.iter().any(|run| run.call_graph.is_some());
+    (tally.samples < FEW_SAMPLES && is_recorded && are_estimates).then(|| {
         let problem = format!("With only {}, the shares are mostly chance.", Amount(tally.samples, "samples"));
         finding(Cause::FewSamples, problem, Some(SAMPLE_MORE))
     })
