@@ -19,6 +19,14 @@ fn generated_code_is_crossed_and_named_by_a_map_that_comes_late() {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn the_trampolines_of_python_are_crossed_without_frame_pointers() {
+    let Some(folder) = built("trampoline", "-fomit-frame-pointer").filter(|_| have(&["unshare"])) else { return };
+    record_in_container(&folder, "dwarf", "exec ./work >/tmp/perf-1.map")
+        .all(";inner$", &format!("{MAIN};outer;py::work;_PyEval_EvalFrameDefault;inner$"));
+}
+
 #[test]
 fn node_is_named_by_its_perf_map_or_its_jitdump() {
     let Some(folder) = with(&["node"]) else { return };

@@ -135,8 +135,17 @@ pub fn may_sample() -> bool {
         if !rustix::process::geteuid().is_root() {
             return Some("live tests need root".to_owned());
         }
-        let outcome = Folder::default().prof(&["record", "-a", "--no-flame", "--", "true"]);
-        outcome.stderr.contains("the kernel refuses").then_some(outcome.stderr)
+        open_event_as_prof_would().err().map(|error| format!("the kernel refuses to sample: {error}"))
     });
     refusal.as_deref().inspect(|reason| skip(reason)).is_none()
+}
+
+/// Asks the kernel itself, so that a broken prof cannot excuse its own tests.
+fn open_event_as_prof_would() -> std::io::Result<()> {
+    use perf_event_open::config::{CallChain, Cpu, Opts, Proc};
+    let mut opts = Opts::default();
+    opts.sample_format.call_chain =
+        Some(CallChain { exclude_user: false, exclude_kernel: false, defer_user: false, max_stack_frames: 0 });
+    let (event, cpu) = (perf_event_open::event::sw::Software::CpuClock, Cpu(rustix::thread::sched_getcpu() as u32));
+    perf_event_open::count::Counter::new(event, (cpu, Proc::ALL), opts).map(drop)
 }
