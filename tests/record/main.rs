@@ -8,6 +8,7 @@ pub mod support;
 mod continuous;
 mod endings;
 mod fixture;
+mod losses;
 mod outputs;
 mod perf_data;
 mod starting;

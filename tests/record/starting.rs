@@ -112,3 +112,13 @@ fn build_ids_are_never_asked_for() {
     folder.sh("LD_PRELOAD=./guard.so $PROF record --no-flame -- true").ok();
     assert!(folder.path("asked-for-mappings").exists() && !folder.path("asked-for-build-ids").exists());
 }
+
+#[test]
+fn a_time_namespace_does_not_move_the_dates() {
+    let Some(folder) = with(&["spin"]) else { return };
+    for offset in [-30, 90_000] {
+        folder.sh(&format!("unshare --time --monotonic {offset} --fork $PROF record -F 999 ./spin 300")).ok();
+        folder.sh("$PROF merge prof.data --since '25s ago' --until '0s ago' -o recent").ok();
+        assert_near(milliseconds(matching(&recording(&folder, "recent"), "inner")), 300.0, 60.0);
+    }
+}

@@ -82,7 +82,7 @@ fn all_cpus_cover_a_process_that_was_already_running() {
         let ours = of_process(&profile, &spin);
         let right = ours.iter().filter(|sample| folded(&profile, sample).contains("main;outer;inner")).count();
         assert!(right > 10 && right * 10 > ours.len() * 9, "{right} of {}", ours.len());
-        assert!(profile.threads().all(|(_, thread)| thread.tid != Some(0)), "idle CPUs are left out");
+        assert!(matching(&profile, "^swapper;.*;(do_idle|default_idle|.*safe_halt)$").is_empty(), "idling is left out");
     }
 }
 
@@ -127,6 +127,32 @@ fn attaches_to_a_process_or_to_one_thread_and_leaves_it_running() {
 }
 
 #[test]
+fn a_target_is_never_stopped_traced_or_woken() {
+    let Some(folder) = with(&["crowd"]) else { return };
+    let crowd = started(&folder, "./crowd 2");
+    let pid = crowd.0.id();
+    // A stop of any kind makes a busy thread give up its CPU, and a sleeping one wake and sleep again.
+    let observe = || folder.sh(&format!("grep -E '^(voluntary_ctxt|TracerPid)' /proc/{pid}/task/*/status")).ok().stdout;
+    wait_until(|| folder.sh(&format!("grep -q 'State:.S' /proc/{pid}/status")).code == Some(0));
+    let before = observe();
+    for flags in ["-g", "--call-graph dwarf", "--wall"] {
+        folder.sh(&format!("$PROF record {flags} -F 999 -p {pid} --duration 300ms")).ok().says("left");
+        assert_eq!(observe(), before, "with {flags}");
+    }
+    folder.sh(&format!("kill -STOP {pid}; sleep 0.2; kill -CONT {pid}")).ok();
+    assert_ne!(observe(), before, "a stop would have shown");
+}
+
+#[test]
+fn a_process_goes_by_the_name_that_it_has_at_the_time() {
+    let Some(folder) = with(&["worker"]) else { return };
+    folder.sh("$PROF record -F 999 -- ./worker").ok();
+    let of = |name| folder.prof(&["fold", "prof.data", "--process", name]).ok().stdout;
+    assert!(of("pooled").contains("main;after") && !of("pooled").contains(";before"));
+    assert!(of("worker").contains("main;before") && !of("worker").contains(";after"));
+}
+
+#[test]
 fn an_attached_recording_ends_with_its_target() {
     let Some(folder) = with(&["spin"]) else { return };
     let spin = started(&folder, "./spin");
@@ -161,7 +187,7 @@ fn a_cgroup_covers_its_processes_and_no_others() {
     let profile = recording(&folder, "prof.data");
     assert!(!matching(&profile, "outer;inner").is_empty());
     assert_eq!(of_process(&profile, &inside).len(), profile.samples.len());
-    folder.sh("$PROF record -G no/such").exits(1).says("there is no cgroup no/such");
+    folder.sh("$PROF record -G no/such").exits(1).says("there is no cgroup no/such in /sys/fs/cgroup");
 }
 
 #[test]

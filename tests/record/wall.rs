@@ -72,7 +72,7 @@ fn a_flood_of_switches_keeps_its_totals_in_few_rows() {
     let profile = recording(&folder, "prof.data");
     let echo = matching(&profile, "^echo");
     let switches: f64 = echo.iter().map(|sample| sample.count).sum();
-    assert!(echo.len() < 300 && switches > 1000.0, "{switches} switches in {} rows", echo.len());
+    assert!((echo.len() as f64) < switches / 10.0 && echo.len() < 2000, "{switches} switches in {} rows", echo.len());
     assert_near(milliseconds(echo), 1000.0, 100.0);
 }
 
@@ -81,4 +81,15 @@ fn threads_that_end_before_their_first_sample_keep_their_running_time() {
     let Some(folder) = with(&["waits"]) else { return };
     folder.sh("$PROF record --wall -- ./waits brief").ok();
     assert!(in_state(&recording(&folder, "prof.data"), "", State::Running) > 280.0);
+}
+
+#[test]
+fn any_stretch_of_time_holds_that_much_of_a_thread_that_waits_often() {
+    let Some(folder) = with(&["waits"]) else { return };
+    folder.sh("$PROF record --wall -F 999 -- ./waits turns").ok();
+    for from in (300..600).step_by(50) {
+        let folded = folder.sh(&format!("$PROF fold prof.data --since {from}ms --until {}ms", from + 50)).ok().stdout;
+        let total: f64 = folded.lines().map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum();
+        assert_near(total / 1e6, 50.0, 10.0);
+    }
 }

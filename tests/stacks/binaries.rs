@@ -55,6 +55,17 @@ fn a_binary_that_was_written_over_before_prof_could_open_it_has_no_names() {
 }
 
 #[test]
+fn code_that_was_copied_to_anonymous_memory_keeps_its_names_and_its_unwind_tables() {
+    for linker in ["", "-fuse-ld=lld"] {
+        let flags = format!("-fno-toplevel-reorder -DMILLISECONDS=600 {linker}");
+        let Some(folder) = built("remapped", &flags) else { return };
+        record(&folder, "dwarf", "./work").shows_the_chain();
+        let attach = format!("until [ -e ready ]; do sleep 0.01; done; $PROF record {} -p $!", sampling("dwarf"));
+        Recorded::by(&folder, &format!("rm ready; ./work & {attach}")).shows_the_chain();
+    }
+}
+
+#[test]
 fn a_binary_that_was_never_on_disk_has_names() {
     let Some(folder) = built("from_memory", "") else { return };
     folder.sh("mv work from_memory").ok();

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use crate::process::cgroup::Hierarchy;
 use crate::{BpfObstacle, Refusal};
 
 #[derive(Debug, thiserror::Error)]
@@ -14,7 +15,7 @@ pub enum Error {
     NoBpf(BpfObstacle),
     #[error("there is no process or thread {0}; find its id with pgrep or ps")]
     NoSuchTask(u32),
-    #[error("there is no cgroup {}; /proc/PID/cgroup names the cgroup of a process", .0.display())]
+    #[error("there is no cgroup {}{}", .0.display(), where_cgroups_are_named())]
     NoSuchCgroup(PathBuf),
     #[error("none of the CPUs asked for is online; /sys/devices/system/cpu/online lists those that are")]
     NoCpu,
@@ -36,4 +37,16 @@ impl Error {
     pub(crate) fn during<E: Into<io::Error>>(action: &'static str) -> impl FnOnce(E) -> Self {
         move |source| Self::System { action, source: source.into() }
     }
+}
+
+fn where_cgroups_are_named() -> String {
+    let Some(Hierarchy { root, is_first_version, .. }) = Hierarchy::with("perf_event") else {
+        return ": no cgroup file system with the perf_event controller is mounted".to_owned();
+    };
+    let line = if is_first_version { "perf_event" } else { "0::" };
+    format!(
+        " in {}, the hierarchy that perf events follow; the line of /proc/PID/cgroup with `{line}` names the cgroup \
+         that a process has there",
+        root.display()
+    )
 }

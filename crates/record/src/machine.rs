@@ -1,7 +1,9 @@
 //! Facts about this machine and this process.
 
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 use std::{fs, io};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -60,13 +62,29 @@ pub(crate) fn nanoseconds(clock: ClockId) -> u64 {
     (time.tv_sec as u64).wrapping_mul(SECOND).wrapping_add(time.tv_nsec as u64)
 }
 
-/// The clock of live records.
+/// The clock of live records, which is the host's even in a time namespace.
 pub(crate) fn now() -> u64 {
-    nanoseconds(ClockId::Monotonic)
+    static AHEAD: LazyLock<u64> = LazyLock::new(|| time_namespace_offset().unwrap_or(0));
+    nanoseconds(ClockId::Monotonic).wrapping_sub(*AHEAD)
 }
 
+fn time_namespace_offset() -> Option<u64> {
+    // The file describes the namespace of our children.
+    let [own, of_children] = ["time", "time_for_children"].map(|name| fs::read_link(format!("/proc/self/ns/{name}")));
+    let offsets = (own.ok()? == of_children.ok()?).then(|| fs::read_to_string("/proc/self/timens_offsets"))?.ok()?;
+    let mut fields = offsets.split_whitespace().skip(1).map(str::parse::<i64>);
+    let (seconds, nanoseconds) = (fields.next()?.ok()?, fields.next()?.ok()?);
+    Some((seconds as u64).wrapping_mul(SECOND).wrapping_add(nanoseconds as u64))
+}
+
+/// What turns the time of a record into a date. It changes when the clock is set, and after a suspend.
 pub(crate) fn unix_clock_offset() -> u64 {
-    nanoseconds(ClockId::Realtime).wrapping_sub(now())
+    // A reading during which this thread lost its CPU takes longer, and is wrong by as much.
+    let read = || {
+        let (before, date) = (now(), nanoseconds(ClockId::Realtime));
+        (now() - before, date.wrapping_sub(before))
+    };
+    read().min(read()).min(read()).1
 }
 
 /// Raises the soft limit on descriptors as far as it goes, and returns it.
@@ -74,6 +92,12 @@ pub(crate) fn raise_descriptor_limit() -> u64 {
     let limit = getrlimit(Resource::Nofile);
     let raised = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
     if raised.is_ok() { limit.maximum } else { limit.current }.unwrap_or(u64::MAX)
+}
+
+/// The last quarter is kept for files that are sampled, their debug files and the output. The kernel gives out the
+/// lowest free number.
+pub(crate) fn is_among_last_descriptors(file: &impl AsRawFd) -> bool {
+    getrlimit(Resource::Nofile).current.is_some_and(|limit| file.as_raw_fd() as u64 >= limit - limit / 4)
 }
 
 /// Whether `/proc/PID/map_files` opens, which is the only way to a deleted library.

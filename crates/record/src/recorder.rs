@@ -15,8 +15,6 @@ use crate::{Error, Options, Rate, machine};
 
 /// Long enough for most names, and short enough that a slow debug file does not hold up unwinding.
 const PATIENCE_FOR_NAMES: Duration = Duration::from_millis(200);
-const MISSED_CHANGES: &str = "Processes came and went faster than prof could follow, so some stacks may be cut short \
-                              or credited to a process's earlier program.";
 
 /// A recording in progress. Stacks are unwound on the thread that calls [`Recorder::advance`].
 pub struct Recorder {
@@ -25,6 +23,8 @@ pub struct Recorder {
     stopper: Stopper,
     copier: Option<Arc<StackCopier>>,
     notices: Vec<String>,
+    start: u64,
+    elapsed: Duration,
 }
 
 impl Recorder {
@@ -39,7 +39,8 @@ impl Recorder {
         }
         let copier = events.copier();
         let (queue, stopper, start) = Drain::start(events, options)?;
-        Ok(Self { queue, pipeline: Pipeline::new(settings, naming, start), stopper, copier, notices })
+        let pipeline = Pipeline::new(settings, naming, start);
+        Ok(Self { queue, pipeline, stopper, copier, notices, start, elapsed: Duration::ZERO })
     }
 
     /// Sentences on where the recording differs from what was asked for.
@@ -55,15 +56,20 @@ impl Recorder {
     pub fn advance(&mut self) -> bool {
         self.queue.receive(|delivery| {
             delivery.batch.drain(|stamp, record| self.pipeline.take(stamp, record));
+            self.copier = delivery.new_copier.take().or(self.copier.take());
             if let Some(copier) = &self.copier {
                 self.pipeline.new_hints().for_each(|(tid, hints)| copier.hint(tid, hints));
             }
-            if delivery.missed_changes {
-                self.pipeline.note(MISSED_CHANGES);
-            }
-            delivery.note.iter().for_each(|note| self.pipeline.note(note));
+            delivery.notes.iter().for_each(|note| self.pipeline.note(note));
             self.pipeline.advance(delivery.until);
+            self.pipeline.follow_clock(delivery.clock_offset);
+            self.elapsed = Duration::from_nanos(delivery.until.saturating_sub(self.start));
         })
+    }
+
+    /// How long it has sampled, whatever was done to the clock meanwhile.
+    pub fn elapsed(&self) -> Duration {
+        self.elapsed
     }
 
     /// The profile so far. It only grows, and its newest frames may still lack their names.

@@ -1,8 +1,11 @@
-// waits naps|brief|mutex|switches|forever: ways of not running.
+// waits naps|brief|mutex|switches|forever|turns|unwatched: ways of not running.
 #define _GNU_SOURCE
 #include "burn.h"
 #include <pthread.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 FRAME void spin(void) { burn_on(CLOCK_MONOTONIC, 100); }
@@ -49,9 +52,34 @@ FRAME void ping(void) {
         if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1) return;
 }
 
+// Works and naps, about a millisecond each.
+FRAME void turns(void) {
+    for (int i = 0; i < 600; i++) burn_on(CLOCK_MONOTONIC, 1), usleep(1000);
+}
+
+FRAME void *sleep_twice(void *unused) {
+    pthread_setname_np(pthread_self(), "sleeper");
+    usleep(100000);
+    while (access("resumed", F_OK)) usleep(1500000);
+    return unused;
+}
+// Stops its parent, and overflows the ring of switches while a thread sleeps.
+FRAME void unwatched(void) {
+    pthread_t thread;
+    pthread_create(&thread, 0, sleep_twice, 0);
+    usleep(50000);
+    kill(getppid(), SIGSTOP);
+    prctl(PR_SET_TIMERSLACK, 1);
+    for (int i = 0; i < 100000; i++) usleep(10);
+    creat("done", 0600);
+    pthread_join(thread, 0);
+}
+
 int main(int argc, char **argv) {
     if (argc < 2) return 2;
     if (!strcmp(argv[1], "naps")) for (int i = 0; i < 5; i++) spin(), nap();
+    if (!strcmp(argv[1], "turns")) turns();
+    if (!strcmp(argv[1], "unwatched")) unwatched();
     if (!strcmp(argv[1], "brief")) brief();
     if (!strcmp(argv[1], "mutex")) hold();
     if (!strcmp(argv[1], "switches")) ping();

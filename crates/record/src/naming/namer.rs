@@ -61,6 +61,12 @@ impl Namer {
         }
     }
 
+    /// For a decision that cannot wait for the naming thread.
+    pub(crate) fn kernel_names(&self) -> Option<&KernelNames> {
+        let Source::Kernel { names, .. } = &*self.0 else { return None };
+        names.get_or_init(KernelNames::load).as_ref().ok()
+    }
+
     pub(crate) fn add_jitdump(&self, file: &MappedFile) {
         if let Source::Jit { jitdump, .. } = &*self.0 {
             jitdump.get_or_init(|| file.growing_file());

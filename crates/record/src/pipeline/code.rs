@@ -29,6 +29,8 @@ struct Seen {
     sites: HashMap<u64, (FrameId, Rule)>,
     /// A runtime may list its generated code late, so its frames are named more than once.
     generated: Vec<Wanted>,
+    /// So many of those wait for the end of the profile to be named once more.
+    settled: usize,
 }
 
 /// The profile, and the frames of it that await their names.
@@ -87,6 +89,15 @@ impl Code {
         unnamed.extend_from_slice(&self.seen.borrow().generated);
     }
 
+    /// A jitdump gives new frames all the time, but says nothing new about those from before `settled`.
+    pub(super) fn name_unsettled_again(&self, settled: u64, unnamed: &mut Vec<Wanted>) {
+        let mut seen = self.seen.borrow_mut();
+        unnamed.extend_from_slice(&seen.generated[seen.settled..]);
+        if self.namer.as_ref().is_some_and(Namer::has_jitdump) {
+            seen.settled = seen.generated.partition_point(|wanted| wanted.time < settled);
+        }
+    }
+
     /// Makes new frames from now on, because the addresses may come to mean other functions.
     pub(super) fn forget_sites(&self) {
         self.seen.borrow_mut().sites.clear();
@@ -94,5 +105,34 @@ impl Code {
 
     pub(super) fn forget_profile(&self) {
         self.seen.take();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::process::Opener;
+    use crate::records::{Identity, Region, Task};
+
+    #[test]
+    fn a_frame_of_a_jitdump_is_named_again_a_bounded_number_of_times() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("jit-1.dump");
+        std::fs::write(&path, "").unwrap();
+        let region = Region::new(0..1, 0, path.as_os_str().as_encoded_bytes(), Identity::Unknown);
+        let mapping = Opener::recorded(None, false).mapping(0, Task { pid: 1, tid: 1 }, region);
+        let namer = Namer::of_jit(Arc::clone(mapping.jit.as_ref().unwrap()));
+        namer.add_jitdump(&mapping.file.unwrap());
+        let code = Code::new(String::new(), ModuleKind::Jit).with(|code| code.namer = Some(namer));
+
+        let (mut profile, mut unnamed) = (Profile::default(), Vec::new());
+        for time in 0..1000 {
+            code.forget_sites();
+            code.place(CodeAddress::Instruction(8), &mut Frames { profile: &mut profile, unnamed: &mut unnamed, time });
+            code.name_unsettled_again(time.saturating_sub(2), &mut unnamed);
+        }
+        assert!((2000..=5000).contains(&unnamed.len()), "{}", unnamed.len());
     }
 }

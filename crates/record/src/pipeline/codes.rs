@@ -22,6 +22,8 @@ type Key = (PathBuf, Identity, Option<Problem>);
 pub(super) struct Codes {
     all: Vec<Rc<Code>>,
     files: HashMap<Key, Weak<Code>>,
+    /// A file could not be read, and with more descriptors it could have been.
+    pub lacked_descriptors: bool,
 }
 
 impl Codes {
@@ -38,6 +40,7 @@ impl Codes {
             (Ok(loaded), _) => loaded,
             (Err(_), Some(jit)) => (jit.clone(), 0),
             (Err(problem), None) => {
+                self.lacked_descriptors |= mapped.file.as_ref().is_some_and(|file| file.lacked_descriptor());
                 let path = mapped.file.as_ref().map_or(&region.path, |file| &file.path);
                 let code = self.of_file((path.clone(), region.identity.clone(), Some(problem)), |_| {});
                 (code, start.wrapping_sub(region.file_offset))

@@ -8,10 +8,13 @@ use prof_model::{FrameId, ModuleKind, Problem, Symbol};
 
 use super::code::{Code, Frames};
 use crate::naming::Namer;
-use crate::records::Region;
+use crate::records::{Region, words};
 use crate::unwind::CodeAddress;
 
 const IMAGE: &str = "[kernel.kallsyms]";
+/// Parts of the names of the functions through which a CPU enters an interrupt, a softirq or another CPU's request.
+const INTERRUPT_ENTRIES: [&str; 7] =
+    ["interrupt", "sysvec_", "do_IRQ", "el1h_64_irq", "do_softirq", "handle_softirqs", "smp_call_function_queue"];
 
 pub(super) struct Kernel {
     image: Code,
@@ -20,6 +23,7 @@ pub(super) struct Kernel {
     modules: BTreeMap<u64, (u64, Code)>,
     generated: BTreeMap<u64, (u64, String)>,
     frames: HashMap<u64, FrameId>,
+    is_interrupt_entry: HashMap<u64, bool>,
 }
 
 impl Kernel {
@@ -30,8 +34,15 @@ impl Kernel {
             code.namer = is_running.then(Namer::of_kernel);
             code.problem = (!is_running).then_some(Problem::KernelHidden);
         });
-        let (modules, generated, frames) = Default::default();
-        Self { image, bpf: Code::new("[bpf]".to_owned(), ModuleKind::Kernel), modules, generated, frames }
+        let (modules, generated, frames, is_interrupt_entry) = Default::default();
+        Self {
+            image,
+            bpf: Code::new("[bpf]".to_owned(), ModuleKind::Kernel),
+            modules,
+            generated,
+            frames,
+            is_interrupt_entry,
+        }
     }
 
     pub(super) fn map(&mut self, region: &Region) {
@@ -68,6 +79,17 @@ impl Kernel {
             }
             None => covering(&self.modules, inside).unwrap_or(&self.image).place(address, frames).frame,
         })
+    }
+
+    /// Gives `None` if the kernel's functions have no names to tell by.
+    pub(super) fn serves_interrupt(&mut self, chain: &[u8]) -> Option<bool> {
+        let names = self.image.namer.as_ref()?.kernel_names()?;
+        let is_entry = |function: &str| INTERRUPT_ENTRIES.iter().any(|part| function.contains(part));
+        Some(words(chain).enumerate().any(|(index, address)| {
+            let inside = address.wrapping_sub(u64::from(index > 0));
+            let look_up = || names.lookup(inside).is_some_and(|name| is_entry(&name.function));
+            *self.is_interrupt_entry.entry(inside).or_insert_with(look_up)
+        }))
     }
 
     pub(super) fn forget_profile(&mut self) {

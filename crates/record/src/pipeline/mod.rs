@@ -3,29 +3,42 @@
 mod code;
 mod codes;
 mod kernel;
+mod runs;
 mod space;
 mod stacks;
 mod tasks;
+#[cfg(test)]
+mod tests;
+mod timeline;
 mod waits;
+mod wall;
+mod witness;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use code::{Code, Frames};
 use kernel::Kernel;
-use prof_model::{Copier, Profile, Run, State};
+use prof_model::{Copier, Profile, Run, State, Walk};
+use runs::Runs;
 use stacks::Stacks;
 use tasks::Tasks;
-use waits::{Timeline, Waits};
+use waits::Waits;
 
 use crate::SECOND;
 use crate::naming::{Namer, Naming};
 use crate::process::Mapping;
-use crate::records::{Change, Record, Sample, Stamp, Switch, Task, Watched};
+use crate::records::{Change, Record, Sample, Stamp, Task, Watched};
 use crate::unwind::HintWords;
 
 /// How often the frames of generated code are named again, in case the runtime has listed them since.
 const RENAMING_INTERVAL: u64 = 5 * SECOND;
+const LOST_MAPPINGS: &str = "Records of mappings and processes were lost, because they came faster than prof could \
+                             follow. Code that /proc could not confirm afterwards is [unknown], and a process may \
+                             have its earlier name.";
+const TOO_FEW_DESCRIPTORS: &str = "Some mapped files have no names because prof ran short of file descriptors. \
+                                   Raise the hard limit, `ulimit -n`.";
+const HIDDEN_INTERRUPTS: &str = "Interrupts on idle CPUs are left out with the idling: without the kernel's symbols \
+                                 they cannot be told apart.";
 
 pub(crate) struct Settings {
     /// How the samples are taken. Each profile starts with a copy.
@@ -54,15 +67,13 @@ pub(crate) struct Walking {
 
 pub(crate) struct Pipeline {
     profile: Profile,
-    /// The current profile's, kept up to date.
-    run: Run,
+    runs: Runs,
     settings: Settings,
     tasks: Tasks,
     stacks: Stacks,
     waits: Waits,
     naming: Naming,
-    /// These three are on the clock of the records.
-    start: u64,
+    /// These two are on the clock of the records.
     now: u64,
     last_renaming: u64,
 }
@@ -70,10 +81,11 @@ pub(crate) struct Pipeline {
 impl Pipeline {
     pub(crate) fn new(settings: Settings, naming: Naming, start: u64) -> Self {
         let kernel = Kernel::new(settings.kernel_build_id.clone(), settings.kernel_is_running);
-        let (stacks, run) = (Stacks::new(settings.walking, kernel), settings.run.clone());
+        let stacks = Stacks::new(settings.walking, kernel);
+        let runs = Runs::new(settings.run.clone(), start, settings.clock_offset);
         let (profile, tasks, waits) = Default::default();
         let (now, last_renaming) = (start, start);
-        let mut pipeline = Self { profile, run, settings, tasks, stacks, waits, naming, start, now, last_renaming };
+        let mut pipeline = Self { profile, runs, settings, tasks, stacks, waits, naming, now, last_renaming };
         pipeline.publish_run();
         pipeline
     }
@@ -83,14 +95,21 @@ impl Pipeline {
             Record::Sample(sample) => self.sample(stamp, &sample),
             Record::Switch(switch) => self.switch(stamp, switch),
             Record::Change(change) => self.change(stamp.time, *change),
-            Record::Lost(count) => self.run.lost = self.run.lost.saturating_add(count),
-            Record::Throttled => self.run.throttled += 1,
+            Record::Lost(count) => self.runs.current.lost = self.runs.current.lost.saturating_add(count),
+            Record::Throttled => self.runs.current.throttled += 1,
         }
     }
 
     pub(crate) fn note(&mut self, note: &str) {
-        if !self.run.notes.iter().any(|known| known == note) {
-            self.run.notes.push(note.to_owned());
+        self.runs.note(note);
+    }
+
+    /// Dates later samples by this offset, if the clock has been set.
+    pub(crate) fn follow_clock(&mut self, clock_offset: u64) {
+        if self.runs.is_stepped_to(clock_offset) {
+            self.write_waits(true);
+            self.runs.step(self.now, clock_offset);
+            self.publish_run();
         }
     }
 
@@ -99,7 +118,7 @@ impl Pipeline {
         let is_new_second = now / SECOND != self.now / SECOND;
         let is_new_quarter = now / (SECOND / 4) != self.now / (SECOND / 4);
         self.now = now.max(self.now);
-        if self.settings.watched.is_some() && self.waits.window_is_over(now) {
+        if self.waits.window_is_over(now) {
             self.write_waits(false);
         }
         if is_new_second {
@@ -112,7 +131,12 @@ impl Pipeline {
             timed.for_each(Code::forget_sites);
         }
         if now.saturating_sub(self.last_renaming) >= RENAMING_INTERVAL {
-            self.name_generated_again();
+            self.last_renaming = now;
+            let settled = now.saturating_sub(2 * RENAMING_INTERVAL);
+            self.stacks.codes.iter().for_each(|code| code.name_unsettled_again(settled, &mut self.naming.unnamed));
+        }
+        if std::mem::take(&mut self.stacks.codes.lacked_descriptors) {
+            self.note(TOO_FEW_DESCRIPTORS);
         }
         self.naming.exchange(&mut self.profile, Some(Duration::ZERO));
         self.publish_run();
@@ -132,16 +156,18 @@ impl Pipeline {
 
     /// Ends the current profile, with all its names, and starts the next where it ends.
     pub(crate) fn cut(&mut self) -> Profile {
-        if self.settings.watched.is_some() {
-            self.write_waits(true);
-            self.report_unseen_threads();
-        }
-        self.name_generated_again();
+        self.write_waits(true);
+        self.report_unseen_threads();
+        self.stacks.codes.iter().for_each(|code| code.name_generated_again(&mut self.naming.unnamed));
         self.naming.exchange(&mut self.profile, None);
         self.publish_run();
-        let finished = std::mem::take(&mut self.profile);
+        let mut finished = std::mem::take(&mut self.profile);
+        if finished.runs.len() > 1 {
+            // The clock was set at this very moment.
+            finished.runs.pop_if(|run| run.span.as_ref().is_some_and(|span| span.is_empty()));
+        }
 
-        (self.run, self.start) = (self.settings.run.clone(), self.now);
+        self.runs.forget_profile(self.now);
         self.publish_run();
         self.tasks.forget_profile();
         self.stacks.forget_profile();
@@ -157,10 +183,17 @@ impl Pipeline {
         // The kernel gives id 0 to the idle task, and to any task that our PID namespace cannot see.
         let is_outside = stamp.task.pid == 0 && !(sample.registers.is_empty() && sample.user_chain.is_empty());
         let task = if is_outside { Task::OUTSIDE } else { stamp.task };
-        if task.pid == 0 && (sample.facts.at_switch || !(is_outside || self.settings.keeps_idle)) {
-            self.run.idle += u64::from(!sample.facts.at_switch);
+        if task.pid == 0 && sample.facts.at_switch {
             return;
         }
+        if task.pid == 0 && !is_outside && !self.settings.keeps_idle && !self.is_work_on_idle_cpu(sample) {
+            self.runs.current.idle += 1;
+            return;
+        }
+        if !sample.facts.at_switch {
+            self.follow(task, |timeline| [timeline.unknown_until(stamp.time), None]);
+        }
+        let lacks_mappings = self.tasks.lacks_mappings();
         let (program, thread) = self.tasks.get(task);
         if sample.facts.event_id.is_some_and(|id| !thread.is_reported_by(id, stamp.cpu, sample.facts.at_switch)) {
             return;
@@ -168,14 +201,15 @@ impl Pipeline {
         let mut frames = Frames { profile: &mut self.profile, unnamed: &mut self.naming.unnamed, time: stamp.time };
         let is_kernel_worker = || ["iou-", "vhost-"].iter().any(|prefix| thread.name.starts_with(prefix));
         let (stack, walk) = self.stacks.of(sample, task.tid, program, is_kernel_worker, &mut frames);
+        let walk = if lacks_mappings && walk == Walk::NoUnwindInfo { Walk::Lost } else { walk };
         if sample.facts.at_switch {
             thread.timeline.leaving_on = Some((stack, walk));
             return;
         }
         let follows_switches = self.settings.watched.is_some() && task.is_one_thread() && !thread.has_exited;
-        let ran = follows_switches.then(|| thread.timeline.tick(stamp.time)).flatten();
+        let ran = follows_switches.then(|| thread.timeline.tick(stamp.time, stamp.cpu)).flatten();
         let row = prof_model::Sample {
-            time: Some(stamp.time.wrapping_add(self.settings.clock_offset)).filter(|_| stamp.time > 0),
+            time: Some(stamp.time.wrapping_add(self.runs.clock_offset)).filter(|_| stamp.time > 0),
             thread: Some(thread.row(task, program, &mut self.profile)),
             cpu: stamp.cpu,
             stack,
@@ -187,17 +221,11 @@ impl Pipeline {
         self.profile.samples.push(row);
     }
 
-    fn switch(&mut self, stamp: Stamp, switch: Switch) {
-        if self.settings.watched.is_none() || !stamp.task.is_one_thread() {
-            return;
-        }
-        let (program, thread) = self.tasks.get(stamp.task);
-        if !thread.has_exited
-            && let Some(wait) = thread.timeline.switch(switch, stamp.time, self.start)
-        {
-            let row = thread.row(stamp.task, program, &mut self.profile);
-            self.waits.add(wait, row, self.settings.clock_offset, &mut self.profile);
-        }
+    fn is_work_on_idle_cpu(&mut self, sample: &Sample<&[u8]>) -> bool {
+        self.stacks.kernel.serves_interrupt(sample.kernel_chain).unwrap_or_else(|| {
+            self.note(HIDDEN_INTERRUPTS);
+            false
+        })
     }
 
     fn change(&mut self, time: u64, change: Change<Mapping>) {
@@ -210,72 +238,29 @@ impl Pipeline {
             | Change::Exit(task)
             | Change::Map { task, .. }
                 if !task.is_one_thread() => {}
-            Change::Fork { child, parent } => self.tasks.fork(child, parent),
+            Change::Fork { child, parent } => self.tasks.fork(child, parent, time, &mut self.stacks.codes),
             Change::Exec { task, name } => self.tasks.exec(task, name),
             Change::Rename { task, name } => self.tasks.rename(task, name),
             Change::Exit(task) => {
                 self.write_unsampled(task, time);
                 self.tasks.exit(task, time);
             }
-            Change::Map { task, region } => self.tasks.map(task, region, &mut self.stacks.codes),
+            Change::Map { task, region } => self.tasks.map(task, region, time, &mut self.stacks.codes),
             Change::Snapshot(processes) => {
                 self.tasks.reset(processes, time, &mut self.stacks.codes);
-                if let Some(watched) = self.settings.watched.as_ref().filter(|_| time == 0) {
-                    self.tasks.each_thread(|task, _, thread| match watched {
-                        Watched::Threads(tids) if !tids.contains(&task.tid) => {}
-                        _ => thread.timeline = Timeline::unseen(),
-                    });
+                if time == 0 {
+                    self.await_first_switches();
                 }
             }
-        }
-    }
-
-    fn write_unsampled(&mut self, task: Task, time: u64) {
-        let (program, thread) = self.tasks.get(task);
-        let rest = thread.timeline.unsampled(time);
-        if rest.length().is_some() {
-            let row = thread.row(task, program, &mut self.profile);
-            self.waits.add(rest, row, self.settings.clock_offset, &mut self.profile);
-        }
-    }
-
-    fn write_waits(&mut self, ends_profile: bool) {
-        self.tasks.each_thread(|task, program, thread| {
-            let rest = ends_profile.then(|| thread.timeline.unsampled(self.now)).filter(|rest| rest.length().is_some());
-            for wait in thread.timeline.piece(self.now, ends_profile).into_iter().chain(rest) {
-                let row = thread.row(task, program, &mut self.profile);
-                self.waits.add(wait, row, self.settings.clock_offset, &mut self.profile);
+            Change::LostChanges { until, witnesses } => {
+                self.note(LOST_MAPPINGS);
+                self.tasks.doubt(until, witnesses, &mut self.stacks.codes);
             }
-        });
-        self.waits.close_window(self.now, &mut self.profile);
-    }
-
-    fn report_unseen_threads(&mut self) {
-        const MOST_NAMES: usize = 5;
-        let mut counts: BTreeMap<String, usize> = BTreeMap::new();
-        self.tasks.each_thread(|_, _, thread| {
-            if thread.timeline.is_unseen() {
-                *counts.entry(thread.name.clone()).or_default() += 1;
-            }
-        });
-        let mut names: Vec<&str> = counts.keys().map(String::as_str).take(MOST_NAMES).collect();
-        names.extend((counts.len() > MOST_NAMES).then_some("and others"));
-        let names = names.join(", ");
-        match counts.values().sum::<usize>() {
-            0 => {}
-            1 => self.note(&format!("1 thread never ran, so where it waits is not known: {names}.")),
-            many => self.note(&format!("{many} threads never ran, so where they wait is not known: {names}.")),
+            Change::LostSwitches { cpu, until } => self.lose_switches(cpu, time..until),
         }
-    }
-
-    fn name_generated_again(&mut self) {
-        self.last_renaming = self.now;
-        self.stacks.codes.iter().for_each(|code| code.name_generated_again(&mut self.naming.unnamed));
     }
 
     fn publish_run(&mut self) {
-        let [start, end] = [self.start, self.now].map(|time| time.wrapping_add(self.settings.clock_offset));
-        self.run.span = (self.now > 0).then_some(start..end);
-        self.profile.runs = vec![self.run.clone()];
+        self.runs.publish(self.now, &mut self.profile);
     }
 }

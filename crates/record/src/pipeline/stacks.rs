@@ -9,7 +9,7 @@ use super::code::{Code, Frames};
 use super::codes::Codes;
 use super::kernel::Kernel;
 use super::tasks::Program;
-use super::waits::WalkedStack;
+use super::timeline::WalkedStack;
 use crate::records::{Sample, words};
 use crate::unwind::{self, CodeAddress, Hints, Pieces, Place, Registers, Rule, UserState, Walked};
 

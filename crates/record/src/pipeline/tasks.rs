@@ -10,7 +10,8 @@ use prof_model::{ProcessId, Profile, ThreadId};
 use super::code::Code;
 use super::codes::Codes;
 use super::space::{AddressSpace, Mapped};
-use super::waits::Timeline;
+use super::timeline::Timeline;
+use super::witness::{Witness, agree};
 use crate::SECOND;
 use crate::process::Mapping;
 use crate::records::{Found, Task};
@@ -23,6 +24,8 @@ const EXIT_GRACE: u64 = SECOND;
 pub(super) struct Tasks {
     processes: HashMap<u32, Process>,
     exits: VecDeque<(u64, Task)>,
+    /// Present from a loss of changes until `/proc` has been read.
+    witness: Option<Witness>,
 }
 
 struct Process {
@@ -35,6 +38,10 @@ struct Process {
 pub(super) struct Program {
     name: String,
     row: Option<ProcessId>,
+    /// Its rows under the names that it had before.
+    earlier_rows: HashMap<String, ProcessId>,
+    /// When `/proc` told what it has mapped, if it did.
+    found_at: Option<u64>,
     pub space: Rc<AddressSpace>,
     jit: Option<Rc<Code>>,
     /// It has called exec, and samples may still carry the registers of the program before.
@@ -45,7 +52,7 @@ pub(super) struct Program {
 #[derive(Default)]
 pub(super) struct Thread {
     pub name: String,
-    row: Option<ThreadId>,
+    row: Option<(ProcessId, ThreadId)>,
     pub has_exited: bool,
     pub timeline: Timeline,
     /// Which event reports this thread on each CPU, for ticks and for switches.
@@ -69,14 +76,22 @@ impl Tasks {
         }
     }
 
-    pub(super) fn fork(&mut self, child: Task, parent: Task) {
+    pub(super) fn fork(&mut self, child: Task, parent: Task, time: u64, codes: &mut Codes) {
         let known = self.processes.get(&parent.pid);
         let name = known.map(|known| known.threads.get(&parent.tid).map_or(&known.program.name, |thread| &thread.name));
         let name = name.cloned().unwrap_or_else(|| stand_in(child));
+        // `/proc` may have been read after the fork, when the parent had exited or become another program.
+        let is_found_since = |child: &Process| child.program.found_at.is_some_and(|found_at| found_at >= time);
+        if self.processes.get(&child.pid).is_some_and(|it| is_found_since(it) && it.threads.contains_key(&child.tid)) {
+            return;
+        }
         if child.pid == child.tid {
             let mut process = Process::named(name.clone());
             process.program.space = known.map(|known| known.program.space.clone()).unwrap_or_default();
             self.processes.insert(child.pid, process);
+            if self.is_losing(time) {
+                self.keep_confirmed(child.pid, codes);
+            }
         }
         *self.get(child).1 = Thread::named(name);
     }
@@ -90,8 +105,10 @@ impl Tasks {
 
     pub(super) fn rename(&mut self, task: Task, name: String) {
         let (program, thread) = self.get(task);
-        if task.pid == task.tid && program.row.is_none() {
-            program.name.clone_from(&name);
+        if task.pid == task.tid && program.name != name {
+            let before = std::mem::replace(&mut program.name, name.clone());
+            program.earlier_rows.extend(program.row.map(|row| (before, row)));
+            program.row = program.earlier_rows.get(&name).copied();
         }
         if thread.name != name {
             (thread.name, thread.row) = (name, None);
@@ -104,7 +121,42 @@ impl Tasks {
         self.exits.push_back((time, task));
     }
 
-    pub(super) fn map(&mut self, task: Task, Mapping { region, file, jit }: Mapping, codes: &mut Codes) {
+    pub(super) fn map(&mut self, task: Task, mapping: Mapping, time: u64, codes: &mut Codes) {
+        let Some(witness) = self.witness.as_ref().filter(|_| self.is_losing(time)) else {
+            return self.install(task, mapping, codes);
+        };
+        let confirmed = witness.confirming(task.pid, &mapping.region);
+        Rc::make_mut(&mut self.get(task).0.space).forget(mapping.region.addresses);
+        confirmed.into_iter().for_each(|mapping| self.install(task, mapping, codes));
+    }
+
+    /// Changes are missing from now until `until`, so any process may have mapped anything.
+    pub(super) fn doubt(&mut self, until: u64, witnesses: Vec<Found<Mapping>>, codes: &mut Codes) {
+        self.witness = Some(Witness::new(until, witnesses));
+        let pids: Vec<u32> = self.processes.keys().copied().collect();
+        pids.into_iter().for_each(|pid| self.keep_confirmed(pid, codes));
+    }
+
+    pub(super) fn lacks_mappings(&self) -> bool {
+        self.witness.is_some()
+    }
+
+    fn is_losing(&self, time: u64) -> bool {
+        self.witness.as_ref().is_some_and(|witness| time <= witness.until)
+    }
+
+    fn keep_confirmed(&mut self, pid: u32, codes: &mut Codes) {
+        let Some((witness, process)) = self.witness.as_ref().zip(self.processes.get_mut(&pid)) else { return };
+        let Some(&tid) = process.threads.keys().next() else { return };
+        let before = std::mem::take(&mut process.program.space);
+        let was_there = |seen: &&Mapping| {
+            before.find(seen.region.addresses.start).is_some_and(|(_, known)| agree(&known.region, &seen.region))
+        };
+        let confirmed: Vec<Mapping> = witness.mappings_of(pid).iter().filter(was_there).cloned().collect();
+        confirmed.into_iter().for_each(|mapping| self.install(Task { pid, tid }, mapping, codes));
+    }
+
+    fn install(&mut self, task: Task, Mapping { region, file, jit }: Mapping, codes: &mut Codes) {
         let program = self.get(task).0;
         let jit = jit.as_ref().map(|source| program.jit.get_or_insert_with(|| codes.add_jit(source)).clone());
         match jit.as_ref().and_then(|jit| jit.namer.as_ref()).zip(file.as_ref()) {
@@ -115,16 +167,18 @@ impl Tasks {
 
     /// Replaces what records have said with what `/proc` says.
     pub(super) fn reset(&mut self, processes: Vec<Found<Mapping>>, time: u64, codes: &mut Codes) {
+        self.witness = None;
         let threads = processes.iter().flat_map(|found| found.threads.iter().map(|&(tid, _)| (found.pid, tid)));
         let alive: HashSet<Task> = threads.map(|(pid, tid)| Task { pid, tid }).collect();
         let mut gone = Vec::new();
         self.each_thread(|task, _, thread| gone.extend((!thread.has_exited && !alive.contains(&task)).then_some(task)));
         gone.into_iter().for_each(|task| self.exit(task, time));
-        for Found { pid, threads, regions, .. } in processes {
+        for Found { pid, threads, regions, read_at, .. } in processes {
             let Some(&(tid, _)) = threads.first() else { continue };
             threads.into_iter().for_each(|(tid, name)| self.rename(Task { pid, tid }, name));
-            self.get(Task { pid, tid }).0.space = Rc::default();
-            regions.into_iter().for_each(|region| self.map(Task { pid, tid }, region, codes));
+            let program = self.get(Task { pid, tid }).0;
+            (program.space, program.found_at) = (Rc::default(), Some(read_at));
+            regions.into_iter().for_each(|region| self.install(Task { pid, tid }, region, codes));
         }
     }
 
@@ -144,7 +198,7 @@ impl Tasks {
     }
 
     pub(super) fn forget_profile(&mut self) {
-        self.each_thread(|_, program, thread| (program.row, thread.row) = Default::default());
+        self.each_thread(|_, program, thread| (program.row, program.earlier_rows, thread.row) = Default::default());
     }
 }
 
@@ -161,16 +215,18 @@ impl Thread {
 
     /// Only tasks that have samples get rows.
     pub(super) fn row(&mut self, task: Task, program: &mut Program, profile: &mut Profile) -> ThreadId {
-        *self.row.get_or_insert_with(|| {
-            let id = |id: u32| (id != Task::GONE).then_some(id);
-            let process = *program.row.get_or_insert_with(|| {
-                let host = profile.runs.first().map(|run| run.host.clone()).filter(|host| !host.is_empty());
-                let (name, host) = (profile.intern(&program.name), host.map(|host| profile.intern(&host)));
-                profile.add_process(prof_model::Process { pid: id(task.pid), name, host })
-            });
+        let id = |id: u32| (id != Task::GONE).then_some(id);
+        let process = *program.row.get_or_insert_with(|| {
+            let host = profile.runs.first().map(|run| run.host.clone()).filter(|host| !host.is_empty());
+            let (name, host) = (profile.intern(&program.name), host.map(|host| profile.intern(&host)));
+            profile.add_process(prof_model::Process { pid: id(task.pid), name, host })
+        });
+        self.row.take_if(|(of_process, _)| *of_process != process);
+        let add = || {
             let name = profile.intern(&self.name);
-            profile.add_thread(prof_model::Thread { process, tid: id(task.tid), name })
-        })
+            (process, profile.add_thread(prof_model::Thread { process, tid: id(task.tid), name }))
+        };
+        self.row.get_or_insert_with(add).1
     }
 
     /// A thread that starts while prof attaches can inherit an event and be given another. Only one may count.

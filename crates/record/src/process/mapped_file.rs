@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use prof_model::Problem;
 use prof_symbols::{Binary, Root, open_regular};
 
+use crate::machine;
 use crate::records::Identity;
 
 pub(crate) struct MappedFile {
@@ -18,6 +19,8 @@ pub(crate) struct MappedFile {
     pub root: Option<Arc<Root>>,
     /// Opened as soon as the mapping was seen. Reading it is left to whoever first needs it.
     pub(super) held: Option<(File, Route)>,
+    /// It was closed again for want of descriptors, and can be found only by its path.
+    pub(super) was_let_go: bool,
     pub(super) proof: Proof,
     pub(super) binary: OnceLock<Result<Arc<Binary>, Problem>>,
 }
@@ -46,6 +49,10 @@ impl MappedFile {
         self.binary.get_or_init(|| self.read()).clone()
     }
 
+    pub(crate) fn lacked_descriptor(&self) -> bool {
+        self.was_let_go || File::open("/").is_err_and(|error| error.raw_os_error() == Some(libc::EMFILE))
+    }
+
     /// A runtime maps its jitdump only to tell profilers where it is.
     pub(crate) fn is_jitdump(&self) -> bool {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
@@ -68,12 +75,16 @@ impl MappedFile {
         {
             self.proof = Proof::Version(metadata.len(), metadata.modified().ok());
         }
-        self.held = held;
+        self.was_let_go = held.as_ref().is_some_and(|(file, _)| machine::is_among_last_descriptors(file));
+        self.held = held.filter(|_| !self.was_let_go);
     }
 
     /// Whether another mapping of the same identity, made at `time`, can use this too.
     pub(super) fn serves(&self, time: SystemTime) -> bool {
-        let metadata = self.held.as_ref().and_then(|(file, _)| file.metadata().ok());
+        let metadata = match &self.held {
+            Some((file, _)) => file.metadata().ok(),
+            None => self.was_let_go.then(|| self.growing_file()?.metadata().ok()).flatten(),
+        };
         let proofs = [self.proof, Proof::MappedAt(time)];
         !matches!(self.binary.get(), Some(Err(Problem::Replaced | Problem::Unreadable)))
             && metadata.is_some_and(|metadata| proofs.iter().all(|proof| proof.holds(&metadata, Route::Mapping)))

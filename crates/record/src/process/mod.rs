@@ -1,5 +1,6 @@
 //! What is read about a live process: its threads, its mapped files and its lists of generated code.
 
+pub(crate) mod cgroup;
 mod jit;
 pub(crate) mod listing;
 mod mapped_file;

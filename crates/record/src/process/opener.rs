@@ -3,6 +3,7 @@
 use std::convert::identity;
 use std::ffi::OsStr;
 use std::fs;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -70,16 +71,16 @@ impl Opener {
         if !task.is_one_thread() {
             return Mapping { region, file, jit };
         }
+        let region = self.copied_text(task, &region).unwrap_or(region);
         let spelled = region.path.as_os_str().as_bytes();
         let path = spelled.strip_suffix(b" (deleted)").unwrap_or(spelled);
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| path.starts_with(prefix.as_bytes()));
-        let is_anonymous = !starts(&["/"]) || starts(&["//anon", "/dev/zero", "/anon_hugepage", "/SYSV"]);
         let may_be_generated = starts(&["/memfd:"]);
         let (is_special, path) = (starts(&["[vsyscall]", "[uprobes]"]), PathBuf::from(OsStr::from_bytes(path)));
         if path == Path::new("[vdso]") {
             file = Some(self.vdso(&region));
         } else if !is_special {
-            file = (!is_anonymous).then(|| self.file(time, task, path, &region));
+            file = (!region.is_anonymous()).then(|| self.file(time, task, path, &region));
             if may_be_generated || file.as_ref().is_none_or(|file| file.is_jitdump()) {
                 jit = Some(self.jit(task));
             }
@@ -97,6 +98,19 @@ impl Opener {
         });
         self.roots.retain(|_, root| root.strong_count() > 0);
         self.jits.retain(|_, jit| jit.strong_count() > 0);
+    }
+
+    /// Reading `/proc` for each of a JIT compiler's mappings would cost too much, so only its large ones are checked.
+    fn copied_text(&self, task: Task, region: &Region) -> Option<Region> {
+        const HUGE_PAGE: u64 = 2 << 20;
+        let Range { start, end } = region.addresses;
+        let has_compiler = self.jits.get(&task.pid).is_some_and(|jit| jit.strong_count() > 0);
+        let may_be_copy = matches!(self.age, Age::Live)
+            && region.is_anonymous()
+            && region.path.starts_with("/")
+            && (!has_compiler || end - start >= HUGE_PAGE);
+        let copies = may_be_copy.then(|| listing::copied_text(task.tid))?;
+        copies.into_iter().find(|copy| copy.addresses.start <= start && end <= copy.addresses.end)
     }
 
     fn file(&mut self, time: u64, task: Task, path: PathBuf, region: &Region) -> Arc<MappedFile> {
@@ -169,7 +183,15 @@ impl Opener {
 }
 
 fn unopened((path, identity): (PathBuf, Identity)) -> MappedFile {
-    MappedFile { path, identity, root: None, held: None, proof: Proof::None, binary: OnceLock::new() }
+    MappedFile {
+        path,
+        identity,
+        root: None,
+        held: None,
+        was_let_go: false,
+        proof: Proof::None,
+        binary: OnceLock::new(),
+    }
 }
 
 /// The kernel maps the same image into every 64-bit process.

@@ -143,6 +143,16 @@ pub(crate) enum Change<R = Region> {
     },
     /// The processes that `/proc` shows. Any other has exited.
     Snapshot(Vec<Found<R>>),
+    /// Changes may be missing from now until `until`. A snapshot will follow, with the processes that are given here.
+    LostChanges {
+        until: u64,
+        witnesses: Vec<Found<R>>,
+    },
+    /// The same for the switches of one CPU, or of all.
+    LostSwitches {
+        cpu: Option<u32>,
+        until: u64,
+    },
 }
 
 impl<R> Change<R> {
@@ -156,6 +166,11 @@ impl<R> Change<R> {
             Self::Map { task, region } => Change::Map { task, region: convert(task, region) },
             Self::KernelCode { addresses, name } => Change::KernelCode { addresses, name },
             Self::Snapshot(all) => Change::Snapshot(all.into_iter().map(|one| one.map_regions(&mut convert)).collect()),
+            Self::LostChanges { until, witnesses } => {
+                let witnesses = witnesses.into_iter().map(|one| one.map_regions(&mut convert)).collect();
+                Change::LostChanges { until, witnesses }
+            }
+            Self::LostSwitches { cpu, until } => Change::LostSwitches { cpu, until },
         }
     }
 }
@@ -168,14 +183,15 @@ pub(crate) struct Found<R = Region> {
     pub threads: Vec<(u32, String)>,
     /// A thread that still has the address space.
     pub holder: u32,
+    pub read_at: u64,
     pub regions: Vec<R>,
 }
 
 impl<R> Found<R> {
     pub(crate) fn map_regions<S>(self, mut convert: impl FnMut(Task, R) -> S) -> Found<S> {
-        let Self { pid, threads, holder, regions } = self;
+        let Self { pid, threads, holder, read_at, regions } = self;
         let regions = regions.into_iter().map(|region| convert(Task { pid, tid: holder }, region)).collect();
-        Found { pid, threads, holder, regions }
+        Found { pid, threads, holder, read_at, regions }
     }
 }
 
@@ -192,6 +208,11 @@ pub(crate) struct Region {
 impl Region {
     pub(crate) fn new(addresses: Range<u64>, file_offset: u64, path: &[u8], identity: Identity) -> Self {
         Self { addresses, file_offset, path: OsStr::from_bytes(path).into(), identity }
+    }
+
+    pub(crate) fn is_anonymous(&self) -> bool {
+        let starts = |prefix: &str| self.path.as_os_str().as_bytes().starts_with(prefix.as_bytes());
+        !starts("/") || ["//anon", "/dev/zero", "/anon_hugepage", "/SYSV"].into_iter().any(starts)
     }
 }
 

@@ -1,12 +1,15 @@
 //! Gathers records into batches and queues them for the pipeline, in bounded memory.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 
 use super::batch::Batch;
+use super::bpf::StackCopier;
+use crate::machine;
 use crate::process::Mapping;
-use crate::records::{Record, SPARED, Stamp};
+use crate::records::{Change, Record, SPARED, Stamp};
 
 /// Reusing batches saves the page faults of fresh ones.
 const SPARE_BATCHES: usize = 2;
@@ -15,8 +18,11 @@ const SPARE_BATCHES: usize = 2;
 pub(crate) struct Delivery {
     pub batch: Batch,
     pub until: u64,
-    pub missed_changes: bool,
-    pub note: Option<String>,
+    /// From a record's time to a date, as of `until`.
+    pub clock_offset: u64,
+    pub notes: Vec<String>,
+    /// Present once, after the events were opened anew.
+    pub new_copier: Option<Arc<StackCopier>>,
 }
 
 /// The pipeline's end.
@@ -33,9 +39,12 @@ pub(crate) struct Collector {
     next: Batch,
     budget: usize,
     dropped_samples: u64,
-    pub missed_changes: bool,
+    /// From the first to the last time at which some may be missing.
+    lost_changes: Option<Range<u64>>,
+    dropped_switches: Option<Range<u64>>,
     /// For the next delivery.
-    pub note: Option<String>,
+    pub notes: Vec<String>,
+    pub new_copier: Option<Arc<StackCopier>>,
     deliveries: Sender<Delivery>,
     spares: Receiver<Batch>,
     queued: Arc<AtomicUsize>,
@@ -57,9 +66,24 @@ impl Queue {
 impl Collector {
     pub(crate) fn new(budget: usize) -> (Self, Queue) {
         let ((deliveries, inbox), (returns, spares)) = (mpsc::channel(), mpsc::sync_channel(SPARE_BATCHES));
-        let (current, next, dropped_samples, missed_changes, note, queued) = Default::default();
+        let (current, next, dropped_samples, lost_changes, dropped_switches, notes, queued) = Default::default();
         let queue = Queue { deliveries: inbox, spares: returns, queued: Arc::clone(&queued) };
-        (Self { current, next, budget, dropped_samples, missed_changes, note, deliveries, spares, queued }, queue)
+        (
+            Self {
+                current,
+                next,
+                budget,
+                dropped_samples,
+                lost_changes,
+                dropped_switches,
+                notes,
+                new_copier: None,
+                deliveries,
+                spares,
+                queued,
+            },
+            queue,
+        )
     }
 
     /// When the pipeline falls behind, what is cheapest to lose goes first.
@@ -74,26 +98,62 @@ impl Collector {
         match &record {
             Record::Sample(sample) if sample.facts.at_switch && used > self.budget / 2 => self.dropped_samples += 1,
             Record::Sample(_) if used > self.budget => self.dropped_samples += 1,
-            Record::Switch(_) if used > self.budget * 2 => self.dropped_samples += 1,
-            Record::Change(_) if used > self.budget * 3 => self.missed_changes = true,
+            Record::Switch(_) if used > self.budget * 2 => {
+                self.dropped_samples += 1;
+                widen(&mut self.dropped_switches, stamp.time..stamp.time);
+            }
+            Record::Change(_) if used > self.budget * 3 => self.lose_changes(stamp.time..stamp.time),
             _ if is_for_next_batch => self.next.push(stamp, record),
             _ => self.current.push(stamp, record),
         }
     }
 
+    /// What we have learnt ourselves is never dropped.
+    pub(crate) fn add_change(&mut self, time: u64, change: Change<Mapping>) {
+        self.current.push(Stamp { time, ..Stamp::default() }, Record::Change(Box::new(change)));
+    }
+
+    pub(crate) fn lose_changes(&mut self, gap: Range<u64>) {
+        widen(&mut self.lost_changes, gap);
+    }
+
+    pub(crate) fn has_lost_changes(&self) -> bool {
+        self.lost_changes.is_some()
+    }
+
+    pub(crate) fn take_lost_changes(&mut self) -> Option<Range<u64>> {
+        self.lost_changes.take()
+    }
+
+    pub(crate) fn lose_switches(&mut self, cpu: Option<u32>, gap: Range<u64>) {
+        self.add_change(gap.start, Change::LostSwitches { cpu, until: gap.end });
+    }
+
+    /// Lets the current batch go on.
+    pub(crate) fn postpone(&mut self) {
+        self.next.drain(|stamp, record| self.current.push(stamp, record));
+    }
+
     /// Returns false if nobody is left to receive it.
     pub(crate) fn deliver(&mut self, until: u64) -> bool {
+        if let Some(gap) = self.dropped_switches.take() {
+            self.lose_switches(None, gap);
+        }
         if self.dropped_samples > 0 {
             let lost = Record::Lost(std::mem::take(&mut self.dropped_samples));
             self.current.push(Stamp { time: until, ..Stamp::default() }, lost);
         }
         let batch = std::mem::replace(&mut self.current, self.spares.try_recv().unwrap_or_default());
-        self.next.drain(|stamp, record| self.current.push(stamp, record));
+        self.postpone();
         self.queued.fetch_add(batch.size(), Ordering::Relaxed);
-        self.deliveries
-            .send(Delivery { batch, until, missed_changes: self.missed_changes, note: self.note.take() })
-            .is_ok()
+        let (clock_offset, notes) = (machine::unix_clock_offset(), std::mem::take(&mut self.notes));
+        self.deliveries.send(Delivery { batch, until, clock_offset, notes, new_copier: self.new_copier.take() }).is_ok()
     }
+}
+
+fn widen(known: &mut Option<Range<u64>>, gap: Range<u64>) {
+    let before = known.take().unwrap_or_else(|| gap.clone());
+    *known = Some(before.start.min(gap.start)..before.end.max(gap.end));
 }
 
 #[cfg(test)]

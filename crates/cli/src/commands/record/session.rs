@@ -1,6 +1,5 @@
 //! A recording is a rule for cutting the samples into intervals, and the sinks that get each interval.
 
-use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use prof_model::Profile;
@@ -20,11 +19,11 @@ pub(super) enum Cutting {
 }
 
 impl Cutting {
-    /// Counting from the very start keeps late rounds from adding up.
-    fn is_due(self, first_start: u64, interval: Range<u64>) -> bool {
+    /// Counting from the very start keeps late rounds from adding up. A step of the clock begins a new run.
+    fn is_due(self, last_cut: Duration, recorder: &Recorder) -> bool {
         let Self::Every(length) = self else { return false };
-        let number = |time: u64| u128::from(time.saturating_sub(first_start)) / length.as_nanos();
-        number(interval.end) > number(interval.start)
+        let number = |time: Duration| time.as_nanos() / length.as_nanos();
+        number(recorder.elapsed()) > number(last_cut) || recorder.profile().runs.len() > 1
     }
 }
 
@@ -49,11 +48,12 @@ pub(super) struct Ended {
 impl Session {
     /// Runs until sampling stops, and calls `on_stop` before it waits for the last names.
     pub(super) fn run(&mut self, on_stop: impl FnOnce()) -> Ended {
-        let (mut totals, mut last_append, first_start) = (Totals::default(), self.grow(), self.span().start);
+        let (mut totals, mut last_append, mut last_cut) = (Totals::default(), self.grow(), Duration::ZERO);
         let mut is_only_interval = true;
         self.progress.show(totals);
         while self.recorder.advance() {
-            if self.cutting.is_due(first_start, self.span()) {
+            if self.cutting.is_due(last_cut, &self.recorder) {
+                last_cut = self.recorder.elapsed();
                 let profile = self.recorder.cut();
                 let failures = self.complete(&profile).into_iter().filter_map(Result::err);
                 failures.for_each(|error| messages::warning(format_args!("{error:#}")));
@@ -98,10 +98,6 @@ impl Session {
             self.progress.erase();
             messages::warning(format!("{} {}", finding.problem, finding.fix.unwrap_or_default()).trim_end());
         }
-    }
-
-    fn span(&self) -> Range<u64> {
-        self.recorder.profile().span().unwrap_or_default()
     }
 }
 

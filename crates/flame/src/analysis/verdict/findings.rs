@@ -135,10 +135,9 @@ fn walk_fault(profile: &Profile, walk: Walk, culprits: &Culprits<'_>) -> (String
             file_fix(worst.and_then(|module| module.problem))
                 .or(Some("Build with -fasynchronous-unwind-tables or -fno-omit-frame-pointer.")),
         ),
-        (Walk::Lost, _) => (
-            "were lost, though the time of their waits was kept".to_owned(),
-            Some("Sample fewer threads, or use a smaller dump."),
-        ),
+        (Walk::Lost, _) => {
+            ("were lost, though their time was kept".to_owned(), Some("Sample fewer threads, or use a smaller dump."))
+        }
         (Walk::ThirtyTwoBit, _) => {
             (format!("are of 32-bit code in {names}, which prof does not walk"), Some("Profile a 64-bit build."))
         }

@@ -4,6 +4,7 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
+use perf_event_open::count::Counter;
 use rustix::buffer::spare_capacity;
 use rustix::event::epoll::{self, EventData, EventFlags};
 use rustix::event::{EventfdFlags, Timespec, eventfd};
@@ -11,7 +12,9 @@ use rustix::event::{EventfdFlags, Timespec, eventfd};
 use super::Events;
 use super::coverage::Coverage;
 use super::plan::Role;
+use super::reader::Reader;
 use super::scope::Tasks;
+use super::upkeep::Upkeep;
 use crate::process::{Mapping, Opener, listing};
 use crate::records::{Change, Record, Stamp, Task};
 use crate::source::collector::{Collector, Queue};
@@ -20,8 +23,7 @@ use crate::{Error, Options, SECOND, machine};
 /// The longest that a sample stays in its ring.
 const ROUND: u64 = SECOND / 4;
 const LEAST_QUEUE_BUDGET: u64 = 64 << 20;
-/// Reading all of `/proc` is itself a load, on a machine that is already too busy.
-const SNAPSHOT_PAUSE: u64 = 2 * SECOND;
+const LONGEST_SNAPSHOT_PAUSE: u64 = 2 * SECOND;
 const STOP: u64 = u64::MAX;
 
 /// Ends a recording, from any thread.
@@ -36,110 +38,137 @@ impl Stopper {
 }
 
 pub(crate) struct Drain {
-    events: Events,
+    reader: Reader,
+    options: Options,
     epoll: OwnedFd,
     /// Closing the last copy would take a request to stop out of the epoll set, unseen.
-    _stopper: Stopper,
-    opener: Opener,
-    collector: Collector,
-    coverage: Coverage,
-    /// What the kernel's own records have reported as lost.
-    lost: u64,
+    stopper: Stopper,
+    upkeep: Upkeep,
     /// Ticking events whose tasks have not all exited.
     live_events: usize,
-    ends_with_target: bool,
+    next_snapshot: u64,
 }
 
 impl Drain {
     /// Starts sampling. Gives the time at which it began.
     pub(crate) fn start(events: Events, options: &Options) -> Result<(Queue, Stopper, u64), Error> {
-        let (epoll, stopper) = watch(&events).map_err(Error::during("watch the sample buffers"))?;
+        let stop = eventfd(0, EventfdFlags::CLOEXEC).map_err(Error::during("watch the sample buffers"))?;
+        let stopper = Stopper(Arc::new(stop));
+        let epoll = watch(&events, &stopper)?;
         let (collector, queue) = Collector::new(events.plan.ring_memory().max(LEAST_QUEUE_BUDGET) as usize);
         let live_events = events.channels.last().map_or(0, |ticks| ticks.counters.len());
-        let (opener, ends_with_target) = (Opener::live(), options.ends_with_target);
         let coverage = Coverage::new(&events.plan, &events.scope);
-        let mut drain = Self {
-            events,
-            epoll,
-            _stopper: stopper.clone(),
-            opener,
-            collector,
-            coverage,
-            lost: 0,
-            live_events,
-            ends_with_target,
-        };
+        let mut reader = Reader { events, opener: Opener::live(), collector, coverage };
 
         for region in machine::kernel_modules() {
             let region = Mapping { region, file: None, jit: None };
-            drain.add_change(0, Change::Map { task: Task { pid: Task::GONE, tid: 0 }, region });
+            reader.collector.add_change(0, Change::Map { task: Task { pid: Task::GONE, tid: 0 }, region });
         }
-        // Changes are already being recorded, and will be played on top of this.
-        drain.snapshot(0, &drain.events.scope.existing_processes());
+        let found = reader.find(|events| events.scope.existing_processes(), u64::MAX);
+        reader.collector.add_change(0, Change::Snapshot(found));
         let start = machine::now();
-        if !matches!(drain.events.scope.tasks, Tasks::Children) {
-            let mut counters = drain.events.channels.iter().flat_map(|channel| &channel.counters);
-            counters.try_for_each(|counter| counter.enable()).map_err(Error::during("start sampling"))?;
+        if !matches!(reader.events.scope.tasks, Tasks::Children) {
+            reader.events.enable()?;
         }
         let duration = options.duration.and_then(|duration| duration.as_nanos().try_into().ok());
         let end = start.saturating_add(duration.unwrap_or(u64::MAX));
+        let (options, upkeep) = (options.clone(), Upkeep::new(start));
+        let drain = Self { reader, options, epoll, stopper: stopper.clone(), upkeep, live_events, next_snapshot: 0 };
         let thread = std::thread::Builder::new().name("prof-drain".to_owned());
         thread.spawn(move || drain.run(start, end)).map_err(Error::during("start a thread"))?;
         Ok((queue, stopper, start))
     }
 
     fn run(mut self, start: u64, end: u64) {
-        let (mut next_round, mut next_snapshot) = (start + ROUND, start);
+        let mut next_round = start + ROUND;
         loop {
             let (ring_is_filling, stopped) = self.wait(next_round.min(end));
             let now = machine::now();
-            if stopped || now >= end || (self.ends_with_target && self.live_events == 0) {
+            if stopped || now >= end || (self.options.ends_with_target && self.live_events == 0) {
                 return self.finish();
             }
             if now < next_round && !ring_is_filling {
-                self.read(Role::Changes, now, false);
+                self.reader.read(Role::Changes, now, u64::MAX);
                 continue;
             }
             // A record is in its ring before its consequences can be sampled, so nothing older than `now` is missed.
-            self.read_all(now);
-            if !self.collector.deliver(now) {
+            self.reader.read_all(now);
+            if self.reader.collector.has_lost_changes() && now < self.next_snapshot {
+                self.reader.collector.postpone();
+            } else if !self.deliver(now) {
                 return;
-            }
-            if self.collector.missed_changes && now >= next_snapshot {
-                self.collector.missed_changes = false;
-                self.snapshot(now, &listing::all());
-                next_snapshot = machine::now() + SNAPSHOT_PAUSE;
             }
             if now >= next_round {
                 next_round = now + ROUND - (now - start) % ROUND;
-                self.opener.sweep(now);
+                self.reader.opener.sweep(now);
+                self.follow_machine();
             }
         }
     }
 
-    fn finish(mut self) {
-        for counter in self.events.channels.iter().rev().flat_map(|channel| &channel.counters) {
-            // An event that cannot be stopped is closed in a moment.
-            let _ = counter.disable();
+    /// What follows a loss of changes goes with what `/proc` says now.
+    fn deliver(&mut self, now: u64) -> bool {
+        if let Some(gap) = self.reader.collector.take_lost_changes() {
+            let (began, found) = (machine::now(), self.reader.find(|_| listing::all(), now));
+            let loss = Change::LostChanges { until: gap.end, witnesses: found.clone() };
+            self.reader.collector.add_change(gap.start.min(now), loss);
+            self.reader.collector.add_change(now, Change::Snapshot(found));
+            // Reading all of `/proc` is itself a load, on a machine that is already too busy.
+            self.next_snapshot = machine::now() + (10 * (machine::now() - began)).min(LONGEST_SNAPSHOT_PAUSE);
         }
+        self.reader.collector.deliver(now)
+    }
+
+    fn follow_machine(&mut self) {
+        let Some(shortfall) = self.upkeep.look(&self.reader.events, &self.options, machine::now()) else { return };
+        let note = match shortfall.can_reopen.then(|| self.reopen(shortfall.blind_since)) {
+            Some(Err(error)) => format!("The CPUs or the cgroup changed, and some are no longer sampled: {error}."),
+            Some(Ok(())) | None => shortfall.note,
+        };
+        self.reader.collector.notes.push(note);
+    }
+
+    /// The new events follow changes before the old ones stop, so that none is missed.
+    fn reopen(&mut self, blind_since: Option<u64>) -> Result<(), Error> {
+        let events = Events::open(&self.options)?;
+        self.epoll = watch(&events, &self.stopper)?;
+        let stopped_at = machine::now();
+        self.reader.events.disable();
+        let enabled = events.enable();
         let now = machine::now();
-        self.read_all(now);
-        // A ring that is still full has not written its record of loss.
-        let (mut lost, mut cpu_time) = (0, 0);
-        for channel in self.events.channels.iter().filter(|channel| channel.role != Role::Changes) {
-            let outlets = channel.rings.values().filter_map(|ring| ring.outlet.as_ref()?.stat().ok());
-            lost += outlets.filter_map(|counts| counts.lost_records).sum::<u64>();
-            for counts in channel.counters.iter().filter_map(|counter| counter.stat().ok()) {
-                lost += counts.lost_records.unwrap_or(0);
-                cpu_time += if channel.role == Role::Ticks { counts.count } else { 0 };
-            }
+        self.reader.read_all(u64::MAX);
+        self.count_unreported_losses(now);
+        blind_since.into_iter().for_each(|since| self.reader.collector.lose_changes(since..now));
+        if events.plan.wall {
+            self.reader.collector.lose_switches(None, blind_since.unwrap_or(stopped_at)..now);
         }
-        let unreported = lost.saturating_sub(self.lost);
-        self.collector.note = self.coverage.shortfall(cpu_time, self.lost + unreported);
-        self.collector.add(Stamp { time: now, ..Stamp::default() }, Record::Lost(unreported), false);
-        self.collector.deliver(now);
+        self.reader.collector.new_copier = events.copier();
+        (self.reader.events, self.upkeep) = (events, Upkeep::new(now));
+        enabled
+    }
+
+    fn finish(mut self) {
+        self.reader.events.disable();
+        let now = machine::now();
+        self.reader.read_all(now);
+        let lost = self.count_unreported_losses(now);
+        let ticks = self.reader.events.channels.iter().filter(|channel| channel.role == Role::Ticks);
+        let cpu_time = ticks.flat_map(|channel| &channel.counters).flat_map(Counter::stat).map(|stat| stat.count).sum();
+        self.reader.collector.notes.extend(self.reader.coverage.shortfall(cpu_time, lost));
+        self.deliver(now);
         // The pipeline goes on at once: closing events can take the kernel tens of milliseconds.
-        drop(self.collector);
+        drop(self.reader.collector);
+    }
+
+    /// A ring that is still full has not written its record of loss. Gives the count of all lost samples.
+    fn count_unreported_losses(&mut self, now: u64) -> u64 {
+        let (mut reported, mut unreported) = (0, 0);
+        for channel in self.reader.events.channels.iter().filter(|channel| channel.role != Role::Changes) {
+            reported += channel.lost;
+            unreported += channel.refused().unwrap_or(0).saturating_sub(channel.lost);
+        }
+        self.reader.collector.add(Stamp { time: now, ..Stamp::default() }, Record::Lost(unreported), false);
+        reported + unreported
     }
 
     /// Says whether a ring of samples has reached its watermark, and whether we were told to stop.
@@ -151,7 +180,7 @@ impl Drain {
         let (mut ring_is_filling, mut stopped) = (false, false);
         for event in ready {
             let (key, flags) = (event.data.u64(), event.flags);
-            let Some(channel) = self.events.channels.get((key >> 32) as usize) else {
+            let Some(channel) = self.reader.events.channels.get((key >> 32) as usize) else {
                 stopped = true;
                 continue;
             };
@@ -165,70 +194,18 @@ impl Drain {
         }
         (ring_is_filling, stopped)
     }
-
-    fn read_all(&mut self, until: u64) {
-        self.events.plan.roles().into_iter().for_each(|role| self.read(role, until, true));
-    }
-
-    /// Reads each ring up to its first record after `until`, so that a busy one cannot keep us from the others.
-    fn read(&mut self, role: Role, until: u64, ends_batch: bool) {
-        let Some(channel) = self.events.channels.iter_mut().find(|channel| channel.role == role) else { return };
-        let has_changes = role == Role::Changes || !self.events.plan.changes_apart;
-        for ring in channel.rings.values_mut() {
-            let Some(mut records) = ring.sampler.iter().map(|records| records.into_cow()) else { continue };
-            while let Some(raw) = records.lending_next() {
-                if let Some(message) = ring.outlet.as_ref().and_then(|_| channel.layout.message(raw.as_raw())) {
-                    ring.arrivals.add(&message);
-                    continue;
-                }
-                let copy = ring.arrivals.take();
-                let Some((stamp, mut record)) = channel.layout.parse(raw.as_raw()) else { continue };
-                match &mut record {
-                    Record::Sample(sample) => {
-                        (sample.facts.at_switch, sample.copy) = (role == Role::SwitchStacks, copy);
-                        self.coverage.ticks += u64::from(role == Role::Ticks);
-                    }
-                    Record::Change(change) => self.coverage.exits += u64::from(matches!(**change, Change::Exit(_))),
-                    Record::Lost(count) => {
-                        self.collector.missed_changes |= has_changes;
-                        if role == Role::Changes {
-                            continue;
-                        }
-                        self.lost += *count;
-                    }
-                    Record::Switch(_) | Record::Throttled => {}
-                }
-                self.collector.add(stamp, self.opener.open(stamp.time, record), ends_batch && stamp.time > until);
-                if stamp.time > until {
-                    break;
-                }
-            }
-        }
-    }
-
-    fn snapshot(&mut self, time: u64, pids: &[u32]) {
-        let mut found = Vec::new();
-        for some in pids.chunks(64) {
-            for process in some.iter().filter_map(|&pid| listing::find(pid)) {
-                found.push(process.map_regions(|task, region| self.opener.mapping(machine::now(), task, region)));
-            }
-            self.read(Role::Changes, machine::now(), false);
-        }
-        self.add_change(time, Change::Snapshot(found));
-    }
-
-    fn add_change(&mut self, time: u64, change: Change<Mapping>) {
-        self.collector.add(Stamp { time, ..Stamp::default() }, Record::Change(Box::new(change)), false);
-    }
 }
 
-fn watch(events: &Events) -> rustix::io::Result<(OwnedFd, Stopper)> {
-    let (epoll, stop) = (epoll::create(epoll::CreateFlags::CLOEXEC)?, eventfd(0, EventfdFlags::CLOEXEC)?);
-    epoll::add(&epoll, &stop, EventData::new_u64(STOP), EventFlags::IN)?;
-    for (channel, number) in events.channels.iter().zip(0_u64..) {
-        for (counter, index) in channel.counters.iter().zip(0..) {
-            epoll::add(&epoll, counter.file(), EventData::new_u64(number << 32 | index), EventFlags::IN)?;
+fn watch(events: &Events, stopper: &Stopper) -> Result<OwnedFd, Error> {
+    let watch = || -> rustix::io::Result<OwnedFd> {
+        let epoll = epoll::create(epoll::CreateFlags::CLOEXEC)?;
+        epoll::add(&epoll, &*stopper.0, EventData::new_u64(STOP), EventFlags::IN)?;
+        for (channel, number) in events.channels.iter().zip(0_u64..) {
+            for (counter, index) in channel.counters.iter().zip(0..) {
+                epoll::add(&epoll, counter.file(), EventData::new_u64(number << 32 | index), EventFlags::IN)?;
+            }
         }
-    }
-    Ok((epoll, Stopper(Arc::new(stop))))
+        Ok(epoll)
+    };
+    watch().map_err(Error::during("watch the sample buffers"))
 }

@@ -37,15 +37,21 @@ pub(super) struct Channel {
     pub layout: Layout,
     pub counters: Vec<Counter>,
     pub rings: HashMap<u32, Ring>,
+    /// What the kernel's own records have reported as lost.
+    pub lost: u64,
 }
 
 pub(super) struct Ring {
     pub sampler: Sampler,
     /// The counter that it was mapped from.
-    owner: usize,
+    pub owner: usize,
     /// The event through which the BPF program writes here, and what it has written for the next sample.
     pub outlet: Option<Counter>,
     pub arrivals: Arrivals,
+    /// The time of the last record that was read. Whatever the ring loses comes after it.
+    pub read_up_to: u64,
+    /// It was found full, which has been dealt with. The kernel will report that loss with its next record.
+    pub loss_is_known: bool,
 }
 
 enum Failure {
@@ -108,6 +114,18 @@ impl Events {
         }
     }
 
+    pub(super) fn enable(&self) -> Result<(), Error> {
+        let mut counters = self.channels.iter().flat_map(|channel| &channel.counters);
+        counters.try_for_each(Counter::enable).map_err(Error::during("start sampling"))
+    }
+
+    pub(super) fn disable(&self) {
+        for counter in self.channels.iter().rev().flat_map(|channel| &channel.counters) {
+            // An event that cannot be stopped is closed in a moment.
+            let _ = counter.disable();
+        }
+    }
+
     pub(crate) fn rate(&self) -> Rate {
         self.plan.rate
     }
@@ -144,8 +162,15 @@ fn allowed_rate(options: &Options, notices: &mut Vec<String>) -> Rate {
 }
 
 impl Channel {
+    /// The records that full rings have refused, reported or not. Linux counts them from 6.0 on.
+    pub(super) fn refused(&self) -> Option<u64> {
+        let outlets = self.rings.values().filter_map(|ring| ring.outlet.as_ref());
+        self.counters.iter().chain(outlets).map(|counter| counter.stat().ok()?.lost_records).sum()
+    }
+
     fn open(role: Role, plan: &Plan, scope: &Scope) -> Result<Self, Failure> {
-        let mut channel = Self { role, layout: plan.layout(role), counters: Vec::new(), rings: HashMap::default() };
+        let mut channel =
+            Self { role, layout: plan.layout(role), counters: Vec::new(), rings: HashMap::default(), lost: 0 };
         // A sampled task may have mapped its code on another CPU, in another cgroup, or on another thread.
         let follows_all = role == Role::Changes;
         let cpus = if follows_all { &scope.online_cpus } else { &scope.sampled_cpus };
@@ -197,7 +222,8 @@ impl Channel {
             let pages = plan.ring_size(self.role) / rustix::param::page_size() as u64;
             let sampler = counter.sampler(pages.ilog2() as u8).map_err(Failure::Map)?;
             let outlet = self.outlet(plan, &counter, cpu).map_err(Failure::Open)?;
-            self.rings.insert(cpu, Ring { sampler, owner: self.counters.len(), outlet, arrivals: Arrivals::default() });
+            let (owner, arrivals) = (self.counters.len(), Arrivals::default());
+            self.rings.insert(cpu, Ring { sampler, owner, outlet, arrivals, read_up_to: 0, loss_is_known: false });
         }
         self.counters.push(counter);
         Ok(())

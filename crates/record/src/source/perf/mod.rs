@@ -4,8 +4,10 @@ mod coverage;
 mod drain;
 mod events;
 mod plan;
+mod reader;
 mod refusal;
 mod scope;
+mod upkeep;
 
 pub(crate) use drain::Drain;
 pub use drain::Stopper;

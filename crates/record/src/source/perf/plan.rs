@@ -178,6 +178,7 @@ impl Plan {
         opts.on_execve = self.starts_at_exec.then_some(OnExecve::Enable);
         opts.enable = role == Role::Changes && !self.starts_at_exec;
         opts.stat_format.lost_records = self.features_given_up < 1;
+        opts.stat_format.time_enabled = true;
         let wake_up_at = if role == Role::Changes { 1 } else { self.ring_size(role) / 4 };
         opts.wake_up.on = WakeUpOn::Bytes(wake_up_at as u32);
         opts.exclude.kernel = role == Role::Changes || (role == Role::Ticks && !self.in_kernel);

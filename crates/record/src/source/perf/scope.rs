@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
+use crate::process::cgroup::Hierarchy;
 use crate::process::listing;
 use crate::records::Watched;
 use crate::{Error, Options, Target, machine};
@@ -89,15 +90,7 @@ pub(super) fn threads_of(pids: &[u32]) -> HashSet<u32> {
 
 /// Takes a name below the hierarchy that has the perf_event controller, as perf does, or a folder's own path.
 fn open_cgroup(name: &Path) -> Option<Tasks> {
-    let mounts = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
-    let mounts: Vec<Vec<&str>> = mounts.lines().map(|line| line.split(' ').collect()).collect();
-    let first_version = mounts.iter().find_map(|fields| match fields[..] {
-        [_, path, "cgroup", flags, ..] if flags.split(',').any(|flag| flag == "perf_event") => Some(path),
-        _ => None,
-    });
-    let second_version = || mounts.iter().find(|fields| fields.get(2) == Some(&"cgroup2")).map(|fields| fields[1]);
-    let below =
-        first_version.or_else(second_version).map(|root| Path::new(root).join(name.strip_prefix("/").unwrap_or(name)));
+    let below = Hierarchy::with("perf_event").map(|found| found.root.join(name.strip_prefix("/").unwrap_or(name)));
     let path = below.into_iter().chain([name.to_path_buf()]).find(|path| path.join("cgroup.procs").exists())?;
     Some(Tasks::Cgroup(File::open(&path).ok()?, path))
 }

@@ -1,0 +1,108 @@
+//! Copies records from the rings to the collector, and works out when a ring has lost some.
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+
+use super::Events;
+use super::coverage::Coverage;
+use super::plan::Role;
+use crate::machine;
+use crate::process::{Mapping, Opener, listing};
+use crate::records::{Change, Found, Record};
+use crate::source::collector::Collector;
+
+/// A ring with less room than this, beyond its largest record, may have refused one.
+const SPARE_ROOM: usize = 1024;
+
+pub(super) struct Reader {
+    pub events: Events,
+    pub opener: Opener,
+    pub collector: Collector,
+    pub coverage: Coverage,
+}
+
+impl Reader {
+    pub(super) fn read_all(&mut self, until: u64) {
+        self.events.plan.roles().into_iter().for_each(|role| self.read(role, until, until));
+    }
+
+    /// Reads each ring up to its first record after `until`, so that a busy one cannot keep us from the others.
+    pub(super) fn read(&mut self, role: Role, until: u64, end_of_batch: u64) {
+        let Some(channel) = self.events.channels.iter_mut().find(|channel| channel.role == role) else { return };
+        let (mut gaps, mut full) = (Vec::new(), Vec::new());
+        for (&cpu, ring) in &mut channel.rings {
+            let Some(mut records) = ring.sampler.iter().map(|records| records.into_cow()) else { continue };
+            let (mut bytes, mut largest) = (0, 0);
+            while let Some(raw) = records.lending_next() {
+                (bytes, largest) = (bytes + raw.as_raw().len(), largest.max(raw.as_raw().len()));
+                if let Some(message) = ring.outlet.as_ref().and_then(|_| channel.layout.message(raw.as_raw())) {
+                    ring.arrivals.add(&message);
+                    continue;
+                }
+                let copy = ring.arrivals.take();
+                let Some((stamp, mut record)) = channel.layout.parse(raw.as_raw()) else { continue };
+                let before = std::mem::replace(&mut ring.read_up_to, stamp.time);
+                let loss_is_known = std::mem::take(&mut ring.loss_is_known);
+                match &mut record {
+                    Record::Sample(sample) => {
+                        (sample.facts.at_switch, sample.copy) = (role == Role::SwitchStacks, copy);
+                        self.coverage.ticks += u64::from(role == Role::Ticks);
+                    }
+                    Record::Change(change) => self.coverage.exits += u64::from(matches!(**change, Change::Exit(_))),
+                    Record::Lost(count) => {
+                        channel.lost += *count;
+                        gaps.extend((!loss_is_known).then_some((cpu, before..stamp.time)));
+                        bytes = 0;
+                        if role == Role::Changes {
+                            continue;
+                        }
+                    }
+                    Record::Switch(_) | Record::Throttled => {}
+                }
+                self.collector.add(stamp, self.opener.open(stamp.time, record), stamp.time > end_of_batch);
+                if stamp.time > until {
+                    break;
+                }
+            }
+            if (bytes + largest + SPARE_ROOM) as u64 > self.events.plan.ring_size(role) && ring.read_up_to <= until {
+                full.push(cpu);
+            }
+        }
+        // The kernel reports a loss only with the ring's next record, which may never come.
+        if !full.is_empty() && channel.refused().is_none_or(|refused| refused > channel.lost) {
+            for (&cpu, ring) in channel.rings.iter_mut().filter(|(cpu, _)| full.contains(cpu)) {
+                ring.loss_is_known = true;
+                gaps.push((cpu, ring.read_up_to..machine::now()));
+            }
+        }
+        gaps.into_iter().for_each(|(cpu, gap)| self.lose(role, cpu, gap));
+    }
+
+    fn lose(&mut self, role: Role, cpu: u32, gap: Range<u64>) {
+        // The last record before the gap is whole, and goes first.
+        let gap = gap.start.saturating_add(1)..gap.end;
+        if role == Role::Changes || (role == Role::Ticks && !self.events.plan.changes_apart) {
+            self.collector.lose_changes(gap.clone());
+        }
+        if role == Role::Ticks && self.events.plan.wall {
+            self.collector.lose_switches(Some(cpu), gap);
+        }
+    }
+
+    /// Reads `/proc`, and meanwhile the changes that will be played on top of it.
+    pub(super) fn find(&mut self, list: impl Fn(&Events) -> Vec<u32>, end_of_batch: u64) -> Vec<Found<Mapping>> {
+        let (mut found, mut tried) = (Vec::new(), HashSet::default());
+        // A process may fork and exit between the listing and its turn.
+        for _ in 0..2 {
+            let pids: Vec<u32> = list(&self.events).into_iter().filter(|&pid| tried.insert(pid)).collect();
+            for some in pids.chunks(64) {
+                for process in some.iter().filter_map(|&pid| listing::find(pid)) {
+                    found.push(process.map_regions(|task, region| self.opener.mapping(machine::now(), task, region)));
+                }
+                self.read(Role::Changes, machine::now(), end_of_batch);
+            }
+        }
+        found
+    }
+}
