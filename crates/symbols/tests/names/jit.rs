@@ -48,6 +48,19 @@ fn perf_map_grows_and_is_written_anew() {
 }
 
 #[test]
+fn perf_map_is_written_anew_with_the_same_ending() {
+    let others: String = (1..1000).map(|index| format!("{:x} 10 other\n", 0x1000 + 16 * index)).collect();
+    for addition in ["", "9000 10 added\n"] {
+        let mut names = JitNames::default();
+        let file = file_with(format!("1000 10 old\n{others}"));
+        names.read_perf_map(&file);
+        file.write_all_at(format!("1000 10 new\n{others}{addition}").as_bytes(), 0).unwrap();
+        names.read_perf_map(&file);
+        assert_eq!(name(&names, 0x1000, 0), "new");
+    }
+}
+
+#[test]
 fn of_a_huge_perf_map_the_end_is_read() {
     let file = file_with("1000 10 early\n");
     file.write_all_at(b"\n2000 10 late\n", 1 << 40).unwrap();
