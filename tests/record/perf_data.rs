@@ -68,3 +68,41 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
     folder.sh(&format!("{PERF_RECORD} -e cpu-clock --threads -o threads ./spin 50")).ok();
     folder.prof(&["fold", "threads/data"]).exits(1).says("--threads");
 }
+
+#[test]
+fn an_event_that_its_group_counts_has_perfs_total() {
+    let Some(folder) = with_perf() else { return };
+    folder.sh(&format!("{PERF_RECORD} -g -e '{{cpu-clock,task-clock,page-faults}}:S' -- ./spin 100")).ok();
+    let by_perf = folder.sh("perf script -i perf.data -G -F event,period").ok().stdout;
+    for event in ["task-clock", "page-faults"] {
+        let periods = by_perf.lines().filter(|line| line.contains(event));
+        let total: usize = periods.map(|line| line.split_whitespace().next().unwrap().parse::<usize>().unwrap()).sum();
+        let folded = folder.sh(&format!("$PROF fold --weight period --event-filter {event} perf.data")).ok().stdout;
+        assert!(total > 0 && count(&folded, "") == total, "{event}: {total} by perf, and\n{folded}");
+        assert!(event != "task-clock" || count(&folded, "main;outer;inner") * 2 > total, "{folded}");
+    }
+}
+
+#[test]
+fn tracepoints_come_through_a_pipe() {
+    let Some(folder) = with_perf() else { return };
+    let record = "perf record -q -N -g -e sched:sched_switch -o - -- sh -c 'sleep 0.01; sleep 0.01' >piped";
+    folder.write("record", format!("mount -t tracefs none /sys/kernel/tracing; {record}"));
+    folder.sh("unshare --mount sh record").ok();
+    let by_perf = folder.sh("perf script -i - -G -F event <piped").ok().stdout.lines().count();
+    let read = folder.sh("$PROF fold --weight samples - <piped").ok();
+    assert!(by_perf > 0 && count(&read.stdout, "") == by_perf && !read.stderr.contains("cut short"), "{read:?}");
+    folder.sh("head -c -3 piped | $PROF fold").ok().says("cut short");
+}
+
+/// From perf 7.3 with `--call-graph fp,defer -o -`, over a static program that reads `/dev/zero` three calls deep. Its
+/// mapping was made anonymous, so that the chains are followed without the binary. `perf script` gives 49 samples of
+/// four user frames.
+#[test]
+fn deferred_chains_join_their_samples() {
+    let fold = "$PROF fold --weight samples $WORKLOADS/../fixtures/deferred-chains.perf";
+    let folded = Folder::default().sh(fold).ok().stdout;
+    let deep: Vec<&str> = folded.lines().filter(|stack| stack.matches(".map]").count() == 4).collect();
+    assert_eq!([count(&folded, ""), count(&deep.join("\n"), "")], [49, 49], "{folded}");
+    assert!(count(&folded, "kernel") > 20, "{folded}");
+}

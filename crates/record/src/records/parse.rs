@@ -1,5 +1,7 @@
 //! Reads the records of `perf_event_open(2)` without trusting them, and without copying a sample.
 
+use std::slice::ChunksExact;
+
 use super::{Change, Facts, Identity, Message, Record, Region, Sample, Stamp, Switch, Task, words};
 
 /// The bits of `sample_type`.
@@ -100,6 +102,23 @@ impl Layout {
         Some((stamp, record))
     }
 
+    /// Of a record that is no sample.
+    pub(crate) fn stamp(&self, body: &[u8]) -> Option<Stamp> {
+        self.split_stamp(body).map(|(stamp, _)| stamp)
+    }
+
+    /// Of a sample: the id and the total of each event in its group, and its chain with the words between the frames.
+    pub(crate) fn counts_and_chain<'a>(&self, body: &'a [u8]) -> Option<(impl Iterator<Item = (u64, u64)>, &'a [u8])> {
+        use field::{ADDR, CPU, ID, IDENTIFIER, IP, PERIOD, STREAM_ID, TID, TIME};
+        let mut body = Cursor(body);
+        body.skip_words(self.word_count(IDENTIFIER | IP | TID | TIME | ADDR | ID | STREAM_ID | CPU | PERIOD))?;
+        let counts = body.when(self.has(field::READ), |body| self.counts(body))?;
+        let chain = body.when(self.has(field::CALLCHAIN), |body| body.u64().and_then(|n| body.take_words(n)))?;
+        let total_and_id = |count| words(count).next().zip(words(count).nth(1));
+        let counts = counts.into_iter().flatten().filter_map(total_and_id).map(|(total, id)| (id, total));
+        Some((counts, chain.unwrap_or_default()))
+    }
+
     fn has(&self, field: u64) -> bool {
         self.fields & field != 0
     }
@@ -131,7 +150,7 @@ impl Layout {
         body.skip_words(self.word_count(field::STREAM_ID))?;
         let cpu = body.when(self.has(field::CPU), Cursor::pair)?.map(|(cpu, _reserved)| cpu);
         facts.period = body.when(self.has(field::PERIOD), Cursor::u64)?;
-        body.when(self.has(field::READ), |body| self.skip_counts(body))?;
+        body.when(self.has(field::READ), |body| self.counts(body))?;
 
         let chain = body.when(self.has(field::CALLCHAIN), |body| body.u64().and_then(|n| body.take_words(n)))?;
         let (mut kernel_chain, mut user_chain) = split_chain(chain.unwrap_or_default());
@@ -160,13 +179,15 @@ impl Layout {
         ))
     }
 
-    fn skip_counts(&self, body: &mut Cursor<'_>) -> Option<()> {
+    /// The words of each event. In a group they start with its total and its id.
+    fn counts<'a>(&self, body: &mut Cursor<'a>) -> Option<ChunksExact<'a, u8>> {
         const TIMES: u64 = 0b11;
         const GROUP: u64 = 1 << 3;
         const ID_AND_LOST: u64 = 1 << 2 | 1 << 4;
         let count = |bits: u64| u64::from((self.read_format & bits).count_ones());
         let events = body.when(count(GROUP) > 0, Cursor::u64)?.unwrap_or(1);
-        body.skip_words(count(TIMES))?.skip_words(events.checked_mul(1 + count(ID_AND_LOST))?).map(drop)
+        let each = 1 + count(ID_AND_LOST);
+        Some(body.skip_words(count(TIMES))?.take_words(events.checked_mul(each)?)?.chunks_exact(8 * each as usize))
     }
 }
 

@@ -11,7 +11,9 @@ use linux_perf_data::linux_perf_event_reader::{
 use linux_perf_data::{AttributeDescription, PerfFile};
 use prof_model::{CallGraph, Clock, Run, Unit, event_matches, event_name};
 
-use super::PerfDataError;
+use super::group::Member;
+use super::header::RawAttributes;
+use super::{PerfDataError, deferred};
 use crate::machine;
 use crate::pipeline::{Settings, Walking};
 use crate::records::{Layout, field};
@@ -22,16 +24,24 @@ const NO_CALL_GRAPHS: &str =
 pub(super) struct Description {
     /// For each event: its layout, and whether its samples are wanted.
     pub events: Vec<(Layout, bool)>,
+    /// Present if the wanted event has no samples of its own, but is counted in those of another.
+    pub member: Option<Member>,
     pub build_ids: HashMap<PathBuf, Vec<u8>>,
 }
 
-pub(super) fn describe(file: &PerfFile, wanted: Option<&str>) -> Result<(Description, Settings), PerfDataError> {
+pub(super) fn describe(
+    file: &PerfFile,
+    raw: &[RawAttributes],
+    wanted: Option<&str>,
+) -> Result<(Description, Settings), PerfDataError> {
+    let all = file.event_attributes();
     let name = |event: &AttributeDescription| event_name(event.name().unwrap_or_default()).into_owned();
+    let has_samples = |event: &AttributeDescription| !matches!(event.attr.sampling_policy, SamplingPolicy::NoSampling);
     let is_sampled = |event: &&AttributeDescription| {
         !matches!(event.attr.type_, PerfEventType::Software(SoftwareCounterType::Dummy))
-            && !matches!(event.attr.sampling_policy, SamplingPolicy::NoSampling)
+            && (has_samples(event) || event.attr.sample_format.bits() & field::READ != 0)
     };
-    let sampled = || file.event_attributes().iter().filter(is_sampled);
+    let sampled = || all.iter().filter(is_sampled);
     let mut names: Vec<String> = sampled().map(name).collect();
     names.sort();
     names.dedup();
@@ -43,20 +53,34 @@ pub(super) fn describe(file: &PerfFile, wanted: Option<&str>) -> Result<(Descrip
     let build_ids = file.build_ids().unwrap_or_default().into_values();
     let build_ids: HashMap<PathBuf, Vec<u8>> =
         build_ids.map(|dso| (OsStr::from_bytes(&dso.path).into(), dso.build_id)).collect();
-    let mut settings = settings(file, &chosen.attr, name(chosen), &build_ids);
+    // perf lists a group's leader before its members.
+    let position = all.iter().position(|event| std::ptr::eq(event, chosen)).unwrap_or(0);
+    let leader = all[..=position].iter().rposition(has_samples).unwrap_or(position);
+    let raw = |index: usize| raw.get(index).copied().unwrap_or_default();
+    let mut attributes =
+        PerfEventAttr { type_: chosen.attr.type_, sampling_policy: chosen.attr.sampling_policy, ..all[leader].attr };
+    if raw(leader).defers_chains() {
+        attributes.sample_max_stack = deferred::MAX_STACK;
+    }
+    let mut settings = settings(file, &attributes, name(chosen), &build_ids);
     names.retain(|other| *other != settings.run.event);
     if wanted.is_none() && !names.is_empty() {
         let (event, others) = (&settings.run.event, names.join(", "));
         settings.run.notes.push(format!("Only the event {event} is shown; --event-filter picks another: {others}."));
     }
-    let events = file.event_attributes().iter().map(|event| (layout(&event.attr), name(event) == settings.run.event));
-    Ok((Description { events: events.collect(), build_ids }, settings))
+    let events =
+        all.iter().enumerate().map(|(at, event)| (layout(&event.attr, raw(at)), name(event) == settings.run.event));
+    let member = (leader != position).then(|| {
+        let ids = all.iter().filter(|event| name(event) == settings.run.event).flat_map(|event| &event.event_ids);
+        Member::new(ids.copied(), attributes.flags.contains(AttrFlags::INHERIT))
+    });
+    Ok((Description { events: events.collect(), member, build_ids }, settings))
 }
 
-fn layout(attributes: &PerfEventAttr) -> Layout {
+fn layout(attributes: &PerfEventAttr, raw: RawAttributes) -> Layout {
     Layout {
         fields: attributes.sample_format.bits(),
-        read_format: attributes.read_format.bits(),
+        read_format: raw.read_format,
         register_mask: attributes.sample_regs_user,
         branches_have_index: attributes.branch_sample_format.contains(BranchSampleFormat::HW_INDEX),
         all_stamped: attributes.flags.contains(AttrFlags::SAMPLE_ID_ALL),

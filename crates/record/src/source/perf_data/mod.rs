@@ -1,27 +1,31 @@
 //! Feeds the pipeline from the `perf.data` of `perf record`.
 
+mod deferred;
 mod description;
+mod feed;
+mod group;
 mod header;
+mod pipe;
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
 use description::describe;
-use linux_perf_data::linux_perf_event_reader::RecordType;
+use feed::Feed;
+use header::RawAttributes;
 use linux_perf_data::{Feature, PerfFileReader, PerfFileRecord};
+use pipe::PipedRecords;
 use prof_model::Profile;
 
 use crate::naming::Naming;
 use crate::pipeline::Pipeline;
 use crate::process::Opener;
-use crate::records::{Change, Identity, Record};
 
 /// The end of a file says how to read its start, so one that comes through a pipe is held in memory.
 const LARGEST_STREAMED_FILE: u64 = 4 << 30;
-/// How often addresses are sent off to be named.
-const RECORDS_A_ROUND: u64 = 2048;
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -80,75 +84,48 @@ impl PerfData {
         mut input: impl Read + Seek,
         written: Option<SystemTime>,
     ) -> Result<Profile, PerfDataError> {
-        let formats = header::check_file(&mut input)?;
-        self.read(PerfFileReader::parse_file(input).map_err(|_| PerfDataError::Damaged)?, &formats, written)
+        let raw = header::check_file(&mut input)?;
+        let reader = PerfFileReader::parse_file(input).map_err(|_| PerfDataError::Damaged)?;
+        self.read(reader, &raw, written, &Cell::new(false))
     }
 
     fn read_pipe(
         &self,
         mut head: Vec<u8>,
-        mut rest: impl Read,
+        rest: impl Read,
         written: Option<SystemTime>,
     ) -> Result<Profile, PerfDataError> {
-        let formats = header::check_pipe(&mut rest, &mut head)?;
-        self.read(
-            PerfFileReader::parse_pipe(Cursor::new(head).chain(rest)).map_err(|_| PerfDataError::Damaged)?,
-            &formats,
-            written,
-        )
+        let is_cut = Cell::new(false);
+        let mut rest = PipedRecords::new(rest, &is_cut);
+        let raw = header::check_pipe(&mut rest, &mut head)?;
+        let reader = PerfFileReader::parse_pipe(Cursor::new(head).chain(rest)).map_err(|_| PerfDataError::Damaged)?;
+        self.read(reader, &raw, written, &is_cut)
     }
 
     fn read(
         &self,
         reader: PerfFileReader<impl Read>,
-        read_formats: &[u64],
+        raw: &[RawAttributes],
         written: Option<SystemTime>,
+        is_cut: &Cell<bool>,
     ) -> Result<Profile, PerfDataError> {
         let PerfFileReader { mut perf_file, mut record_iter } = reader;
         if perf_file.features().has_feature(Feature::DIR_FORMAT) {
             return Err(PerfDataError::Threaded);
         }
-        let (mut description, settings) = describe(&perf_file, self.event.as_deref())?;
-        description.events.iter_mut().zip(read_formats).for_each(|((layout, _), &format)| layout.read_format = format);
-        let mut opener = Opener::recorded(written, settings.kernel_is_running);
-        let mut pipeline = Pipeline::new(settings, Naming::start(&self.debug_dirs)?, 0);
-        for count in 1_u64.. {
-            let (index, raw) = match record_iter.next_record(&mut perf_file) {
-                Ok(Some(PerfFileRecord::EventRecord { attr_index, record })) => (attr_index, record),
-                Ok(Some(PerfFileRecord::UserRecord(_))) => continue,
-                Ok(None) => break,
-                Err(_) => {
-                    pipeline.note("The perf.data is cut short or damaged, so its last samples are missing.");
-                    break;
-                }
-            };
-            let (body, Some(&(layout, is_wanted))) = (raw.data.as_slice(), description.events.get(index)) else {
-                continue;
-            };
-            let Some((stamp, mut record)) = layout.parse_body(raw.record_type.0, raw.misc, &body) else {
-                if raw.record_type == RecordType::SAMPLE && is_wanted {
-                    pipeline.take(Default::default(), Record::Lost(1));
-                }
-                continue;
-            };
-            match &mut record {
-                Record::Sample(_) if !is_wanted => continue,
-                // perf never opens two events on one thread, but ids change with the type of core.
-                Record::Sample(sample) => sample.facts.event_id = None,
-                Record::Change(change) => {
-                    if let Change::Map { region, .. } = &mut **change
-                        && !matches!(region.identity, Identity::BuildId(_))
-                        && let Some(build_id) = description.build_ids.get(&region.path).filter(|id| !id.is_empty())
-                    {
-                        region.identity = Identity::BuildId(build_id.clone());
-                    }
-                }
-                _ => {}
+        let (description, settings) = describe(&perf_file, raw, self.event.as_deref())?;
+        let opener = Opener::recorded(written, settings.kernel_is_running);
+        let mut feed = Feed::new(description, opener, Pipeline::new(settings, Naming::start(&self.debug_dirs)?, 0));
+        while let Some(record) =
+            record_iter.next_record(&mut perf_file).inspect_err(|_| is_cut.set(true)).ok().flatten()
+        {
+            if let PerfFileRecord::EventRecord { attr_index, record } = record {
+                feed.take(attr_index, record.record_type, record.misc, &record.data.as_slice());
             }
-            pipeline.take(stamp, opener.open(stamp.time, record));
-            if count % RECORDS_A_ROUND == 0 {
-                pipeline.advance(stamp.time);
-            }
+        }
+        let mut pipeline = feed.finish();
+        if is_cut.get() {
+            pipeline.note("The perf.data is cut short or damaged, so its last samples are missing.");
         }
         let mut profile = pipeline.cut();
         let times = || profile.samples.iter().filter_map(|sample| sample.time);

@@ -1,0 +1,109 @@
+//! Passes the records of a `perf.data` to the pipeline.
+
+use linux_perf_data::linux_perf_event_reader::RecordType;
+
+use super::deferred::{self, Deferred};
+use super::description::Description;
+use crate::pipeline::Pipeline;
+use crate::process::Opener;
+use crate::records::{Change, Identity, Layout, Record, Stamp};
+
+/// How often addresses are sent off to be named.
+const RECORDS_A_ROUND: u64 = 2048;
+
+pub(super) struct Feed {
+    description: Description,
+    opener: Opener,
+    pipeline: Pipeline,
+    deferred: Deferred<Stored<Vec<u8>>>,
+    records: u64,
+}
+
+/// A sample as the file has it.
+struct Stored<B> {
+    layout: Layout,
+    misc: u16,
+    body: B,
+    /// In place of its own.
+    period: Option<u64>,
+}
+
+impl Feed {
+    pub(super) fn new(description: Description, opener: Opener, pipeline: Pipeline) -> Self {
+        Self { description, opener, pipeline, deferred: Deferred::default(), records: 0 }
+    }
+
+    /// `event` is an index among the file's events.
+    pub(super) fn take(&mut self, event: usize, kind: RecordType, misc: u16, body: &[u8]) {
+        let Some(&(layout, is_wanted)) = self.description.events.get(event) else { return };
+        let stamp = match kind {
+            RecordType::SAMPLE => self.sample(Stored { layout, misc, body, period: None }, is_wanted),
+            RecordType(deferred::CHAIN_RECORD) => layout.stamp(body).inspect(|stamp| {
+                self.deferred.chain(stamp.task, body, |sample, chain| sample.pass_on(chain, &mut self.pipeline));
+            }),
+            _ => self.other(layout, kind, misc, body),
+        };
+        self.records += 1;
+        if let Some(stamp) = stamp.filter(|_| self.records >= RECORDS_A_ROUND) {
+            self.records = 0;
+            self.pipeline.advance(stamp.time);
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Pipeline {
+        self.deferred.into_waiting().for_each(|sample| sample.pass_on(None, &mut self.pipeline));
+        self.pipeline
+    }
+
+    fn sample(&mut self, mut sample: Stored<&[u8]>, is_wanted: bool) -> Option<Stamp> {
+        let Stored { layout, misc, body, .. } = sample;
+        let Some((stamp, _)) = layout.parse_body(RecordType::SAMPLE.0, misc, body) else {
+            self.pipeline.take(Stamp::default(), Record::Lost(is_wanted.into()));
+            return None;
+        };
+        let (counts, chain) = layout.counts_and_chain(body)?;
+        match &mut self.description.member {
+            Some(member) => sample.period = Some(member.increase(stamp.task.tid, counts)?),
+            None if is_wanted => {}
+            None => return None,
+        }
+        match deferred::cookie(chain) {
+            Some(cookie) => {
+                let held = Stored { layout, misc, body: body.to_vec(), period: sample.period };
+                self.deferred.sample(stamp.task, cookie, held, |held, chain| held.pass_on(chain, &mut self.pipeline));
+            }
+            None => sample.pass_on(None, &mut self.pipeline),
+        }
+        Some(stamp)
+    }
+
+    fn other(&mut self, layout: Layout, kind: RecordType, misc: u16, body: &[u8]) -> Option<Stamp> {
+        let (stamp, mut record) = layout.parse_body(kind.0, misc, body)?;
+        if let Record::Change(change) = &mut record {
+            match &mut **change {
+                Change::Map { region, .. } if !matches!(region.identity, Identity::BuildId(_)) => {
+                    let listed = self.description.build_ids.get(&region.path).filter(|id| !id.is_empty());
+                    listed.inspect(|&id| region.identity = Identity::BuildId(id.clone()));
+                }
+                Change::Exec { task, .. } | Change::Exit(task) => {
+                    self.deferred.abandon(*task, |sample, chain| sample.pass_on(chain, &mut self.pipeline));
+                }
+                _ => {}
+            }
+        }
+        self.pipeline.take(stamp, self.opener.open(stamp.time, record));
+        Some(stamp)
+    }
+}
+
+impl<B: AsRef<[u8]>> Stored<B> {
+    fn pass_on(&self, deferred_chain: Option<&[u8]>, pipeline: &mut Pipeline) {
+        let parsed = self.layout.parse_body(RecordType::SAMPLE.0, self.misc, self.body.as_ref());
+        let Some((stamp, Record::Sample(mut sample))) = parsed else { return };
+        // perf never opens two events on one thread, but ids change with the type of core.
+        sample.facts.event_id = None;
+        sample.facts.period = self.period.or(sample.facts.period);
+        sample.user_chain = deferred_chain.filter(|chain| !chain.is_empty()).unwrap_or(sample.user_chain);
+        pipeline.take(stamp, Record::Sample(sample));
+    }
+}
