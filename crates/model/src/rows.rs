@@ -154,7 +154,7 @@ pub enum ModuleKind {
 pub enum Problem {
     /// It has no symbol table, and no debug file was found.
     Stripped,
-    /// Its debug information is damaged, so names come from the symbol table.
+    /// Its debug information is damaged or past a limit, so some inlined functions and lines are missing.
     DamagedDebugInfo,
     /// It was gone, or not readable, by the time prof looked.
     Unreadable,
@@ -166,6 +166,8 @@ pub enum Problem {
     NoJitMap,
     /// The kernel hides its addresses from this user, or is not the one that was sampled.
     KernelHidden,
+    /// A part of its debug information is in a `.dwo`, `.dwp` or dwz file that was not found.
+    PartialDebugInfo,
 }
 
 /// One program run by one process. A fork or an exec starts a new row, so a reused PID merges nothing.

@@ -51,7 +51,8 @@ impl BinaryNames {
         };
 
         if let Some(debug) = separate.iter().chain([&own]).find(|file| file.binary.has_debug_info()) {
-            let dwarf = Dwarf::open(&debug.binary, search.supplement(debug).as_deref(), search.split_files(&own));
+            let supplement = names.noting(search.supplement(debug));
+            let dwarf = Dwarf::open(&debug.binary, supplement.as_deref(), search.split_files(&own));
             names.dwarf = names.noting(dwarf.map(Some));
         }
         if !own.binary.has_symbol_table() {
@@ -84,7 +85,14 @@ impl BinaryNames {
 
     /// Why names may be missing. Damage can come to light with any lookup.
     pub fn problem(&self) -> Option<Problem> {
-        self.problem
+        let is_partial = self.dwarf.as_ref().is_some_and(|dwarf| dwarf.lacks_split_unit);
+        self.problem.or(is_partial.then_some(Problem::PartialDebugInfo))
+    }
+
+    /// Looks for the problems that lookups would meet.
+    pub(crate) fn check(&mut self) {
+        let outcome = self.dwarf.as_mut().map(Dwarf::check).transpose();
+        self.noting(outcome);
     }
 
     pub(crate) fn has_symbols(&self) -> bool {
@@ -112,6 +120,8 @@ impl BinaryNames {
     fn noting<T>(&mut self, outcome: Result<Option<T>>) -> Option<T> {
         outcome.unwrap_or_else(|error| {
             self.problem = Some(match error {
+                // References into the missing part lead nowhere.
+                BinaryError::Damaged if self.problem == Some(Problem::PartialDebugInfo) => Problem::PartialDebugInfo,
                 BinaryError::Damaged | BinaryError::NotElf | BinaryError::TooLarge => Problem::DamagedDebugInfo,
                 other => other.problem(),
             });

@@ -19,6 +19,8 @@ pub enum BinaryError {
     TooLarge,
     #[error("the file was overwritten after it was opened")]
     Changed,
+    #[error("a part of the debug information is in a file that was not found")]
+    PartMissing,
 }
 
 impl BinaryError {
@@ -28,13 +30,15 @@ impl BinaryError {
             Self::Io(_) => Problem::Unreadable,
             Self::NotElf | Self::Damaged | Self::TooLarge => Problem::Unsupported,
             Self::Changed => Problem::Replaced,
+            Self::PartMissing => Problem::PartialDebugInfo,
         }
     }
 }
 
 impl From<gimli::Error> for BinaryError {
-    fn from(_: gimli::Error) -> Self {
-        Self::Damaged
+    fn from(error: gimli::Error) -> Self {
+        // That is the one failure of reading for which our reader of sections uses it.
+        if error == gimli::Error::Io { Self::Changed } else { Self::Damaged }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::error::{BinaryError, Result};
 
 /// The most that is read or decompressed in one piece.
 pub(crate) const MAX_PIECE: u64 = 512 << 20;
-const MAX_STRING: u64 = 64 << 10;
+pub(crate) const MAX_STRING: u64 = 64 << 10;
 
 /// Bytes in memory that are cheap to clone and to slice.
 #[derive(Clone, Default)]
@@ -128,21 +128,14 @@ impl Extent {
         (0..self.len).step_by(size).map(move |offset| self.read_up_to(offset, size as u64))
     }
 
-    /// Parses something whose length shows only in parsing it, reading more while `parse` gives `None`.
-    pub(crate) fn parse_at<T>(&self, offset: u64, mut parse: impl FnMut(&[u8]) -> Option<T>) -> Result<T> {
+    /// The NUL-terminated string at `offset`, or as much of it as anyone would read.
+    pub(crate) fn string_at(&self, offset: u64) -> Result<String> {
         for len in [512, 4096, MAX_STRING] {
-            if let Some(parsed) = parse(&self.read_up_to(offset, len)?) {
-                return Ok(parsed);
+            let bytes = self.read_up_to(offset, len)?;
+            if let Some(end) = memchr::memchr(0, &bytes).or((bytes.len() as u64 == MAX_STRING).then_some(bytes.len())) {
+                return Ok(String::from_utf8_lossy(&bytes[..end]).into_owned());
             }
         }
         Err(BinaryError::Damaged)
-    }
-
-    /// The NUL-terminated string at `offset`, or as much of it as anyone would read.
-    pub(crate) fn string_at(&self, offset: u64) -> Result<String> {
-        self.parse_at(offset, |bytes| {
-            let end = memchr::memchr(0, bytes).or((bytes.len() as u64 == MAX_STRING).then_some(bytes.len()))?;
-            Some(String::from_utf8_lossy(&bytes[..end]).into_owned())
-        })
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use gimli::{AArch64, BaseAddresses, CfaRule, CieOrFde, LittleEndian, RegisterRule, UnwindSection, Vendor, X86_64};
 use object::elf;
+use prof_model::Problem;
 
-use crate::dwarf::Slice;
 use crate::{Binary, BinaryNames, DebugSearch};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +22,8 @@ pub struct BinaryReport {
     pub has_symbols: bool,
     /// There is DWARF for inlined functions and lines, likewise.
     pub has_debug_info: bool,
+    /// What is wrong with its symbols or its DWARF.
+    pub problem: Option<Problem>,
 }
 
 pub fn inspect(binary: Arc<Binary>, path: &Path, search: &DebugSearch) -> BinaryReport {
@@ -41,12 +43,14 @@ pub fn inspect(binary: Arc<Binary>, path: &Path, search: &DebugSearch) -> Binary
     let measured = (tally.with_frame > 0).then(|| 100.0 * tally.with_frame_pointer as f64 / tally.with_frame as f64);
     // Go always keeps frame pointers, and never mentions them in its call frame information.
     let frame_pointer_percent = if binary.is_go() { Some(100.0) } else { measured };
-    let names = BinaryNames::open(binary, path, None, search);
+    let mut names = BinaryNames::open(binary, path, None, search);
+    names.check();
     BinaryReport {
         frame_pointer_percent,
         has_cfi: tally.functions > 0,
         has_symbols: names.has_symbols(),
         has_debug_info: names.has_debug_info(),
+        problem: names.problem(),
     }
 }
 
@@ -66,7 +70,12 @@ enum Frame {
 }
 
 impl Tally {
-    fn count<'a, Table: UnwindSection<Slice<'a>>>(&mut self, table: &Table, bases: &BaseAddresses, binary: &Binary) {
+    fn count<'a, Table: UnwindSection<gimli::EndianSlice<'a, LittleEndian>>>(
+        &mut self,
+        table: &Table,
+        bases: &BaseAddresses,
+        binary: &Binary,
+    ) {
         // The linker and the C library wrote these, whatever flags the program was built with.
         let entry = binary.entry().0;
         let stubs = [".plt", ".plt.got", ".plt.sec", ".iplt"].into_iter().filter_map(|name| binary.section_range(name));

@@ -4,7 +4,7 @@ mod names;
 mod stacks;
 
 use prof_flame::{Cause, Verdict};
-use prof_model::Profile;
+use prof_model::{Problem, Profile};
 
 /// Every command takes its verdict from here.
 pub(crate) fn verdict(profile: &Profile) -> Verdict {
@@ -20,6 +20,9 @@ fn fix(cause: Cause, profile: &Profile) -> Option<String> {
     let fix = match cause {
         Cause::BrokenWalk { walk, module } => return stacks::fix(profile, walk, module.map(|id| &profile[id])),
         Cause::Unnamed { module } => return names::fix(&profile[module?]),
+        Cause::DamagedDebugInfo { module } if profile[module].problem == Some(Problem::PartialDebugInfo) => {
+            "Put that file beside the binary, or pass its folder as --debug-dir."
+        }
         Cause::AllLost => "Lower -F, or the dump size.",
         Cause::Idle => "To see where threads wait, use --wall.",
         Cause::TooShort | Cause::FewSamples => "Raise -F, or give the target more work.",

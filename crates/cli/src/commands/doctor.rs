@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use anstyle::AnsiColor;
 use anyhow::Context;
+use prof_model::Problem;
 use prof_symbols::{Binary, DebugSearch, open_regular};
 
-use crate::tables;
+use crate::{messages, tables};
 
 /// Hand-written assembly and start-up code keep a few functions of any binary from having one.
 const MOST_FUNCTIONS: f64 = 80.0;
@@ -54,6 +55,7 @@ fn examine_binary(path: &Path, debug_dirs: Vec<PathBuf>) -> anyhow::Result<()> {
     let binary = Binary::from_file(open_regular(path).with_context(cannot_read)?).with_context(cannot_read)?;
     let search = DebugSearch::new(debug_dirs, &std::env::var("DEBUGINFOD_URLS").unwrap_or_default());
     let report = prof_symbols::inspect(Arc::new(binary), &path.canonicalize().with_context(cannot_read)?, &search);
+    search.notices().iter().for_each(messages::warning);
 
     let frame_pointers = match report.frame_pointer_percent {
         Some(percent) => format!("in {percent:.0}% of functions"),
@@ -67,6 +69,16 @@ fn examine_binary(path: &Path, debug_dirs: Vec<PathBuf>) -> anyhow::Result<()> {
     let unless = |present: bool, fix| if present { Answer::Yes } else { Answer::No(fix) };
     let keeps_frame_pointers = (report.frame_pointer_percent)
         .map_or(Answer::Unknown, |percent| unless(percent >= MOST_FUNCTIONS, walk_fix.as_str()));
+    let debug_info = match report.problem {
+        Some(Problem::DamagedDebugInfo) => Answer::No("it is damaged or past prof's limits: rebuild or reinstall it"),
+        Some(Problem::PartialDebugInfo) => {
+            Answer::No("a part is in a .dwo, .dwp or dwz file that was not found: pass its folder as --debug-dir")
+        }
+        _ => unless(
+            report.has_debug_info,
+            "install its debug file, or build with -g (C, C++) or debug = \"line-tables-only\" (Rust)",
+        ),
+    };
     let checks = [
         (frame_pointers.as_str(), keeps_frame_pointers),
         (
@@ -77,10 +89,7 @@ fn examine_binary(path: &Path, debug_dirs: Vec<PathBuf>) -> anyhow::Result<()> {
             "Symbols, for the names of functions",
             unless(report.has_symbols, "install its debug file, pass --debug-dir, or set DEBUGINFOD_URLS"),
         ),
-        (
-            "Debug information, for inlined functions and lines",
-            unless(report.has_debug_info, "build with -g (C, C++) or debug = \"line-tables-only\" (Rust)"),
-        ),
+        ("Debug information, for inlined functions and lines", debug_info),
     ];
     print(&path.display().to_string(), &checks)
 }

@@ -23,7 +23,7 @@ pub(super) const WALKS: [Walk; 12] = [
     Walk::CutByAbsentPage,
     Walk::NotCopied,
 ];
-pub(super) const PROBLEMS: [Option<Problem>; 8] = [
+pub(super) const PROBLEMS: [Option<Problem>; 9] = [
     None,
     Some(Problem::Stripped),
     Some(Problem::DamagedDebugInfo),
@@ -32,6 +32,7 @@ pub(super) const PROBLEMS: [Option<Problem>; 8] = [
     Some(Problem::Unsupported),
     Some(Problem::NoJitMap),
     Some(Problem::KernelHidden),
+    Some(Problem::PartialDebugInfo),
 ];
 
 pub(super) const ROLES: [Option<Role>; 3] =

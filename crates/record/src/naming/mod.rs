@@ -27,10 +27,13 @@ pub(crate) struct Wanted {
 struct Answer {
     names: Vec<(FrameId, Vec<Name>)>,
     problems: Vec<(ModuleId, Option<Problem>)>,
+    notices: Vec<String>,
 }
 
 pub(crate) struct Naming {
     pub unnamed: Vec<Wanted>,
+    /// About the search for debug files, since it began.
+    pub notices: Vec<String>,
     questions: Sender<Vec<Wanted>>,
     answers: Receiver<Answer>,
     unanswered: usize,
@@ -42,7 +45,7 @@ impl Naming {
         let ((questions, inbox), (outbox, answers)) = (mpsc::channel(), mpsc::channel());
         let serve = move || inbox.iter().try_for_each(|question| outbox.send(answer(question, &search)).map_err(drop));
         std::thread::Builder::new().name("prof-names".to_owned()).stack_size(16 << 20).spawn(serve)?;
-        Ok(Self { unnamed: Vec::new(), questions, answers, unanswered: 0 })
+        Ok(Self { unnamed: Vec::new(), notices: Vec::new(), questions, answers, unanswered: 0 })
     }
 
     /// Sends off the frames that await names, and enters the names that have come back within `patience`.
@@ -56,7 +59,8 @@ impl Naming {
                 Some(deadline) => self.answers.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok(),
                 None => self.answers.recv().ok(),
             };
-            let Some(answer) = answer else { return };
+            let Some(mut answer) = answer else { return };
+            self.notices = std::mem::take(&mut answer.notices);
             self.unanswered -= 1;
             enter(answer, profile);
         }
@@ -75,6 +79,7 @@ fn answer(question: Vec<Wanted>, search: &DebugSearch) -> Answer {
             answer.problems.push((module, problem));
         }
     }
+    answer.notices = search.notices();
     // Names that are stored in the order of their frames compress better.
     answer.names.sort_by_key(|&(frame, _)| frame);
     answer

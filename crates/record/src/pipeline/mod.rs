@@ -262,5 +262,6 @@ impl Pipeline {
 
     fn publish_run(&mut self) {
         self.runs.publish(self.now, &mut self.profile);
+        self.profile.runs.iter_mut().for_each(|run| run.notes.extend_from_slice(&self.naming.notices));
     }
 }

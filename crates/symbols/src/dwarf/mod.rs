@@ -1,26 +1,34 @@
-//! Inlined functions and source lines, from DWARF.
+//! Inlined functions and source lines, from DWARF, by addr2line.
 //!
-//! A profile touches a small part of a program, so a unit is read when an address first falls in it, and a
-//! function likewise. The addr2line crate instead parses the start of every unit up front, needs all sections
-//! in memory, and recurses as deep as a file tells it to.
+//! A profile touches a small part of a program, while addr2line prepares every unit that it is given. So it is given
+//! one unit at a time, when an address first falls in it.
+//!
+//! | Where | What |
+//! |---|---|
+//! | [`reader`], [`sections`] | Sections, read in pieces |
+//! | [`index`], [`unit`], [`split`] | From an address to its unit |
+//! | [`walk`], [`limits`] | What a unit must keep to |
+//! | [`naming`] | Full names, which addr2line has only for functions with a linkage name |
 
-mod entry;
-mod functions;
-mod lines;
+mod index;
+mod limits;
 mod naming;
-mod ranges;
+mod reader;
 mod sections;
 mod split;
 mod unit;
+mod walk;
 
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use foldhash::{HashMap, HashSet};
+use addr2line::{Context, Location, LookupContinuation, LookupResult};
+use foldhash::HashMap;
+use gimli::{AttributeValue, DwarfFileType};
 
-use self::functions::Functions;
-use self::lines::Lines;
+use self::index::UnitIndex;
 use self::naming::Namer;
-use self::ranges::RangeMap;
+use self::reader::Reader;
 use self::sections::Sections;
 use self::split::SplitUnits;
 use self::unit::Unit;
@@ -28,124 +36,119 @@ use crate::error::Result;
 use crate::search::SplitFiles;
 use crate::{Binary, Name};
 
-pub(crate) type Slice<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
-
 pub(crate) struct Dwarf {
     sections: Arc<Sections>,
-    code_start: u64,
-    /// The offset of the unit that has each address.
-    unit_ranges: RangeMap<u64>,
-    /// The units in `.debug_aranges`, until an address that none of them has makes us read the others.
-    listed: Option<HashSet<u64>>,
-    /// `None` for a damaged unit.
-    units: HashMap<u64, Option<CodeUnit>>,
+    index: UnitIndex,
+    /// By offset; `None` for a damaged one.
+    units: HashMap<usize, Option<CodeUnit>>,
     split: SplitUnits,
+    /// The rest of a split unit was not found, so it has lines but no inlined functions.
+    pub(crate) lacks_split_unit: bool,
     namer: Namer,
+    /// Source files, as addr2line spells them and as we do.
+    paths: HashMap<Box<str>, Arc<str>>,
 }
 
 /// A unit that an address fell in.
 struct CodeUnit {
-    /// The unit with the line table.
-    linked: Arc<Unit>,
-    /// The unit with the functions: another one only in split DWARF.
-    full: Arc<Unit>,
-    functions: Functions,
-    lines: Lines,
+    /// Never locked: this only lets threads share a [`BinaryNames`](crate::BinaryNames).
+    context: Mutex<Context<Reader>>,
+    /// What a skeleton leaves out, until addr2line asks for it.
+    split: Option<Arc<gimli::Dwarf<Reader>>>,
+    /// The unit with the functions.
+    entries: Arc<Unit>,
+    language: Option<gimli::DwLang>,
 }
 
 impl Dwarf {
     pub(crate) fn open(file: &Binary, supplement: Option<&Binary>, split: SplitFiles) -> Result<Self> {
-        let mut sections = Sections::read(file, "")?;
-        sections.supplement = supplement.map(|file| Sections::read(file, "")).transpose()?.map(Arc::new);
-        let code_start = file.code_start();
-        let mut unit_ranges = RangeMap::new(code_start);
-        let mut listed = HashSet::default();
-        let aranges = file.section_extent(".debug_aranges")?.load()?;
-        let mut headers = gimli::DebugAranges::new(&aranges, gimli::LittleEndian).headers();
-        // What a damaged list leaves out is found like what a compiler left out.
-        while let Ok(Some(header)) = headers.next() {
-            let unit = header.debug_info_offset().0 as u64;
-            listed.insert(unit);
-            for entry in header.entries().flatten() {
-                unit_ranges.add(entry.range().begin..entry.range().end, unit)?;
-            }
-        }
-        unit_ranges.sort();
+        let mut sections = Sections::read(file, DwarfFileType::Main)?;
+        sections.supplement =
+            supplement.map(|file| Sections::read(file, DwarfFileType::Main)).transpose()?.map(Arc::new);
         Ok(Self {
             sections: Arc::new(sections),
-            code_start,
-            unit_ranges,
-            listed: Some(listed),
+            index: UnitIndex::read(file)?,
             units: HashMap::default(),
             split: SplitUnits::new(split),
+            lacks_split_unit: false,
             namer: Namer::default(),
+            paths: HashMap::default(),
         })
     }
 
     /// The function at an address, called `symbol` if that is given, then those inlined into it.
     pub(crate) fn frames(&mut self, address: u64, symbol: Option<Arc<str>>) -> Result<Vec<Name>> {
-        let Some(offset) = self.unit_at(address)? else { return Ok(Vec::new()) };
+        let Some(offset) = self.index.unit_at(address, &self.sections)? else { return Ok(Vec::new()) };
         if !self.units.contains_key(&offset) {
             self.units.insert(offset, None);
             let unit = self.read_unit(offset)?;
             self.units.insert(offset, Some(unit));
         }
-        let Some(Some(CodeUnit { linked, full, functions, lines })) = self.units.get_mut(&offset) else {
-            return Ok(Vec::new());
+        let Some(Some(unit)) = self.units.get_mut(&offset) else { return Ok(Vec::new()) };
+        let context = unit.context.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let mut lookup = context.find_frames(address);
+        let mut found = loop {
+            match lookup {
+                LookupResult::Output(found) => break found?,
+                LookupResult::Load { continuation, .. } => lookup = continuation.resume(unit.split.take()),
+            }
         };
-        let located = |function, file: Option<u64>, line: u64| Name {
-            function,
-            file: file.and_then(|file| lines.path(linked, file)),
-            line: line.try_into().ok().filter(|&line| line != 0),
-        };
+        let mut innermost_first = Vec::new();
+        while let Some(frame) = found.next()? {
+            innermost_first.push(frame);
+        }
 
-        let mut frames = Vec::new();
-        let mut current = symbol;
-        if let Some((function, calls)) = functions.at(full, address)? {
-            let mut caller = self.namer.declaration(full, function)?.name;
-            let mut shown = current.unwrap_or_else(|| caller.clone());
-            for call in calls {
-                let callee = self.namer.declaration(full, call.callee)?;
+        let mut frames: Vec<Name> = Vec::new();
+        let mut caller = None;
+        for frame in innermost_first.into_iter().rev() {
+            let declared = frame.dw_die_offset.map(|entry| self.namer.declaration(&unit.entries, entry, unit.language));
+            let declared = declared.transpose()?;
+            let Location { file, line, column } =
+                frame.location.unwrap_or(Location { file: None, line: None, column: None });
+            let name = declared.as_ref().map(|declared| declared.name.clone());
+            let function = match caller {
+                None => symbol.clone().or(name.clone()),
                 // gcc splits a function in two and inlines one half into the other, as a call from the
                 // function's own name. The source has no such call.
-                if callee.name == caller && callee.position == call.position {
-                    continue;
-                }
-                frames.push(located(shown, call.file, call.position.0));
-                (caller, shown) = (callee.name.clone(), callee.name);
-            }
-            current = Some(shown);
+                Some(call) if Some(&call) == declared.as_ref() => frames.pop().map(|half| half.function),
+                Some(_) => name.clone(),
+            };
+            let position = (line.unwrap_or(0).into(), column.unwrap_or(0).into());
+            caller = name.map(|name| naming::Declaration { name, position });
+            let file = file.filter(|file| !file.is_empty()).map(|file| tidy_path(&mut self.paths, file));
+            frames.extend(function.map(|function| Name { function, file, line }));
         }
-        let (file, line) = lines.at(address).unzip();
-        frames.extend(current.map(|function| located(function, file, line.unwrap_or(0))));
         Ok(frames)
     }
 
-    fn unit_at(&mut self, address: u64) -> Result<Option<u64>> {
-        if self.unit_ranges.get(address).is_none()
-            && let Some(listed) = self.listed.take()
-        {
-            let mut outcome = Ok(());
-            for offset in self.sections.search_units() {
-                let added = offset.and_then(|offset| {
-                    if listed.contains(&offset) {
-                        return Ok(());
-                    }
-                    let unit = Unit::read(&self.sections, offset)?;
-                    unit.code_of(&unit.root, |range| self.unit_ranges.add(range, offset))
-                });
-                outcome = outcome.and(added);
-            }
-            self.unit_ranges.sort();
-            outcome?;
-        }
-        Ok(self.unit_ranges.get(address).copied())
+    /// Reads every unit, or as many as a search has time for, and keeps none.
+    pub(crate) fn check(&mut self) -> Result<()> {
+        let sections = self.sections.clone();
+        sections.search_units().map_while(Result::ok).try_for_each(|offset| self.read_unit(offset).map(drop))
     }
 
-    fn read_unit(&mut self, offset: u64) -> Result<CodeUnit> {
-        let linked = Arc::new(Unit::read(&self.sections, offset)?);
-        let full = self.split.find(&linked).map_or_else(|| linked.clone(), Arc::new);
-        let functions = Functions::read(&full, self.code_start)?;
-        Ok(CodeUnit { lines: Lines::read(&linked, self.code_start)?, linked, full, functions })
+    fn read_unit(&mut self, offset: usize) -> Result<CodeUnit> {
+        let linked = Unit::read(&self.sections, offset)?;
+        let split = self.split.find(&linked);
+        self.lacks_split_unit |= linked.parsed.dwo_id.is_some() && split.is_none();
+        limits::check_lines(&linked)?;
+        [&linked].into_iter().chain(&split).try_for_each(limits::check_entries)?;
+
+        let context = Context::from_arc_dwarf(linked.dwarf.clone())?;
+        let (split, entries) = (split.as_ref().map(|unit| unit.dwarf.clone()), split.unwrap_or(linked).keep());
+        let language = match entries.root()?.attr_value(gimli::DW_AT_language) {
+            Some(AttributeValue::Language(language)) => Some(language),
+            _ => None,
+        };
+        Ok(CodeUnit { context: context.into(), split, entries, language })
     }
+}
+
+/// Without `.` and doubled slashes, so that one file has one name.
+fn tidy_path(known: &mut HashMap<Box<str>, Arc<str>>, path: &str) -> Arc<str> {
+    if let Some(tidy) = known.get(path) {
+        return tidy.clone();
+    }
+    let tidy = Path::new(path).components().collect::<PathBuf>();
+    known.entry(path.into()).or_insert(tidy.to_string_lossy().into()).clone()
 }

@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use gimli::{IndexSectionId, LittleEndian};
+use gimli::{DwarfFileType, LittleEndian, Reader as _, SectionId};
 
+use super::reader::{LARGE_PAGE, Reader};
 use super::sections::Sections;
 use super::unit::Unit;
-use crate::extent::{Bytes, Extent};
+use crate::Binary;
+use crate::extent::Bytes;
 use crate::search::SplitFiles;
 
 /// Each unit keeps its `.dwo` open only if it is larger than this; there can be thousands.
@@ -25,23 +27,20 @@ impl SplitUnits {
     }
 
     pub(super) fn find(&mut self, skeleton: &Unit) -> Option<Unit> {
-        let id = skeleton.root.split_id?;
+        let id = skeleton.parsed.dwo_id?;
         let packages = self.packages.get_or_insert_with(|| {
-            let read = |file: Arc<crate::Binary>| {
-                Some((Sections::read(&file, ".dwo").ok()?, file.section_extent(".debug_cu_index").ok()?.load().ok()?))
+            let read = |file: Arc<Binary>| {
+                let index = file.section_extent(".debug_cu_index").ok()?.load().ok()?;
+                Some((Sections::read(&file, DwarfFileType::Dwo).ok()?, index))
             };
             self.files.packages().filter_map(read).collect()
         });
-        let mut packaged = packages.iter().filter_map(|(sections, index)| contribution(sections, index, id));
+        let mut packaged = packages.iter().filter_map(|(sections, index)| contribution(sections, index, id.0));
         packaged.find_map(|sections| complete(skeleton, sections)).or_else(|| {
-            let parts = [&skeleton.root.folder, &skeleton.root.split_name].into_iter().flatten();
-            let path: PathBuf = parts.filter_map(|part| skeleton.text(part).ok()).collect();
-            self.files.objects(path).find_map(|mut file| {
-                if file.file().len() <= SMALL_OBJECT {
-                    file = Arc::new(crate::Binary::from_bytes(file.file().load().ok()?.to_vec()).ok()?);
-                }
-                complete(skeleton, Sections::read(&file, ".dwo").ok()?)
-            })
+            let folder = skeleton.parsed.comp_dir.as_ref().and_then(|folder| folder.to_string_lossy().ok());
+            let name = skeleton.text(skeleton.parsed.dwo_name().ok()??).ok()?;
+            let path = PathBuf::from(&*folder.unwrap_or_default()).join(name);
+            self.files.objects(path).find_map(|file| in_object(skeleton, file))
         })
     }
 }
@@ -49,28 +48,34 @@ impl SplitUnits {
 /// The parts of a package that were one `.dwo` file.
 fn contribution(package: &Sections, index: &[u8], id: u64) -> Option<Sections> {
     let index = gimli::DebugCuIndex::new(index, LittleEndian).index().ok()?;
-    let mut sections = package.clone();
-    for part in index.sections(index.find(id)?).ok()? {
-        let narrow = |whole: &Extent| whole.part(part.offset.into(), part.size.into()).ok();
-        let narrow_bytes = |whole: &Bytes| narrow(&whole.clone().into())?.load().ok();
-        match part.section {
-            IndexSectionId::DebugInfo => sections.info = narrow(&package.info)?,
-            IndexSectionId::DebugStrOffsets => sections.string_offsets = narrow(&package.string_offsets)?,
-            IndexSectionId::DebugAbbrev => sections.abbreviations = narrow_bytes(&package.abbreviations)?,
-            IndexSectionId::DebugRngLists => sections.range_lists = narrow_bytes(&package.range_lists)?,
-            _ => {}
-        }
-    }
-    Some(sections)
+    index.sections(index.find(id)?).ok()?.try_fold(package.clone(), |sections, part| {
+        let (id, whole) = (part.section.section_id(), package.get(part.section.section_id()));
+        let is_needed = !whole.is_empty();
+        Some(if is_needed {
+            sections.with(id, whole.part(part.offset as usize, part.size as usize).ok()?)
+        } else {
+            sections
+        })
+    })
 }
 
-/// The unit in `sections` that has the skeleton's id.
-fn complete(skeleton: &Unit, mut sections: Sections) -> Option<Unit> {
-    sections.addresses = skeleton.sections.addresses.clone();
-    sections.ranges = skeleton.sections.ranges.clone();
-    let sections = Arc::new(sections);
+fn in_object(skeleton: &Unit, mut file: Arc<Binary>) -> Option<Unit> {
+    if file.file().len() <= SMALL_OBJECT {
+        file = Arc::new(Binary::from_bytes(file.file().load().ok()?.to_vec()).ok()?);
+    }
+    let sections = Sections::read(&file, DwarfFileType::Dwo).ok()?;
+    // With `-fdebug-types-section`, gcc gives each type a section before that of the code.
+    let mut parts = file.section_extents(".debug_info.dwo").rev().flatten();
+    parts
+        .find_map(|info| complete(skeleton, sections.clone().with(SectionId::DebugInfo, Reader::new(info, LARGE_PAGE))))
+}
+
+/// The unit in `sections` that has the skeleton's id, with what only the linker knew.
+fn complete(skeleton: &Unit, sections: Sections) -> Option<Unit> {
+    let linked = [SectionId::DebugAddr, SectionId::DebugRanges].into_iter();
+    let sections = Arc::new(linked.fold(sections, |sections, id| sections.with(id, skeleton.sections.get(id).clone())));
     let mut units = sections.search_units().flatten().filter_map(|offset| Unit::read(&sections, offset).ok());
-    let mut unit = units.find(|unit| unit.root.split_id == skeleton.root.split_id)?;
-    unit.adopt(skeleton);
+    let mut unit = units.find(|unit| unit.parsed.dwo_id == skeleton.parsed.dwo_id)?;
+    unit.parsed.copy_relocated_attributes(&skeleton.parsed);
     Some(unit)
 }

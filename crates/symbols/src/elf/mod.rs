@@ -170,13 +170,21 @@ impl Binary {
         self.section_header(name).map(SectionHeader::addresses)
     }
 
+    /// Each section of this name. An object file can have several.
+    pub(crate) fn section_extents(&self, name: &str) -> impl DoubleEndedIterator<Item = Result<Extent>> {
+        self.section_headers(name).map(|header| self.contents(header))
+    }
+
     fn section_header(&self, name: &str) -> Option<&SectionHeader> {
-        self.headers.sections.iter().filter(|section| section.kind != elf::SHT_NOBITS && section.size > 0).find(
-            |section| match section.name.strip_prefix(".zdebug") {
-                Some(rest) => name.strip_prefix(".debug") == Some(rest),
-                None => section.name == name,
-            },
-        )
+        self.section_headers(name).next()
+    }
+
+    fn section_headers<'a>(&'a self, name: &str) -> impl DoubleEndedIterator<Item = &'a SectionHeader> {
+        let stored = self.headers.sections.iter().filter(|section| section.kind != elf::SHT_NOBITS && section.size > 0);
+        stored.filter(move |section| match section.name.strip_prefix(".zdebug") {
+            Some(rest) => name.strip_prefix(".debug") == Some(rest),
+            None => section.name == name,
+        })
     }
 
     fn section_of_kind(&self, kind: u32) -> Option<&SectionHeader> {

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{env, io};
 
+use ureq::http::Uri;
 use ureq::tls::TlsConfig;
 
 use super::hex;
@@ -24,22 +25,21 @@ pub(super) struct Debuginfod {
     servers: Mutex<Servers>,
 }
 
+#[derive(Default)]
 struct Servers {
     /// Those that have not failed yet.
     urls: Vec<String>,
     waited: Duration,
     agent: Option<ureq::Agent>,
+    /// Why a server that the user named is not asked.
+    notices: Vec<String>,
 }
 
 impl Debuginfod {
-    pub(super) fn new(urls: &str) -> Self {
-        let urls: Vec<String> = urls.split_whitespace().map(|url| url.trim_end_matches('/').to_owned()).collect();
-        Self {
-            cache: default_cache(),
-            patience: PATIENCE,
-            is_enabled: !urls.is_empty(),
-            servers: Mutex::new(Servers { urls, waited: Duration::ZERO, agent: None }),
-        }
+    pub(super) fn new(setting: &str) -> Self {
+        let servers = Servers::listed_in(setting);
+        let is_enabled = !setting.trim().is_empty();
+        Self { cache: default_cache(), patience: PATIENCE, is_enabled, servers: Mutex::new(servers) }
     }
 
     /// The path, in the cache, of the debug file with this build id.
@@ -47,22 +47,78 @@ impl Debuginfod {
         if !self.is_enabled || id.is_empty() {
             return None;
         }
-        let path = self.cache.as_ref()?.join(hex(id)).join("debuginfo");
         let mut servers = self.servers.lock().ok()?;
+        let Some(cache) = &self.cache else {
+            servers.give_up(0, "there is no folder for downloads; set DEBUGINFOD_CACHE_PATH");
+            return None;
+        };
+        let path = cache.join(hex(id)).join("debuginfo");
         let mut index = 0;
         while !has_build_id(&path, id) {
             let url = format!("{}/buildid/{}/debuginfo", servers.urls.get(index)?, hex(id));
-            let time_left = self.patience.checked_sub(servers.waited)?;
+            let time_left = self.patience.saturating_sub(servers.waited);
             let start = Instant::now();
-            let outcome = download(servers.agent.get_or_insert_with(new_agent), &url, time_left, id, &path);
+            let outcome = match time_left {
+                Duration::ZERO => Err(ureq::Error::Timeout(ureq::Timeout::Global)),
+                _ => download(servers.agent.get_or_insert_with(new_agent), &url, time_left, id, &path),
+            };
             servers.waited += start.elapsed();
             match outcome {
+                Err(ureq::Error::StatusCode(status @ (401 | 403 | 407))) => {
+                    servers.give_up(index, &format!("it refuses prof, with status {status}"));
+                }
                 Ok(()) | Err(ureq::Error::StatusCode(_)) => index += 1,
-                Err(_) => drop(servers.urls.remove(index)),
+                Err(_) if servers.waited >= self.patience => {
+                    servers.give_up(index, &format!("the time for downloads ran out; {}", fetch_by_hand(&hex(id))));
+                }
+                Err(error) => servers.give_up(index, &error.to_string()),
             }
         }
         Some(path)
     }
+
+    pub(super) fn notices(&self) -> Vec<String> {
+        self.servers.lock().map(|servers| servers.notices.clone()).unwrap_or_default()
+    }
+}
+
+impl Servers {
+    /// Besides URLs, the list can have tags that say whether the files of the servers after them must be signed.
+    fn listed_in(setting: &str) -> Self {
+        let (mut servers, mut needs_signatures) = (Self::default(), false);
+        for word in setting.split_whitespace() {
+            if let Some(policy) = word.strip_prefix("ima:") {
+                needs_signatures = policy != "ignore";
+                continue;
+            }
+            // As for curl, a bare host means plain HTTP.
+            let url = if word.contains("://") { word.to_owned() } else { format!("http://{word}") };
+            let is_web = |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some();
+            let obstacle = if needs_signatures {
+                Some(format!("ima:enforcing covers it, and prof checks no signatures; {}", fetch_by_hand("BINARY")))
+            } else {
+                (!url.parse().is_ok_and(is_web)).then(|| "it is no http:// or https:// URL".to_owned())
+            };
+            servers.urls.push(url.trim_end_matches('/').to_owned());
+            if let Some(obstacle) = obstacle {
+                servers.give_up(servers.urls.len() - 1, &obstacle);
+            }
+        }
+        servers
+    }
+
+    fn give_up(&mut self, index: usize, why: &str) {
+        if index < self.urls.len() {
+            let url = self.urls.remove(index);
+            // Notices are stored in recordings, and a URL can hold a password.
+            let server = url.rsplit_once('@').map_or(url.as_str(), |(_, server)| server);
+            self.notices.push(format!("The debuginfod server {server} is not used: {why}."));
+        }
+    }
+}
+
+fn fetch_by_hand(binary: &str) -> String {
+    format!("prof reads what `debuginfod-find debuginfo {binary}` has fetched")
 }
 
 /// The cache of elfutils, so that gdb, perf and prof download each file once between them.

@@ -14,6 +14,7 @@ use std::time::Duration;
 use prof_model::hex;
 
 use self::debuginfod::Debuginfod;
+use crate::error::{BinaryError, Result};
 use crate::{Binary, Root, open_regular};
 
 const SYSTEM_DEBUG_DIR: &str = "/usr/lib/debug";
@@ -75,6 +76,11 @@ impl DebugSearch {
         self
     }
 
+    /// A sentence for each debuginfod server that is not used, or no longer.
+    pub fn notices(&self) -> Vec<String> {
+        self.debuginfod.notices()
+    }
+
     /// The separate debug file of a binary. One with DWARF is preferred to one with only symbols.
     pub(crate) fn debug_file(&self, of: &Placed) -> Option<Placed> {
         let id = of.binary.build_id();
@@ -113,9 +119,10 @@ impl DebugSearch {
     }
 
     /// The file into which dwz moved what several debug files have in common.
-    pub(crate) fn supplement(&self, of: &Placed) -> Option<Arc<Binary>> {
-        let (path, id) = of.link(".gnu_debugaltlink").or_else(|| dwarf5_supplement_link(&of.binary))?;
-        let name = PathBuf::from(path.file_name()?);
+    pub(crate) fn supplement(&self, of: &Placed) -> Result<Option<Arc<Binary>>> {
+        let link = of.link(".gnu_debugaltlink").or_else(|| dwarf5_supplement_link(&of.binary));
+        let Some((path, id)) = link else { return Ok(None) };
+        let name = PathBuf::from(path.file_name().unwrap_or_default());
         let belongs = |found: &Placed| {
             found.binary.build_id() == id || dwarf5_supplement_link(&found.binary).is_some_and(|link| link.1 == id)
         };
@@ -127,7 +134,7 @@ impl DebugSearch {
             .chain(in_debug_dirs(&self.debug_dirs, name))
             .chain(std::iter::once_with(|| self.download(&id)).flatten())
             .find(belongs);
-        found.map(|found| found.binary)
+        found.map(|found| Some(found.binary)).ok_or(BinaryError::PartMissing)
     }
 
     pub(crate) fn split_files(&self, of: &Placed) -> SplitFiles {

@@ -1,4 +1,4 @@
-//! Our reader of DWARF beside the addr2line crate, over whole programs.
+//! addr2line as we use it, a unit at a time, beside addr2line given the whole file.
 
 use std::path::{Path, PathBuf};
 

@@ -64,6 +64,39 @@ fn silent_server_is_asked_once() {
     assert_eq!(listener.incoming().map_while(Result::ok).count(), 1);
 }
 
+#[test]
+fn server_whose_files_must_be_signed_is_not_asked() {
+    let fixture = Fixture::build(SPLIT);
+    let (listener, signed) = listen();
+    let enforcing = search(&fixture, &format!("ima:enforcing {signed}"));
+    assert_not_found(&fixture, fixture.names_with("work", &enforcing));
+    assert!(
+        matches!(&enforcing.notices()[..], [notice] if notice.contains(&signed) && notice.contains("ima:enforcing"))
+    );
+
+    let other = serve_once(200, std::fs::read(fixture.path("work.debug")).unwrap(), 0);
+    let mixed = search(&fixture, &format!("ima:enforcing {signed} ima:ignore {other}"));
+    assert_found(&fixture, fixture.names_with("work", &mixed));
+    // What is in the cache has met the policy of whoever put it there.
+    assert_found(&fixture, fixture.names_with("work", &enforcing));
+    listener.set_nonblocking(true).unwrap();
+    assert!(listener.accept().is_err());
+}
+
+#[test]
+fn each_server_that_cannot_be_used_is_named_once() {
+    let fixture = Fixture::build(SPLIT);
+    let refusing = serve_once(403, Vec::new(), 0);
+    let with_password = refusing.replace("://", "://me:secret@");
+    let search = search(&fixture, &format!("file:///srv/debug {with_password} {}", serve_once(200, Vec::new(), 1)));
+    for _ in 0..2 {
+        assert_not_found(&fixture, fixture.names_with("work", &search));
+    }
+    let [scheme, refusal, _cut] = &search.notices()[..] else { panic!("{:?}", search.notices()) };
+    assert!(scheme.contains("file:///srv/debug") && scheme.contains("no http"), "{scheme}");
+    assert!(refusal.contains("403") && !refusal.contains("secret"), "{refusal}");
+}
+
 struct Server(Child);
 
 impl Drop for Server {

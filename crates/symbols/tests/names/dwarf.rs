@@ -1,8 +1,14 @@
 //! Inlined functions and lines, in each form that compilers and linkers write them.
 
-use prof_symbols::ElfAddress;
+use object::{Object, ObjectSection};
+use prof_model::Problem;
+use prof_symbols::{ElfAddress, inspect};
 
-use crate::fixture::{Fixture, INLINED, assert_has, assert_only, have, stacks};
+use crate::fixture::{Fixture, INLINED, assert_has, assert_only, have, no_search, stacks};
+
+fn inspected(fixture: &Fixture, name: &str) -> Option<Problem> {
+    inspect(fixture.binary(name), &fixture.path(name), &no_search()).problem
+}
 
 #[track_caller]
 fn assert_inlined(fixture: &Fixture) {
@@ -40,10 +46,12 @@ fn without_an_address_index() {
 #[test]
 fn discarded_code_does_not_cover_real_code() {
     let fixture = Fixture::build(
-        r#"echo 'void unused(void) { __asm__(".skip 100000"); }' | cat $SOURCES/inlined.c - > both.c
+        r#"for n in 1 2 3 4 5 6; do echo "void unused$n(void) { __asm__(\".skip 10000$n\"); }"; done > unused.c
+        cat $SOURCES/inlined.c unused.c > both.c
         cc -O2 -g -ffunction-sections -Wl,--gc-sections both.c -o work"#,
     );
     assert_only(&stacks(&mut fixture.names("work"), fixture.function("work", "_start")), "_start");
+    assert_has(&stacks(&mut fixture.names("work"), fixture.function("work", "hidden")), INLINED);
 }
 
 #[test]
@@ -63,7 +71,44 @@ fn split_dwarf_objects() {
             "cp work kept && sed s/inner/decoy/ $SOURCES/inlined.c > inlined.c
             cc -O2 -gdwarf-{version} -gsplit-dwarf inlined.c -o work"
         ));
-        assert_has(&fixture.all_stacks("kept"), "hidden:5");
+        let mut names = fixture.names("kept");
+        assert_has(&stacks(&mut names, fixture.function("kept", "hidden")), "hidden:5");
+        assert_eq!(names.problem(), Some(Problem::PartialDebugInfo));
+        assert_eq!(inspected(&fixture, "kept"), Some(Problem::PartialDebugInfo));
+    }
+}
+
+#[test]
+fn split_dwarf_with_type_units() {
+    if !have("g++") {
+        return;
+    }
+    for version in [4, 5] {
+        let build = |flags| format!("g++ -O2 -gdwarf-{version} {flags} $SOURCES/scopes.cpp -o work");
+        let [plain, split] = ["", "-gsplit-dwarf -fdebug-types-section"].map(|flags| Fixture::build(&build(flags)));
+        assert_eq!(split.all_stacks("work"), plain.all_stacks("work"));
+        assert_eq!(inspected(&split, "work"), None);
+    }
+}
+
+#[test]
+fn zeros_in_a_section_lose_no_inlined_frame_silently() {
+    let fixture = Fixture::build("cc -O2 -g $SOURCES/inlined.c -o whole");
+    let whole = std::fs::read(fixture.path("whole")).unwrap();
+    let (code, file) = (fixture.function("whole", "hidden"), object::File::parse(&*whole).unwrap());
+    let expected = stacks(&mut fixture.names("whole"), code.clone());
+    for section in ["info", "abbrev", "line", "str", "rnglists", "aranges"] {
+        let (start, size) = file.section_by_name(&format!(".debug_{section}")).unwrap().file_range().unwrap();
+        for sixths in [0..6, 0..3, 2..5, 3..6] {
+            let mut bytes = whole.clone();
+            bytes[(start + size * sixths.start / 6) as usize..(start + size * sixths.end / 6) as usize].fill(0);
+            std::fs::write(fixture.path("work"), bytes).unwrap();
+            let mut names = fixture.names("work");
+            if stacks(&mut names, code.clone()) != expected {
+                assert_eq!(names.problem(), Some(Problem::DamagedDebugInfo), "{section} {sixths:?}");
+                assert!(section != "info" || inspected(&fixture, "work") == names.problem());
+            }
+        }
     }
 }
 
@@ -89,6 +134,7 @@ fn dwz_supplement() {
         assert_inlined(&fixture);
         fixture.sh("rm common");
         assert_only(&stacks(&mut fixture.names("work"), fixture.function("work", "hidden")), "hidden");
+        assert_eq!(inspected(&fixture, "work"), Some(Problem::PartialDebugInfo));
     }
 }
 

@@ -83,6 +83,39 @@ fn names_that_nest_or_multiply() {
     assert!(names.iter().all(|name| (1..17_000).contains(&name.len())));
 }
 
+/// A function of one instruction, with `calls` as the entries inside it. Abbreviation 3 is an inlined call with a list
+/// of ranges, and 4 the same with calls inside it. The one list has `ranges` ranges.
+fn with_entries(calls: &str, ranges: usize) -> Fixture {
+    let source = format!(
+        r#".globl f; .type f, @function; f: nop; .size f, 1
+        .section .debug_abbrev; .byte 1,0x11,1,0x11,1,0x12,0xb,0,0, 2,0x2e,1,0x11,1,0x12,0xb,0,0
+        .byte 3,0x1d,0,0x55,0x17,0,0, 4,0x1d,1,0x55,0x17,0x59,0x21,1,0,0, 0
+        .section .debug_ranges; .rept {ranges}; .quad 0, 1; .endr; .quad 0, 0
+        .section .debug_info; .long 2f - 1f; 1: .short 4; .long 0; .byte 8
+        .byte 1; .quad f; .byte 1, 2; .quad f; .byte 1; {calls}; .byte 0, 0; 2:
+        "#
+    );
+    let fixture = Fixture::build("");
+    std::fs::write(fixture.path("work.s"), source).unwrap();
+    fixture.sh("cc -nostdlib -static -Wl,-e,f work.s -o work");
+    fixture
+}
+
+#[test]
+fn inlined_calls_that_nest_or_multiply() {
+    let nested = |depth| format!(".rept {depth}; .byte 4; .long 0; .endr; .skip {depth}");
+    for (calls, ranges, problem) in [
+        (nested(256), 1, None),
+        (nested(100_000), 1, Some(Problem::DamagedDebugInfo)),
+        (".rept 100000; .byte 3; .long 0; .endr".to_owned(), 100_000, Some(Problem::DamagedDebugInfo)),
+    ] {
+        let fixture = with_entries(&calls, ranges);
+        let mut names = fixture.names("work");
+        let frames = names.lookup(ElfAddress(fixture.function("work", "f").start));
+        assert_eq!((&*frames[0].function, frames.len() > 1, names.problem()), ("f", problem.is_none(), problem));
+    }
+}
+
 fn use_fully(bytes: Vec<u8>, code: &[u64]) {
     let Ok(binary) = Binary::from_bytes(bytes).map(Arc::new) else { return };
     binary.load_bias(0x1000, 0x1000, 0x1000);

@@ -24,7 +24,7 @@ pub(super) fn findings(profile: &Profile, tally: &Tally, shares: &Shares) -> Vec
         findings.extend(missing_names(profile, tally));
         findings.extend(missing_samples(profile, tally, shares));
     }
-    findings.extend(damaged_debug_info(profile));
+    findings.extend(missing_inlined_frames(profile));
     if profile.runs.iter().any(|run| run.unfinished) {
         findings.push(Finding::new("The recording is unfinished: its last second or two may be missing."));
     }
@@ -222,14 +222,22 @@ fn missing_samples(profile: &Profile, tally: &Tally, shares: &Shares) -> Vec<Fin
     findings
 }
 
-fn damaged_debug_info(profile: &Profile) -> Option<Finding> {
-    let mut culprits = Culprits::default();
-    for (id, _) in profile.modules().filter(|(_, module)| module.problem == Some(Problem::DamagedDebugInfo)) {
-        culprits.add(profile, Some(id), 1.0);
-    }
-    Some(finding(
-        Cause::DamagedDebugInfo { module: culprits.worst()? },
-        format!("The debug information of {} is damaged, so names come from the symbol table.", culprits.names()),
-        Some("For inlined frames and lines, rebuild or reinstall it."),
-    ))
+fn missing_inlined_frames(profile: &Profile) -> impl Iterator<Item = Finding> {
+    let causes = [
+        (Problem::DamagedDebugInfo, "is damaged or past prof's limits", "Rebuild or reinstall it."),
+        (
+            Problem::PartialDebugInfo,
+            "refers to a .dwo, .dwp or dwz file that was not found",
+            "Put that file beside the binary.",
+        ),
+    ];
+    causes.into_iter().filter_map(|(problem, why, fix)| {
+        let mut culprits = Culprits::default();
+        for (id, _) in profile.modules().filter(|(_, module)| module.problem == Some(problem)) {
+            culprits.add(profile, Some(id), 1.0);
+        }
+        let (cause, names) = (Cause::DamagedDebugInfo { module: culprits.worst()? }, culprits.names());
+        let problem = format!("The debug information of {names} {why}, so inlined frames and lines may be missing.");
+        Some(finding(cause, problem, Some(fix)))
+    })
 }
