@@ -112,7 +112,7 @@ fn stacks_that_the_program_made_are_whole() {
 #[test]
 fn overload_costs_the_callers_of_some_samples_and_says_so() {
     let Some(folder) = built("deep", &format!("{NO_FRAME_POINTERS} -DPAD=4096")) else { return };
-    let script = "$PROF record --no-flame -e cpu-clock:u -F 997 --call-graph full,8M ./work 1500";
+    let script = "$PROF record --no-flame -e cpu-clock:u -F 1997 --call-graph full,8M ./work 1500";
     Recorded::by(&folder, script)
         .all("_leaf$", r"^work;(\[truncated\]|.*;run;\w+_root);(descend;)*\w+_leaf$")
         .says("were not copied, to spare the target");

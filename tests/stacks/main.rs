@@ -10,6 +10,7 @@ mod depth;
 mod fixture;
 mod full;
 mod hostile;
+mod python;
 mod roots;
 mod runtimes;
 mod verdict;

@@ -34,7 +34,7 @@ fn node_is_named_by_its_perf_map_or_its_jitdump() {
         record_in_container(&folder, "dwarf,32768", &format!("exec node {flag} --no-turbo-inlining hash.js")).most(
             95,
             "hashAll[^;]*$",
-            "^[^;]+;_start;.*;node::Start;.*(route|InterpreterEntry)[^;]*;[^;]*hashAll",
+            "^[^;]+;(_start|__libc_start_call_main);(.*;)?node::Start;.*(route|InterpreterEntry)[^;]*;[^;]*hashAll",
         );
     }
 }
@@ -42,7 +42,11 @@ fn node_is_named_by_its_perf_map_or_its_jitdump() {
 #[test]
 fn node_without_a_map_is_told_its_flag() {
     let Some(folder) = with(&["node"]) else { return };
-    record_in_container(&folder, "fp", "exec node hash.js").says("there is no perf-1.map").says("--perf-basic-prof");
+    let said = record_in_container(&folder, "fp", "exec node hash.js").says("there is no perf-1.map").outcome;
+    let report = folder.prof(&["script", "prof.data"]).ok().stdout;
+    let pid = report.lines().find_map(|line| line.strip_prefix("node")?.trim().split(['/', ' ']).next()).unwrap();
+    let said = said.says(&format!("Restart node (process {pid}) with --perf-basic-prof."));
+    assert!(!said.stderr.contains("jcmd"), "{}", said.stderr);
 }
 
 #[test]
@@ -52,11 +56,13 @@ fn a_jvm_is_named_by_the_map_that_it_writes_at_exit() {
     let java = "exec java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:-Inline -Xbatch";
     let leaf = r"Hash\.hashAll$";
     // Frames that are still interpreted all have the interpreter's name.
-    let whole = r"^java;[^;]+;[^;]+;ThreadJavaMain;JavaMain;.*;(Interpreter|[^;]*Hash\.route);[^;]*Hash\.hashAll$";
+    let whole = r"^java;([^;]+;){1,2}ThreadJavaMain;JavaMain;.*;(Interpreter|[^;]*Hash\.route);[^;]*Hash\.hashAll$";
     record_in_container(&folder, "dwarf", &format!("{java} -XX:+PreserveFramePointer Hash")).most(95, leaf, whole);
     record_in_container(&folder, "dwarf", &format!("{java} Hash"))
         .all(leaf, r"\[(truncated|gap)\]")
-        .says("-XX:+PreserveFramePointer");
+        .says("with -XX:+PreserveFramePointer");
+    record_in_container(&folder, "dwarf", "exec java -XX:+PreserveFramePointer Hash")
+        .says("Compiler.perfmap` just before or during the recording; it needs no restart");
 }
 
 #[test]

@@ -15,6 +15,8 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
     .run()?;
     crate::bpf::check(shell)?;
     cmd!(shell, "shellcheck .ci/run").run()?;
+    cmd!(shell, "ruff check --no-cache --line-length 120 tests xtask").run()?;
+    cmd!(shell, "mypy --strict --cache-dir target/mypy xtask/src/bench/shares.py").run()?;
     cmd!(shell, "npm ci --no-audit --no-fund").run()?;
     cmd!(shell, "npm run --silent lint").run()?;
     cmd!(shell, "npm run --silent typecheck").run()?;

@@ -69,4 +69,16 @@ pub enum Role {
     Interpreted(Language),
     /// It is the binary or the library that runs them.
     Interpreter(Language),
+    /// The same, of a kind whose frames prof cannot read.
+    UnreadInterpreter(Language, Unsupported),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Unsupported {
+    TooOld,
+    TooNew,
+    FreeThreaded,
+    /// It is another implementation of the language.
+    Implementation,
 }

@@ -36,7 +36,7 @@ pub use allowance::Allowance;
 pub use call::Call;
 pub use copier::Copier;
 pub use event::{event_matches, event_name};
-pub use kind::{FrameKind, Language, Role};
+pub use kind::{FrameKind, Language, Role, Unsupported};
 pub use label::Label;
 pub use merge::{MergeError, Merger};
 pub use names::tidy_name;

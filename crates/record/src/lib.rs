@@ -8,12 +8,14 @@
 //! | `machine` | Facts about this machine: limits, CPUs, clocks |
 //! | `pipeline` | Processes, address spaces and waits; from a record to a row |
 //! | `unwind` | From registers, a dump and a chain to frames |
+//! | `interpreter` | Python's frames, among the native ones |
 //! | `naming` | From frames to names, on a thread of its own |
 //!
 //! [`Recorder`] feeds the pipeline from the kernel, and [`PerfData`] from a file of perf's.
 
 mod error;
 mod event;
+mod interpreter;
 mod machine;
 mod naming;
 mod options;

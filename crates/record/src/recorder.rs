@@ -56,7 +56,6 @@ impl Recorder {
     pub fn advance(&mut self) -> bool {
         self.queue.receive(|delivery| {
             delivery.batch.drain(|stamp, record| self.pipeline.take(stamp, record));
-            self.copier = delivery.new_copier.take().or(self.copier.take());
             if let Some(copier) = &self.copier {
                 self.pipeline.new_hints().for_each(|(tid, hints)| copier.hint(tid, hints));
             }

@@ -1,6 +1,7 @@
 //! Gives the verdict's findings the fixes that name a flag or a command.
 
 mod names;
+mod runtimes;
 mod stacks;
 
 use prof_flame::{Cause, Verdict};
@@ -18,8 +19,9 @@ pub(crate) fn verdict(profile: &Profile) -> Verdict {
 /// With `None`, the finding's own fix stays.
 fn fix(cause: Cause, profile: &Profile) -> Option<String> {
     let fix = match cause {
-        Cause::BrokenWalk { walk, module } => return stacks::fix(profile, walk, module.map(|id| &profile[id])),
-        Cause::Unnamed { module } => return names::fix(&profile[module?]),
+        Cause::BrokenWalk { walk, module } => return stacks::fix(profile, walk, module),
+        Cause::Unnamed { module } => return names::fix(profile, module?),
+        Cause::Interpreted => return Some(stacks::for_python(profile)),
         Cause::DamagedDebugInfo { module } if profile[module].problem == Some(Problem::PartialDebugInfo) => {
             "Put that file beside the binary, or pass its folder as --debug-dir."
         }

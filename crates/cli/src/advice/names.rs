@@ -1,14 +1,11 @@
 //! How to get the names of frames that have none.
 
-use prof_model::{Module, ModuleKind, Problem, hex};
+use prof_model::{Module, ModuleId, ModuleKind, Problem, Profile, hex};
 
-const PERF_MAP_FLAGS: &str = "node --perf-basic-prof; java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or \
-                              jcmd PID Compiler.perfmap; python -X perf; DOTNET_PerfMapEnabled=1";
-
-pub(super) fn fix(module: &Module) -> Option<String> {
+pub(super) fn fix(profile: &Profile, id: ModuleId) -> Option<String> {
+    let module = &profile[id];
     match (module.kind, module.problem) {
-        (ModuleKind::Jit, None) => Some(format!("Have the runtime list all its code: {PERF_MAP_FLAGS}.")),
-        (ModuleKind::Jit, Some(_)) => Some(format!("Have the runtime write that file: {PERF_MAP_FLAGS}.")),
+        (ModuleKind::Jit, problem) => super::runtimes::for_names(profile, id, problem.is_none()),
         (ModuleKind::Kernel, _) | (_, Some(Problem::Unreadable | Problem::Replaced | Problem::Unsupported)) => None,
         (ModuleKind::User, _) => {
             let file = debug_file(module).map_or(String::new(), |file| format!(" ({file})"));

@@ -1,14 +1,14 @@
 //! How to mend broken stacks: by the one way that will work on the machine that was sampled.
 
-use prof_model::{CallGraph, Module, ModuleKind, Problem, Profile, Run, Walk};
+use prof_model::{CallGraph, ModuleId, ModuleKind, Problem, Profile, Run, Walk};
 use prof_record::BpfObstacle;
 
 const LARGEST_DUMP: u32 = CallGraph::LARGEST_DUMP;
 const FULL: &str = "prof record --call-graph full";
 const REBUILD: &str = "build with -fno-omit-frame-pointer (C, C++) or -C force-frame-pointers=yes (Rust)";
 
-pub(super) fn fix(profile: &Profile, walk: Walk, culprit: Option<&Module>) -> Option<String> {
-    let run = profile.runs.iter().find(|run| run.call_graph.is_some()).cloned().unwrap_or_default();
+pub(super) fn fix(profile: &Profile, walk: Walk, module: Option<ModuleId>) -> Option<String> {
+    let (run, culprit) = (walked_run(profile), module.map(|id| &profile[id]));
     let packaged = culprit.map(|module| &profile[module.path]).filter(|path| is_packaged(path));
     let is_unread =
         culprit.is_some_and(|module| matches!(module.problem, Some(Problem::Unreadable | Problem::Replaced)));
@@ -16,7 +16,7 @@ pub(super) fn fix(profile: &Profile, walk: Walk, culprit: Option<&Module>) -> Op
         (Walk::NotCopied, _) if profile.is_wall_clock() => "Sample fewer threads, with -p or -t.".to_owned(),
         (Walk::NotCopied, _) => "Lower -F.".to_owned(),
         (Walk::NoFramePointer | Walk::NoUnwindInfo, _) if culprit.is_some_and(|it| it.kind == ModuleKind::Jit) => {
-            return None;
+            super::runtimes::for_frame_pointers(profile, module?)?
         }
         (Walk::NoUnwindInfo, _) if !is_unread => format!("Only whoever ships {} can add its unwind tables.", packaged?),
         (Walk::CutByDump, Some(CallGraph::Full { size: ..CallGraph::LARGEST_COPY })) => format!("Use {FULL},8M."),
@@ -32,6 +32,21 @@ pub(super) fn fix(profile: &Profile, walk: Walk, culprit: Option<&Module>) -> Op
         }
         _ => return None,
     })
+}
+
+pub(super) fn for_python(profile: &Profile) -> String {
+    match obstacle_where_recorded(&walked_run(profile)) {
+        None => format!("Use {FULL}, which needs no restart."),
+        Some(BpfObstacle::Privilege) => format!("Use sudo {FULL}, which needs no restart."),
+        Some(_) => format!(
+            "{FULL} would show them, but `prof doctor` says why it cannot run here. Restart CPython 3.12 or later with \
+             -X perf, and use --call-graph dwarf,{LARGEST_DUMP}."
+        ),
+    }
+}
+
+fn walked_run(profile: &Profile) -> Run {
+    profile.runs.iter().find(|run| run.call_graph.is_some()).cloned().unwrap_or_default()
 }
 
 /// Another machine is taken to allow BPF. If it does not, prof says so there.

@@ -22,7 +22,9 @@ pub(crate) struct Args {
     select: SelectArgs,
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
+    // Whoever reads the result decides that.
+    args.select.interpreter_frames = true;
     output::check_writable(&args.output)?;
     let profile = args.select.apply(args.read.read_profile(&args.inputs, Needs::EVERYTHING, &args.select)?)?.profile;
     output::to_file(&args.output, Readers::Owner, |output| Writer::new(output)?.finish(&profile).map(drop))

@@ -6,7 +6,7 @@ mod moment;
 
 use std::ops::{Range, RangeInclusive};
 
-use prof_flame::select::{Filter, Simplify, Space};
+use prof_flame::select::{Filter, Simplify, Space, hide_interpreter_machinery};
 use prof_flame::{Verdict, Weight};
 use prof_model::{Profile, State};
 use regex::Regex;
@@ -61,6 +61,9 @@ pub(crate) struct SelectArgs {
     /// Leave out inlined functions
     #[arg(long)]
     no_inline: bool,
+    /// Show an interpreter's own functions between Python's frames
+    #[arg(long)]
+    pub interpreter_frames: bool,
     /// Split each function by source line
     #[arg(long)]
     pub lines: bool,
@@ -113,6 +116,7 @@ impl SelectArgs {
             merge_threads: self.merge_threads,
             lines: self.lines,
         };
+        let has_hidden = !self.interpreter_frames && hide_interpreter_machinery(&mut profile);
         let all_samples = samples_of_touched_runs(&profile, &filter);
         if !self.cpu.is_empty() && profile.is_wall_clock() && profile.samples.iter().any(|sample| sample.cpu.is_none())
         {
@@ -121,7 +125,7 @@ impl SelectArgs {
         let filtered = filter.apply(&mut profile).map_err(|error| explain::filter_error(error, &profile))?;
         self.warn_of_missing_details(&profile);
         let verdict = if filtered { verdict_of_part(&mut profile, all_samples) } else { advice::verdict(&profile) };
-        if filtered || simplify.changes_stacks() {
+        if filtered || has_hidden || simplify.changes_stacks() {
             profile = simplify.apply(&profile);
         }
         Ok(Selected { profile, weight, verdict })

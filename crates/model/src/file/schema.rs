@@ -4,7 +4,7 @@
 
 use prost::Message;
 
-use crate::{CallGraph, Clock, Language, ModuleKind, Problem, Role, State, Unit, Walk, printable};
+use crate::{CallGraph, Clock, Language, ModuleKind, Problem, Role, State, Unit, Unsupported, Walk, printable};
 
 /// A value's code is its position in these lists.
 pub(super) const KINDS: [ModuleKind; 3] = [ModuleKind::User, ModuleKind::Kernel, ModuleKind::Jit];
@@ -35,8 +35,15 @@ pub(super) const PROBLEMS: [Option<Problem>; 9] = [
     Some(Problem::PartialDebugInfo),
 ];
 
-pub(super) const ROLES: [Option<Role>; 3] =
-    [None, Some(Role::Interpreted(Language::Python)), Some(Role::Interpreter(Language::Python))];
+pub(super) const ROLES: [Option<Role>; 7] = [
+    None,
+    Some(Role::Interpreted(Language::Python)),
+    Some(Role::Interpreter(Language::Python)),
+    Some(Role::UnreadInterpreter(Language::Python, Unsupported::TooOld)),
+    Some(Role::UnreadInterpreter(Language::Python, Unsupported::TooNew)),
+    Some(Role::UnreadInterpreter(Language::Python, Unsupported::FreeThreaded)),
+    Some(Role::UnreadInterpreter(Language::Python, Unsupported::Implementation)),
+];
 
 pub(super) fn encode<T: PartialEq>(values: &[T], value: T) -> u32 {
     values.iter().position(|known| *known == value).unwrap_or(0) as u32

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;
-use prof_model::{FrameId, ModuleId, ModuleKind, Problem, Profile};
+use prof_model::{FrameId, ModuleId, ModuleKind, Problem, Profile, Role};
 
 use crate::naming::{Namer, Wanted};
 use crate::unwind::{CodeAddress, Place, Rule, Rules};
@@ -13,6 +13,7 @@ pub(super) struct Code {
     pub build_id: Vec<u8>,
     pub kind: ModuleKind,
     pub problem: Option<Problem>,
+    pub role: Option<Role>,
     pub rules: Option<Rules>,
     /// Holds at every address of code that has no rules.
     pub default_rule: Rule,
@@ -42,8 +43,8 @@ pub(super) struct Frames<'a> {
 
 impl Code {
     pub(super) fn new(path: String, kind: ModuleKind) -> Self {
-        let (build_id, problem, rules, namer, unused_since, seen) = Default::default();
-        Self { path, build_id, kind, problem, rules, default_rule: Rule::UNKNOWN, namer, unused_since, seen }
+        let (build_id, problem, role, rules, namer, unused_since, seen) = Default::default();
+        Self { path, build_id, kind, problem, role, rules, default_rule: Rule::UNKNOWN, namer, unused_since, seen }
     }
 
     pub(super) fn with(mut self, describe: impl FnOnce(&mut Self)) -> Self {
@@ -63,6 +64,7 @@ impl Code {
         *self.seen.borrow_mut().module.get_or_insert_with(|| {
             let module = profile.add_module(&self.path, &self.build_id, self.kind);
             profile.set_problem(module, self.problem);
+            profile.set_role(module, self.role);
             module
         })
     }

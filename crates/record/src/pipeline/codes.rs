@@ -82,6 +82,7 @@ impl Codes {
             build_id => Identity::BuildId(build_id.to_vec()),
         };
         self.of_file((file.path.clone(), identity, None), |code| {
+            code.role = crate::interpreter::role_of(&binary, &file.path);
             code.rules = binary.is_native().then(|| Rules::new(binary.clone()));
             code.namer = Some(Namer::of_file(binary, file.path.clone(), file.root.clone()));
         })

@@ -10,6 +10,7 @@ use super::codes::Codes;
 use super::kernel::Kernel;
 use super::tasks::Program;
 use super::timeline::WalkedStack;
+use crate::interpreter::Weaver;
 use crate::records::{Sample, words};
 use crate::unwind::{self, CodeAddress, Hints, Pieces, Place, Registers, Rule, UserState, Walked};
 
@@ -17,6 +18,7 @@ pub(super) struct Stacks {
     pub codes: Codes,
     pub kernel: Kernel,
     pub hints: Hints,
+    weaver: Weaver,
     walking: Walking,
     /// The user-space frames of the current sample, leaf first.
     walked: Vec<Walked>,
@@ -27,8 +29,8 @@ pub(super) struct Stacks {
 
 impl Stacks {
     pub(super) fn new(walking: Walking, kernel: Kernel) -> Self {
-        let (codes, hints, walked, previous, unknown) = Default::default();
-        Self { codes, kernel, hints, walking, walked, previous, unknown }
+        let (codes, hints, weaver, walked, previous, unknown) = Default::default();
+        Self { codes, kernel, hints, weaver, walking, walked, previous, unknown }
     }
 
     /// `is_kernel_worker` says that the thread never runs in user space, although its process does.
@@ -54,6 +56,7 @@ impl Stacks {
         for &walked in self.walked.iter().rev() {
             let frame = match walked {
                 Walked::Frame(reached) => reached.frame,
+                Walked::Interpreted(frame) => frame,
                 Walked::Missing(marker) => frames.profile.marker(marker),
             };
             descend(&mut self.previous, &mut depth, frame, frames.profile);
@@ -75,7 +78,7 @@ impl Stacks {
     ) -> Option<Walk> {
         let Walking { register_mask, has_callers, has_user_chain, max_stack, relies_on_chain } = self.walking;
         let registers = Registers::from_perf(register_mask, sample.registers);
-        let pieces = (!sample.copy.is_empty()).then(|| Pieces::of(sample.copy));
+        let pieces = (!sample.copy.is_empty()).then(|| Pieces::of(sample.copy, sample.facts.copy_is_short));
         let state = UserState {
             chain: if has_user_chain || registers.is_none() { sample.user_chain } else { &[] },
             registers,
@@ -117,6 +120,9 @@ impl Stacks {
         }
         let walk = unwind::walk(&state, leaf, &mut locate, &mut program.roots, &mut self.walked);
         self.hints.learn(tid, &state, &self.walked, walk);
+        if !sample.copy.is_empty() && !sample.facts.copy_is_short {
+            self.weaver.weave(sample.copy, &mut self.walked, frames.profile);
+        }
         Some(walk)
     }
 
@@ -124,7 +130,7 @@ impl Stacks {
         self.codes.iter().for_each(Code::forget_profile);
         self.kernel.forget_profile();
         self.previous.clear();
-        self.unknown = None;
+        (self.unknown, self.weaver) = Default::default();
     }
 }
 

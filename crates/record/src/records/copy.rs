@@ -10,18 +10,42 @@ pub(crate) enum Kind {
     CutAtLimit,
     /// Parts may have been left out because of hints.
     Hinted,
-    /// There is no copy, to spare the CPU or a full queue.
+    /// The copy is short or missing, to spare the CPU or a full ring.
     Spared,
+    /// An interpreted frame: the address of its code, and how far into that it is.
+    Frame,
+    UnknownFrames,
+    /// An address in the native frame that runs the frames before this.
+    CalledFrom,
+    /// The address of some code, and its first line. The next three describe it.
+    Code,
+    CodeName,
+    CodeFile,
+    CodeLines,
 }
 
-const KINDS: [Kind; 5] = [Kind::Stack, Kind::HomeStack, Kind::CutAtLimit, Kind::Hinted, Kind::Spared];
-
-/// Stands for a copy that there is no room for.
-pub(crate) const SPARED: [u8; 16] = (Kind::Spared as u128).to_le_bytes();
+const KINDS: [Kind; 12] = {
+    use Kind::*;
+    [
+        Stack,
+        HomeStack,
+        CutAtLimit,
+        Hinted,
+        Spared,
+        Frame,
+        UnknownFrames,
+        CalledFrom,
+        Code,
+        CodeName,
+        CodeFile,
+        CodeLines,
+    ]
+};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Part<'a> {
     pub kind: Kind,
+    pub number: u32,
     pub address: u64,
     pub bytes: &'a [u8],
 }
@@ -29,11 +53,12 @@ pub(crate) struct Part<'a> {
 /// A damaged copy gives the parts before the damage.
 pub(crate) fn parts(mut copy: &[u8]) -> impl Iterator<Item = Part<'_>> {
     std::iter::from_fn(move || {
-        let (&[k0, k1, s0, s1, _, _, _, _], rest) = copy.split_first_chunk()?;
+        let (&[k0, k1, s0, s1, n0, n1, n2, n3], rest) = copy.split_first_chunk()?;
         let (&address, rest) = rest.split_first_chunk()?;
         let (kind, size) = (u16::from_ne_bytes([k0, k1]), usize::from(u16::from_ne_bytes([s0, s1])));
         copy = rest.get(size.next_multiple_of(8)..)?;
-        Some(Part { kind: *KINDS.get(usize::from(kind))?, address: u64::from_ne_bytes(address), bytes: &rest[..size] })
+        let (number, address) = (u32::from_ne_bytes([n0, n1, n2, n3]), u64::from_ne_bytes(address));
+        Some(Part { kind: *KINDS.get(usize::from(kind))?, number, address, bytes: &rest[..size] })
     })
 }
 

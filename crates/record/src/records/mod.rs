@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-pub(crate) use copy::{Kind, Message, SPARED, parts};
+pub(crate) use copy::{Kind, Message, parts};
 use foldhash::HashSet;
 pub(crate) use parse::{Layout, field};
 
@@ -92,6 +92,8 @@ pub(crate) struct Facts {
     pub is_32_bit: bool,
     /// The stack goes on past the dump.
     pub dump_is_full: bool,
+    /// There was no room for the rest of the copy.
+    pub copy_is_short: bool,
     /// It is the stack on which a thread left the CPU, not a tick of the sampled event.
     pub at_switch: bool,
 }

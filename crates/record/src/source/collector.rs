@@ -6,11 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 
 use super::batch::Batch;
-use super::bpf::StackCopier;
+use crate::interpreter::Watcher;
 use crate::machine;
 use crate::process::Mapping;
-use crate::records::{Change, Record, SPARED, Stamp};
+use crate::records::{Change, Record, Stamp};
 
+/// What is kept of a copy while the queue is nearly full.
+const SHORT_COPY: usize = 16 << 10;
 /// Reusing batches saves the page faults of fresh ones.
 const SPARE_BATCHES: usize = 2;
 
@@ -21,8 +23,6 @@ pub(crate) struct Delivery {
     /// From a record's time to a date, as of `until`.
     pub clock_offset: u64,
     pub notes: Vec<String>,
-    /// Present once, after the events were opened anew.
-    pub new_copier: Option<Arc<StackCopier>>,
 }
 
 /// The pipeline's end.
@@ -44,7 +44,8 @@ pub(crate) struct Collector {
     dropped_switches: Option<Range<u64>>,
     /// For the next delivery.
     pub notes: Vec<String>,
-    pub new_copier: Option<Arc<StackCopier>>,
+    /// Present if interpreted frames are copied. It must hear of a change long before the pipeline does.
+    pub watcher: Option<Watcher>,
     deliveries: Sender<Delivery>,
     spares: Receiver<Batch>,
     queued: Arc<AtomicUsize>,
@@ -77,7 +78,7 @@ impl Collector {
                 lost_changes,
                 dropped_switches,
                 notes,
-                new_copier: None,
+                watcher: None,
                 deliveries,
                 spares,
                 queued,
@@ -91,9 +92,11 @@ impl Collector {
         let used = self.queued.load(Ordering::Relaxed) + self.current.size();
         if let Record::Sample(sample) = &mut record {
             let room = if sample.facts.at_switch { self.budget / 2 } else { self.budget };
-            if !sample.copy.is_empty() && used + sample.copy.len() > room / 8 * 7 {
-                sample.copy = &SPARED;
+            if sample.copy.len() > SHORT_COPY && used + sample.copy.len() > room / 4 * 3 {
+                (sample.copy, sample.facts.copy_is_short) = (&sample.copy[..SHORT_COPY], true);
             }
+        } else if let (Record::Change(change), Some(watcher)) = (&record, &self.watcher) {
+            watcher.observe(stamp.time, change);
         }
         match &record {
             Record::Sample(sample) if sample.facts.at_switch && used > self.budget / 2 => self.dropped_samples += 1,
@@ -147,7 +150,7 @@ impl Collector {
         self.postpone();
         self.queued.fetch_add(batch.size(), Ordering::Relaxed);
         let (clock_offset, notes) = (machine::unix_clock_offset(), std::mem::take(&mut self.notes));
-        self.deliveries.send(Delivery { batch, until, clock_offset, notes, new_copier: self.new_copier.take() }).is_ok()
+        self.deliveries.send(Delivery { batch, until, clock_offset, notes }).is_ok()
     }
 }
 

@@ -46,8 +46,8 @@ pub(crate) struct Pieces<'a> {
 }
 
 impl<'a> Pieces<'a> {
-    pub(crate) fn of(copy: &'a [u8]) -> Self {
-        let mut all = Self::default();
+    pub(crate) fn of(copy: &'a [u8], is_short: bool) -> Self {
+        let mut all = Self { is_spared: is_short, ..Self::default() };
         for part in parts(copy) {
             match part.kind {
                 Kind::Stack | Kind::HomeStack => {
@@ -57,6 +57,7 @@ impl<'a> Pieces<'a> {
                 Kind::CutAtLimit => all.is_cut_at_limit = true,
                 Kind::Hinted => all.is_hinted = true,
                 Kind::Spared => all.is_spared = true,
+                _ => {}
             }
             if part.kind == Kind::HomeStack {
                 let start = if all.home.is_empty() { part.address } else { all.home.start };

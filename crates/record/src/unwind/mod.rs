@@ -88,6 +88,8 @@ impl Place<'_> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Walked {
     Frame(Reached),
+    /// No walk finds these. They are put in afterwards.
+    Interpreted(FrameId),
     Missing(Marker),
 }
 
@@ -95,7 +97,7 @@ impl Walked {
     pub(crate) fn reached(&self) -> Option<&Reached> {
         match self {
             Self::Frame(reached) => Some(reached),
-            Self::Missing(_) => None,
+            Self::Interpreted(_) | Self::Missing(_) => None,
         }
     }
 }

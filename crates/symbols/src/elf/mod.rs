@@ -1,6 +1,7 @@
 //! One ELF file.
 
 mod compressed;
+mod exports;
 mod headers;
 mod plt;
 mod symbols;

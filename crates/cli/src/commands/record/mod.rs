@@ -81,7 +81,8 @@ fn check_graph(args: &Args, flame: Option<&Path>) -> anyhow::Result<()> {
 
 /// Draws the graph and prints the summary. Returns whether everything could be written.
 fn conclude(args: &Args, session: &Session, ended: Ended, flame: Option<&Path>, target: &str) -> bool {
-    let Ended { profile, saved, totals, is_only_interval } = ended;
+    let Ended { mut profile, saved, totals, is_only_interval } = ended;
+    prof_flame::select::hide_interpreter_machinery(&mut profile);
     let mut verdict = advice::verdict(&profile);
     let drawn = flame.map_or(Ok(()), |flame| graph::write_default(flame, &profile, &verdict));
     // These were told at the start.

@@ -3,9 +3,11 @@
 //! Apply a [`Filter`], take the [`Verdict`](crate::Verdict), then apply a [`Simplify`].
 
 mod filter;
+mod machinery;
 mod pools;
 mod recursion;
 mod simplify;
 
 pub use filter::{Criterion, Filter, FilterError, Space};
+pub use machinery::hide_interpreter_machinery;
 pub use simplify::Simplify;

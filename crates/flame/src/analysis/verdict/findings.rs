@@ -20,6 +20,7 @@ pub(super) fn findings(profile: &Profile, tally: &Tally, shares: &Shares) -> Vec
         findings.push(why_empty(profile, tally));
     } else {
         findings.extend(few_samples(profile, tally));
+        findings.extend(super::interpreters::findings(profile));
         findings.extend(broken_walks(profile, tally));
         findings.extend(missing_names(profile, tally));
         findings.extend(missing_samples(profile, tally, shares));

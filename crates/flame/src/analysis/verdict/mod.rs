@@ -2,6 +2,7 @@
 
 mod culprits;
 mod findings;
+mod interpreters;
 mod tally;
 
 use prof_model::{ModuleId, Profile, Walk};
@@ -60,6 +61,8 @@ pub enum Cause {
     DamagedDebugInfo {
         module: ModuleId,
     },
+    /// Stacks lack the functions of an interpreted language, which another walk would have.
+    Interpreted,
     Lost,
     Throttled,
     /// Only its words say.

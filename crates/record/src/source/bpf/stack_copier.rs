@@ -11,6 +11,7 @@ use aya::programs::PerfEvent;
 use perf_event_open::count::Counter;
 
 use super::obstacle::{BpfObstacle, behind};
+use crate::interpreter::CpythonLayout;
 use crate::records::Message;
 use crate::unwind::HintWords;
 
@@ -26,6 +27,7 @@ pub(crate) enum Trigger {
 pub(crate) struct StackCopier {
     entries: Vec<Entry>,
     hints: Mutex<HashMap<MapData, u32, HintWords>>,
+    cpythons: Mutex<HashMap<MapData, u32, [u32; 24]>>,
 }
 
 struct Entry {
@@ -40,7 +42,8 @@ impl StackCopier {
         let mut object = super::load(OBJECT, &[("size_limit", size_limit)])?;
         let entries = triggers.iter().map(|&trigger| Entry::load(&mut object, trigger)).collect::<Result<_, _>>()?;
         let hints = take_map(&mut object, "thread_hints")?.try_into().map_err(behind)?;
-        Ok(Self { entries, hints: Mutex::new(hints) })
+        let cpythons = take_map(&mut object, "cpythons")?.try_into().map_err(behind)?;
+        Ok(Self { entries, hints: Mutex::new(hints), cpythons: Mutex::new(cpythons) })
     }
 
     /// Has the program run before each sample of `event`, and of the events that tasks inherit from it.
@@ -56,6 +59,16 @@ impl StackCopier {
     pub(crate) fn hint(&self, tid: u32, hints: HintWords) {
         // Without it, more is copied.
         let _ = lock(&self.hints).insert(tid, hints, 0);
+    }
+
+    /// Says which CPython a process runs, if any.
+    pub(crate) fn set_cpython(&self, pid: u32, layout: Option<CpythonLayout>) {
+        let mut cpythons = lock(&self.cpythons);
+        // If the map is full, the verdict counts the stacks that lack their frames.
+        let _ = match layout {
+            Some(layout) => cpythons.insert(pid, layout.words(), 0),
+            None => cpythons.remove(&pid),
+        };
     }
 
     fn entry(&self, trigger: Trigger) -> io::Result<&Entry> {

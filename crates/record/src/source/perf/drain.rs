@@ -15,6 +15,7 @@ use super::plan::Role;
 use super::reader::Reader;
 use super::scope::Tasks;
 use super::upkeep::Upkeep;
+use crate::interpreter::Watcher;
 use crate::process::{Mapping, Opener, listing};
 use crate::records::{Change, Record, Stamp, Task};
 use crate::source::collector::{Collector, Queue};
@@ -55,7 +56,8 @@ impl Drain {
         let stop = eventfd(0, EventfdFlags::CLOEXEC).map_err(Error::during("watch the sample buffers"))?;
         let stopper = Stopper(Arc::new(stop));
         let epoll = watch(&events, &stopper)?;
-        let (collector, queue) = Collector::new(events.plan.ring_memory().max(LEAST_QUEUE_BUDGET) as usize);
+        let (mut collector, queue) = Collector::new(events.plan.ring_memory().max(LEAST_QUEUE_BUDGET) as usize);
+        collector.watcher = events.copier().map(Watcher::start).transpose().map_err(Error::during("start a thread"))?;
         let live_events = events.channels.last().map_or(0, |ticks| ticks.counters.len());
         let coverage = Coverage::new(&events.plan, &events.scope);
         let mut reader = Reader { events, opener: Opener::live(), collector, coverage };
@@ -66,6 +68,7 @@ impl Drain {
         }
         let found = reader.find(|events| events.scope.existing_processes(), u64::MAX);
         reader.collector.add_change(0, Change::Snapshot(found));
+        reader.collector.watcher.iter().for_each(Watcher::catch_up);
         let start = machine::now();
         if !matches!(reader.events.scope.tasks, Tasks::Children) {
             reader.events.enable()?;
@@ -130,7 +133,7 @@ impl Drain {
 
     /// The new events follow changes before the old ones stop, so that none is missed.
     fn reopen(&mut self, blind_since: Option<u64>) -> Result<(), Error> {
-        let events = Events::open(&self.options)?;
+        let events = Events::open_with(&self.options, self.reader.events.copier())?;
         self.epoll = watch(&events, &self.stopper)?;
         let stopped_at = machine::now();
         self.reader.events.disable();
@@ -142,7 +145,6 @@ impl Drain {
         if events.plan.wall {
             self.reader.collector.lose_switches(None, blind_since.unwrap_or(stopped_at)..now);
         }
-        self.reader.collector.new_copier = events.copier();
         (self.reader.events, self.upkeep) = (events, Upkeep::new(now));
         enabled
     }

@@ -61,9 +61,14 @@ enum Failure {
 
 impl Events {
     pub(crate) fn open(options: &Options) -> Result<Self, Error> {
+        Self::open_with(options, None)
+    }
+
+    /// Events that replace others keep their BPF program, with all that it has been told.
+    pub(super) fn open_with(options: &Options, copier: Option<Arc<StackCopier>>) -> Result<Self, Error> {
         let mut notices = Vec::new();
         let scope = Scope::of(options, &mut notices)?;
-        let mut plan = Plan::new(options, &scope, allowed_rate(options, &mut notices))?;
+        let mut plan = Plan::new(options, &scope, allowed_rate(options, &mut notices), copier)?;
         let limit = machine::raise_descriptor_limit();
         let (threads, cpus) = match &scope.tasks {
             Tasks::Listed { owners, .. } => (threads_of(owners).len(), scope.online_cpus.len()),

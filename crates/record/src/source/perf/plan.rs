@@ -56,12 +56,18 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(options: &Options, scope: &Scope, rate: Rate) -> Result<Self, Error> {
+    pub(super) fn new(
+        options: &Options,
+        scope: &Scope,
+        rate: Rate,
+        loaded: Option<Arc<StackCopier>>,
+    ) -> Result<Self, Error> {
         let triggers: &[Trigger] = if options.wall { &[Trigger::Tick, Trigger::Switch] } else { &[Trigger::Tick] };
         let copier = match options.call_graph {
             CallGraph::Full { size } => {
                 let size = size.clamp(CallGraph::SMALLEST_COPY, CallGraph::LARGEST_COPY);
-                Some((Arc::new(StackCopier::load(size, triggers).map_err(Error::NoBpf)?), size))
+                let load = || StackCopier::load(size, triggers).map(Arc::new).map_err(Error::NoBpf);
+                Some((loaded.map_or_else(load, Ok)?, size))
             }
             _ => None,
         };

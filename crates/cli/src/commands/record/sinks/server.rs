@@ -13,7 +13,9 @@ pub(super) struct Server {
 
 impl Sink for Server {
     fn complete(&mut self, profile: &Profile) -> anyhow::Result<()> {
-        self.pusher.send(profile);
+        let mut shown = profile.clone();
+        prof_flame::select::hide_interpreter_machinery(&mut shown);
+        self.pusher.send(&shown);
         Ok(())
     }
 

@@ -9,6 +9,13 @@ enum kind {
     CUT_AT_LIMIT,
     HINTED,
     SPARED,
+    FRAME,
+    UNKNOWN_FRAMES,
+    CALLED_FROM,
+    CODE,
+    CODE_NAME,
+    CODE_FILE,
+    CODE_LINES,
 };
 
 // `size` bytes follow it, padded to a multiple of 8.

@@ -1,10 +1,12 @@
 // Runs just before the kernel writes a sample, and adds to it what a dump cannot hold.
+#include "../../../interpreter/cpython/frames.h"
 #include "stack.h"
 
 const char licence_terms[] SECTION("license") = "Dual MIT/GPL";
 
-// Copying runs with interrupts off, so it gets at most a fifth of a CPU, over about a tenth of a second.
-enum { SLICES = 5, LONGEST_DEBT = 100 * 1000 * 1000 };
+// Copying runs with interrupts off, so it gets at most a third of a CPU, over about a tenth of a second. Past one
+// such debt only the top of the stack is copied, and past two nothing.
+enum { SLICES = 3, DEBT = 100 * 1000 * 1000, SPARING_COPY = 16 << 10 };
 // A full ring would lose the deep samples and keep the shallow ones. Without their copies, all fit.
 enum { PAUSE = 25 * 1000 * 1000 };
 enum { DROP_SAMPLE, KEEP_SAMPLE };
@@ -21,16 +23,18 @@ static inline __attribute__((always_inline)) int on_sample(void *context, u32 is
     }
     u64 start = bpf_ktime_get_ns(), sp = bpf_task_pt_regs(task)->sp;
     begin_copy(copy.outbox, is_at_switch);
-    if (*paid_at > start + LONGEST_DEBT) {
+    u64 debt = *paid_at > start ? *paid_at - start : 0;
+    if (debt > DEBT) {
         put_mark(&copy, SPARED);
-        send(&copy);
-    } else {
-        copy_stack(&copy, task, sp);
-        send(&copy);
-        *paid_at = (*paid_at > start ? *paid_at : start) + SLICES * (bpf_ktime_get_ns() - start);
     }
+    if (debt <= DEBT + DEBT) {
+        copy_stack(&copy, task, sp, debt > DEBT ? min(size_limit, SPARING_COPY) : size_limit);
+        copy_cpython_frames(&copy, task);
+    }
+    send(&copy);
+    *paid_at = start + debt + (debt <= DEBT + DEBT ? SLICES * (bpf_ktime_get_ns() - start) : 0);
     if (copy.outbox->ring_is_full) {
-        *paid_at = start + LONGEST_DEBT + PAUSE;
+        *paid_at = start + DEBT + DEBT + PAUSE;
         return DROP_SAMPLE;
     }
     return KEEP_SAMPLE;

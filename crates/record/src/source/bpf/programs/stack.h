@@ -114,7 +114,7 @@ static __attribute__((noinline)) u64 take_hints(struct stack_copy *stack, u32 ti
     return hints->reach;
 }
 
-static inline void copy_stack(const struct copy *copy, struct task_struct *task, u64 sp) {
+static inline void copy_stack(const struct copy *copy, struct task_struct *task, u64 sp, u64 limit) {
     struct stack_copy stack = {copy, of_this_cpu(&cursors)};
     if (!stack.cursor) {
         return;
@@ -133,11 +133,11 @@ static inline void copy_stack(const struct copy *copy, struct task_struct *task,
         end = reach ? ~0ULL : end_of_mapping(&stack, task, sp);
         home = reach || end == sp ? 0 : top;
     }
-    u64 size = min(end - sp, reach ? min(reach, size_limit) : size_limit);
+    u64 size = min(end - sp, reach ? min(reach, limit) : limit);
     copy_range(&stack, STACK, sp, sp + size);
-    if (size == size_limit) {
+    if (size == limit) {
         put_mark(copy, CUT_AT_LIMIT);
-    } else if (home && size + PAGE <= size_limit) {
-        copy_home(&stack, home, size_limit - size);
+    } else if (home && size + PAGE <= limit) {
+        copy_home(&stack, home, limit - size);
     }
 }

@@ -1,0 +1,149 @@
+// Copies the current thread's Python frames, innermost first, with their names and line tables.
+//
+// A code object cannot be freed while its frame is on the stack. So everything is read here, within the sample, and
+// nothing is remembered by address from one sample to the next.
+#pragma once
+#include "../../source/bpf/programs/copy.h"
+
+// Where things are in one process. `layout.rs` says what each offset means.
+struct cpython {
+    u64 runtime, code_type;
+    u32 interpreters, interpreter_next, interpreter_threads;
+    u32 thread_next, thread_id, thread_frame;
+    u32 c_frame_current, c_frame_previous;
+    u32 frame_previous, frame_code, frame_instruction, frame_entry;
+    u32 code_file, code_name, code_lines, code_first_line, code_instructions;
+    u32 ascii_size;
+    u32 minor_version;
+};
+
+MAP(cpythons, MAP_HASH, u32, struct cpython, 16384);
+
+// The same in every version.
+enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, STRING_STATE = 32, BYTES_DATA = 32, OWNED_BY_C_STACK = 3 };
+
+enum { MOST_THREADS = 16384, MOST_FRAMES = 4096, MOST_STEPS = 4 * MOST_FRAMES, LONGEST_TEXT = 4096, RECENT = 32 };
+// `pthread_self` is the thread pointer on x86-64, and lies just below it on aarch64.
+enum { LARGEST_PTHREAD = 4096 };
+
+struct python_cursor {
+    u64 thread_pointer, interpreter, thread;
+    u64 c_frame, frame;
+    // Code objects that this sample has described already.
+    u64 recent[RECENT];
+};
+
+MAP(python_cursors, MAP_PERCPU_ARRAY, u32, struct python_cursor, 1);
+
+struct python_copy {
+    const struct copy *copy;
+    const struct cpython *layout;
+    struct python_cursor *cursor;
+};
+
+// Until 3.13, each call of the evaluator keeps its innermost frame in a structure on the C stack.
+static inline int has_c_frames(const struct cpython *layout) { return layout->minor_version < 13; }
+
+static inline void enter(struct python_copy *python, u64 link) {
+    python->cursor->c_frame = link;
+    python->cursor->frame = has_c_frames(python->layout) ? user_word(link + python->layout->c_frame_current) : link;
+}
+
+// A thread has a state in each interpreter that it has entered, and frames in the one that it runs.
+static long find_thread(u32 round, struct python_copy *python) {
+    const struct cpython *layout = python->layout;
+    struct python_cursor *cursor = python->cursor;
+    if (!cursor->thread) {
+        if (!cursor->interpreter) {
+            return BREAK;
+        }
+        cursor->thread = user_word(cursor->interpreter + layout->interpreter_threads);
+        cursor->interpreter = user_word(cursor->interpreter + layout->interpreter_next);
+        return CONTINUE;
+    }
+    if (cursor->thread_pointer - user_word(cursor->thread + layout->thread_id) < LARGEST_PTHREAD) {
+        enter(python, user_word(cursor->thread + layout->thread_frame));
+    }
+    cursor->thread = user_word(cursor->thread + layout->thread_next);
+    return cursor->frame ? BREAK : CONTINUE;
+}
+
+// The part's number is the width of a character.
+static __attribute__((noinline)) int put_string(struct python_copy *python, u16 kind, u64 string) {
+    u64 state = user_word(string + STRING_STATE), length = user_word(string + OBJECT_LENGTH);
+    u64 width = (state >> 2) & 7, is_compact = (state >> 5) & 1, is_ascii = (state >> 6) & 1;
+    u64 header = python->layout->ascii_size + (is_ascii ? 0 : python->layout->minor_version == 11 ? 24 : 16);
+    return is_compact && length <= LONGEST_TEXT && put(python->copy, kind, width, string + header, length * width);
+}
+
+static __attribute__((noinline)) int describe(struct python_copy *python, u64 code) {
+    const struct cpython *layout = python->layout;
+    u64 *recent = &python->cursor->recent[(code >> 4) % RECENT];
+    if (*recent == code) {
+        return 0;
+    }
+    *recent = code;
+    put(python->copy, CODE, user_word(code + layout->code_first_line), code, 0);
+    put_string(python, CODE_NAME, user_word(code + layout->code_name));
+    put_string(python, CODE_FILE, user_word(code + layout->code_file));
+    u64 lines = user_word(code + layout->code_lines);
+    return put(python->copy, CODE_LINES, 0, lines + BYTES_DATA, min(user_word(lines + OBJECT_LENGTH), LARGEST_PART));
+}
+
+// Gives 0 if it is no frame.
+static __attribute__((noinline)) int put_frame(struct python_copy *python, u64 frame) {
+    const struct cpython *layout = python->layout;
+    // From 3.14, the low bits say how the reference is counted.
+    u64 code = user_word(frame + layout->frame_code) & ~3ULL;
+    if (user_word(code + OBJECT_TYPE) != layout->code_type) {
+        return 0;
+    }
+    describe(python, code);
+    u64 instruction = user_word(frame + layout->frame_instruction);
+    put(python->copy, FRAME, instruction - code - layout->code_instructions, code, 0);
+    return 1;
+}
+
+// Each call of the evaluator runs some frames. They are followed by an address inside that call's native frame.
+static long copy_frame(u32 round, struct python_copy *python) {
+    const struct cpython *layout = python->layout;
+    struct python_cursor *cursor = python->cursor;
+    u64 frame = cursor->frame;
+    u8 entry = user_word(frame + layout->frame_entry);
+    // 3.11 flags the first frame of a call. Later versions put a frame of their own before it.
+    int is_shim = layout->minor_version > 11 && entry >= OWNED_BY_C_STACK;
+    int is_last = layout->minor_version > 11 ? is_shim : entry;
+    int is_broken = !frame || (!is_shim && round < MOST_FRAMES && !put_frame(python, frame));
+    if (is_broken || (!is_shim && round >= MOST_FRAMES && round % MOST_FRAMES == 0)) {
+        put_mark(python->copy, UNKNOWN_FRAMES);
+    }
+    cursor->frame = user_word(frame + layout->frame_previous);
+    if (has_c_frames(layout) && (is_last || is_broken)) {
+        put(python->copy, CALLED_FROM, 0, cursor->c_frame, 0);
+        enter(python, user_word(cursor->c_frame + layout->c_frame_previous));
+        return cursor->frame && round < MOST_FRAMES ? CONTINUE : BREAK;
+    }
+    if (is_shim) {
+        put(python->copy, CALLED_FROM, 0, frame, 0);
+        return cursor->frame && round < MOST_FRAMES ? CONTINUE : BREAK;
+    }
+    return is_broken ? BREAK : CONTINUE;
+}
+
+static inline void copy_cpython_frames(const struct copy *copy, struct task_struct *task) {
+    u32 pid = visible_id(task->group_leader);
+    struct python_copy python = {copy, bpf_map_lookup_elem(&cpythons, &pid), of_this_cpu(&python_cursors)};
+    if (!python.layout || !python.cursor) {
+        return;
+    }
+    *python.cursor = (struct python_cursor){0};
+    python.cursor->thread_pointer = thread_pointer(task);
+    python.cursor->interpreter = user_word(python.layout->runtime + python.layout->interpreters);
+    bpf_loop(MOST_THREADS, find_thread, &python, 0);
+    if (python.cursor->frame) {
+        bpf_loop(MOST_STEPS, copy_frame, &python, 0);
+    }
+    if (python.cursor->frame) {
+        put_mark(copy, UNKNOWN_FRAMES);
+    }
+}

@@ -1,0 +1,123 @@
+//! Follows which processes run an interpreter, on a thread of its own, since telling takes a look into files.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::mpsc::{self, SyncSender};
+use std::time::Duration;
+
+use foldhash::HashMap;
+
+use super::cpython::Layout;
+use crate::process::Mapping;
+use crate::records::{Change, Region};
+use crate::source::bpf::StackCopier;
+
+/// An interpreter has more code than this, and nine files in ten have less.
+const LEAST_CODE: u64 = 1 << 20;
+/// Past it, news is dropped, and the verdict counts the stacks that then lack their frames.
+const LONGEST_QUEUE: usize = 1 << 14;
+const PATIENCE: Duration = Duration::from_secs(1);
+/// Half of what the program's map holds.
+const CROWD: usize = 1 << 13;
+
+enum News {
+    Mapped(Box<Mapping>),
+    ForkedFrom(u32),
+    /// By exec or by exit.
+    Left,
+    /// Its sender waits for this to be dropped.
+    Fence {
+        _reply: mpsc::Sender<()>,
+    },
+}
+
+pub(crate) struct Watcher(SyncSender<(u64, u32, News)>);
+
+impl Watcher {
+    pub(crate) fn start(copier: Arc<StackCopier>) -> io::Result<Self> {
+        let (sender, inbox) = mpsc::sync_channel(LONGEST_QUEUE);
+        let mut processes = Processes { copier, known: HashMap::default(), crowd: CROWD };
+        let follow = move || inbox.iter().for_each(|(time, pid, news)| processes.take(time, pid, news));
+        std::thread::Builder::new().name("prof-runtimes".to_owned()).spawn(follow)?;
+        Ok(Self(sender))
+    }
+
+    pub(crate) fn observe(&self, time: u64, change: &Change<Mapping>) {
+        let tell = |pid, news| _ = self.0.try_send((time, pid, news));
+        let tell_of = |pid, mapping: &Mapping| {
+            let addresses = &mapping.region.addresses;
+            if mapping.file.is_some() && addresses.end.saturating_sub(addresses.start) >= LEAST_CODE {
+                tell(pid, News::Mapped(Box::new(mapping.clone())));
+            }
+        };
+        match change {
+            Change::Map { task, region } => tell_of(task.pid, region),
+            Change::Snapshot(processes) => {
+                processes.iter().for_each(|found| found.regions.iter().for_each(|region| tell_of(found.pid, region)));
+            }
+            Change::Fork { child, parent } if child.pid == child.tid => tell(child.pid, News::ForkedFrom(parent.pid)),
+            Change::Exec { task, .. } | Change::Exit(task) if task.pid == task.tid => tell(task.pid, News::Left),
+            _ => {}
+        }
+    }
+
+    /// Waits, though not for long, until the program knows of all that was observed.
+    pub(crate) fn catch_up(&self) {
+        let (_reply, done) = mpsc::channel();
+        let _ = self.0.try_send((0, 0, News::Fence { _reply }));
+        let _ = done.recv_timeout(PATIENCE);
+    }
+}
+
+struct Processes {
+    copier: Arc<StackCopier>,
+    /// With the time since which each has been so.
+    known: HashMap<u32, (u64, Layout)>,
+    crowd: usize,
+}
+
+impl Processes {
+    fn take(&mut self, time: u64, pid: u32, news: News) {
+        // Each CPU has its own ring, so news comes out of order.
+        if self.known.get(&pid).is_some_and(|&(since, _)| since > time) {
+            return;
+        }
+        let layout = match news {
+            News::Mapped(mapping) => match layout_in(&mapping) {
+                None => return,
+                found => found,
+            },
+            News::ForkedFrom(parent) => self.known.get(&parent).map(|&(_, layout)| layout),
+            News::Left | News::Fence { .. } => None,
+        };
+        match layout {
+            Some(layout) => self.add(time, pid, layout),
+            None => self.remove(pid),
+        }
+    }
+
+    fn add(&mut self, time: u64, pid: u32, layout: Layout) {
+        self.copier.set_cpython(pid, Some(layout));
+        self.known.insert(pid, (time, layout));
+        // An exit can be lost, or be told before the start.
+        if self.known.len() > self.crowd {
+            let is_gone = |pid: &u32| !Path::new(&format!("/proc/{pid}")).exists();
+            let gone: Vec<u32> = self.known.keys().copied().filter(is_gone).collect();
+            gone.into_iter().for_each(|pid| self.remove(pid));
+            self.crowd = self.known.len() + CROWD;
+        }
+    }
+
+    fn remove(&mut self, pid: u32) {
+        if self.known.remove(&pid).is_some() {
+            self.copier.set_cpython(pid, None);
+        }
+    }
+}
+
+fn layout_in(mapping: &Mapping) -> Option<Layout> {
+    let (binary, Region { addresses, file_offset, .. }) = (mapping.file.as_ref()?.binary().ok()?, &mapping.region);
+    let bias = binary.load_bias(addresses.start, addresses.end - addresses.start, *file_offset)?;
+    Some(Layout::of(&binary)?.ok()?.loaded_at(bias))
+}

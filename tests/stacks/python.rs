@@ -1,0 +1,147 @@
+//! Python's functions among the native ones, in each version that prof reads.
+
+use crate::fixture::{Recorded, record, sampling};
+use crate::support::{Folder, may_sample, skip};
+
+/// Without libc's symbols, its starter has no name.
+const START: &str = r"^[^;]+;_start;__libc_start_main;[^;]+;(main;)?<module> \(work\.py\)";
+
+/// Runs `test` with the path of each version that is installed.
+fn each_version(minors: &[&str], test: impl Fn(&Folder, &str)) {
+    let Some(folder) = may_sample().then(Folder::default) else { return };
+    folder.sh("cp $WORKLOADS/python/work.py .").ok();
+    for minor in minors {
+        // A launcher, such as pyenv's, would be sampled too.
+        match folder.sh(&format!("python3.{minor} -c 'import sys; print(sys.executable)'")).stdout.trim() {
+            "" => skip(&format!("python3.{minor} is not installed")),
+            python => test(&folder, python),
+        }
+    }
+}
+
+const ALL: &[&str] = &["11", "12", "13", "14"];
+
+/// Functions of `work.py` that call each other.
+fn calls(functions: &str) -> String {
+    functions.split(' ').map(|name| format!(r";{} \(work\.py\)", regex::escape(name))).collect()
+}
+
+fn line_of(words: &str) -> usize {
+    1 + include_str!("../workloads/python/work.py").lines().position(|line| line.contains(words)).unwrap()
+}
+
+#[test]
+fn python_calls_native_code_which_calls_python_again() {
+    each_version(ALL, |folder, python| {
+        let request = format!("{START}{}", calls("mixed repeat mixed.<locals>.request"));
+        record(folder, "full", &format!("exec {python} -S work.py mixed 0.6"))
+            .all(";deflate", &format!("{request}{};(.*;)?deflate", calls("Handler.pack")))
+            .all(";score ", &format!("{request}{}(;.*)?{}", calls("Handler.rank"), calls("score")))
+            .all(r"__init__ .*;spin ", &format!("{request}{}", calls("Handler.__init__ spin")))
+            .all(";größe_漢 .*spin", &format!("{request}{}", calls("größe_漢 spin")))
+            .all(";produce .*spin", &format!("{request}(;.*)?{}", calls("produce spin")))
+            .none(r"_PyEval_EvalFrameDefault.*\(work\.py\)");
+    });
+}
+
+#[test]
+fn coroutines_stand_on_the_task_that_runs_them() {
+    each_version(ALL, |folder, python| {
+        let right = format!(r";Handle\._run \(events\.py\)(;.*)?{}", calls("handle fetch spin"));
+        record(folder, "full", &format!("exec {python} -S work.py coroutines")).all(";spin ", &right);
+    });
+}
+
+#[test]
+fn deep_stacks_are_whole_and_those_past_the_limit_are_marked() {
+    each_version(ALL, |folder, python| {
+        let (descend, bounce, end) = (calls("descend"), calls("bounce"), calls("repeat spin"));
+        record(folder, "full", &format!("exec {python} -S work.py deep 0.1"))
+            .most(90, ";descend .*;spin ", &format!("{START}{}({descend}){{1200}}{end}", calls("deep")))
+            .most(90, ";bounce .*;spin ", &format!("{START}{}({bounce}(;[^; ]+)*){{200}}{end}", calls("deep")));
+        let marked = format!(r";\[unknown Python function\]({descend})+{end}");
+        record(folder, "full", &format!("exec {python} -S work.py too_deep 0.1")).all(";spin ", &marked);
+    });
+}
+
+#[test]
+fn threads_and_forked_workers_have_their_own_frames_also_in_a_container() {
+    each_version(ALL, |folder, python| {
+        let on_thread = format!(r";Thread\.run \(threading\.py\){}", calls("family.<locals>.on_thread repeat spin"));
+        record(
+            folder,
+            "full",
+            &format!("exec unshare --mount --pid --fork --mount-proc {python} -S work.py family 0.15"),
+        )
+        .all("on_thread .*spin", &on_thread)
+        .all("in_child .*spin", &format!("{START}{}", calls("family family.<locals>.in_child repeat spin")))
+        .none("<module>.*on_thread");
+    });
+}
+
+#[test]
+fn an_address_that_is_reused_never_gives_the_earlier_name() {
+    each_version(ALL, |folder, python| {
+        let right = r"left \(work\.py\);left_made \(left\.py\)|rite \(work\.py\);rite_made \(rite\.py\)";
+        record(folder, "full", &format!("exec {python} -S work.py churn")).all("_made ", right);
+    });
+}
+
+#[test]
+fn a_running_process_gives_its_lines_and_its_machinery_on_request() {
+    each_version(ALL, |folder, python| {
+        let running = folder.start(&format!("{python} -S work.py mixed 60"));
+        let attach = format!("sleep 0.2; $PROF record {} --duration 500ms -p {}", sampling("full"), running.0.id());
+        let said = Recorded::by(folder, &attach).most(99, "_start", r"\(work\.py\)").outcome.stderr;
+        assert!(said.contains("spin (work.py)"), "{said}");
+        let fold = |flag| folder.prof(&["fold", "prof.data", flag]).ok().stdout;
+        assert!(fold("--lines").contains(&format!("spin (work.py) work.py:{}", line_of("The hot line"))));
+        assert!(fold("--interpreter-frames").contains(";_PyEval_EvalFrameDefault;<module> (work.py);"));
+        let merged = folder.sh("$PROF merge prof.data -o merged && $PROF fold merged --interpreter-frames").ok();
+        assert_eq!(merged.stdout, fold("--interpreter-frames"));
+    });
+}
+
+#[test]
+fn a_wait_shows_the_line_that_waits() {
+    each_version(&["11", "14"], |folder, python| {
+        folder.sh(&format!("$PROF record -q --no-flame --wall --call-graph full {python} -S work.py waits")).ok();
+        let blocked = folder.prof(&["fold", "prof.data", "--lines", "--state", "blocked"]).ok().stdout;
+        let waiting = format!("nap (work.py) work.py:{};", line_of("The line that waits"));
+        let nanoseconds = |line: &str| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap();
+        let waited: u64 = blocked.lines().filter(|line| line.contains(&waiting)).map(nanoseconds).sum();
+        assert!(waited > 190_000_000, "{blocked}");
+    });
+}
+
+#[test]
+fn the_verdict_says_why_python_has_no_frames() {
+    each_version(&["11"], |folder, python| {
+        for walk in ["fp", "dwarf"] {
+            record(folder, walk, &format!("exec {python} -S work.py mixed"))
+                .says("of stacks are in Python")
+                .says("Use prof record --call-graph full, which needs no restart.");
+        }
+    });
+    for (minor, reason) in [("10", "it is CPython 3.10 or older."), ("13t", "it is a free-threaded build.")] {
+        each_version(&[minor], |folder, python| {
+            record(folder, "full", &format!("exec {python} -S work.py mixed"))
+                .all("_PyEval_EvalFrameDefault", "^[^;]+;_start;")
+                .says(&format!("lack its functions: {reason}"));
+        });
+    }
+}
+
+#[test]
+fn a_program_of_any_name_may_embed_a_shared_libpython() {
+    each_version(&["11"], |folder, python| {
+        folder.write(
+            "host.c",
+            "int Py_BytesMain(int, char **); int main(int n, char **a) { return Py_BytesMain(n, a); }",
+        );
+        let library = "$($0 -c 'import sysconfig as s; print(s.get_config_var(\"LIBDIR\"))')".replace("$0", python);
+        folder.sh(&format!("cc host.c -o host -L{library} -Wl,-rpath,{library} -lpython3.11")).ok();
+        record(folder, "full", "exec ./host -S work.py mixed")
+            .all(";spin ", &format!("{START}{}", calls("mixed repeat")));
+    });
+}

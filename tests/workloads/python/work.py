@@ -1,0 +1,138 @@
+"""work.py JOB [SECONDS]: each job has a known call tree, and works for a given CPU time."""
+
+import asyncio
+import os
+import sys
+import threading
+import time
+import zlib
+
+SECONDS = float(sys.argv[2]) if len(sys.argv) > 2 else 0.3
+NOISE = os.urandom(1 << 15)
+
+
+def spin():
+    total = 0
+    for number in range(20_000):
+        total += number * number  # The hot line.
+    return total
+
+
+def repeat(work):
+    end = time.thread_time() + SECONDS
+    while time.thread_time() < end:
+        work()
+
+
+class Handler:
+    def __init__(self):
+        spin()
+
+    def pack(self):
+        zlib.compress(NOISE, 9)
+
+    def rank(self):
+        sorted(range(400), key=score)
+
+
+def score(item):
+    for _ in range(30):
+        item = item * 7 % 1009
+    return item
+
+
+def größe_漢():
+    spin()
+
+
+def produce():
+    for _ in range(3):
+        yield spin()
+
+
+async def fetch():
+    await asyncio.sleep(0)
+    spin()
+
+
+async def handle():
+    for _ in range(4):
+        await fetch()
+
+
+def descend(depth):
+    return descend(depth - 1) if depth > 1 else repeat(spin)
+
+
+def bounce(depth):
+    return sum(map(bounce, [depth - 1])) if depth > 1 else repeat(spin) or 0
+
+
+def mixed():
+    def request():
+        handler = Handler()
+        handler.pack()
+        handler.rank()
+        größe_漢()
+        sum(produce())
+
+    repeat(request)
+
+
+def coroutines():
+    repeat(lambda: asyncio.run(handle()))
+
+
+def deep():
+    sys.setrecursionlimit(20_000)
+    descend(1200)
+    bounce(200)
+
+
+def too_deep():
+    sys.setrecursionlimit(20_000)
+    descend(6000)
+
+
+def family():
+    def on_thread():
+        repeat(spin)
+
+    def in_child():
+        repeat(spin)
+        os._exit(0)
+
+    if os.fork() == 0:
+        in_child()
+    thread = threading.Thread(target=on_thread)
+    thread.start()
+    thread.join()
+    os.wait()
+
+
+def churn():
+    """Each function is freed before the next is made, at the same address. Its name says who must call it."""
+
+    def make(side):
+        names = {}
+        exec(compile(f"def {side}_made():\n for _ in range(9000): pass", f"{side}.py", "exec"), names)  # noqa: S102
+        return names.pop(f"{side}_made")
+
+    def left():
+        make("left")()
+
+    def rite():
+        make("rite")()
+
+    repeat(lambda: (left(), rite()))
+
+
+def waits():
+    def nap():
+        time.sleep(0.01)  # The line that waits.
+
+    for _ in range(20):
+        nap()
+
+
+globals()[sys.argv[1]]()
