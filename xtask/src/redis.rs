@@ -33,6 +33,10 @@ impl Redis {
         self.server.0.id()
     }
 
+    pub(crate) fn port(&self) -> u16 {
+        self.port
+    }
+
     /// Starts one more redis-benchmark with these flags.
     pub(crate) fn load(&mut self, flags: &str) -> anyhow::Result<()> {
         let flags = format!("-h 127.0.0.1 -p {} -q {flags}", self.port);

@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, ensure};
 use xshell::{Shell, cmd};
 
-/// Programs that live for a millisecond or so, every fiftieth of them a binary that was never seen before.
+/// Programs that live for a millisecond or so, every fiftieth of them a binary or a Python function never seen before.
 const STORM: &str = r#"
     end=$(($(date +%s) + $0)); count=0
     while [ "$(date +%s)" -lt $end ]; do
         for _ in $(seq 16); do ls /usr/bin | sort | cksum >/dev/null; done
         cp /bin/ls "ls$count" && "./ls$count" -lR /usr/include >/dev/null && rm "ls$count"
-        count=$((count + 53)); echo $count >count
+        /usr/bin/python3 -c 'exec(f"def f{hash(str)}(): sum(range(500000))\\nf{hash(str)}()")'
+        count=$((count + 54)); echo $count >count
     done"#;
 const CHECKPOINTS: u32 = 10;
 /// What a kept sample may cost in memory, with its share of stacks, threads and names.
@@ -38,7 +39,7 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
     let (prof, folder) = (crate::release::binary(shell)?, tempfile::tempdir()?);
     let rotation = ["--rotate", "10s", "--keep", "1m"].into_iter().filter(|_| args.rotate);
     let mut recorder = Command::new(&prof);
-    recorder.args(["record", "-a", "--call-graph", "dwarf", "-o", "recorded"]).args(rotation);
+    recorder.args(["record", "-a", "--call-graph", "full", "-o", "recorded"]).args(rotation);
     recorder.args(["--", "sh", "-c", STORM, &(args.seconds + 1).to_string()]).current_dir(&folder).stdin(Stdio::null());
     let (mut recorder, start) = (recorder.spawn()?, Instant::now());
 

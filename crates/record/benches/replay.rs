@@ -27,13 +27,13 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     println!("| Replay | Distinct samples | Processes | Samples | Mean depth | Samples a second | Target |");
     println!("|---|--:|--:|--:|--:|--:|--:|");
-    let dwarf = CallGraph::Dwarf { dump_size: 8192 };
     for (name, mut command, call_graph, target) in [
-        ("Frame pointers", command("./maze", ""), CallGraph::FramePointer, 500_000),
-        ("DWARF, rustc", command("rustc", "-O --crate-type lib generic.rs"), dwarf, 100_000),
+        ("Frame pointers", command("./maze", ""), CallGraph::FramePointer, 600_000),
+        ("`full`, rustc", command("rustc", "-O --crate-type lib generic.rs"), CallGraph::FULL, 50_000),
     ] {
         let mut options = Options::new(Target::Children);
-        (options.call_graph, options.rate) = (call_graph, Rate::Frequency(4999));
+        (options.call_graph, options.rate) =
+            (call_graph, Rate::Frequency(if call_graph == CallGraph::FULL { 999 } else { 4999 }));
         let capture = Capture::of(&mut command, options)?;
         // A minute of the whole machine, then a tenth of the samples and a tenth of the processes.
         for (processes, samples) in [(2000, 1_500_000), (2000, 150_000), (200, 1_500_000)] {

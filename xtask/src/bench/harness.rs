@@ -31,8 +31,44 @@ pub(super) type Contender<'a, T> = &'a dyn Fn() -> anyhow::Result<T>;
 /// A contender's result in each round, or why it dropped out.
 pub(super) struct Rounds<T>(Result<Vec<T>, String>);
 
-/// A median, or why there is none.
-pub(super) type Figure = Result<f64, String>;
+/// A measure, or why there is none.
+pub(super) type Figure = Result<Spread, String>;
+
+/// A value for each round, or one that holds for all.
+#[derive(Clone)]
+pub(super) struct Spread(Vec<f64>);
+
+impl From<f64> for Spread {
+    fn from(value: f64) -> Self {
+        Self(vec![value])
+    }
+}
+
+impl Spread {
+    pub(super) fn median(&self) -> f64 {
+        let mut values = self.0.clone();
+        values.sort_by(f64::total_cmp);
+        values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+    }
+
+    pub(super) fn range(&self) -> [f64; 2] {
+        [f64::min, f64::max].map(|pick| self.0.iter().copied().fold(f64::NAN, pick))
+    }
+
+    /// Round by round, since the machine's speed drifts.
+    pub(super) fn over(&self, other: &Self) -> Self {
+        let rounds = self.0.len().max(other.0.len());
+        Self(
+            self.0
+                .iter()
+                .cycle()
+                .zip(other.0.iter().cycle())
+                .take(rounds)
+                .map(|(ours, theirs)| ours / theirs)
+                .collect(),
+        )
+    }
+}
 
 impl<'a> Bench<'a> {
     pub(super) fn new(prof: &'a Path, rounds: usize, quick: bool) -> io::Result<Self> {
@@ -77,6 +113,17 @@ impl<'a> Bench<'a> {
         Ok(fs::read_to_string(self.path("stdout"))?.trim().to_owned())
     }
 
+    /// Of the numbers in a file.
+    pub(super) fn sum_in(&self, name: &str) -> anyhow::Result<f64> {
+        Ok(fs::read_to_string(self.path(name))?.split_whitespace().map(str::parse::<f64>).sum::<Result<_, _>>()?)
+    }
+
+    /// The cost of a profiler that runs a script, less the CPU time of the script itself.
+    pub(super) fn own_cost(&self, profiler: &str, script: &str) -> anyhow::Result<Cost> {
+        let cost = self.run(&format!("{profiler} -- bash -c 'TIMEFORMAT=\"%U %S\"; {{ time {script}; }} 2> times'"))?;
+        Ok(Cost { cpu: cost.cpu - self.sum_in("times")?, ..cost })
+    }
+
     /// Runs each contender once a round. Each round starts with the next one, so that none always finds a warm cache.
     pub(super) fn alternate<T, const N: usize>(&self, contenders: [Contender<'_, T>; N]) -> [Rounds<T>; N] {
         let mut results = contenders.map(|_| Ok(Vec::new()));
@@ -94,15 +141,13 @@ impl<'a> Bench<'a> {
 
 impl<T> Rounds<T> {
     pub(super) fn median(&self, figure: impl Fn(&T) -> f64) -> Figure {
-        let mut values: Vec<f64> = self.0.as_ref()?.iter().map(figure).collect();
-        values.sort_by(f64::total_cmp);
-        Ok(values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]))
+        Ok(Spread(self.0.as_ref()?.iter().map(figure).collect()))
     }
 
     /// The median distance from the median.
-    pub(super) fn noise(&self, figure: impl Fn(&T) -> f64) -> Figure {
-        let median = self.median(&figure)?;
-        self.median(|value| (figure(value) - median).abs())
+    pub(super) fn noise(&self, figure: impl Fn(&T) -> f64) -> Result<f64, String> {
+        let median = self.median(&figure)?.median();
+        Ok(self.median(|value| (figure(value) - median).abs())?.median())
     }
 }
 

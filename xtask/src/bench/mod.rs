@@ -6,6 +6,7 @@ mod reading;
 mod recording;
 mod table;
 mod viewer;
+mod whole;
 
 use clap::ValueEnum;
 use xshell::{Shell, cmd};
@@ -31,13 +32,19 @@ enum Row {
     System,
     /// DWARF, attached to that server: CPU
     Attach,
-    /// DWARF over rustc: the wait for the graph, and the size of the recording
+    /// Whole stacks of rustc: the wait for the graph, the size of the recording, and the cost
     Rustc,
+    /// Whole stacks beside DWARF dumps, on redis-server and at the start
+    Full,
+    /// Whole stacks of all CPUs at 99 Hz: the share of the machine
+    Machine,
+    /// Python's frames, beside py-spy
+    Python,
     /// Recording `true`
     Startup,
-    /// Folding perf script text, and ten times as much
+    /// Folding two kinds of perf script text, and ten times as much
     Fold,
-    /// Drawing folded text, and ten times as much
+    /// Drawing two kinds of folded text, and ten times as much
     Draw,
     /// Samples lost at 4999 Hz with every CPU busy
     Lost,
@@ -63,7 +70,10 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
         let measure = match row {
             Row::System => recording::system,
             Row::Attach => recording::attach,
-            Row::Rustc => recording::rustc,
+            Row::Rustc => whole::rustc,
+            Row::Full => whole::beside_dwarf,
+            Row::Machine => whole::machine,
+            Row::Python => whole::python,
             Row::Startup => recording::startup,
             Row::Fold => reading::fold,
             Row::Draw => reading::draw,

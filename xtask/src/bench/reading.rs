@@ -7,6 +7,7 @@ use super::generate::{Stacks, function_names};
 use super::harness::{Bench, Cost};
 use super::recording::{LINEAR, loaded_redis};
 use super::table::{Line, Target, Unit};
+use crate::stacks::compile_regex_syntax;
 
 pub(super) fn fold(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let size = bench.scaled(200e6);
@@ -15,7 +16,7 @@ pub(super) fn fold(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     bench.run(&format!(
         "touch recorded
          while [ $(stat -c %s recorded) -lt {size} ]; do
-             perf record -q -e cpu-clock -F 10000 -g -p {} -- sleep {}
+             perf record -N -q -e cpu-clock -F 10000 -g -p {} -- sleep {}
              perf script >> recorded
              test -s recorded
          done
@@ -27,7 +28,16 @@ pub(super) fn fold(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     ))?;
     drop(redis);
     let work = format!("Fold {} MB of `perf script` text", size / 1e6);
-    Ok(compare(bench, &work, "fold", "inferno-collapse-perf", 4.0))
+    let mut lines = compare(bench, &work, "fold", "inferno-collapse-perf", 0.2);
+    bench.run(&format!(
+        "perf record -N -q -e cpu-clock -F 999 --call-graph dwarf,65528 -m 16M -- {} -Copt-level=1
+         perf script --no-inline > small; for _ in $(seq 10); do cat small; done > large",
+        compile_regex_syntax()?
+    ))?;
+    let work =
+        format!("Fold the text of a DWARF recording of rustc, ten times over: {:.0} MB", bench.size("large")? / 1e6);
+    lines.extend(compare(bench, &work, "fold", "inferno-collapse-perf", 0.2));
+    Ok(lines)
 }
 
 pub(super) fn draw(bench: &Bench) -> anyhow::Result<Vec<Line>> {
@@ -49,24 +59,28 @@ pub(super) fn draw(bench: &Bench) -> anyhow::Result<Vec<Line>> {
         bench.run(&format!("sort -o {file} {file}"))?;
     }
     let work = format!("Draw an SVG from {} MB of generated folded text", size / 1e6);
-    Ok(compare(bench, &work, "flame", "inferno-flamegraph", 3.0))
+    let mut lines = compare(bench, &work, "flame", "inferno-flamegraph", 0.25);
+    let stacks = bench.scaled(35_000.0);
+    bench.run(&format!(
+        "\"$PROF\" record -q --no-flame -F 9999 --call-graph full -- {} -O
+         \"$PROF\" fold prof.data > all; shuf -n {stacks} --random-source all all | sort > large
+         awk 'NR % 10 == 0' large > small",
+        compile_regex_syntax()?
+    ))?;
+    let work = format!("Draw an SVG from {} whole stacks of rustc", bench.output("wc -l < large")?);
+    lines.extend(compare(bench, &work, "flame", "inferno-flamegraph", 0.25));
+    Ok(lines)
 }
 
 /// Runs a subcommand and its peer on the file `large`, and the subcommand on `small`.
-fn compare(bench: &Bench, work: &str, subcommand: &str, peer: &str, times_faster: f64) -> Vec<Line> {
+fn compare(bench: &Bench, work: &str, subcommand: &str, peer: &str, most: f64) -> Vec<Line> {
     let prof = |input| bench.run(&format!("\"$PROF\" {subcommand} {input} > output"));
     let [large, peer, small] =
         bench.alternate([&|| prof("large"), &|| bench.run(&format!("{peer} large > output")), &|| prof("small")]);
     let (wall, resident) = (|cost: &Cost| cost.wall, |cost: &Cost| cost.resident);
     let memory = ("a tenth", small.median(resident));
     vec![
-        Line::beside(
-            work,
-            Unit::Seconds,
-            large.median(wall),
-            ("inferno", peer.median(wall)),
-            Target::AtMost(1.0 / times_faster),
-        ),
+        Line::beside(work, Unit::Seconds, large.median(wall), ("inferno", peer.median(wall)), Target::AtMost(most)),
         Line::beside("The same", Unit::Seconds, large.median(wall), ("a tenth", small.median(wall)), LINEAR),
         Line::beside("The same: resident memory", Unit::Bytes, large.median(resident), memory, Target::None),
     ]

@@ -1,25 +1,22 @@
 //! The rows that sample.
 
 use std::fs;
-use std::time::{SystemTime, UNIX_EPOCH};
-
-use anyhow::Context;
-use serde_json::Value;
 
 use super::harness::{Bench, Cost};
-use super::table::Target::{self, AtMost, Below};
+use super::table::Target::{self, AtMost};
 use super::table::{Line, Unit};
 use crate::redis::Redis;
 
 /// Ten times the work may take about ten times as long.
 pub(super) const LINEAR: Target = AtMost(11.0);
-const DWARF: &str = "--call-graph dwarf";
+pub(super) const DWARF: &str = "--call-graph dwarf";
+pub(super) const FULL: &str = "--call-graph full";
 
-/// What people run today to get a graph.
-fn pipeline(record_flags: &str, script_flags: &str) -> String {
+/// What people run today to get a graph. `-N` spares perf its cache of build ids.
+pub(super) fn pipeline(record_flags: &str, script_flags: &str) -> String {
     format!(
         "hash perf inferno-collapse-perf inferno-flamegraph
-         perf record -q -e cpu-clock {record_flags}
+         perf record -N -q -e cpu-clock {record_flags}
          perf script {script_flags} | inferno-collapse-perf | inferno-flamegraph > perf.svg"
     )
 }
@@ -33,12 +30,13 @@ pub(super) fn loaded_redis() -> anyhow::Result<Redis> {
 pub(super) fn system(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let _redis = loaded_redis()?;
     let flags = format!("-F 99 -a -g -- sleep {}", bench.scaled(60.0));
-    let [prof, perf] =
-        bench.alternate([&|| bench.run(&format!("\"$PROF\" record {flags}")), &|| bench.run(&pipeline(&flags, ""))]);
+    let [prof, perf] = bench.alternate([&|| bench.run(&format!("\"$PROF\" record {flags}")), &|| {
+        bench.run(&pipeline(&flags, "--no-inline"))
+    }]);
     let work = format!("`{flags}` over a loaded redis-server: CPU up to the SVG");
     let cpu = |cost: &Cost| cost.cpu;
     Ok(vec![
-        Line::beside(&work, Unit::Seconds, prof.median(cpu), ("pipeline", perf.median(cpu)), AtMost(0.4)),
+        Line::beside(&work, Unit::Seconds, prof.median(cpu), ("pipeline", perf.median(cpu)), AtMost(0.3)),
         Line::within("The same: resident memory", Unit::Bytes, prof.median(|cost| cost.resident), 100e6),
     ])
 }
@@ -51,68 +49,27 @@ pub(super) fn attach(bench: &Bench) -> anyhow::Result<Vec<Line>> {
         "timeout --preserve-status -s INT {seconds} samply record --save-only --unstable-presymbolicate -r 999 -p {pid}"
     );
     let [prof, perf, samply] = bench
-        .alternate([&|| bench.run(&format!("\"$PROF\" record {flags}")), &|| bench.run(&pipeline(&flags, "")), &|| {
-            bench.run(&samply)
-        }])
+        .alternate([
+            &|| bench.run(&format!("\"$PROF\" record {flags}")),
+            &|| bench.run(&pipeline(&flags, "--no-inline")),
+            &|| bench.run(&samply),
+        ])
         .map(|rounds| rounds.median(|cost| cost.cpu));
     let work = format!("DWARF, 999 Hz, attached to that server for {seconds} s: CPU up to the SVG");
     Ok(vec![
-        Line::beside(&work, Unit::Seconds, prof.clone(), ("pipeline", perf), AtMost(0.25)),
-        Line::beside("The same", Unit::Seconds, prof, ("samply", samply), Below(1.0)),
+        Line::beside(&work, Unit::Seconds, prof.clone(), ("pipeline", perf), AtMost(0.1)),
+        Line::beside("The same", Unit::Seconds, prof, ("samply", samply), AtMost(0.6)),
     ])
-}
-
-pub(super) fn rustc(bench: &Bench) -> anyhow::Result<Vec<Line>> {
-    fs::write(bench.path("compile"), format!("{}\ndate +%s.%N > exited\n", compile_regex_syntax(bench)?))?;
-    let measure = |script: &str, files: &[&str]| {
-        bench.run(script)?;
-        let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs_f64();
-        let wait = now - fs::read_to_string(bench.path("exited"))?.trim().parse::<f64>()?;
-        Ok((wait, files.iter().map(|file| bench.size(file)).sum::<anyhow::Result<f64>>()?))
-    };
-    let flags = format!("-F 999 {DWARF} -- sh -e compile");
-    let samply = "samply record --save-only --unstable-presymbolicate -r 999 -o samply.json.gz -- sh -e compile";
-    let [prof, perf, samply] = bench.alternate([
-        &|| measure(&format!("\"$PROF\" record {flags}"), &["prof.data"]),
-        &|| measure(&pipeline(&flags, "--no-inline"), &["perf.data"]),
-        &|| measure(samply, &["samply.json.gz", "samply.json.syms.json"]),
-    ]);
-    let (wait, size) = (|run: &(f64, f64)| run.0, |run: &(f64, f64)| run.1);
-    let work = "DWARF, 999 Hz, rustc compiling regex-syntax: wait from its exit to the SVG";
-    let slow = ("pipeline with `--no-inline`", perf.median(wait));
-    let bytes = |work, peer, target| Line::beside(work, Unit::Bytes, prof.median(size), peer, target);
-    Ok(vec![
-        Line::beside(work, Unit::Seconds, prof.median(wait), slow, AtMost(0.1)),
-        bytes("Size of that recording", ("perf.data", perf.median(size)), AtMost(1.0 / 150.0)),
-        bytes("The same", ("samply", samply.median(size)), Target::None),
-    ])
-}
-
-/// The command that compiles the version that prof depends on, with its default features.
-fn compile_regex_syntax(bench: &Bench) -> anyhow::Result<String> {
-    let in_project = |script: &str| bench.output(&format!("cd '{}'; {script}", crate::project_root().display()));
-    let metadata = in_project("cargo metadata --format-version 1 --filter-platform $(rustc --print host-tuple)")?;
-    let metadata: Value = serde_json::from_str(&metadata)?;
-    let mut packages = metadata["packages"].as_array().into_iter().flatten();
-    let package = packages.find(|package| package["name"] == "regex-syntax").context("no regex-syntax to compile")?;
-    let features = ["default", "unicode"].iter().filter_map(|group| package["features"][group].as_array()).flatten();
-    let features: String = features.map(|feature| format!(" --cfg 'feature={feature}'")).collect();
-    let (sysroot, edition, source) =
-        (in_project("rustc --print sysroot")?, &package["edition"], &package["targets"][0]["src_path"]);
-    let optimize = if bench.scaled(1.0) < 1.0 { "" } else { "-O" };
-    Ok(format!(
-        "'{sysroot}/bin/rustc' {optimize} --crate-type lib --cap-lints allow --edition {edition}{features} {source}"
-    ))
 }
 
 pub(super) fn startup(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let [prof, perf] = bench
-        .alternate([&|| bench.run("\"$PROF\" record -- true"), &|| bench.run("perf record -q -- true")])
+        .alternate([&|| bench.run("\"$PROF\" record -- true"), &|| bench.run("perf record -N -q -- true")])
         .map(|rounds| rounds.median(|cost| cost.wall));
     Ok(vec![Line::beside("`record -- true`", Unit::Seconds, prof, ("perf", perf), AtMost(0.1))])
 }
 
-fn build_busy(bench: &Bench) -> anyhow::Result<()> {
+pub(super) fn build_busy(bench: &Bench) -> anyhow::Result<()> {
     fs::write(bench.path("busy.c"), include_str!("busy.c"))?;
     bench.run("cc -O2 -g -fno-omit-frame-pointer -o busy busy.c").map(drop)
 }
@@ -122,8 +79,7 @@ pub(super) fn lost(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let target = format!("for cpu in $(seq $(nproc)); do ./busy {} & done; wait", bench.scaled(3000.0));
     let [prof] = bench.alternate([&|| {
         bench.run(&format!("\"$PROF\" record -F 4999 {DWARF} -- sh -c '{target}'"))?;
-        let report: Value = serde_json::from_str(&bench.output("\"$PROF\" report --json")?)?;
-        report["verdict"]["shares"]["lost_samples"].as_f64().context("the report has no share of lost samples")
+        super::whole::lost_share(bench)
     }]);
     Ok(vec![Line::within(
         "DWARF, 4999 Hz, every CPU busy: samples lost",
@@ -140,11 +96,11 @@ pub(super) fn slowdown(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let walks = [("frame pointers", "-g"), ("DWARF", DWARF)].map(|(walk, flag)| {
         let flags = format!("-F 10000 -e cpu-clock {flag} --");
         let rounds = bench.alternate([&|| time(""), &|| time(&format!("\"$PROF\" record {flags}")), &|| {
-            time(&format!("perf record -q {flags}"))
+            time(&format!("perf record -N -q {flags}"))
         }]);
         let [alone, prof, perf] = rounds.each_ref().map(|rounds| rounds.median(|&seconds| seconds));
         let noise: f64 = rounds[1..].iter().flat_map(|rounds| rounds.noise(|&seconds| seconds)).sum();
-        let allowed = AtMost(1.0 + perf.as_ref().map_or(0.0, |perf| noise / perf));
+        let allowed = AtMost(1.0 + perf.as_ref().map_or(0.0, |perf| noise / perf.median()));
         let work = format!("10 kHz, {walk}: the target's run time");
         [
             Line::beside(&work, Unit::Seconds, prof.clone(), ("alone", alone), Target::None),
@@ -169,8 +125,10 @@ pub(super) fn wall(bench: &Bench) -> anyhow::Result<Vec<Line>> {
 pub(super) fn growth(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     build_busy(bench)?;
     let (steps, count) = (bench.scaled(5000.0), bench.scaled(5000.0));
-    let samples = |part: f64| own_cost(bench, &format!("./busy {}", steps * part));
-    let processes = |part: f64| own_cost(bench, &format!("for n in $(seq {}); do ./busy 0.3; done", count * part));
+    let record = format!("\"$PROF\" record -F 4999 {DWARF}");
+    let samples = |part: f64| bench.own_cost(&record, &format!("./busy {}", steps * part));
+    let processes =
+        |part: f64| bench.own_cost(&record, &format!("for n in $(seq {}); do ./busy 0.3; done", count * part));
     let [many, few] = bench.alternate([&|| samples(1.0), &|| samples(0.1)]);
     let [crowd, handful] = bench.alternate([&|| processes(1.0), &|| processes(0.1)]);
     let (cpu, resident) = (|cost: &Cost| cost.cpu, |cost: &Cost| cost.resident);
@@ -184,13 +142,4 @@ pub(super) fn growth(bench: &Bench) -> anyhow::Result<Vec<Line>> {
         ]
     });
     Ok(lines.collect())
-}
-
-/// The cost of recording a script, less the CPU time of the script itself.
-fn own_cost(bench: &Bench, script: &str) -> anyhow::Result<Cost> {
-    let timed = format!("TIMEFORMAT=\"%U %S\"; {{ time {script}; }} 2> times");
-    let cost = bench.run(&format!("\"$PROF\" record -F 4999 {DWARF} -- bash -c '{timed}'"))?;
-    let times = fs::read_to_string(bench.path("times"))?;
-    let target: f64 = times.split_whitespace().map(str::parse::<f64>).sum::<Result<_, _>>()?;
-    Ok(Cost { cpu: cost.cpu - target, ..cost })
 }

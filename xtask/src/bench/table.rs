@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::harness::Figure;
+use super::harness::{Figure, Spread};
 
 #[derive(Clone, Copy)]
 pub(super) enum Unit {
@@ -24,7 +24,7 @@ pub(super) struct Line {
     work: String,
     prof: String,
     other: String,
-    ratio: Option<f64>,
+    ratio: Option<Spread>,
     target: String,
     holds: Option<bool>,
     /// Why a figure is missing.
@@ -34,10 +34,11 @@ pub(super) struct Line {
 impl Line {
     /// prof's figure beside another, which is a peer's or prof's own on less work.
     pub(super) fn beside(work: &str, unit: Unit, prof: Figure, (name, other): (&str, Figure), target: Target) -> Self {
-        let ratio = prof.as_ref().ok().zip(other.as_ref().ok()).map(|(prof, other)| prof / other);
+        let ratio = prof.as_ref().ok().zip(other.as_ref().ok()).map(|(prof, other)| prof.over(other));
+        let median = ratio.as_ref().map(Spread::median);
         let (target, holds) = match target {
-            Target::AtMost(most) => (format!("at most {}", short(most)), ratio.map(|ratio| ratio <= most)),
-            Target::Below(limit) => (format!("below {}", short(limit)), ratio.map(|ratio| ratio < limit)),
+            Target::AtMost(most) => (format!("at most {}", short(most)), median.map(|ratio| ratio <= most)),
+            Target::Below(limit) => (format!("below {}", short(limit)), median.map(|ratio| ratio < limit)),
             Target::None => (String::new(), None),
         };
         let failures = [("prof", &prof), (name, &other)].into_iter();
@@ -49,32 +50,37 @@ impl Line {
 
     /// prof's figure against a limit in the same unit.
     pub(super) fn within(work: &str, unit: Unit, prof: Figure, most: f64) -> Self {
+        let holds = prof.as_ref().ok().map(|figure| figure.median() <= most);
+        Self { target: format!("at most {}", unit.show(&Ok(most.into()))), holds, ..Self::alone(work, unit, prof) }
+    }
+
+    pub(super) fn alone(work: &str, unit: Unit, prof: Figure) -> Self {
         Self {
             work: work.to_owned(),
             prof: unit.show(&prof),
             other: String::new(),
             ratio: None,
-            target: format!("at most {}", unit.show(&Ok(most))),
-            holds: prof.as_ref().ok().map(|&figure| figure <= most),
+            target: String::new(),
+            holds: None,
             failures: prof.err().map(|failure| format!("prof: {failure}")).into_iter().collect(),
         }
     }
 
     pub(super) fn not_measured(row: &str, error: &anyhow::Error) -> Self {
-        let line = Self::within(row, Unit::Seconds, Err(String::new()), 0.0);
-        Self { target: String::new(), failures: vec![format!("{row}: {error:#}")], ..line }
+        let line = Self::alone(row, Unit::Seconds, Err(String::new()));
+        Self { failures: vec![format!("{row}: {error:#}")], ..line }
     }
 }
 
 impl Unit {
     fn show(self, figure: &Figure) -> String {
-        match (self, figure) {
+        match (self, figure.as_ref().map(Spread::median)) {
             (_, Err(_)) => "did not run".to_owned(),
-            (Self::Seconds, &Ok(seconds)) if seconds < 1e-3 => format!("{} µs", short(seconds * 1e6)),
-            (Self::Seconds, &Ok(seconds)) if seconds < 1.0 => format!("{} ms", short(seconds * 1e3)),
-            (Self::Seconds, &Ok(seconds)) => format!("{} s", short(seconds)),
-            (Self::Bytes, &Ok(bytes)) => format!("{} MB", short(bytes / 1e6)),
-            (Self::Percent, &Ok(percent)) => format!("{}%", short(percent)),
+            (Self::Seconds, Ok(seconds)) if seconds < 1e-3 => format!("{} µs", short(seconds * 1e6)),
+            (Self::Seconds, Ok(seconds)) if seconds < 1.0 => format!("{} ms", short(seconds * 1e3)),
+            (Self::Seconds, Ok(seconds)) => format!("{} s", short(seconds)),
+            (Self::Bytes, Ok(bytes)) => format!("{} MB", short(bytes / 1e6)),
+            (Self::Percent, Ok(percent)) => format!("{}%", short(percent)),
         }
     }
 }
@@ -84,10 +90,17 @@ fn short(number: f64) -> String {
     format!("{number:.2e}").parse().unwrap_or(number).to_string()
 }
 
+fn with_range(spread: &Spread) -> String {
+    match spread.range().map(short) {
+        [least, most] if least == most => least,
+        [least, most] => format!("{} ({least} to {most})", short(spread.median())),
+    }
+}
+
 pub(super) fn markdown(lines: &[Line]) -> String {
     let mut text = "| Work | prof | Beside it | Ratio | Target | Holds |\n|---|---|---|---|---|---|\n".to_owned();
     for Line { work, prof, other, ratio, target, holds, .. } in lines {
-        let ratio = ratio.map(short).unwrap_or_default();
+        let ratio = ratio.as_ref().map(with_range).unwrap_or_default();
         let holds = holds.map_or("", |holds| if holds { "yes" } else { "**no**" });
         let _ = writeln!(text, "| {work} | {prof} | {other} | {ratio} | {target} | {holds} |");
     }
@@ -104,8 +117,8 @@ mod tests {
 
     #[test]
     fn judges_ratios_and_makes_no_claim_without_the_peer() {
-        let line = |peer| Line::beside("fold", Unit::Seconds, Ok(0.5), ("peer", peer), Target::AtMost(0.25));
-        let text = markdown(&[line(Ok(2.0)), line(Ok(1.5)), line(Err("not found".to_owned()))]);
+        let line = |peer| Line::beside("fold", Unit::Seconds, Ok(0.5.into()), ("peer", peer), Target::AtMost(0.25));
+        let text = markdown(&[line(Ok(2.0.into())), line(Ok(1.5.into())), line(Err("not found".to_owned()))]);
         let expected = [
             "| fold | 500 ms | peer: 2 s | 0.25 | at most 0.25 | yes |",
             "| fold | 500 ms | peer: 1.5 s | 0.333 | at most 0.25 | **no** |",

@@ -14,7 +14,7 @@ const TWO_FRAMES: f64 = 2.0 / 60.0;
 pub(super) fn scale(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let stacks = bench.scaled(200_000.0) as usize;
     write_samples(bench, stacks)?;
-    let folded = bench.output("\"$PROF\" flame samples -o page.html; \"$PROF\" fold samples | wc -c")?.parse()?;
+    let folded: f64 = bench.output("\"$PROF\" flame samples -o page.html; \"$PROF\" fold samples | wc -c")?.parse()?;
     let script = crate::project_root().join("xtask/src/bench/viewer.js");
     let [rounds] = bench.alternate([&|| {
         Ok(serde_json::from_str::<Value>(&bench.output(&format!("node '{}' page.html", script.display()))?)?)
@@ -22,8 +22,14 @@ pub(super) fn scale(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let seconds = |key| rounds.median(|times| times[key].as_f64().unwrap_or(f64::NAN) / 1e3);
     let work = format!("HTML page of {} samples over {stacks} generated stacks of depth 60: size", 2 * stacks);
     Ok(vec![
-        Line::beside(&work, Unit::Bytes, Ok(bench.size("page.html")?), ("folded text", Ok(folded)), Target::Below(0.1)),
-        Line::within("The same: from opening it to the graph", Unit::Seconds, seconds("paint"), 1.0),
+        Line::beside(
+            &work,
+            Unit::Bytes,
+            Ok(bench.size("page.html")?.into()),
+            ("folded text", Ok(folded.into())),
+            Target::Below(0.1),
+        ),
+        Line::within("The same: from opening it to the graph", Unit::Seconds, seconds("paint"), 0.5),
         Line::within("The same: a zoom", Unit::Seconds, seconds("zoom"), TWO_FRAMES),
     ])
 }

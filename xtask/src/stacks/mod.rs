@@ -6,11 +6,12 @@ mod shares;
 use std::path::Path;
 
 use clap::ValueEnum;
+pub(crate) use programs::compile_regex_syntax;
 use programs::{Program, Running};
 use shares::Shares;
 use xshell::{Shell, cmd};
 
-const WALKS: [&str; 3] = ["fp", "dwarf", "dwarf,65528"];
+const WALKS_OF_PERF: [&str; 3] = ["fp", "dwarf", "dwarf,65528"];
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -24,20 +25,25 @@ pub(crate) struct Args {
 pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
     let prof = crate::release::binary(shell)?;
     let keep = args.keep.as_ref().map(|folder| shell.create_dir(folder)).transpose()?;
-    println!("| Program | Walk | Whole: prof | perf | Named: prof | perf |\n|---|---|--:|--:|--:|--:|");
+    println!("| Program | `fp` | `dwarf` | `dwarf,65528` | `full` | Named |\n|---|--:|--:|--:|--:|--:|");
     for &program in if args.programs.is_empty() { Program::value_variants() } else { &args.programs } {
         let folder = tempfile::tempdir()?;
         let _inside = shell.push_dir(folder.path());
         let running = program.start(shell)?;
-        for walk in WALKS {
-            let folded = [with_prof(shell, &prof, walk, &running)?, with_perf(shell, &prof, walk, &running)?];
-            for (folder, (tool, text)) in keep.iter().cycle().zip(["prof", "perf"].iter().zip(&folded)) {
-                shell.write_file(folder.join(format!("{program:?}-{walk}-{tool}.folded")), text)?;
+        let judge = |walk: &str, tool: &str, folded: String| -> anyhow::Result<Shares> {
+            if let Some(folder) = &keep {
+                shell.write_file(folder.join(format!("{program:?}-{walk}-{tool}.folded")), &folded)?;
             }
-            let [ours, theirs] = folded.map(|text| Shares::of(&text));
-            let figures = [ours.whole, theirs.whole, ours.named, theirs.named].map(|share| format!("{share:.1}%"));
-            println!("| {} | `{walk}` | {} |", program.title(), figures.join(" | "));
+            Ok(Shares::of(&folded))
+        };
+        let mut cells = Vec::new();
+        for walk in WALKS_OF_PERF {
+            let ours = judge(walk, "prof", with_prof(shell, &prof, walk, &running)?)?;
+            let theirs = judge(walk, "perf", with_perf(shell, &prof, walk, &running)?)?;
+            cells.push(format!("{:.1} ({:.1})", ours.whole, theirs.whole));
         }
+        let full = judge("full", "prof", with_prof(shell, &prof, "full", &running)?)?;
+        println!("| {} | {} | {:.1} | {:.1} |", program.title(), cells.join(" | "), full.whole, full.named);
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use anyhow::Context;
+use serde_json::Value;
 use xshell::{Shell, cmd};
 
 use crate::redis::Redis;
@@ -18,7 +19,9 @@ pub(super) enum Program {
     Openssl,
     Node,
     Go,
+    Tokio,
     Rustc,
+    RustcMetadata,
 }
 
 /// What was started for a row ends when this is dropped.
@@ -42,7 +45,9 @@ impl Program {
             Self::Openssl => "`openssl speed`",
             Self::Node => "node",
             Self::Go => "gofmt",
-            Self::Rustc => "rustc",
+            Self::Tokio => "A tokio service",
+            Self::Rustc => "`rustc -O`",
+            Self::RustcMetadata => "`rustc --emit=metadata`",
         }
     }
 
@@ -75,6 +80,14 @@ impl Program {
                 let rustc = cmd!(shell, "rustc --print sysroot").read()? + "/bin/rustc";
                 command(&[&rustc, "-O", "--crate-type=lib", "--emit=obj", &input("maps.rs")])
             }
+            Self::RustcMetadata => command(&["sh", "-c", &format!("exec {} --emit=metadata", compile_regex_syntax()?)]),
+            Self::Tokio => {
+                cmd!(shell, "cargo init --quiet --name service --vcs none").quiet().run()?;
+                shell.copy_file(input("service.rs"), "src/main.rs")?;
+                cmd!(shell, "cargo add --quiet tokio@1 --features io-util,macros,net,rt-multi-thread").quiet().run()?;
+                cmd!(shell, "cargo build --quiet --release --target-dir target").quiet().run()?;
+                command(&["target/release/service"])
+            }
         })
     }
 }
@@ -83,6 +96,22 @@ impl Running {
     fn of(target: &[&str]) -> Self {
         Self { target: target.iter().map(|&word| word.to_owned()).collect(), _redis: None, _cleanup: None }
     }
+}
+
+/// The shell command that compiles the version that prof depends on, with its default features.
+pub(crate) fn compile_regex_syntax() -> anyhow::Result<String> {
+    let shell = Shell::new()?;
+    shell.change_dir(crate::project_root());
+    let (host, sysroot) =
+        (cmd!(shell, "rustc --print host-tuple").read()?, cmd!(shell, "rustc --print sysroot").read()?);
+    let metadata: Value =
+        serde_json::from_str(&cmd!(shell, "cargo metadata --format-version 1 --filter-platform {host}").read()?)?;
+    let mut packages = metadata["packages"].as_array().into_iter().flatten();
+    let package = packages.find(|package| package["name"] == "regex-syntax").context("no regex-syntax to compile")?;
+    let features = ["default", "unicode"].iter().filter_map(|group| package["features"][group].as_array()).flatten();
+    let features: String = features.map(|feature| format!(" --cfg 'feature={feature}'")).collect();
+    let (edition, source) = (&package["edition"], &package["targets"][0]["src_path"]);
+    Ok(format!("'{sysroot}/bin/rustc' --crate-type lib --cap-lints allow --edition {edition}{features} {source}"))
 }
 
 /// The server listens only on a socket in the current folder. It refuses to run as root.

@@ -1,5 +1,10 @@
 """Parses, prints and compiles modules of the standard library for two seconds."""
-import argparse, ast, inspect, json, time, typing
+import argparse
+import ast
+import inspect
+import json
+import time
+import typing
 
 sources = [inspect.getsource(module) for module in (argparse, ast, json, typing)]
 while time.process_time() < 2:
