@@ -113,6 +113,7 @@ impl Collector {
 
     /// What we have learnt ourselves is never dropped.
     pub(crate) fn add_change(&mut self, time: u64, change: Change<Mapping>) {
+        self.watcher.iter().for_each(|watcher| watcher.observe(time, &change));
         self.current.push(Stamp { time, ..Stamp::default() }, Record::Change(Box::new(change)));
     }
 
