@@ -2,6 +2,8 @@
 //
 //   write PATH TEXT
 //   module PATH
+//   mkdir PATH
+//   mount TYPE SOURCE PATH
 //   setcap PATH CAPABILITIES
 //   run USER MEMLOCK AMBIENT-CAPABILITIES PROGRAM ARGUMENT...
 //   beside PROGRAM ARGUMENT...      runs as root until the next step has ended
@@ -64,6 +66,10 @@ static void carry_out(char **words) {
         require(write(open(words[1], O_WRONLY), words[2], strlen(words[2])) > 0, words[1]);
     } else if (strcmp(words[0], "module") == 0) {
         require(syscall(SYS_finit_module, open(words[1], O_RDONLY), "", 0) == 0, words[1]);
+    } else if (strcmp(words[0], "mkdir") == 0) {
+        require(mkdir(words[1], 0755) == 0, words[1]);
+    } else if (strcmp(words[0], "mount") == 0) {
+        require(mount(words[2], words[3], words[1], 0, NULL) == 0, words[3]);
     } else if (strcmp(words[0], "setcap") == 0) {
         grant_to_file(words[1], capabilities_in(words[2]));
     } else {

@@ -14,6 +14,7 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
     )
     .run()?;
     crate::bpf::check(shell)?;
+    lint_for_aarch64(shell)?;
     cmd!(shell, "shellcheck .ci/run").run()?;
     cmd!(shell, "ruff check --no-cache --line-length 120 tests xtask").run()?;
     cmd!(shell, "mypy --strict --cache-dir target/mypy xtask/src/bench/shares.py").run()?;
@@ -23,4 +24,15 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
     cmd!(shell, "cargo test --workspace").run()?;
     cmd!(shell, "npm test").run()?;
     Ok(())
+}
+
+/// The recorder is the crate whose code differs by architecture. `CROSS_TOOLCHAIN` names the folder of another Rust.
+fn lint_for_aarch64(shell: &Shell) -> anyhow::Result<()> {
+    let first = shell.var("CROSS_TOOLCHAIN").map(|folder| format!("{folder}/bin:")).unwrap_or_default();
+    let path = format!("PATH={first}{}", shell.var("PATH")?);
+    // Optimising the dependencies' build scripts and macros would take most of the time.
+    let plain = r#"profile.dev.package."*".opt-level=0"#;
+    let target = ["--target", "aarch64-unknown-linux-gnu", "--target-dir", "target/aarch64"];
+    Ok(cmd!(shell, "env {path} cargo clippy --config {plain} -p prof-record {target...} --locked -- -D warnings")
+        .run()?)
 }

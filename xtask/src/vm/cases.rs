@@ -20,7 +20,7 @@ pub(super) struct Output {
 #[derive(Clone)]
 pub(super) struct Case {
     pub(super) name: String,
-    /// The arguments of `prof`.
+    /// The arguments of `prof`. `␣` is a space inside one.
     command: String,
     /// Steps of `init.c` that come first.
     setup: &'static [&'static str],
@@ -40,7 +40,7 @@ pub(super) struct Case {
     says: &'static str,
     /// What the workload's stacks must hold if they hold its last frame. `…` stands for anything.
     stack: Option<&'static str>,
-    /// Flags of `prof fold`.
+    /// The input and the flags of `prof fold`.
     selection: &'static str,
 }
 
@@ -50,7 +50,7 @@ fn record(name: &str, arguments: &str, stack: &'static str) -> Case {
 
 fn waits(name: &str) -> Case {
     let case = record(name, "--wall -- /framed nap", "main;outer;middle;nap;…do_nanosleep");
-    Case { selection: "--weight samples", ..case }
+    Case { selection: "prof.data --weight samples", ..case }
 }
 
 fn prof(name: &str, command: &str) -> Case {
@@ -68,7 +68,7 @@ fn prof(name: &str, command: &str) -> Case {
         status: 0,
         says: "",
         stack: None,
-        selection: "",
+        selection: "prof.data",
     }
 }
 
@@ -81,6 +81,8 @@ pub(super) fn of(guest: Guest) -> Vec<Case> {
         cases.extend(capabilities());
         cases.extend(kernel_code());
         cases.extend(cpus());
+        cases.extend(changes());
+        cases.push(neighbour());
     }
     cases
 }
@@ -185,8 +187,53 @@ fn cpus() -> Vec<Case> {
         Case { status: 1, says: "is online", ..prof("offline CPU, asked for", "record -C 3 -- /framed leaf") },
     ];
     cases
-        .map(|case| Case { setup: &["write /sys/devices/system/cpu/cpu3/online 0"], selection: "--cpu 7", ..case })
+        .map(|case| Case {
+            setup: &["write /sys/devices/system/cpu/cpu3/online 0"],
+            selection: "prof.data --cpu 7",
+            ..case
+        })
         .into()
+}
+
+/// The machine changes while prof records.
+fn changes() -> [Case; 8] {
+    const OFFLINE: &[&str] = &["write /sys/devices/system/cpu/cpu3/online 0"];
+    const SERVICE: &[&str] = &[
+        "mount cgroup2 none /sys/fs/cgroup",
+        "write /sys/fs/cgroup/cgroup.subtree_control +cpu",
+        "mkdir /sys/fs/cgroup/service",
+    ];
+    let after = |name: &str, flags: &str, how: &str, says, selection| Case {
+        says,
+        selection,
+        ..record(&format!("change, {name}"), &format!("{flags} -- /meddle {how} /framed leaf 4000"), LEAF)
+    };
+    let (online, there) = ("CPU 3 came online", "prof.data --cpu 3");
+    [
+        after("clock set ahead", "-g", "ahead", "clock jumped 86400", "prof.data --since 5m␣ago"),
+        after("clock set back", "--rotate 1s -o parts", "back", "", "parts --since 5m␣ago --until 0s␣ago"),
+        Case { setup: OFFLINE, ..after("new CPU, all CPUs", "-a", "online", online, there) },
+        Case { setup: OFFLINE, stack: None, ..after("new CPU, a command", "-g", "online", online, there) },
+        after("CPU offline and back, all CPUs", "-a", "cycle", online, there),
+        after("CPU offline and back, whole stacks", "-a --call-graph full", "cycle", online, there),
+        after("CPU offline and back, a command", "-g", "cycle", "", there),
+        Case { setup: SERVICE, ..after("cgroup made anew", "-G service", "restart", "was made anew", "prof.data") },
+    ]
+}
+
+/// Another profiler's records stay as it asked for them, and a binary on a real disk is known by its inode.
+fn neighbour() -> Case {
+    let setup = &[
+        "module /virtio_ring.ko",
+        "module /virtio.ko",
+        "module /virtio_pci_legacy_dev.ko",
+        "module /virtio_pci_modern_dev.ko",
+        "module /virtio_pci.ko",
+        "module /virtio_blk.ko",
+        "mkdir /disk",
+        "mount ext4 /dev/vda /disk",
+    ];
+    Case { setup, ..record("change nothing for another profiler", "-a -- /meddle record /disk/framed leaf 4000", LEAF) }
 }
 
 impl Case {
@@ -202,7 +249,7 @@ impl Case {
         ];
         steps.extend(self.setup.iter().map(|&step| step.to_owned()));
         steps.push(format!("run {user} {memlock} {ambient} /prof {command}"));
-        steps.extend(self.stack.map(|_| format!("run {user} {memlock} none /prof fold prof.data {}", self.selection)));
+        steps.extend(self.stack.map(|_| format!("run {user} {memlock} none /prof fold {}", self.selection)));
         steps
     }
 

@@ -7,10 +7,15 @@ use xshell::{Shell, cmd};
 
 use super::Guest;
 
+const MODULES: [&str; 7] =
+    ["brd", "virtio", "virtio_ring", "virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci", "virtio_blk"];
+
 pub(super) struct Image {
     pub(super) kernel: PathBuf,
     /// An initramfs.
     pub(super) files: PathBuf,
+    /// An ext4 file system with one workload.
+    pub(super) disk: PathBuf,
 }
 
 pub(super) fn build(shell: &Shell, guest: Guest, steps: &str, toolchain: Option<&Path>) -> anyhow::Result<Image> {
@@ -26,7 +31,9 @@ pub(super) fn build(shell: &Shell, guest: Guest, steps: &str, toolchain: Option<
     };
     let (kernel, loader, hardening) = match guest {
         Guest::X86_64 => {
-            shell.copy_file(find("*/brd.ko")?, &root)?;
+            for module in MODULES {
+                shell.copy_file(find(&format!("*/{module}.ko"))?, &root)?;
+            }
             (find("*/vmlinuz-*")?, "lib64/ld-linux-x86-64.so.2", "-fcf-protection")
         }
         Guest::Aarch64 => (find("*/text/*/linux")?, "lib/ld-linux-aarch64.so.1", "-mbranch-protection=standard"),
@@ -43,19 +50,21 @@ pub(super) fn build(shell: &Shell, guest: Guest, steps: &str, toolchain: Option<
         cmd!(shell, "{prefix}-gcc -O2 -Wall -Werror {flags...} xtask/guest/{source} -o {root}/{name}").quiet().run()
     };
     compile("init.c", "init", &[])?;
+    compile("meddle.c", "meddle", &[])?;
     compile("work.c", "framed", &["-fno-omit-frame-pointer", "-momit-leaf-frame-pointer"])?;
     compile("work.c", "frameless", &["-fomit-frame-pointer"])?;
     compile("work.c", "hardened", &["-fno-omit-frame-pointer", hardening])?;
     let prof = build_prof(shell, guest, toolchain)?;
     cmd!(shell, "{prefix}-strip --strip-debug {prof} -o {root}/prof").quiet().run()?;
 
-    let files = folder.join("files.cpio");
+    let (files, disk) = (folder.join("files.cpio"), folder.join("disk.ext4"));
     let _inside = shell.push_dir(&root);
     cmd!(shell, "chmod -R a+rX .").quiet().run()?;
     cmd!(shell, "install -D --mode=700 framed private/framed").quiet().run()?;
+    cmd!(shell, "mke2fs -q -F -t ext4 -d private {disk} 8M").quiet().ignore_stdout().run()?;
     let names = cmd!(shell, "find .").quiet().read()?;
     cmd!(shell, "cpio --create --quiet --format=newc --owner=0:0 --file={files}").stdin(names).quiet().run()?;
-    Ok(Image { kernel, files })
+    Ok(Image { kernel, files, disk })
 }
 
 /// Both packages have Linux 6.1. They are unpacked, not installed.

@@ -32,9 +32,8 @@ use crate::unwind::HintWords;
 
 /// How often the frames of generated code are named again, in case the runtime has listed them since.
 const RENAMING_INTERVAL: u64 = 5 * SECOND;
-const LOST_MAPPINGS: &str = "Records of mappings and processes were lost, because they came faster than prof could \
-                             follow. Code that /proc could not confirm afterwards is [unknown], and a process may \
-                             have its earlier name.";
+const LOST_MAPPINGS: &str = "Records of mappings and processes were lost. Code that /proc could not confirm \
+                             afterwards is [unknown], and a process may have its earlier name.";
 const TOO_FEW_DESCRIPTORS: &str = "Some mapped files have no names because prof ran short of file descriptors. \
                                    Raise the hard limit, `ulimit -n`.";
 const HIDDEN_INTERRUPTS: &str = "Interrupts on idle CPUs are left out with the idling: without the kernel's symbols \
