@@ -88,6 +88,20 @@ fn an_address_that_is_reused_never_gives_the_earlier_name() {
 }
 
 #[test]
+fn a_frame_that_is_half_pushed_or_popped_is_right_or_unknown() {
+    each_version(ALL, |folder, python| {
+        let record =
+            format!("$PROF record --no-flame -e cpu-clock:u -F 3999 --call-graph full {python} -S work.py flicker");
+        let (native, inner) =
+            (r"(;[^; ]+|;\[unknown Python function\])*", |name: &str| calls(&format!("flicker.<locals>.{name}")));
+        let side = |name: &str| format!("{native}{}({native}{})?", inner(name), inner(&format!("{name}_leaf")));
+        let caller = format!("{START}{}{}", calls("flicker repeat"), inner("<lambda>"));
+        let right = format!("{caller}({}|{})?{native}$", side("left"), side("rite"));
+        Recorded::by(folder, &record).all(r"flicker\.<locals>", &right);
+    });
+}
+
+#[test]
 fn a_running_process_gives_its_lines_and_its_machinery_on_request() {
     each_version(ALL, |folder, python| {
         let running = folder.start(&format!("{python} -S work.py mixed 60"));

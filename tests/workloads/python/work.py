@@ -127,6 +127,24 @@ def churn():
     repeat(lambda: (left(), rite()))
 
 
+def flicker():
+    """Calls through C that are so short that many samples fall where a frame is being pushed or popped."""
+
+    def left_leaf(item):
+        return item
+
+    def left(item):
+        return sum(map(left_leaf, (item, item)))
+
+    def rite_leaf():
+        yield from range(30)
+
+    def rite():
+        return sum(rite_leaf())
+
+    repeat(lambda: (sum(map(left, range(50))), rite(), rite()))
+
+
 def waits():
     def nap():
         time.sleep(0.01)  # The line that waits.

@@ -22,9 +22,11 @@ pub(crate) enum Kind {
     CodeName,
     CodeFile,
     CodeLines,
+    /// The frames since the last `CalledFrom` turned out not to be live.
+    StaleFrames,
 }
 
-const KINDS: [Kind; 12] = {
+const KINDS: [Kind; 13] = {
     use Kind::*;
     [
         Stack,
@@ -39,6 +41,7 @@ const KINDS: [Kind; 12] = {
         CodeName,
         CodeFile,
         CodeLines,
+        StaleFrames,
     ]
 };
 

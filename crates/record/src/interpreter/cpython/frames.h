@@ -9,9 +9,9 @@
 struct cpython {
     u64 runtime, code_type;
     u32 interpreters, interpreter_next, interpreter_threads;
-    u32 thread_next, thread_id, thread_frame;
+    u32 thread_next, thread_id, thread_frame, thread_free;
     u32 c_frame_current, c_frame_previous;
-    u32 frame_previous, frame_code, frame_instruction, frame_entry;
+    u32 frame_previous, frame_code, frame_instruction, frame_owner;
     u32 code_file, code_name, code_lines, code_first_line, code_instructions;
     u32 ascii_size;
     u32 minor_version;
@@ -28,7 +28,9 @@ enum { LARGEST_PTHREAD = 4096 };
 
 struct python_cursor {
     u64 thread_pointer, interpreter, thread;
-    u64 c_frame, frame;
+    u64 c_frame, frame, outer_frame;
+    // The free part of the stack of frames. A frame there has returned, and its code may be gone.
+    u64 free_start, free_end;
     // Code objects that this sample has described already.
     u64 recent[RECENT];
 };
@@ -44,9 +46,21 @@ struct python_copy {
 // Until 3.13, each call of the evaluator keeps its innermost frame in a structure on the C stack.
 static inline int has_c_frames(const struct cpython *layout) { return layout->minor_version < 13; }
 
-static inline void enter(struct python_copy *python, u64 link) {
-    python->cursor->c_frame = link;
-    python->cursor->frame = has_c_frames(python->layout) ? user_word(link + python->layout->c_frame_current) : link;
+static inline void enter_c_frame(struct python_copy *python, u64 c_frame) {
+    const struct cpython *layout = python->layout;
+    python->cursor->c_frame = c_frame;
+    python->cursor->frame = user_word(c_frame + layout->c_frame_current);
+    python->cursor->outer_frame = user_word(user_word(c_frame + layout->c_frame_previous) + layout->c_frame_current);
+}
+
+static inline void enter_thread(struct python_copy *python, u64 thread) {
+    struct python_cursor *cursor = python->cursor;
+    cursor->frame = user_word(thread + python->layout->thread_frame);
+    if (has_c_frames(python->layout)) {
+        enter_c_frame(python, cursor->frame);
+        cursor->free_start = user_word(thread + python->layout->thread_free);
+        cursor->free_end = user_word(thread + python->layout->thread_free + sizeof(u64));
+    }
 }
 
 // A thread has a state in each interpreter that it has entered, and frames in the one that it runs.
@@ -62,10 +76,10 @@ static long find_thread(u32 round, struct python_copy *python) {
         return CONTINUE;
     }
     if (cursor->thread_pointer - user_word(cursor->thread + layout->thread_id) < LARGEST_PTHREAD) {
-        enter(python, user_word(cursor->thread + layout->thread_frame));
+        enter_thread(python, cursor->thread);
     }
     cursor->thread = user_word(cursor->thread + layout->thread_next);
-    return cursor->frame ? BREAK : CONTINUE;
+    return cursor->frame || cursor->outer_frame ? BREAK : CONTINUE;
 }
 
 // The part's number is the width of a character.
@@ -90,18 +104,16 @@ static __attribute__((noinline)) int describe(struct python_copy *python, u64 co
     return put(python->copy, CODE_LINES, 0, lines + BYTES_DATA, min(user_word(lines + OBJECT_LENGTH), LARGEST_PART));
 }
 
-// Gives 0 if it is no frame.
 static __attribute__((noinline)) int put_frame(struct python_copy *python, u64 frame) {
     const struct cpython *layout = python->layout;
     // From 3.14, the low bits say how the reference is counted.
     u64 code = user_word(frame + layout->frame_code) & ~3ULL;
     if (user_word(code + OBJECT_TYPE) != layout->code_type) {
-        return 0;
+        return put(python->copy, UNKNOWN_FRAMES, 0, 0, 0);
     }
     describe(python, code);
     u64 instruction = user_word(frame + layout->frame_instruction);
-    put(python->copy, FRAME, instruction - code - layout->code_instructions, code, 0);
-    return 1;
+    return put(python->copy, FRAME, instruction - code - layout->code_instructions, code, 0);
 }
 
 // Each call of the evaluator runs some frames. They are followed by an address inside that call's native frame.
@@ -109,25 +121,32 @@ static long copy_frame(u32 round, struct python_copy *python) {
     const struct cpython *layout = python->layout;
     struct python_cursor *cursor = python->cursor;
     u64 frame = cursor->frame;
-    u8 entry = user_word(frame + layout->frame_entry);
-    // 3.11 flags the first frame of a call. Later versions put a frame of their own before it.
-    int is_shim = layout->minor_version > 11 && entry >= OWNED_BY_C_STACK;
-    int is_last = layout->minor_version > 11 ? is_shim : entry;
-    int is_broken = !frame || (!is_shim && round < MOST_FRAMES && !put_frame(python, frame));
-    if (is_broken || (!is_shim && round >= MOST_FRAMES && round % MOST_FRAMES == 0)) {
-        put_mark(python->copy, UNKNOWN_FRAMES);
+    // From 3.12, each call puts a frame of its own, which lies on the C stack, before those that it runs.
+    int is_shim = (u8)user_word(frame + layout->frame_owner) >= OWNED_BY_C_STACK;
+    if (round >= MOST_FRAMES) {
+        if (round % MOST_FRAMES == 0) {
+            put_mark(python->copy, UNKNOWN_FRAMES);
+        }
+    } else if (!is_shim && frame - cursor->free_start >= cursor->free_end - cursor->free_start) {
+        put_frame(python, frame);
     }
     cursor->frame = user_word(frame + layout->frame_previous);
-    if (has_c_frames(layout) && (is_last || is_broken)) {
-        put(python->copy, CALLED_FROM, 0, cursor->c_frame, 0);
-        enter(python, user_word(cursor->c_frame + layout->c_frame_previous));
-        return cursor->frame && round < MOST_FRAMES ? CONTINUE : BREAK;
+    if (!has_c_frames(layout)) {
+        if (is_shim) {
+            put(python->copy, CALLED_FROM, 0, frame, 0);
+        }
+        return cursor->frame && !(is_shim && round >= MOST_FRAMES) ? CONTINUE : BREAK;
     }
-    if (is_shim) {
-        put(python->copy, CALLED_FROM, 0, frame, 0);
-        return cursor->frame && round < MOST_FRAMES ? CONTINUE : BREAK;
+    if (cursor->frame && cursor->frame != cursor->outer_frame) {
+        return CONTINUE;
     }
-    return is_broken ? BREAK : CONTINUE;
+    // A call is published before it is filled in. Only frames that lead to those of the call before are its own.
+    if (cursor->frame != cursor->outer_frame) {
+        put_mark(python->copy, STALE_FRAMES);
+    }
+    put(python->copy, CALLED_FROM, 0, cursor->c_frame, 0);
+    enter_c_frame(python, user_word(cursor->c_frame + layout->c_frame_previous));
+    return cursor->frame && round < MOST_FRAMES ? CONTINUE : BREAK;
 }
 
 static inline void copy_cpython_frames(const struct copy *copy, struct task_struct *task) {
@@ -140,7 +159,7 @@ static inline void copy_cpython_frames(const struct copy *copy, struct task_stru
     python.cursor->thread_pointer = thread_pointer(task);
     python.cursor->interpreter = user_word(python.layout->runtime + python.layout->interpreters);
     bpf_loop(MOST_THREADS, find_thread, &python, 0);
-    if (python.cursor->frame) {
+    if (python.cursor->frame || python.cursor->outer_frame) {
         bpf_loop(MOST_STEPS, copy_frame, &python, 0);
     }
     if (python.cursor->frame) {

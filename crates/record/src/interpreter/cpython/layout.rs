@@ -10,19 +10,20 @@ const FREE_THREADED_FLAG: u16 = 16;
 
 /// The fields of `struct cpython` in their order, with a column for each version. Before 3.13 it has the field's
 /// offset, and from then on where that offset is published.
-const OFFSETS: [[u16; 4]; 18] = [
+const OFFSETS: [[u16; 4]; 19] = [
     [40, 40, 40, 40],     // The runtime's first interpreter
     [0, 0, 64, 64],       // An interpreter's successor
     [16, 72, 72, 72],     // Its first thread
     [8, 8, 168, 192],     // A thread's successor
     [152, 136, 192, 216], // Its `pthread_self`
     [56, 56, 184, 208],   // Its innermost C frame, or from 3.13 its innermost frame
+    [304, 240, 0, 0],     // The free part of its stack of frames, whose end is the next field
     [8, 0, 0, 0],         // A C frame's innermost frame
     [16, 8, 0, 0],        // Its caller
     [48, 8, 232, 256],    // A frame's caller
     [32, 0, 240, 264],    // Its code
     [56, 56, 248, 272],   // Its instruction
-    [68, 70, 264, 288],   // Whether C called it, or from 3.12 its owner
+    [69, 70, 264, 288],   // Its owner
     [112, 112, 280, 320], // A code object's file
     [128, 128, 296, 336], // Its qualified name
     [136, 136, 304, 344], // Its line table

@@ -49,10 +49,16 @@ pub(super) fn frames(copy: &[u8]) -> Vec<Interpreted<'_>> {
             Kind::CodeLines => codes.entry(described).or_default().lines = part.bytes,
             Kind::Frame => frames.extend(codes.entry(part.address).or_default().frame(part.number.cast_signed())),
             Kind::UnknownFrames => frames.push(Interpreted::Unknown),
+            Kind::StaleFrames => {
+                let sound = frames.iter().rposition(|item| matches!(item, Interpreted::CalledFrom(_)));
+                frames.truncate(sound.map_or(0, |last| last + 1));
+                frames.push(Interpreted::Unknown);
+            }
             Kind::CalledFrom => frames.push(Interpreted::CalledFrom(part.address)),
             _ => {}
         }
     }
+    frames.dedup_by(|one, next| matches!((one, next), (Interpreted::Unknown, Interpreted::Unknown)));
     frames
 }
 

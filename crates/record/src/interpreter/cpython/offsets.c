@@ -11,20 +11,15 @@
 
 #if PY_MINOR_VERSION >= 13
 #define ROW(offset, published) offsetof(_Py_DebugOffsets, published)
-#define C_FRAME(field) 0
+#define UNTIL_3_13(offset) 0
 _Static_assert(offsetof(_Py_DebugOffsets, free_threaded) == 16, "");
 #else
 #define ROW(offset, published) offset
-#define C_FRAME(field) offsetof(_PyCFrame, field)
+#define UNTIL_3_13(offset) offset
 #endif
 
-#if PY_MINOR_VERSION == 11
-#define ENTRY is_entry
-#else
-#define ENTRY owner
 _Static_assert(FRAME_OWNED_BY_FRAME_OBJECT == 2, "later owners are shims");
-#endif
-
+_Static_assert(offsetof(PyThreadState, datastack_limit) == offsetof(PyThreadState, datastack_top) + 8, "");
 _Static_assert(offsetof(PyObject, ob_type) == 8 && offsetof(PyVarObject, ob_size) == 16, "");
 _Static_assert(offsetof(PyASCIIObject, length) == 16 && offsetof(PyASCIIObject, state) == 32, "");
 _Static_assert(sizeof(PyCompactUnicodeObject) - sizeof(PyASCIIObject) == (PY_MINOR_VERSION == 11 ? 24 : 16), "");
@@ -37,12 +32,13 @@ static const size_t column[] = {
     ROW(offsetof(PyThreadState, next), thread_state.next),
     ROW(offsetof(PyThreadState, thread_id), thread_state.thread_id),
     ROW(offsetof(PyThreadState, cframe), thread_state.current_frame),
-    C_FRAME(current_frame),
-    C_FRAME(previous),
+    UNTIL_3_13(offsetof(PyThreadState, datastack_top)),
+    UNTIL_3_13(offsetof(_PyCFrame, current_frame)),
+    UNTIL_3_13(offsetof(_PyCFrame, previous)),
     ROW(offsetof(_PyInterpreterFrame, previous), interpreter_frame.previous),
     ROW(offsetof(_PyInterpreterFrame, f_code), interpreter_frame.executable),
     ROW(offsetof(_PyInterpreterFrame, prev_instr), interpreter_frame.instr_ptr),
-    ROW(offsetof(_PyInterpreterFrame, ENTRY), interpreter_frame.owner),
+    ROW(offsetof(_PyInterpreterFrame, owner), interpreter_frame.owner),
     ROW(offsetof(PyCodeObject, co_filename), code_object.filename),
     ROW(offsetof(PyCodeObject, co_qualname), code_object.qualname),
     ROW(offsetof(PyCodeObject, co_linetable), code_object.linetable),

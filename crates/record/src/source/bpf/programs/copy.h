@@ -16,6 +16,7 @@ enum kind {
     CODE_NAME,
     CODE_FILE,
     CODE_LINES,
+    STALE_FRAMES,
 };
 
 // `size` bytes follow it, padded to a multiple of 8.
