@@ -21,3 +21,11 @@ pub use analysis::weight::{Amount, Weight};
 pub use analysis::{diff, report, select, tree};
 pub use import::text;
 pub use output::{firefox, html, pprof, script, svg};
+
+/// For prof's terminal viewer. It is no part of the stable interface.
+#[doc(hidden)]
+pub mod outline {
+    pub use crate::analysis::kind::Kind;
+    pub use crate::analysis::tree::outline::{Entry, Name, Outline, Weights};
+    pub use crate::output::short_name::shorten;
+}

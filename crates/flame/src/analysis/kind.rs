@@ -4,7 +4,7 @@ use prof_model::{Call, FrameKind};
 
 /// A [`FrameKind`], or no frame at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Kind {
+pub enum Kind {
     User,
     Inlined,
     Kernel,

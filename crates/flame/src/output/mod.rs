@@ -4,4 +4,5 @@ pub mod firefox;
 pub mod html;
 pub mod pprof;
 pub mod script;
+pub(crate) mod short_name;
 pub mod svg;

@@ -5,6 +5,7 @@
 mod cut;
 mod folded;
 mod labels;
+pub(crate) mod outline;
 mod sums;
 
 use std::iter::successors;

@@ -8,10 +8,11 @@ use super::Options;
 use super::layout::{Cell, Layout};
 use super::notes::{self, Notes};
 use super::paint::Painter;
-use super::text::{Xml, shorten};
+use super::text::Xml;
 use crate::Verdict;
 use crate::analysis::tree::Label;
 use crate::decimal::{Decimal, Exact};
+use crate::output::short_name::shorten;
 
 const STYLE: &str = include_str!("../../../viewer/svg/graph.css");
 const SCRIPT: &str = include_str!("../../../viewer/svg/graph.js");
