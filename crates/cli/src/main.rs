@@ -18,6 +18,7 @@ mod selection;
 mod signals;
 mod tables;
 mod values;
+mod viewer;
 
 use std::io;
 use std::process::ExitCode;

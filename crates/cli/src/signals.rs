@@ -26,6 +26,16 @@ impl Signals {
         Self { awaited: set_of(awaited), original }
     }
 
+    /// Blocks SIGQUIT too, for a program that must restore the terminal before it ends.
+    pub(crate) fn with_quit(mut self) -> Self {
+        // SAFETY: the set is initialised, and a null pointer asks for no old mask.
+        unsafe {
+            libc::sigaddset(&mut self.awaited, libc::SIGQUIT);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &self.awaited, ptr::null_mut());
+        }
+        self
+    }
+
     /// Safe between fork and exec.
     pub(crate) fn restore(&self) {
         // SAFETY: the set is initialised, and a null pointer asks for no old mask.

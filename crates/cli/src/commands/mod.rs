@@ -12,6 +12,8 @@ mod push;
 mod record;
 mod report;
 mod script;
+mod top;
+mod view;
 
 use std::process::ExitCode;
 
@@ -19,6 +21,10 @@ use std::process::ExitCode;
 pub(crate) enum Command {
     /// Sample stacks; write a recording and a flame graph
     Record(record::Args),
+    /// Watch a live flame graph in the terminal
+    Top(top::Args),
+    /// Browse a profile in the terminal
+    View(view::Args),
     /// Draw a flame graph, as SVG or as an HTML page
     Flame(flame::Args),
     /// Print folded stacks: thread;root;...;leaf count
@@ -47,8 +53,10 @@ impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Record(args) => return record::run(args),
+            Self::Top(args) => return top::run(args),
             Self::Diff(args) => return diff::run(args),
             Self::Doctor(args) => return doctor::run(args),
+            Self::View(args) => view::run(args)?,
             Self::Flame(args) => flame::run(args)?,
             Self::Fold(args) => fold::run(args)?,
             Self::Report(args) => report::run(args)?,

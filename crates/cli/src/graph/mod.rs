@@ -51,7 +51,11 @@ pub(crate) fn has_timeline(path: &Path) -> bool {
 
 /// Draws with the default options.
 pub(crate) fn write_default(path: &Path, profile: &Profile, verdict: &Verdict) -> anyhow::Result<()> {
-    let graph = Graph { profile, baseline: None, weight: Weight::default_for(profile), verdict };
+    write_weighted(path, profile, Weight::default_for(profile), verdict)
+}
+
+pub(crate) fn write_weighted(path: &Path, profile: &Profile, weight: Weight, verdict: &Verdict) -> anyhow::Result<()> {
+    let graph = Graph { profile, baseline: None, weight, verdict };
     let mut options = Options::default();
     options.subtitle = Some(caption::of(profile, graph.weight, None));
     write(path, &graph, &options, &mut Colors::default())

@@ -167,6 +167,17 @@ impl SelectArgs {
     }
 }
 
+/// The samples that pass a filter, which may be none, and their verdict.
+pub(crate) fn part(mut profile: Profile, filter: &Filter) -> (Profile, Verdict) {
+    let all_samples = samples_of_touched_runs(&profile, filter);
+    if filter.apply(&mut profile).is_err() {
+        profile.samples.clear();
+    }
+    let verdict =
+        if all_samples > 0.0 { verdict_of_part(&mut profile, all_samples) } else { advice::verdict(&profile) };
+    (profile, verdict)
+}
+
 fn warn_if_no_lines(profile: &Profile) {
     if !profile.frames().any(|(frame, _)| profile.calls(frame).any(|call| call.line.is_some())) {
         messages::warning("the input has no source lines: record a program that was built with debug information");

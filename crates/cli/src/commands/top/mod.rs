@@ -1,0 +1,92 @@
+//! `prof top`.
+
+mod command;
+
+use std::process::ExitCode;
+use std::sync::mpsc::channel;
+use std::time::Duration;
+
+use anyhow::Context;
+use command::{Command, Tail};
+use prof_record::Recorder;
+use prof_tui::{Feed, Source, Viewer};
+use rustix::process::{Resource, getrlimit};
+
+use crate::sampling::{SampleArgs, parse_duration};
+use crate::signals::Signals;
+use crate::viewer::{self, Host};
+
+const SECOND: u64 = 1_000_000_000;
+/// The profile is copied for each drawing, and all its frames are named again after each cut. This keeps both cheap.
+const CUT_AFTER: u64 = 10 * SECOND;
+/// A round of the recorder comes a little late or early.
+const SLACK: u64 = SECOND / 10;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// How much of the latest time the graph shows, up to 5m
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_window)]
+    window: Duration,
+    #[command(flatten)]
+    sampling: SampleArgs,
+}
+
+fn parse_window(text: &str) -> Result<Duration, &'static str> {
+    Some(parse_duration(text)?).filter(|&window| window <= prof_tui::HISTORY).ok_or("only the last 5m are kept")
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let options = args.sampling.options()?;
+    viewer::check_terminal("use `prof record --duration 10s`, which prints a summary and writes a graph")?;
+    let (signals, descriptors) = (Signals::block().with_quit(), getrlimit(Resource::Nofile));
+    let (viewer, title, tail) = (Viewer::default(), options.description.clone(), Tail::default());
+    let (feed, output, (started, outcome)) = (viewer.feed(), tail.clone(), channel());
+    // The thread that opens the events must also start the command. It is never joined: it may be waiting for names.
+    let sample = move || {
+        let start = || {
+            let recorder = Recorder::start(&options)?;
+            let launch = |words| Command::start(words, output, signals, descriptors, recorder.stopper());
+            let command = args.sampling.command.split_first().map(launch).transpose()?.transpose();
+            anyhow::Ok((recorder, command))
+        };
+        match start() {
+            Ok((recorder, command)) => {
+                let _ = started.send(Ok(command.clone()));
+                feed_viewer(recorder, &feed);
+                feed.ended(command.ok().flatten().map_or_else(|| "Ended".to_owned(), |command| command.end()));
+            }
+            Err(error) => drop(started.send(Err(error))),
+        }
+    };
+    std::thread::Builder::new().name("prof-sampler".to_owned()).spawn(sample).context("cannot start a thread")?;
+    let command = match outcome.recv()?? {
+        Ok(command) => command,
+        Err(status) => return Ok(status),
+    };
+    let output = command.is_some().then(|| Box::new(move || tail.text()) as _);
+    let shown = Host::new(output, None).show(viewer, &title, Source::Live { window: args.window }, signals);
+    command.iter().for_each(Command::leave);
+    shown.map(|()| ExitCode::SUCCESS)
+}
+
+/// Hands the samples over once a second, and sooner at the start.
+fn feed_viewer(mut recorder: Recorder, feed: &Feed) {
+    let span = |recorder: &Recorder| recorder.profile().span().unwrap_or_default();
+    let (first_start, mut next) = (span(&recorder).start, SECOND / 2);
+    while recorder.advance() {
+        let span = span(&recorder);
+        let elapsed = span.end.saturating_sub(first_start) + SLACK;
+        // The clock may be set back.
+        if (next.saturating_sub(2 * SECOND)..next).contains(&elapsed) {
+            continue;
+        }
+        next = (elapsed / SECOND + 1) * SECOND;
+        if span.end.saturating_sub(span.start) + SLACK >= CUT_AFTER {
+            feed.samples(recorder.cut(), true);
+        } else {
+            recorder.await_names();
+            feed.samples(recorder.profile().clone(), false);
+        }
+    }
+    feed.samples(recorder.cut(), true);
+}

@@ -1,0 +1,33 @@
+//! `prof view`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use prof_tui::{Selection, Source, Viewer};
+
+use crate::input::{Needs, ReadArgs};
+use crate::selection::{SelectArgs, Selected};
+use crate::signals::Signals;
+use crate::viewer::{self, Host};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Recordings, folders of them, perf.data files, perf script text or folded text; - is stdin [default: prof.data]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    select: SelectArgs,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    viewer::check_terminal("use `prof report` for a table, or `prof flame -o graph.html` for a page")?;
+    let input = args.read.read_profile(&args.inputs, Needs::EVERYTHING, &args.select)?;
+    let Selected { profile, weight, verdict } = args.select.apply(input)?;
+    let names: Vec<_> = args.inputs.iter().map(|path| path.to_string_lossy()).collect();
+    let names = if names.is_empty() { "prof.data".to_owned() } else { names.join(" ") };
+    let title = args.select.describe().map_or(names.clone(), |selected| format!("{selected}: {names}"));
+    let source = Source::Recorded(Selection { profile: Arc::new(profile), weight, verdict });
+    Host::new(None, Some(args.inputs)).show(Viewer::default(), &title, source, Signals::block().with_quit())
+}

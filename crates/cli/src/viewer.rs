@@ -1,0 +1,136 @@
+//! Runs the terminal viewer for `prof top` and `prof view`, and does for it what needs files or flags.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, Zoned};
+use prof_flame::Verdict;
+use prof_flame::select::{Filter, Simplify};
+use prof_model::Profile;
+use prof_model::file::Writer;
+use prof_tui::{Selection, Settings, Source, Viewer};
+
+use crate::output::{self, Readers};
+use crate::signals::Signals;
+use crate::{graph, messages, selection};
+
+/// After a signal, a viewer that has not ended in this time is stuck on a terminal that takes no output.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// `instead` says what to run where there is none.
+pub(crate) fn check_terminal(instead: &str) -> anyhow::Result<()> {
+    ensure!(std::io::stdout().is_terminal(), "stdout is no terminal. Over SSH, use ssh -t; or else {instead}");
+    ensure!(
+        std::env::var_os("TERM").is_none_or(|name| name != "dumb"),
+        "TERM is dumb, so nothing can be drawn; {instead}"
+    );
+    Ok(())
+}
+
+/// Gives the latest output of the command that is sampled.
+type Output = Box<dyn Fn() -> String + Send + Sync>;
+
+pub(crate) struct Host {
+    output: Option<Output>,
+    /// A live view has none.
+    inputs: Option<Vec<PathBuf>>,
+    saved: Mutex<Vec<String>>,
+}
+
+impl Host {
+    pub(crate) fn new(output: Option<Output>, inputs: Option<Vec<PathBuf>>) -> Self {
+        Self { output, inputs, saved: Mutex::default() }
+    }
+
+    /// Returns once the user has left, or a signal has come.
+    pub(crate) fn show(self, viewer: Viewer, title: &str, source: Source, signals: Signals) -> anyhow::Result<()> {
+        let feed = viewer.feed();
+        let quit_on_signal = move || {
+            let (signal, _) = signals.next();
+            feed.quit();
+            std::thread::sleep(PATIENCE);
+            // SAFETY: `_exit` takes no pointer and runs nothing of ours.
+            unsafe { libc::_exit(128 + signal) }
+        };
+        std::thread::Builder::new()
+            .name("prof-signals".to_owned())
+            .spawn(quit_on_signal)
+            .context("cannot start a thread")?;
+        let has_colors = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let (host, title) = (Arc::new(self), prof_model::printable(title).into_owned());
+        let outcome = viewer.run(Settings { title, source, has_colors }, host.clone());
+        host.saved.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(messages::styled);
+        outcome.context("cannot draw on the terminal")
+    }
+
+    fn write(&self, Selection { profile, weight, verdict }: &Selection) -> anyhow::Result<String> {
+        // It would count twice.
+        let here = Path::new(".").canonicalize().ok();
+        let is_read = self.inputs.iter().flatten().any(|input| input.canonicalize().ok() == here);
+        ensure!(!is_read, "a recording saved in the working folder would be read with the others: run prof elsewhere");
+        let stem = Zoned::now().strftime("prof-%Y%m%d-%H%M%S").to_string();
+        let stems = std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
+        let paths = |stem: String| ["data", "html"].map(|extension| Path::new(&stem).with_extension(extension));
+        let is_free = |paths: &[PathBuf; 2]| paths.iter().all(|path| path.symlink_metadata().is_err());
+        let [recording, page] = stems.map(paths).find(is_free).unwrap_or_default();
+        // It leaves out the names of all that was not selected.
+        let profile = Simplify::default().apply(profile);
+        output::to_file(&recording, Readers::Owner, |file| Writer::new(file)?.finish(&profile).map(drop))?;
+        graph::write_weighted(&page, &profile, *weight, verdict)?;
+        let message = format!("Wrote {} and {}.", recording.display(), page.display());
+        self.saved.lock().unwrap_or_else(PoisonError::into_inner).push(message.clone());
+        Ok(message)
+    }
+}
+
+impl prof_tui::Host for Host {
+    fn select(&self, profile: Profile, filter: &Filter) -> (Profile, Verdict) {
+        let (profile, mut verdict) = selection::part(profile, filter);
+        for fix in
+            verdict.findings.iter_mut().filter_map(|finding| finding.fix.as_mut()).filter(|_| self.inputs.is_none())
+        {
+            *fix = fix.replace("prof record --call-graph", "prof top --call-graph");
+        }
+        (profile, verdict)
+    }
+
+    fn save(&self, selection: &Selection) -> Result<String, String> {
+        self.write(selection).map_err(|error| format!("{error:#}"))
+    }
+
+    fn annotate(
+        &self,
+        Selection { profile, weight, .. }: &Selection,
+        function: &str,
+        _: usize,
+    ) -> Result<String, String> {
+        let lines = Simplify { lines: true, ..Simplify::default() }.apply(profile);
+        let rows = prof_flame::report::rows(&lines, *weight, prof_flame::report::By::Function);
+        let is_line = |name: &str| name.strip_prefix(function).is_some_and(|line| line.starts_with(' '));
+        let (rows, whole) = (rows.iter().filter(|row| is_line(&row.name)), weight.total(profile) / 100.0);
+        let text: String = rows
+            .map(|row| format!("{:5.1}% {:5.1}% {}\n", row.own / whole, row.total / whole, &row.name[function.len()..]))
+            .collect();
+        if text.is_empty() {
+            return Err("It has no source lines: sample a program that was built with debug information.".to_owned());
+        }
+        Ok(format!("  Self  Total  Line\n{text}"))
+    }
+
+    fn time_of_day(&self, unix_nanoseconds: u64) -> String {
+        let time = Timestamp::from_nanosecond(unix_nanoseconds.into()).unwrap_or_default();
+        time.to_zoned(TimeZone::system()).strftime("%T").to_string()
+    }
+
+    fn has_command(&self) -> bool {
+        self.output.is_some()
+    }
+
+    fn output(&self) -> String {
+        self.output.as_ref().map(|output| output()).unwrap_or_default()
+    }
+}
