@@ -9,6 +9,7 @@ mod release;
 mod screenshots;
 mod soak;
 mod stacks;
+mod terminal;
 mod vm;
 
 use std::path::Path;

@@ -10,7 +10,7 @@ use anyhow::{Context, bail, ensure};
 use tempfile::TempDir;
 
 pub(super) struct Bench<'a> {
-    prof: &'a Path,
+    pub prof: &'a Path,
     folder: TempDir,
     rounds: usize,
     quick: bool,

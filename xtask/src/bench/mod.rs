@@ -5,6 +5,7 @@ mod harness;
 mod reading;
 mod recording;
 mod table;
+mod terminal;
 mod viewer;
 mod whole;
 
@@ -56,6 +57,12 @@ enum Row {
     Growth,
     /// The size and speed of a large HTML page
     Viewer,
+    /// prof top: the first graph, its CPU and its output
+    Top,
+    /// prof view: the answer to a key, on a million samples
+    Keys,
+    /// prof top: its memory over an hour. It runs only when named
+    Hour,
     /// Captured events replayed as a large machine's
     Replay,
 }
@@ -82,6 +89,10 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
             Row::Wall => recording::wall,
             Row::Growth => recording::growth,
             Row::Viewer => viewer::scale,
+            Row::Top => terminal::top,
+            Row::Keys => terminal::keys,
+            Row::Hour if args.rows.is_empty() => continue,
+            Row::Hour => terminal::hour,
             Row::Replay => continue,
         };
         eprintln!("measuring {name}");

@@ -79,6 +79,7 @@ impl Unit {
             (Self::Seconds, Ok(seconds)) if seconds < 1e-3 => format!("{} µs", short(seconds * 1e6)),
             (Self::Seconds, Ok(seconds)) if seconds < 1.0 => format!("{} ms", short(seconds * 1e3)),
             (Self::Seconds, Ok(seconds)) => format!("{} s", short(seconds)),
+            (Self::Bytes, Ok(bytes)) if bytes < 1e4 => format!("{} bytes", short(bytes)),
             (Self::Bytes, Ok(bytes)) => format!("{} MB", short(bytes / 1e6)),
             (Self::Percent, Ok(percent)) => format!("{}%", short(percent)),
         }

@@ -13,7 +13,7 @@ const TWO_FRAMES: f64 = 2.0 / 60.0;
 
 pub(super) fn scale(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let stacks = bench.scaled(200_000.0) as usize;
-    write_samples(bench, stacks)?;
+    write_samples(bench, stacks, 2)?;
     let folded: f64 = bench.output("\"$PROF\" flame samples -o page.html; \"$PROF\" fold samples | wc -c")?.parse()?;
     let script = crate::project_root().join("xtask/src/bench/viewer.js");
     let [rounds] = bench.alternate([&|| {
@@ -34,13 +34,13 @@ pub(super) fn scale(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     ])
 }
 
-/// As `perf script` text, so that the page has its timeline. Each stack has two samples, far apart.
-fn write_samples(bench: &Bench, stacks: usize) -> anyhow::Result<()> {
+/// As `perf script` text, so that the page has its timeline. Each stack has so many samples, far apart.
+pub(super) fn write_samples(bench: &Bench, stacks: usize, each: usize) -> anyhow::Result<()> {
     let frames: Vec<String> = function_names().iter().map(|name| format!("\t1 {name} (/app)\n")).collect();
     let mut output = BufWriter::new(File::create(bench.path("samples"))?);
     for (index, stack) in Stacks::default().take(stacks).enumerate() {
         let text: String = stack.iter().rev().map(|&function| frames[function].as_str()).collect();
-        for place in [index, stacks + index * 7919 % stacks] {
+        for place in (0..each).map(|turn| turn * stacks + if turn == 0 { index } else { index * 7919 % stacks }) {
             writeln!(output, "app 1/{} {:.6}: 1000000 cpu-clock:\n{text}", 1 + place % 8, place as f64 * 150e-6)?;
         }
     }

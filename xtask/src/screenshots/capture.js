@@ -1,9 +1,9 @@
-// Takes the pictures. Usage: capture.js PAGE.html GRAPH.svg FOLDER
+// Takes the pictures. Usage: capture.js PAGE.html GRAPH.svg TOP.html FOLDER
 
 import { join } from "node:path";
 import { fileUrl, launch, newTab, settled } from "../../../tests/browser/browser.js";
 
-const [page, graph, folder] = process.argv.slice(2);
+const [page, graph, top, folder] = process.argv.slice(2);
 const browser = await launch();
 
 async function capture(name, url, options, prepare) {
@@ -26,5 +26,10 @@ await capture("flamegraph.png", fileUrl(graph), { viewport }, async (tab) => {
   const height = Number(await tab.getAttribute(":root", "height"));
   await tab.setViewportSize({ width: 1200, height });
   await tab.reload();
+});
+await capture("top.png", fileUrl(top), { viewport }, async (tab) => {
+  const { width, height } = await tab.locator("pre").boundingBox();
+  await tab.setViewportSize({ width: Math.floor(width), height: Math.floor(height) });
+  await tab.addStyleTag({ content: "html { overflow: hidden }" });
 });
 await browser.close();

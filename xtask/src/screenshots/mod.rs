@@ -2,6 +2,8 @@
 //!
 //! Put one with symbols first on `PATH`, such as conda-forge's, or the pictures will warn of missing names.
 
+mod terminal;
+
 use std::thread;
 use std::time::Duration;
 
@@ -16,7 +18,8 @@ const SUBTITLE: &str = "prof record -F 999 --call-graph dwarf -p PID --duration 
 pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
     let prof = crate::release::binary(shell)?;
     let folder = shell.create_temp_dir()?;
-    let [recording, page, graph] = ["prof.data", "page.html", "graph.svg"].map(|name| folder.path().join(name));
+    let [recording, page, graph, top] =
+        ["prof.data", "page.html", "graph.svg", "top.html"].map(|name| folder.path().join(name));
 
     let mut redis = Redis::start()?;
     redis.load("-l -c 1 -P 4 -n 4000 -r 100000 -t set,get,zadd,hset,sadd")?;
@@ -31,12 +34,15 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
         redis.calm();
         anyhow::Ok(redis)
     });
+    let (watcher, watched) = (prof.clone(), pid.clone());
+    let screen = thread::spawn(move || terminal::page(&watcher, &watched, 18.0));
     cmd!(shell, "{prof} record -F 999 --call-graph dwarf -p {pid} --duration 20s --no-flame -o {recording}").run()?;
+    shell.write_file(&top, screen.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)?;
     burst.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
 
     for output in [&page, &graph] {
         cmd!(shell, "{prof} flame {recording} --title {TITLE} --subtitle {SUBTITLE} -o {output}").run()?;
     }
     shell.create_dir("docs/images")?;
-    Ok(cmd!(shell, "node xtask/src/screenshots/capture.js {page} {graph} docs/images").run()?)
+    Ok(cmd!(shell, "node xtask/src/screenshots/capture.js {page} {graph} {top} docs/images").run()?)
 }
