@@ -1,6 +1,7 @@
 //! One ELF file.
 
 mod compressed;
+mod definitions;
 mod exports;
 mod headers;
 mod plt;
@@ -19,6 +20,7 @@ use crate::ElfAddress;
 use crate::error::{BinaryError, Result};
 use crate::extent::Extent;
 
+pub(crate) use self::definitions::Definition;
 pub(crate) use self::headers::build_id_in;
 pub(crate) use self::plt::Plt;
 
