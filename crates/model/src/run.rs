@@ -40,6 +40,10 @@ pub struct Run {
 impl Run {
     /// The event of a run that holds waiting time as well as running time.
     pub const WALL_CLOCK: &str = "wall-clock";
+    /// The event of the bytes that were allocated during a recording.
+    pub const HEAP_ALLOCATED: &str = "heap-allocated";
+    /// That of the part which had not been freed by its end.
+    pub const HEAP_HELD: &str = "heap-held";
 
     /// `None` if the run names no event.
     pub fn measure(&self) -> Option<Measure> {
@@ -83,6 +87,7 @@ pub enum Unit {
     #[default]
     Events,
     Nanoseconds,
+    Bytes,
 }
 
 /// Where times count from.

@@ -46,11 +46,12 @@ impl Weight {
         profile.samples.iter().fold(0.0, |sum, sample| sum + self.of(sample))
     }
 
-    /// What to write after a number: `samples`, `ns`, or the event's name.
+    /// What to write after a number: `samples`, `ns`, `B` for bytes, or the event's name.
     pub fn unit(self, profile: &Profile) -> &str {
         match (self, profile.runs.iter().find(|run| !run.event.is_empty())) {
             (Self::Samples, _) => "samples",
             (Self::Period, Some(Run { unit: Unit::Nanoseconds, .. })) => "ns",
+            (Self::Period, Some(Run { unit: Unit::Bytes, .. })) => "B",
             (Self::Period, Some(run)) => &run.event,
             (Self::Period, None) => "events",
         }
@@ -67,6 +68,9 @@ impl fmt::Display for Amount<'_> {
             Self(time @ 1e9.., "ns") => (time / 1e9, "s"),
             Self(time @ 1e6.., "ns") => (time / 1e6, "ms"),
             Self(time @ 1e3.., "ns") => (time / 1e3, "µs"),
+            Self(size @ 1e9.., "B") => (size / 1e9, "GB"),
+            Self(size @ 1e6.., "B") => (size / 1e6, "MB"),
+            Self(size @ 1e3.., "B") => (size / 1e3, "KB"),
             Self(1.0, "samples") => (1.0, "sample"),
             Self(value, unit) => (value, unit),
         };

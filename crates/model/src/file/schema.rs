@@ -285,6 +285,8 @@ pub(super) struct Run {
     /// `dump_size` is the limit on a copy of the whole stack.
     #[prost(bool, tag = "20")]
     full_copy: bool,
+    #[prost(bool, tag = "25")]
+    bytes: bool,
     /// In `other_runs`: which of the other events, from 0.
     #[prost(uint32, tag = "31")]
     pub track: u32,
@@ -297,6 +299,7 @@ impl From<&crate::Run> for Run {
             target: run.target.clone(),
             event: run.event.clone(),
             nanoseconds: run.unit == Unit::Nanoseconds,
+            bytes: run.unit == Unit::Bytes,
             frequency: run.frequency,
             dump_size: run.call_graph.map(|call_graph| match call_graph {
                 CallGraph::FramePointer => 0,
@@ -324,7 +327,11 @@ impl From<&Run> for crate::Run {
             host: printable(&run.host).into_owned(),
             target: printable(&run.target).into_owned(),
             event: printable(&run.event).into_owned(),
-            unit: if run.nanoseconds { Unit::Nanoseconds } else { Unit::Events },
+            unit: match (run.nanoseconds, run.bytes) {
+                (true, _) => Unit::Nanoseconds,
+                (_, true) => Unit::Bytes,
+                _ => Unit::Events,
+            },
             frequency: run.frequency,
             call_graph: run.dump_size.map(|dump_size| match dump_size {
                 0 => CallGraph::FramePointer,

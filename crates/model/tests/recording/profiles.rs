@@ -116,7 +116,7 @@ fn run(random: &mut TestRng) -> Run {
         host: pick(random, ["", "web-1"]).to_owned(),
         target: pick(random, ["", "all CPUs"]).to_owned(),
         event: "cpu-clock".to_owned(),
-        unit: pick(random, [Unit::Events, Unit::Nanoseconds]),
+        unit: pick(random, [Unit::Events, Unit::Nanoseconds, Unit::Bytes]),
         frequency: maybe(random, [0, 99]),
         call_graph: maybe(random, [CallGraph::FramePointer, CallGraph::Dwarf { dump_size: 8192 }, CallGraph::FULL]),
         max_stack: maybe(random, [0, 127]),
