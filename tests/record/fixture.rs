@@ -1,12 +1,13 @@
 //! Workloads, and ways to look at what was recorded of them.
 
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use prof_model::{Profile, Sample};
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Folder, Outcome, Running, may_sample};
+use crate::support::{Folder, Outcome, Running, may_sample, skip};
 
 /// A folder with these workloads built in it, or `None` where the test cannot run.
 #[track_caller]
@@ -96,5 +97,27 @@ impl Background {
     pub(crate) fn outcome(mut self, folder: &Folder) -> Outcome {
         wait_until(|| self.0.0.try_wait().unwrap().is_some());
         Outcome { code: self.0.0.wait().unwrap().code(), stdout: String::new(), stderr: folder.read("stderr") }
+    }
+}
+
+/// A cgroup that ends with the test.
+pub(crate) struct Cgroup(pub PathBuf);
+
+impl Cgroup {
+    /// `None` where the test cannot run.
+    pub(crate) fn make(name: &str) -> Option<Self> {
+        let roots = ["/sys/fs/cgroup/perf_event", "/sys/fs/cgroup/unified", "/sys/fs/cgroup"].map(PathBuf::from);
+        let root = roots.into_iter().find(|root| root.join("cgroup.procs").exists());
+        let made = root.map(|root| Self(root.join(name))).filter(|cgroup| std::fs::create_dir(&cgroup.0).is_ok());
+        made.or_else(|| {
+            skip("no cgroup can be made");
+            None
+        })
+    }
+}
+
+impl Drop for Cgroup {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_dir(&self.0);
     }
 }

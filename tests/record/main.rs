@@ -7,11 +7,14 @@ pub mod support;
 
 mod continuous;
 mod endings;
+mod events;
 mod fixture;
+mod labels;
 mod losses;
 mod outputs;
 mod perf_data;
 mod pty;
+mod short;
 mod starting;
 mod storing;
 mod targets;

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
 
 use prof_model::Walk;
 use rustix::process::Signal;
 
 use crate::fixture::*;
-use crate::support::skip;
 
 #[test]
 fn both_walks_record_a_command_draw_it_and_sum_it_up() {
@@ -163,24 +161,11 @@ fn an_attached_recording_ends_with_its_target() {
     folder.sh("$PROF record -p 4194305").exits(1).says("there is no process or thread 4194305");
 }
 
-struct Cgroup(PathBuf);
-
-impl Drop for Cgroup {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir(&self.0);
-    }
-}
-
 #[test]
 fn a_cgroup_covers_its_processes_and_no_others() {
     let Some(folder) = with(&["spin"]) else { return };
     let name = format!("prof-test-{}", std::process::id());
-    let roots = ["/sys/fs/cgroup/perf_event", "/sys/fs/cgroup/unified", "/sys/fs/cgroup"].map(PathBuf::from);
-    let root = roots.into_iter().find(|root| root.join("cgroup.procs").exists());
-    let Some(cgroup) = root.map(|root| Cgroup(root.join(&name))).filter(|cgroup| fs::create_dir(&cgroup.0).is_ok())
-    else {
-        return skip("no cgroup can be made");
-    };
+    let Some(cgroup) = Cgroup::make(&name) else { return };
     let (inside, _outside) = (started(&folder, "./spin"), started(&folder, "./spin"));
     fs::write(cgroup.0.join("cgroup.procs"), inside.0.id().to_string()).unwrap();
     folder.sh(&format!("$PROF record -F 499 -G {name} --duration 1s")).ok();
@@ -204,13 +189,6 @@ fn an_overloaded_recorder_counts_what_it_loses() {
     let profile = recording(&folder, "prof.data");
     assert!(profile.runs[0].lost > 100);
     assert_near((profile.samples.len() as u64 + profile.runs[0].lost) as f64, 1000.0, 150.0);
-}
-
-#[test]
-fn cpu_time_of_threads_too_short_to_sample_is_reported() {
-    let Some(folder) = with(&["waits"]) else { return };
-    folder.sh("$PROF record -- ./waits brief").ok().says("CPU time is in no sample");
-    assert!(!folder.sh("$PROF record -- ./waits mutex").ok().stderr.contains("in no sample"));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod advice;
 mod caption;
 mod commands;
 mod comparison;
+mod events;
 mod graph;
 mod input;
 mod interval_name;

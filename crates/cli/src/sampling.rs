@@ -5,14 +5,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use prof_model::CallGraph;
-use prof_record::{Event, LARGEST_DUMP, Options, Rate, Target, parse_cpu_list};
+use prof_record::{LARGEST_DUMP, Options, Target, parse_cpu_list};
 
+use crate::events;
 use crate::messages::wrong_usage;
 
 const DEFAULT_DUMP: u32 = 8192;
-const DEFAULT_FREQUENCY: u64 = 99;
-/// The kernel sets the period from the last few events, so at 99 Hz one burst gets the weight of thousands.
-const BURSTY_FREQUENCY: u64 = 4000;
 
 #[derive(clap::Args)]
 pub(crate) struct SampleArgs {
@@ -39,16 +37,18 @@ pub(crate) struct SampleArgs {
     #[arg(long, value_parser = parse_duration, help_heading = "Target")]
     duration: Option<Duration>,
 
-    /// Samples a second on each busy CPU, or `max` [default: 99; 4000 for software events such as page-faults]
+    /// Samples a second on each busy CPU, or `max` [default: 99; 4000 for software events such as page-faults; every
+    /// hit of a tracepoint or probe]
     #[arg(short = 'F', long, value_name = "HZ", value_parser = parse_frequency, help_heading = "Sampling")]
     freq: Option<u64>,
     /// Sample once in this many events, instead of at a frequency
     #[arg(short, long, value_name = "N", conflicts_with = "freq", help_heading = "Sampling",
           value_parser = clap::value_parser!(u64).range(1..1 << 63))]
     count: Option<u64>,
-    /// The event to sample, by perf's name: cycles, page-faults, cache-misses:u
-    #[arg(short, long, default_value = "cpu-clock", help_heading = "Sampling")]
-    event: Event,
+    /// The events to sample, repeated or with commas: cycles:u, page-faults/period=10/, syscalls:sys_enter_write,
+    /// uprobe:BINARY:FUNCTION. `prof list` shows them
+    #[arg(short, long, default_value = "cpu-clock", value_parser = events::parse, help_heading = "Sampling")]
+    event: Vec<events::Listed>,
     /// Walk stacks by frame pointer, which is the default
     #[arg(short = 'g', help_heading = "Sampling")]
     frame_pointers: bool,
@@ -62,6 +62,9 @@ pub(crate) struct SampleArgs {
     /// Keep the samples of idle CPUs
     #[arg(long, help_heading = "Sampling")]
     idle: bool,
+    /// Keep each process's title as ps shows it. Arguments may hold secrets
+    #[arg(long, help_heading = "Sampling")]
+    command_lines: bool,
     /// Look for debug files in this folder too; may be repeated
     #[arg(long, value_name = "DIR", value_parser = crate::input::parse_folder, help_heading = "Sampling")]
     debug_dir: Vec<PathBuf>,
@@ -75,16 +78,17 @@ struct CpuList {
 
 impl SampleArgs {
     pub(crate) fn options(&self) -> anyhow::Result<Options> {
-        if self.wall && !self.event.is_clock() {
-            return Err(wrong_usage("--wall measures time, so it takes no event but cpu-clock"));
+        let mut events = events::with_rates(&self.event, self.freq, self.count)?;
+        if self.wall && !events[0].0.is_clock() {
+            return Err(wrong_usage("--wall measures time, so it takes no event but cpu-clock as its first"));
         }
         let (target, description) = self.target();
         let mut options = Options::new(target);
         options.description = description;
         options.cpus = self.cpu.clone().map(|list| list.cpus);
-        options.event = self.event.clone();
-        let frequency = self.freq.unwrap_or(if self.event.is_bursty() { BURSTY_FREQUENCY } else { DEFAULT_FREQUENCY });
-        options.rate = self.count.map_or(Rate::Frequency(frequency), Rate::Period);
+        (options.event, options.rate) = events.remove(0);
+        (options.further_events, options.command_lines) = (events, self.command_lines);
+        options.command.clone_from(&self.command);
         (options.call_graph, options.wall, options.idle) = (self.call_graph, self.wall, self.idle);
         (options.duration, options.ends_with_target) = (self.duration, self.command.is_empty());
         options.debug_dirs.clone_from(&self.debug_dir);

@@ -13,6 +13,9 @@ pub enum Error {
     Refused(#[from] Refusal),
     #[error("--call-graph full needs BPF, and {0}.\nWithout BPF, --call-graph dwarf,65528 goes deepest")]
     NoBpf(BpfObstacle),
+    #[error("cannot sample {event}: {problem}")]
+    #[non_exhaustive]
+    Untraceable { event: String, problem: String },
     #[error("there is no process or thread {0}; find its id with pgrep or ps")]
     NoSuchTask(u32),
     #[error("there is no cgroup {}{}", .0.display(), where_cgroups_are_named())]

@@ -3,7 +3,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `records` | The kernel's records, as plain data |
-//! | `source` | Where they come from: perf events, BPF or a `perf.data`; and their order |
+//! | `source` | Where they come from: perf events, tracefs, BPF or a `perf.data`; and their order |
 //! | `process` | What is read about a live process: threads, mapped files, JIT maps |
 //! | `machine` | Facts about this machine: limits, CPUs, clocks |
 //! | `pipeline` | Processes, address spaces and waits; from a record to a row |
@@ -31,7 +31,7 @@ mod survey;
 mod unwind;
 
 pub use error::Error;
-pub use event::{Event, UnknownEvent};
+pub use event::{Event, EventList, UnknownEvent, list_events};
 pub use options::{LARGEST_DUMP, Options, Rate, Target, parse_cpu_list};
 pub use recorder::Recorder;
 pub use source::bpf::{BpfObstacle, bpf_obstacle};

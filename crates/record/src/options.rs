@@ -1,5 +1,6 @@
 //! What to record.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -18,11 +19,17 @@ pub struct Options {
     pub cpus: Option<Vec<u32>>,
     pub event: Event,
     pub rate: Rate,
+    /// Each becomes a [track](prof_model::Track) of the profile.
+    pub further_events: Vec<(Event, Rate)>,
     pub call_graph: CallGraph,
     /// Record waiting time too.
     pub wall: bool,
     /// Keep the samples of idle CPUs.
     pub idle: bool,
+    /// Label each process with its title. Arguments may hold secrets.
+    pub command_lines: bool,
+    /// What will be run, if anything. Probes must be in its files before it starts.
+    pub command: Vec<OsString>,
     pub duration: Option<Duration>,
     /// End when the sampled tasks, and all that they started, have exited.
     pub ends_with_target: bool,
@@ -42,6 +49,9 @@ impl Options {
             call_graph: CallGraph::FramePointer,
             wall: false,
             idle: false,
+            further_events: Vec::new(),
+            command_lines: false,
+            command: Vec::new(),
             duration: None,
             ends_with_target: false,
             debug_dirs: Vec::new(),

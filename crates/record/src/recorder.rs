@@ -6,10 +6,10 @@ use std::time::Duration;
 use prof_model::{CallGraph, Clock, Profile, Run, Unit};
 
 use crate::naming::Naming;
-use crate::pipeline::{Pipeline, Settings, Walking};
+use crate::pipeline::{Pipeline, Settings, TrackSettings, Walking};
 use crate::source::Queue;
 use crate::source::bpf::StackCopier;
-use crate::source::perf::{Drain, Events, Stopper};
+use crate::source::perf::{Drain, Events, Sampling, Stopper};
 use crate::unwind::REGISTER_MASK;
 use crate::{Error, Options, Rate, machine};
 
@@ -37,9 +37,10 @@ impl Recorder {
             let size = size >> 10;
             notices.push(format!("The limit on locked memory (ulimit -l) allows sample buffers of only {size} KiB."));
         }
+        let further = events.further().map(|sampling| track(options, sampling)).collect();
         let copier = events.copier();
         let (queue, stopper, start) = Drain::start(events, options)?;
-        let pipeline = Pipeline::new(settings, naming, start);
+        let pipeline = Pipeline::with_tracks(settings, further, naming, start);
         Ok(Self { queue, pipeline, stopper, copier, notices, start, elapsed: Duration::ZERO })
     }
 
@@ -93,25 +94,33 @@ impl Drop for Recorder {
     }
 }
 
-pub(crate) fn settings(options: &Options, events: &Events) -> Settings {
-    let (frequency, period) = match events.rate() {
+fn track(options: &Options, Sampling { event, rate, call_graph }: Sampling<'_>) -> TrackSettings {
+    let (frequency, period) = match rate {
         Rate::Frequency(frequency) => (Some(frequency), 0),
         Rate::Period(period) => (None, period),
     };
-    let max_stack = machine::max_stack();
     let run = Run {
         host: machine::host_name(),
         target: options.description.clone(),
-        event: if options.wall { Run::WALL_CLOCK.to_owned() } else { options.event.to_string() },
-        unit: if options.event.is_clock() { Unit::Nanoseconds } else { Unit::Events },
+        event: event.to_string(),
+        unit: if event.is_clock() { Unit::Nanoseconds } else { Unit::Events },
         frequency,
-        call_graph: Some(options.call_graph),
-        max_stack: Some(max_stack),
+        call_graph: Some(call_graph),
+        max_stack: Some(machine::max_stack()),
         clock: Clock::Unix,
-        uneven_periods: options.wall,
-        notes: events.notices.clone(),
         ..Run::default()
     };
+    // A tracepoint that an idle CPU hits belongs to its total.
+    TrackSettings { run, keeps_idle: options.idle || event.is_traced(), period }
+}
+
+pub(crate) fn settings(options: &Options, events: &Events) -> Settings {
+    let (TrackSettings { mut run, keeps_idle, period }, max_stack) =
+        (track(options, events.first()), machine::max_stack());
+    run.notes.clone_from(&events.notices);
+    if options.wall {
+        (run.event, run.uneven_periods) = (Run::WALL_CLOCK.to_owned(), true);
+    }
     let relies_on_chain = options.call_graph == CallGraph::FramePointer;
     Settings {
         run,
@@ -122,7 +131,7 @@ pub(crate) fn settings(options: &Options, events: &Events) -> Settings {
             max_stack,
             relies_on_chain,
         },
-        keeps_idle: options.idle,
+        keeps_idle,
         period,
         clock_offset: machine::unix_clock_offset(),
         kernel_build_id: prof_symbols::kernel_build_id().unwrap_or_default(),

@@ -74,8 +74,10 @@ impl Capture {
                 for (tick, (bytes, pid)) in (0..).zip(captured.by_ref().take(SAMPLES_A_ROUND)) {
                     let time = start + tick * SECOND / 100 + u64::from(cpu) * 37_000 % (SECOND / 100);
                     if let Some((_, Record::Sample(sample))) = layout.parse(bytes) {
-                        batch
-                            .push(Stamp { time, task: Task { pid, tid: pid }, cpu: Some(cpu) }, Record::Sample(sample));
+                        batch.push(
+                            Stamp { time, task: Task { pid, tid: pid }, cpu: Some(cpu), track: 0 },
+                            Record::Sample(sample),
+                        );
                     }
                 }
             }

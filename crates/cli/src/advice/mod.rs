@@ -7,6 +7,8 @@ mod stacks;
 use prof_flame::{Cause, Verdict};
 use prof_model::{Problem, Profile};
 
+use crate::events;
+
 /// Every command takes its verdict from here.
 pub(crate) fn verdict(profile: &Profile) -> Verdict {
     let mut verdict = Verdict::of(profile);
@@ -24,6 +26,12 @@ fn fix(cause: Cause, profile: &Profile) -> Option<String> {
         Cause::Interpreted => return Some(stacks::for_python(profile)),
         Cause::DamagedDebugInfo { module } if profile[module].problem == Some(Problem::PartialDebugInfo) => {
             "Put that file beside the binary, or pass its folder as --debug-dir."
+        }
+        Cause::AllLost | Cause::Lost if events::is_traced(profile) => {
+            "Take one hit in ten by writing /period=10/ after the event, or lower the dump size."
+        }
+        Cause::TooFewEvents if events::is_traced(profile) => {
+            "Unless it has a period, it never happened. A probe misses calls that were inlined."
         }
         Cause::AllLost => "Lower -F, or the dump size.",
         Cause::Idle => "To see where threads wait, use --wall.",

@@ -6,6 +6,7 @@ mod doctor;
 mod export;
 mod flame;
 mod fold;
+mod list;
 mod man;
 mod merge;
 mod push;
@@ -41,6 +42,8 @@ pub(crate) enum Command {
     Export(export::Args),
     /// Send a profile to Grafana Pyroscope
     Push(push::Args),
+    /// Show the events that this user can sample here
+    List(list::Args),
     /// Say what this machine lets this user sample, and how to get more
     Doctor(doctor::Args),
     /// Print a shell's completion script
@@ -64,6 +67,7 @@ impl Command {
             Self::Merge(args) => merge::run(args)?,
             Self::Export(args) => export::run(args)?,
             Self::Push(args) => push::run(args)?,
+            Self::List(args) => list::run(args)?,
             Self::Completions(args) => completions::run(args)?,
             Self::Man(args) => man::run(args)?,
         }

@@ -3,6 +3,7 @@
 mod calls;
 mod changes;
 mod grid;
+mod origins;
 
 use std::io::Write;
 use std::os::fd::AsFd;
@@ -16,6 +17,7 @@ use prof_model::{Profile, printable};
 pub(crate) use calls::{neighbours, tree};
 pub(crate) use changes::changes;
 use grid::{Cell, Column, Grid};
+pub(crate) use origins::origins;
 
 const QUIET: Style = Style::new().dimmed();
 const STRONG: Style = Style::new().bold();
@@ -55,13 +57,14 @@ impl<'a> Whole<'a> {
 
     /// Without the unit, if the heading can say it.
     fn amount(self, weight: f64) -> Cell {
-        let text = Amount(weight, if self.unit == "ns" { self.unit } else { "" }).to_string();
+        let text = Amount(weight, if matches!(self.unit, "ns" | "B") { self.unit } else { "" }).to_string();
         Cell::new(text.trim_end(), QUIET)
     }
 
     fn amount_heading(self) -> &'a str {
         match self.unit {
             "ns" => "Time",
+            "B" => "Size",
             "samples" => "Samples",
             event => event,
         }

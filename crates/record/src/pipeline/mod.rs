@@ -3,6 +3,7 @@
 mod code;
 mod codes;
 mod kernel;
+mod labels;
 mod runs;
 mod space;
 mod stacks;
@@ -10,6 +11,7 @@ mod tasks;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod tracks;
 mod waits;
 mod wall;
 mod witness;
@@ -22,6 +24,8 @@ use prof_model::{Copier, Profile, Run, State, Walk};
 use runs::Runs;
 use stacks::Stacks;
 use tasks::Tasks;
+use tracks::Further;
+pub(crate) use tracks::TrackSettings;
 use waits::Waits;
 
 use crate::SECOND;
@@ -67,6 +71,7 @@ pub(crate) struct Walking {
 pub(crate) struct Pipeline {
     profile: Profile,
     runs: Runs,
+    further: Further,
     settings: Settings,
     tasks: Tasks,
     stacks: Stacks,
@@ -79,12 +84,17 @@ pub(crate) struct Pipeline {
 
 impl Pipeline {
     pub(crate) fn new(settings: Settings, naming: Naming, start: u64) -> Self {
+        Self::with_tracks(settings, Vec::new(), naming, start)
+    }
+
+    pub(crate) fn with_tracks(settings: Settings, further: Vec<TrackSettings>, naming: Naming, start: u64) -> Self {
+        let further = Further::new(further, start, settings.clock_offset);
         let kernel = Kernel::new(settings.kernel_build_id.clone(), settings.kernel_is_running);
         let stacks = Stacks::new(settings.walking, kernel);
         let runs = Runs::new(settings.run.clone(), start, settings.clock_offset);
         let (profile, tasks, waits) = Default::default();
         let (now, last_renaming) = (start, start);
-        let mut pipeline = Self { profile, runs, settings, tasks, stacks, waits, naming, now, last_renaming };
+        let mut pipeline = Self { profile, runs, further, settings, tasks, stacks, waits, naming, now, last_renaming };
         pipeline.publish_run();
         pipeline
     }
@@ -94,8 +104,11 @@ impl Pipeline {
             Record::Sample(sample) => self.sample(stamp, &sample),
             Record::Switch(switch) => self.switch(stamp, switch),
             Record::Change(change) => self.change(stamp.time, *change),
-            Record::Lost(count) => self.runs.current.lost = self.runs.current.lost.saturating_add(count),
-            Record::Throttled => self.runs.current.throttled += 1,
+            Record::Lost(count) => {
+                let run = &mut self.runs_of(stamp.track).current;
+                run.lost = run.lost.saturating_add(count);
+            }
+            Record::Throttled => self.runs_of(stamp.track).current.throttled += 1,
         }
     }
 
@@ -108,6 +121,7 @@ impl Pipeline {
         if self.runs.is_stepped_to(clock_offset) {
             self.write_waits(true);
             self.runs.step(self.now, clock_offset);
+            self.further.runs().for_each(|runs| runs.step(self.now, clock_offset));
             self.publish_run();
         }
     }
@@ -167,6 +181,7 @@ impl Pipeline {
         }
 
         self.runs.forget_profile(self.now);
+        self.further.runs().for_each(|runs| runs.forget_profile(self.now));
         self.publish_run();
         self.tasks.forget_profile();
         self.stacks.forget_profile();
@@ -185,16 +200,18 @@ impl Pipeline {
         if task.pid == 0 && sample.facts.at_switch {
             return;
         }
-        if task.pid == 0 && !is_outside && !self.settings.keeps_idle && !self.is_work_on_idle_cpu(sample) {
-            self.runs.current.idle += 1;
+        let own = self.further.settings(stamp.track).map(|own| (own.keeps_idle, own.period));
+        let (keeps_idle, period) = own.unwrap_or((self.settings.keeps_idle, self.settings.period));
+        if task.pid == 0 && !is_outside && !keeps_idle && !self.is_work_on_idle_cpu(sample) {
+            self.runs_of(stamp.track).current.idle += 1;
             return;
         }
-        if !sample.facts.at_switch {
+        if !sample.facts.at_switch && stamp.track == 0 {
             self.follow(task, |timeline| [timeline.unknown_until(stamp.time), None]);
         }
         let lacks_mappings = self.tasks.lacks_mappings();
         let (program, thread) = self.tasks.get(task);
-        if sample.facts.event_id.is_some_and(|id| !thread.is_reported_by(id, stamp.cpu, sample.facts.at_switch)) {
+        if sample.facts.event_id.is_some_and(|id| !thread.is_reported_by(id, stamp, sample.facts.at_switch)) {
             return;
         }
         let mut frames = Frames { profile: &mut self.profile, unnamed: &mut self.naming.unnamed, time: stamp.time };
@@ -206,18 +223,18 @@ impl Pipeline {
             return;
         }
         let follows_switches = self.settings.watched.is_some() && task.is_one_thread() && !thread.has_exited;
-        let ran = follows_switches.then(|| thread.timeline.tick(stamp.time, stamp.cpu)).flatten();
+        let ran = (follows_switches && stamp.track == 0).then(|| thread.timeline.tick(stamp.time, stamp.cpu)).flatten();
         let row = prof_model::Sample {
             time: Some(stamp.time.wrapping_add(self.runs.clock_offset)).filter(|_| stamp.time > 0),
             thread: Some(thread.row(task, program, &mut self.profile)),
             cpu: stamp.cpu,
             stack,
             count: 1.0,
-            period: ran.or(sample.facts.period).unwrap_or(self.settings.period),
+            period: ran.or(sample.facts.period).unwrap_or(period),
             walk,
             state: State::Running,
         };
-        self.profile.samples.push(row);
+        self.add_row(stamp.track, row);
     }
 
     fn is_work_on_idle_cpu(&mut self, sample: &Sample<&[u8]>) -> bool {
@@ -240,6 +257,10 @@ impl Pipeline {
             Change::Fork { child, parent } => self.tasks.fork(child, parent, time, &mut self.stacks.codes),
             Change::Exec { task, name } => self.tasks.exec(task, name),
             Change::Rename { task, name } => self.tasks.rename(task, name),
+            Change::Describe { task, description } => self.tasks.describe(task, description),
+            Change::Unsampled { periods, period, includes_kernel } => {
+                self.add_unsampled(time, periods, period, includes_kernel)
+            }
             Change::Exit(task) => {
                 self.write_unsampled(task, time);
                 self.tasks.exit(task, time);
@@ -260,7 +281,8 @@ impl Pipeline {
     }
 
     fn publish_run(&mut self) {
-        self.runs.publish(self.now, &mut self.profile);
+        self.profile.runs = self.runs.until(self.now);
+        self.further.publish(self.now, &mut self.profile);
         self.profile.runs.iter_mut().for_each(|run| run.notes.extend_from_slice(&self.naming.notices));
     }
 }

@@ -1,6 +1,6 @@
 //! The description of the current profile: how it was taken, over what time, and what went wrong.
 
-use prof_model::{Profile, Run};
+use prof_model::Run;
 
 use crate::SECOND;
 
@@ -29,9 +29,9 @@ impl Runs {
         }
     }
 
-    pub(super) fn publish(&mut self, now: u64, profile: &mut Profile) {
+    pub(super) fn until(&mut self, now: u64) -> Vec<Run> {
         self.extend_to(now);
-        profile.runs = self.earlier.iter().chain([&self.current]).cloned().collect();
+        self.earlier.iter().chain([&self.current]).cloned().collect()
     }
 
     pub(super) fn is_stepped_to(&self, clock_offset: u64) -> bool {

@@ -9,12 +9,13 @@ use prof_model::{ProcessId, Profile, ThreadId};
 
 use super::code::Code;
 use super::codes::Codes;
+use super::labels;
 use super::space::{AddressSpace, Mapped};
 use super::timeline::Timeline;
 use super::witness::{Witness, agree};
 use crate::SECOND;
 use crate::process::Mapping;
-use crate::records::{Found, Task};
+use crate::records::{Description, Found, Stamp, Task};
 use crate::unwind::Roots;
 
 /// The kernel goes on sampling a thread after it has reported the thread's exit.
@@ -42,6 +43,7 @@ pub(super) struct Program {
     earlier_rows: HashMap<String, ProcessId>,
     /// When `/proc` told what it has mapped, if it did.
     found_at: Option<u64>,
+    description: Description,
     pub space: Rc<AddressSpace>,
     jit: Option<Rc<Code>>,
     /// It has called exec, and samples may still carry the registers of the program before.
@@ -55,8 +57,8 @@ pub(super) struct Thread {
     row: Option<(ProcessId, ThreadId)>,
     pub has_exited: bool,
     pub timeline: Timeline,
-    /// Which event reports this thread on each CPU, for ticks and for switches.
-    reporters: HashMap<(Option<u32>, bool), u64>,
+    /// Which event reports this thread on each CPU, for each track and for switches.
+    reporters: HashMap<(Option<u32>, usize, bool), u64>,
 }
 
 impl Tasks {
@@ -88,6 +90,7 @@ impl Tasks {
         if child.pid == child.tid {
             let mut process = Process::named(name.clone());
             process.program.space = known.map(|known| known.program.space.clone()).unwrap_or_default();
+            process.program.description = known.map(|known| known.program.description.clone()).unwrap_or_default();
             self.processes.insert(child.pid, process);
             if self.is_losing(time) {
                 self.keep_confirmed(child.pid, codes);
@@ -100,6 +103,7 @@ impl Tasks {
         let before = self.processes.insert(task.pid, Process::named(name));
         let (program, thread) = self.get(task);
         program.is_entering = true;
+        program.description.cgroup = before.as_ref().and_then(|before| before.program.description.cgroup.clone());
         thread.timeline = before.and_then(|mut before| before.threads.remove(&task.tid)).unwrap_or_default().timeline;
     }
 
@@ -112,6 +116,20 @@ impl Tasks {
         }
         if thread.name != name {
             (thread.name, thread.row) = (name, None);
+        }
+    }
+
+    /// A process that has gone says nothing, and keeps what it had.
+    pub(super) fn describe(&mut self, task: Task, Description { cgroup, title }: Description) {
+        self.get(task);
+        let Some(Process { program, threads }) = self.processes.get_mut(&task.pid) else { return };
+        let known = program.description.clone();
+        // The first version of cgroups shows every exiting task at the root.
+        let cgroup = cgroup.filter(|path| path != "/" || known.cgroup.is_none());
+        program.description =
+            Description { cgroup: cgroup.or(known.cgroup.clone()), title: title.or(known.title.clone()) };
+        if program.description != known {
+            threads.values_mut().for_each(|thread| thread.row = None);
         }
     }
 
@@ -224,14 +242,16 @@ impl Thread {
         self.row.take_if(|(of_process, _)| *of_process != process);
         let add = || {
             let name = profile.intern(&self.name);
-            (process, profile.add_thread(prof_model::Thread { process, tid: id(task.tid), name }))
+            let (thread, labels) =
+                (prof_model::Thread { process, tid: id(task.tid), name }, labels::of(&program.description));
+            (process, profile.add_labelled_thread(thread, labels.iter().map(|(key, value)| (*key, value.as_str()))))
         };
         self.row.get_or_insert_with(add).1
     }
 
     /// A thread that starts while prof attaches can inherit an event and be given another. Only one may count.
-    pub(super) fn is_reported_by(&mut self, event_id: u64, cpu: Option<u32>, at_switch: bool) -> bool {
-        *self.reporters.entry((cpu, at_switch)).or_insert(event_id) == event_id
+    pub(super) fn is_reported_by(&mut self, event_id: u64, stamp: Stamp, at_switch: bool) -> bool {
+        *self.reporters.entry((stamp.cpu, stamp.track, at_switch)).or_insert(event_id) == event_id
     }
 }
 

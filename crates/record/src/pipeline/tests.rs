@@ -45,7 +45,7 @@ impl Script {
         let (kernel_chain, user_chain, none) = (kernel.as_slice(), user.as_slice(), [].as_slice());
         let sample =
             Sample { facts: Facts::default(), kernel_chain, user_chain, registers: none, stack: none, copy: none };
-        self.0.take(Stamp { time, task, cpu: None }, Record::Sample(sample));
+        self.0.take(Stamp { time, task, ..Stamp::default() }, Record::Sample(sample));
     }
 }
 

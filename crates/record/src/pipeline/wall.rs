@@ -11,7 +11,7 @@ const LOST_SWITCHES: &str = "Records of context switches were lost. Until a thre
                              under [unknown: switches were lost]: it may have run, or waited anywhere.";
 
 impl Pipeline {
-    pub(super) fn switch(&mut self, Stamp { time, task, cpu }: Stamp, switch: Switch) {
+    pub(super) fn switch(&mut self, Stamp { time, task, cpu, .. }: Stamp, switch: Switch) {
         let (began, is_lossy) = (self.runs.start, time < self.waits.lossy_until);
         self.follow(task, |timeline| match switch {
             Switch::In => [timeline.arrive(time, cpu, began), None],

@@ -19,6 +19,8 @@ pub(crate) struct Stamp {
     pub time: u64,
     pub task: Task,
     pub cpu: Option<u32>,
+    /// Which of the recording's events it is about, the first being 0.
+    pub track: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -143,6 +145,18 @@ pub(crate) enum Change<R = Region> {
         addresses: Range<u64>,
         name: String,
     },
+    /// What `/proc` says of the task's process.
+    Describe {
+        task: Task,
+        description: Description,
+    },
+    /// CPU time of tasks that exited before their timers fired.
+    Unsampled {
+        periods: u64,
+        period: u64,
+        /// Time in the kernel is not sampled either, and cannot be told from theirs.
+        includes_kernel: bool,
+    },
     /// The processes that `/proc` shows. Any other has exited.
     Snapshot(Vec<Found<R>>),
     /// Changes may be missing from now until `until`. A snapshot will follow, with the processes that are given here.
@@ -167,6 +181,10 @@ impl<R> Change<R> {
             Self::Exit(task) => Change::Exit(task),
             Self::Map { task, region } => Change::Map { task, region: convert(task, region) },
             Self::KernelCode { addresses, name } => Change::KernelCode { addresses, name },
+            Self::Describe { task, description } => Change::Describe { task, description },
+            Self::Unsampled { periods, period, includes_kernel } => {
+                Change::Unsampled { periods, period, includes_kernel }
+            }
             Self::Snapshot(all) => Change::Snapshot(all.into_iter().map(|one| one.map_regions(&mut convert)).collect()),
             Self::LostChanges { until, witnesses } => {
                 let witnesses = witnesses.into_iter().map(|one| one.map_regions(&mut convert)).collect();
@@ -175,6 +193,13 @@ impl<R> Change<R> {
             Self::LostSwitches { cpu, until } => Change::LostSwitches { cpu, until },
         }
     }
+}
+
+/// Each is absent if it is not known.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Description {
+    pub cgroup: Option<String>,
+    pub title: Option<String>,
 }
 
 /// A process that was already there.

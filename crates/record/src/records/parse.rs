@@ -138,7 +138,7 @@ impl Layout {
         let task = trailer.when(self.has(TID), Cursor::task)?.unwrap_or_default();
         let time = trailer.when(self.has(TIME), Cursor::u64)?.unwrap_or_default();
         let cpu = trailer.skip_words(self.word_count(ID | STREAM_ID))?.when(self.has(CPU), Cursor::u32)?;
-        Some((Stamp { time, task, cpu }, Cursor(body)))
+        Some((Stamp { time, task, cpu, track: 0 }, Cursor(body)))
     }
 
     fn sample<'a>(&self, misc: u16, mut body: Cursor<'a>) -> Option<Parsed<'a>> {
@@ -174,7 +174,7 @@ impl Layout {
         facts.dump_is_full = valid == size;
         let stack = Cursor(dump).take(valid)?;
         Some((
-            Stamp { time, task, cpu },
+            Stamp { time, task, cpu, track: 0 },
             Record::Sample(Sample { facts, kernel_chain, user_chain, registers, stack, copy: &[] }),
         ))
     }

@@ -1,5 +1,6 @@
 //! Gathers records into batches and queues them for the pipeline, in bounded memory.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -38,7 +39,8 @@ pub(crate) struct Collector {
     /// Records that belong to the batch after the current one.
     next: Batch,
     budget: usize,
-    dropped_samples: u64,
+    /// By track.
+    dropped_samples: BTreeMap<usize, u64>,
     /// From the first to the last time at which some may be missing.
     lost_changes: Option<Range<u64>>,
     dropped_switches: Option<Range<u64>>,
@@ -99,16 +101,20 @@ impl Collector {
             watcher.observe(stamp.time, change);
         }
         match &record {
-            Record::Sample(sample) if sample.facts.at_switch && used > self.budget / 2 => self.dropped_samples += 1,
-            Record::Sample(_) if used > self.budget => self.dropped_samples += 1,
+            Record::Sample(sample) if sample.facts.at_switch && used > self.budget / 2 => self.count_drop(stamp),
+            Record::Sample(_) if used > self.budget - stamp.track.min(1) * (self.budget / 8) => self.count_drop(stamp),
             Record::Switch(_) if used > self.budget * 2 => {
-                self.dropped_samples += 1;
+                self.count_drop(stamp);
                 widen(&mut self.dropped_switches, stamp.time..stamp.time);
             }
             Record::Change(_) if used > self.budget * 3 => self.lose_changes(stamp.time..stamp.time),
             _ if is_for_next_batch => self.next.push(stamp, record),
             _ => self.current.push(stamp, record),
         }
+    }
+
+    fn count_drop(&mut self, stamp: Stamp) {
+        *self.dropped_samples.entry(stamp.track).or_default() += 1;
     }
 
     /// What we have learnt ourselves is never dropped.
@@ -143,9 +149,8 @@ impl Collector {
         if let Some(gap) = self.dropped_switches.take() {
             self.lose_switches(None, gap);
         }
-        if self.dropped_samples > 0 {
-            let lost = Record::Lost(std::mem::take(&mut self.dropped_samples));
-            self.current.push(Stamp { time: until, ..Stamp::default() }, lost);
+        for (track, count) in std::mem::take(&mut self.dropped_samples) {
+            self.current.push(Stamp { time: until, track, ..Stamp::default() }, Record::Lost(count));
         }
         let batch = std::mem::replace(&mut self.current, self.spares.try_recv().unwrap_or_default());
         self.postpone();

@@ -5,6 +5,7 @@ pub(crate) mod bpf;
 mod collector;
 pub(crate) mod perf;
 pub(crate) mod perf_data;
+pub(crate) mod trace;
 
 #[cfg(feature = "replay")]
 pub(crate) use batch::Batch;

@@ -1,6 +1,7 @@
 //! `prof record`.
 
 mod ending;
+mod events;
 mod flags;
 mod session;
 mod sinks;
@@ -91,7 +92,9 @@ fn conclude(args: &Args, session: &Session, ended: Ended, flame: Option<&Path>, 
         verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
     } else if !args.quiet {
         summary::print_totals(totals, target);
-        if is_only_interval {
+        if is_only_interval && events::apply_to(&profile) {
+            events::print(&mut profile, &verdict);
+        } else if is_only_interval {
             summary::print_findings(&profile, &verdict);
         }
         let recordings =

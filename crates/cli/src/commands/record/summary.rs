@@ -23,8 +23,9 @@ pub(super) struct Totals {
 impl Totals {
     pub(super) fn plus(mut self, profile: &Profile) -> Self {
         // A row of waits stands for several.
-        self.samples += profile.samples.iter().map(|sample| sample.count).sum::<f64>() as u64;
-        for run in &profile.runs {
+        self.samples +=
+            profile.tracks().flat_map(|(_, samples)| samples).map(|sample| sample.count).sum::<f64>() as u64;
+        for run in profile.tracks().flat_map(|(runs, _)| runs) {
             self.nanoseconds += run.span.as_ref().map_or(0, |span| span.end.saturating_sub(span.start));
             (self.lost, self.throttled) = (self.lost + run.lost, self.throttled + run.throttled);
             self.idle += run.idle;

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use aya::Ebpf;
 use aya::maps::{Array, HashMap, Map, MapData};
@@ -25,6 +25,8 @@ pub(crate) enum Trigger {
 }
 
 pub(crate) struct StackCopier {
+    /// Those of the recording's other events.
+    followers: Mutex<Vec<Arc<Self>>>,
     entries: Vec<Entry>,
     hints: Mutex<HashMap<MapData, u32, HintWords>>,
     cpythons: Mutex<HashMap<MapData, u32, [u32; 24]>>,
@@ -43,7 +45,7 @@ impl StackCopier {
         let entries = triggers.iter().map(|&trigger| Entry::load(&mut object, trigger)).collect::<Result<_, _>>()?;
         let hints = take_map(&mut object, "thread_hints")?.try_into().map_err(behind)?;
         let cpythons = take_map(&mut object, "cpythons")?.try_into().map_err(behind)?;
-        Ok(Self { entries, hints: Mutex::new(hints), cpythons: Mutex::new(cpythons) })
+        Ok(Self { followers: Mutex::default(), entries, hints: Mutex::new(hints), cpythons: Mutex::new(cpythons) })
     }
 
     /// Has the program run before each sample of `event`, and of the events that tasks inherit from it.
@@ -56,13 +58,19 @@ impl StackCopier {
         lock(&self.entry(trigger)?.outlets).set(cpu, outlet.file().as_raw_fd(), 0).map_err(io::Error::other)
     }
 
+    pub(crate) fn pass_on_to(&self, follower: Arc<Self>) {
+        lock(&self.followers).push(follower);
+    }
+
     pub(crate) fn hint(&self, tid: u32, hints: HintWords) {
+        lock(&self.followers).iter().for_each(|follower| follower.hint(tid, hints));
         // Without it, more is copied.
         let _ = lock(&self.hints).insert(tid, hints, 0);
     }
 
     /// Says which CPython a process runs, if any.
     pub(crate) fn set_cpython(&self, pid: u32, layout: Option<CpythonLayout>) {
+        lock(&self.followers).iter().for_each(|follower| follower.set_cpython(pid, layout));
         let mut cpythons = lock(&self.cpythons);
         // If the map is full, the verdict counts the stacks that lack their frames.
         let _ = match layout {

@@ -11,12 +11,13 @@ use rustix::event::{EventfdFlags, Timespec, eventfd};
 
 use super::Events;
 use super::coverage::Coverage;
+use super::family::Family;
 use super::plan::Role;
 use super::reader::Reader;
 use super::scope::Tasks;
 use super::upkeep::Upkeep;
 use crate::interpreter::Watcher;
-use crate::process::{Mapping, Opener, listing};
+use crate::process::{Describer, Mapping, Opener, listing};
 use crate::records::{Change, Record, Stamp, Task};
 use crate::source::collector::{Collector, Queue};
 use crate::{Error, Options, SECOND, machine};
@@ -56,11 +57,13 @@ impl Drain {
         let stop = eventfd(0, EventfdFlags::CLOEXEC).map_err(Error::during("watch the sample buffers"))?;
         let stopper = Stopper(Arc::new(stop));
         let epoll = watch(&events, &stopper)?;
-        let (mut collector, queue) = Collector::new(events.plan.ring_memory().max(LEAST_QUEUE_BUDGET) as usize);
+        let (mut collector, queue) = Collector::new(events.ring_memory().max(LEAST_QUEUE_BUDGET) as usize);
         collector.watcher = events.copier().map(Watcher::start).transpose().map_err(Error::during("start a thread"))?;
-        let live_events = events.channels.last().map_or(0, |ticks| ticks.counters.len());
+        let live_events = events.ticks().map_or(0, |ticks| ticks.counters.len());
         let coverage = Coverage::new(&events.plan, &events.scope);
-        let mut reader = Reader { events, opener: Opener::live(), collector, coverage };
+        let describer = Describer::new(options.command_lines);
+        let family = matches!(events.scope.tasks, Tasks::Children).then(Family::default);
+        let mut reader = Reader { events, opener: Opener::live(), collector, coverage, describer, family };
 
         for region in machine::kernel_modules() {
             let region = Mapping { region, file: None, jit: None };
@@ -90,12 +93,18 @@ impl Drain {
             if stopped || now >= end || (self.options.ends_with_target && self.live_events == 0) {
                 return self.finish();
             }
+            if self.reader.coverage.calls_for_cpu_timers() {
+                self.move_timers_to_cpus();
+            }
             if now < next_round && !ring_is_filling {
                 self.reader.read(Role::Changes, now, u64::MAX);
                 continue;
             }
             // A record is in its ring before its consequences can be sampled, so nothing older than `now` is missed.
             self.reader.read_all(now);
+            if self.reader.coverage.is_worth_counting(now) {
+                self.count_unsampled(now);
+            }
             if self.reader.collector.has_lost_changes() && now < self.next_snapshot {
                 self.reader.collector.postpone();
             } else if !self.deliver(now) {
@@ -104,6 +113,8 @@ impl Drain {
             if now >= next_round {
                 next_round = now + ROUND - (now - start) % ROUND;
                 self.reader.opener.sweep(now);
+                self.reader.describer.sweep(now);
+                self.reader.family.iter_mut().for_each(|family| family.sweep(now));
                 self.follow_machine();
             }
         }
@@ -133,7 +144,7 @@ impl Drain {
 
     /// The new events follow changes before the old ones stop, so that none is missed.
     fn reopen(&mut self, blind_since: Option<u64>) -> Result<(), Error> {
-        let events = Events::open_with(&self.options, self.reader.events.copier())?;
+        let events = self.reader.events.open_again(&self.options)?;
         self.epoll = watch(&events, &self.stopper)?;
         let stopped_at = machine::now();
         self.reader.events.disable();
@@ -153,24 +164,53 @@ impl Drain {
         self.reader.events.disable();
         let now = machine::now();
         self.reader.read_all(now);
-        let lost = self.count_unreported_losses(now);
-        let ticks = self.reader.events.channels.iter().filter(|channel| channel.role == Role::Ticks);
-        let cpu_time = ticks.flat_map(|channel| &channel.counters).flat_map(Counter::stat).map(|stat| stat.count).sum();
+        self.count_unreported_losses(now);
+        let (cpu_time, lost) = self.count_unsampled(now);
         self.reader.collector.notes.extend(self.reader.coverage.shortfall(cpu_time, lost));
         self.deliver(now);
         // The pipeline goes on at once: closing events can take the kernel tens of milliseconds.
         drop(self.reader.collector);
     }
 
-    /// A ring that is still full has not written its record of loss. Gives the count of all lost samples.
-    fn count_unreported_losses(&mut self, now: u64) -> u64 {
-        let (mut reported, mut unreported) = (0, 0);
-        for channel in self.reader.events.channels.iter().filter(|channel| channel.role != Role::Changes) {
-            reported += channel.lost;
-            unreported += channel.refused().unwrap_or(0).saturating_sub(channel.lost);
+    /// A ring that is still full has not written its record of loss.
+    fn count_unreported_losses(&mut self, now: u64) {
+        for channel in self.reader.events.channels.iter_mut().filter(|channel| channel.role != Role::Changes) {
+            let unreported = channel.refused().unwrap_or(0).saturating_sub(channel.lost);
+            let stamp = Stamp { time: now, track: channel.role.track(), ..Stamp::default() };
+            channel.lost += unreported;
+            self.reader.collector.add(stamp, Record::Lost(unreported), false);
         }
-        self.reader.collector.add(Stamp { time: now, ..Stamp::default() }, Record::Lost(unreported), false);
-        reported + unreported
+    }
+
+    /// Gives the target's CPU time, and how many of its ticks were lost.
+    fn count_unsampled(&mut self, now: u64) -> (u64, u64) {
+        let Some(ticks) = self.reader.events.ticks() else { return (0, 0) };
+        let cpu_time = ticks.counters.iter().flat_map(Counter::stat).map(|stat| stat.count).sum();
+        if let Some(change) = self.reader.coverage.unsampled(cpu_time, ticks.lost) {
+            self.reader.collector.add_change(now.saturating_sub(1), change);
+        }
+        (cpu_time, ticks.lost)
+    }
+
+    /// A CPU's timer runs on from one task to the next. Without the privilege for that, nothing changes.
+    fn move_timers_to_cpus(&mut self) {
+        let Some(mut ticks) = self.reader.events.ticks_on_cpus() else { return };
+        // What cannot be stopped is closed in a moment, and what cannot be started is on a CPU that has gone.
+        self.reader
+            .events
+            .ticks()
+            .into_iter()
+            .flat_map(|old| &old.counters)
+            .for_each(|counter| drop(counter.disable()));
+        ticks.counters.iter().for_each(|counter| drop(counter.enable()));
+        self.reader.read(Role::Ticks, u64::MAX, u64::MAX);
+        let old = self.reader.events.channels.iter_mut().filter(|channel| channel.role == Role::Ticks);
+        old.for_each(|old| std::mem::swap(old, &mut ticks));
+        self.reader.family.iter_mut().for_each(|family| family.is_among_strangers = true);
+        self.reader.coverage.is_now_complete();
+        if let Ok(epoll) = watch(&self.reader.events, &self.stopper) {
+            self.epoll = epoll;
+        }
     }
 
     /// Says whether a ring of samples has reached its watermark, and whether we were told to stop.

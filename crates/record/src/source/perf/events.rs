@@ -2,20 +2,22 @@
 
 use std::io;
 use std::os::fd::AsRawFd;
-use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use perf_event_open::config::{Cgroup, Cpu, Proc, Target};
 use perf_event_open::count::Counter;
 use perf_event_open::event::sw::Software;
+use perf_event_open::event::tp::Tracepoint;
 use perf_event_open::sample::Sampler;
 
+use super::equipment::Equipment;
 use super::plan::{Plan, Role};
 use super::refusal;
 use super::scope::{Scope, Tasks, threads_of};
+use super::tether::Tether;
 use crate::event::Counted;
 use crate::records::{Layout, Watched};
-use crate::source::bpf::{Arrivals, StackCopier};
+use crate::source::bpf::Arrivals;
 use crate::{Error, Options, Rate, machine};
 
 /// For mapped files, debug files and the output.
@@ -27,6 +29,8 @@ pub(crate) struct Events {
     pub(super) channels: Vec<Channel>,
     pub(super) scope: Scope,
     pub(super) plan: Plan,
+    pub(super) further: Vec<Plan>,
+    pub(super) tether: Tether,
     /// Sentences on where the recording differs from what was asked for.
     pub notices: Vec<String>,
 }
@@ -60,15 +64,11 @@ enum Failure {
 }
 
 impl Events {
-    pub(crate) fn open(options: &Options) -> Result<Self, Error> {
-        Self::open_with(options, None)
-    }
-
-    /// Events that replace others keep their BPF program, with all that it has been told.
-    pub(super) fn open_with(options: &Options, copier: Option<Arc<StackCopier>>) -> Result<Self, Error> {
+    pub(super) fn open_one(options: &Options, equipment: Equipment, is_further: bool) -> Result<Self, Error> {
         let mut notices = Vec::new();
         let scope = Scope::of(options, &mut notices)?;
-        let mut plan = Plan::new(options, &scope, allowed_rate(options, &mut notices), copier)?;
+        let mut plan = Plan::new(options, &scope, allowed_rate(options, &mut notices), equipment);
+        plan.is_further = is_further;
         let limit = machine::raise_descriptor_limit();
         let (threads, cpus) = match &scope.tasks {
             Tasks::Listed { owners, .. } => (threads_of(owners).len(), scope.online_cpus.len()),
@@ -77,7 +77,7 @@ impl Events {
         let needed = |plan: &Plan| (threads * cpus * plan.roles().len()) as u64 + SPARE_DESCRIPTORS;
         let samples_all_it_follows =
             options.cpus.is_none() && matches!(&scope.tasks, Tasks::Listed { single, .. } if single.is_empty());
-        plan.changes_apart = needed(&plan) <= limit || !samples_all_it_follows;
+        plan.changes_apart = needed(&plan) <= limit || !samples_all_it_follows || is_further;
 
         let channels = loop {
             let too_few_descriptors = Error::TooFewDescriptors { threads, cpus, needed: needed(&plan), limit };
@@ -108,7 +108,7 @@ impl Events {
                           For that too, use sudo or `sysctl kernel.perf_event_paranoid=1`.";
             notices.push(notice.to_owned());
         }
-        let events = Self { channels, scope, plan, notices };
+        let events = Self { channels, scope, plan, further: Vec::new(), tether: Tether::default(), notices };
         match &events.scope.tasks {
             Tasks::Listed { whole, single, .. }
                 if events.channels.iter().any(|channel| channel.counters.is_empty()) =>
@@ -131,17 +131,15 @@ impl Events {
         }
     }
 
-    pub(crate) fn rate(&self) -> Rate {
-        self.plan.rate
-    }
-
     /// The size of the rings, if the limit on locked memory made them smaller.
     pub(crate) fn shrunken_rings(&self) -> Option<u64> {
         (self.plan.shrunk > 0).then(|| self.plan.ring_size(Role::Ticks))
     }
 
-    pub(crate) fn copier(&self) -> Option<Arc<StackCopier>> {
-        self.plan.copier(Role::Ticks).map(|(copier, _)| copier.clone())
+    /// Opens timers on the CPUs, in place of those of the tasks. They are not yet enabled.
+    pub(super) fn ticks_on_cpus(&mut self) -> Option<Channel> {
+        self.plan.leave_tasks();
+        Channel::open(Role::Ticks, &self.plan, &self.scope.of_all_tasks()).ok()
     }
 
     pub(crate) fn watched(&self) -> Watched {
@@ -212,6 +210,11 @@ impl Channel {
         let opened = match plan.counted(self.role) {
             Counted::Software(event) => Counter::new(event, target, attributes),
             Counted::Hardware(event) => Counter::new(event, target, attributes),
+            Counted::Traced(_) => Counter::new(
+                Tracepoint { id: plan.equipment.trace.as_ref().map_or(0, |trace| trace.id) },
+                target,
+                attributes,
+            ),
         };
         let counter = match opened {
             // The thread has exited since it was listed.

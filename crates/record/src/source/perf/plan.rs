@@ -8,12 +8,13 @@ use perf_event_open::config::{
 use perf_event_open::event::sw::Software;
 use prof_model::CallGraph;
 
+use super::equipment::Equipment;
 use super::scope::{Scope, Tasks};
 use crate::event::Counted;
 use crate::records::{Layout, field};
 use crate::source::bpf::{StackCopier, Trigger};
 use crate::unwind::REGISTER_MASK;
-use crate::{Error, Event, LARGEST_DUMP, Options, Rate, SECOND};
+use crate::{Event, LARGEST_DUMP, Options, Rate, SECOND};
 
 /// Enough of the stack for CFI to get past the functions of libc, which keep no frame pointer.
 const FRAME_POINTER_DUMP: u32 = 1024;
@@ -34,6 +35,14 @@ pub(super) enum Role {
     /// The stacks on which threads leave the CPU. A flood of them must not cost the switches themselves.
     SwitchStacks,
     Ticks,
+    /// The samples of another event, by its track. To its own plan they are the ticks.
+    Further(usize),
+}
+
+impl Role {
+    pub(super) fn track(self) -> usize {
+        if let Self::Further(track) = self { track } else { 0 }
+    }
 }
 
 pub(super) struct Plan {
@@ -43,10 +52,11 @@ pub(super) struct Plan {
     pub in_kernel: bool,
     /// Without, one event does both, and half the descriptors are needed.
     pub changes_apart: bool,
+    /// Another plan follows the changes.
+    pub is_further: bool,
+    pub equipment: Equipment,
     /// How often the rings have been halved.
     pub shrunk: u32,
-    /// Present if whole stacks are copied, with the most that it copies.
-    copier: Option<(Arc<StackCopier>, u32)>,
     dump_size: u32,
     cpus: u64,
     starts_at_exec: bool,
@@ -56,30 +66,16 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(
-        options: &Options,
-        scope: &Scope,
-        rate: Rate,
-        loaded: Option<Arc<StackCopier>>,
-    ) -> Result<Self, Error> {
-        let triggers: &[Trigger] = if options.wall { &[Trigger::Tick, Trigger::Switch] } else { &[Trigger::Tick] };
-        let copier = match options.call_graph {
-            CallGraph::Full { size } => {
-                let size = size.clamp(CallGraph::SMALLEST_COPY, CallGraph::LARGEST_COPY);
-                let load = || StackCopier::load(size, triggers).map(Arc::new).map_err(Error::NoBpf);
-                Some((loaded.map_or_else(load, Ok)?, size))
-            }
-            _ => None,
-        };
-        Ok(Self {
+    pub(super) fn new(options: &Options, scope: &Scope, rate: Rate, equipment: Equipment) -> Self {
+        Self {
             event: options.event.clone(),
             rate,
             wall: options.wall,
             in_kernel: options.event.in_kernel,
             changes_apart: true,
+            is_further: false,
             shrunk: 0,
-            copier,
-            dump_size: match options.call_graph {
+            dump_size: match equipment.call_graph {
                 CallGraph::Dwarf { dump_size } => dump_size.clamp(8, LARGEST_DUMP).next_multiple_of(8),
                 _ => FRAME_POINTER_DUMP,
             },
@@ -87,16 +83,23 @@ impl Plan {
             starts_at_exec: matches!(scope.tasks, Tasks::Children),
             attaches: matches!(scope.tasks, Tasks::Listed { .. }),
             features_given_up: 0,
-        })
+            equipment,
+        }
+    }
+
+    /// For events that belong to CPUs, whatever the target is.
+    pub(super) fn leave_tasks(&mut self) {
+        (self.starts_at_exec, self.attaches) = (false, false);
     }
 
     pub(super) fn copier(&self, role: Role) -> Option<(&Arc<StackCopier>, Trigger)> {
-        let (copier, _) = self.copier.as_ref().filter(|_| role != Role::Changes)?;
+        let copier = self.equipment.copier.as_ref().filter(|_| role != Role::Changes)?;
         Some((copier, if role == Role::Ticks { Trigger::Tick } else { Trigger::Switch }))
     }
 
     pub(super) fn roles(&self) -> Vec<Role> {
-        let roles = [(Role::Changes, self.changes_apart), (Role::SwitchStacks, self.wall), (Role::Ticks, true)];
+        let has_changes = self.changes_apart && !self.is_further;
+        let roles = [(Role::Changes, has_changes), (Role::SwitchStacks, self.wall), (Role::Ticks, true)];
         roles.into_iter().filter(|&(_, wanted)| wanted).map(|(role, _)| role).collect()
     }
 
@@ -119,7 +122,7 @@ impl Plan {
 
     /// A power of two that holds about half a second of records.
     pub(super) fn ring_size(&self, role: Role) -> u64 {
-        let copy = self.copier.as_ref().map_or(0, |&(_, size)| u64::from(size));
+        let copy = if let CallGraph::Full { size } = self.equipment.call_graph { u64::from(size) } else { 0 };
         let largest = u64::from(self.dump_size) + SAMPLE_OVERHEAD + copy + copy / 8;
         let sample = u64::from(self.dump_size) + SAMPLE_OVERHEAD + copy.min(USUAL_COPY);
         let ticks_a_second = match self.rate {
@@ -133,7 +136,7 @@ impl Plan {
             Role::Changes => (256 << 10, SMALLEST_RING),
             Role::SwitchStacks => (LARGEST_RING, largest),
             Role::Ticks if self.wall => ((sample.saturating_mul(ticks_a_second) / 2).max(4 << 20), largest),
-            Role::Ticks => ((sample.saturating_mul(ticks_a_second) / 2).max(128 << 10), largest),
+            Role::Ticks | Role::Further(_) => ((sample.saturating_mul(ticks_a_second) / 2).max(128 << 10), largest),
         };
         let share = 1 << (RING_BUDGET / self.cpus.max(1)).max(1).ilog2();
         let size = wanted.min(LARGEST_RING).next_power_of_two().min(share).checked_shr(self.shrunk).unwrap_or(0);
@@ -144,7 +147,7 @@ impl Plan {
         match role {
             Role::Changes => Counted::Software(Software::Dummy),
             Role::SwitchStacks => Counted::Software(Software::CtxSwitch),
-            Role::Ticks => self.event.counter.clone(),
+            Role::Ticks | Role::Further(_) => self.event.counter.clone(),
         }
     }
 
@@ -160,9 +163,11 @@ impl Plan {
         Layout { fields, register_mask: REGISTER_MASK, all_stamped: true, ..Layout::default() }
     }
 
-    /// Asked to report a fixed period, a software event would take a sample every time.
+    /// Asked to report a fixed period, a software event would take a sample every time. That is what a tracepoint
+    /// should do, of which some count thousands at each hit.
     fn asks_for_period(&self, role: Role) -> bool {
-        role == Role::Ticks && matches!(self.rate, Rate::Frequency(_))
+        let takes_every_hit = self.event.is_tracepoint() && self.rate == Rate::Period(1);
+        role == Role::Ticks && (takes_every_hit || matches!(self.rate, Rate::Frequency(_)))
     }
 
     /// Of the event through which copies enter a ring. It may be the one to report a loss, so it stamps as the others do.

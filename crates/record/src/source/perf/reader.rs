@@ -6,10 +6,11 @@ use foldhash::HashSet;
 
 use super::Events;
 use super::coverage::Coverage;
+use super::family::Family;
 use super::plan::Role;
 use crate::machine;
-use crate::process::{Mapping, Opener, listing};
-use crate::records::{Change, Found, Record};
+use crate::process::{Describer, Mapping, Opener, listing};
+use crate::records::{Change, Found, Record, Stamp};
 use crate::source::collector::Collector;
 
 /// A ring with less room than this, beyond its largest record, may have refused one.
@@ -20,15 +21,20 @@ pub(super) struct Reader {
     pub opener: Opener,
     pub collector: Collector,
     pub coverage: Coverage,
+    pub describer: Describer,
+    /// Present if the target is a command.
+    pub family: Option<Family>,
 }
 
 impl Reader {
     pub(super) fn read_all(&mut self, until: u64) {
-        self.events.plan.roles().into_iter().for_each(|role| self.read(role, until, until));
+        let roles: Vec<Role> = self.events.channels.iter().map(|channel| channel.role).collect();
+        roles.into_iter().for_each(|role| self.read(role, until, until));
     }
 
     /// Reads each ring up to its first record after `until`, so that a busy one cannot keep us from the others.
     pub(super) fn read(&mut self, role: Role, until: u64, end_of_batch: u64) {
+        let ring_size = self.events.ring_size(role);
         let Some(channel) = self.events.channels.iter_mut().find(|channel| channel.role == role) else { return };
         let (mut gaps, mut full) = (Vec::new(), Vec::new());
         for (&cpu, ring) in &mut channel.rings {
@@ -41,15 +47,25 @@ impl Reader {
                     continue;
                 }
                 let copy = ring.arrivals.take();
-                let Some((stamp, mut record)) = channel.layout.parse(raw.as_raw()) else { continue };
+                let Some((mut stamp, mut record)) = channel.layout.parse(raw.as_raw()) else { continue };
+                stamp.track = role.track();
                 let before = std::mem::replace(&mut ring.read_up_to, stamp.time);
                 let loss_is_known = std::mem::take(&mut ring.loss_is_known);
                 match &mut record {
+                    Record::Sample(sample)
+                        if role == Role::Ticks && self.family.as_ref().is_some_and(|it| !it.owns(stamp, sample)) =>
+                    {
+                        continue;
+                    }
                     Record::Sample(sample) => {
                         (sample.facts.at_switch, sample.copy) = (role == Role::SwitchStacks, copy);
                         self.coverage.ticks += u64::from(role == Role::Ticks);
                     }
-                    Record::Change(change) => self.coverage.exits += u64::from(matches!(**change, Change::Exit(_))),
+                    Record::Change(change) => {
+                        self.coverage.exits += u64::from(matches!(**change, Change::Exit(_)));
+                        self.family.iter_mut().for_each(|family| family.observe(stamp.time, change));
+                        self.events.tether.observe(change);
+                    }
                     Record::Lost(count) => {
                         channel.lost += *count;
                         gaps.extend((!loss_is_known).then_some((cpu, before..stamp.time)));
@@ -60,12 +76,16 @@ impl Reader {
                     }
                     Record::Switch(_) | Record::Throttled => {}
                 }
+                let described = self.describer.observe(stamp, &record);
                 self.collector.add(stamp, self.opener.open(stamp.time, record), stamp.time > end_of_batch);
+                if let Some((time, change)) = described {
+                    self.collector.add(Stamp { time, ..stamp }, Record::Change(Box::new(change)), time > end_of_batch);
+                }
                 if stamp.time > until {
                     break;
                 }
             }
-            if (bytes + largest + SPARE_ROOM) as u64 > self.events.plan.ring_size(role) && ring.read_up_to <= until {
+            if (bytes + largest + SPARE_ROOM) as u64 > ring_size && ring.read_up_to <= until {
                 full.push(cpu);
             }
         }
@@ -84,6 +104,7 @@ impl Reader {
         let gap = gap.start.saturating_add(1)..gap.end;
         if role == Role::Changes || (role == Role::Ticks && !self.events.plan.changes_apart) {
             self.collector.lose_changes(gap.clone());
+            self.family.iter_mut().for_each(|family| family.call_roll(gap.end));
         }
         if role == Role::Ticks && self.events.plan.wall {
             self.collector.lose_switches(Some(cpu), gap);

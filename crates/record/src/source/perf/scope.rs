@@ -63,6 +63,10 @@ impl Scope {
         Ok(Self { online_cpus, sampled_cpus, tasks })
     }
 
+    pub(super) fn of_all_tasks(&self) -> Self {
+        Self { online_cpus: self.online_cpus.clone(), sampled_cpus: self.sampled_cpus.clone(), tasks: Tasks::All }
+    }
+
     /// The processes that exist already and may be sampled.
     pub(super) fn existing_processes(&self) -> Vec<u32> {
         match &self.tasks {

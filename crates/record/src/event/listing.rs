@@ -1,0 +1,84 @@
+//! Which events there are, and which of them a wrong name may have meant.
+
+use perf_event_open::config::{Cpu, Opts, Proc};
+use perf_event_open::count::Counter;
+use perf_event_open::event::tp::Tracepoint;
+
+use super::{Counted, Event, counters};
+use crate::source::perf::Events;
+use crate::source::trace::{Probes, Tracefs};
+use crate::{Options, Target};
+
+const MOST_NEAREST: usize = 3;
+
+/// The events of one kind that this user can open here.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct EventList {
+    pub kind: &'static str,
+    pub names: Vec<String>,
+    /// Why there are none, and what to do about it.
+    pub obstacle: Option<String>,
+}
+
+/// Opens events and closes them again. It samples nothing.
+pub fn list_events() -> Vec<EventList> {
+    let refusal = |name: &str| {
+        let options = Options { event: name.parse().unwrap_or_default(), ..Options::new(Target::Children) };
+        Events::open(&options).err().map(|error| error.to_string())
+    };
+    let (software, hardware) = (counters::names().into_iter().filter_map(|name| name.parse::<Event>().ok()))
+        .partition(|event| matches!(event.counter, Counted::Software(_)));
+    let counted = |events: Vec<Event>| match refusal(&events[0].name) {
+        Some(obstacle) => Err(obstacle),
+        None => Ok(events.into_iter().filter(opens).map(|event| event.name).collect()),
+    };
+    let probes = Probes::obstacle().map_or_else(|| Ok(vec!["uprobe:BINARY:FUNCTION".to_owned()]), Err);
+    let kinds = [
+        ("software", counted(software)),
+        ("hardware", counted(hardware)),
+        ("tracepoint", tracepoints()),
+        ("probe", probes),
+    ];
+    let list = |(kind, names): (_, Result<Vec<String>, String>)| EventList {
+        kind,
+        obstacle: names.as_ref().err().cloned(),
+        names: names.unwrap_or_default(),
+    };
+    kinds.into_iter().map(list).collect()
+}
+
+fn opens(event: &Event) -> bool {
+    let mut opts = Opts::default();
+    (opts.exclude.kernel, opts.exclude.hv) = (!event.needs_kernel(), true);
+    match &event.counter {
+        Counted::Software(event) => Counter::new(event, (Proc::CURRENT, Cpu::ALL), opts).is_ok(),
+        Counted::Hardware(event) => Counter::new(event, (Proc::CURRENT, Cpu::ALL), opts).is_ok(),
+        Counted::Traced(_) => false,
+    }
+}
+
+/// One stands for all: closing each takes the kernel tens of milliseconds.
+fn tracepoints() -> Result<Vec<String>, String> {
+    let tracefs = Tracefs::open()?;
+    let id = tracefs.id("sched:sched_process_exit").ok_or("this user may not read tracefs. Use sudo")?;
+    let opened = Counter::new(Tracepoint { id }, (Proc::CURRENT, Cpu::ALL), Opts::default());
+    opened.map(|_| tracefs.tracepoints()).map_err(|error| format!("the kernel refuses them: {error}. Use sudo"))
+}
+
+/// A sentence with the names that are most like `wanted`, of the counters and of these tracepoints.
+pub(crate) fn nearest(wanted: &str, tracepoints: &[String]) -> String {
+    let counters = counters::names();
+    let event_of = |name: &'_ str| name.rsplit(':').next().unwrap_or_default().to_lowercase();
+    let likeness = |name: &str| {
+        let whole = strsim::normalized_damerau_levenshtein(wanted, name);
+        let (own, asked) = (event_of(name), event_of(wanted));
+        let without_group = strsim::normalized_damerau_levenshtein(&asked, &own);
+        whole.max(without_group) + if own.ends_with(&asked) { 0.5 } else { 0.0 } + whole / 10.0
+    };
+    let mut ranked: Vec<(f64, &str)> =
+        counters.iter().chain(tracepoints).map(|name| (likeness(name), &**name)).collect();
+    ranked.sort_by(|left, right| right.0.total_cmp(&left.0));
+    let names: Vec<&str> = ranked.into_iter().take(MOST_NEAREST).map(|(_, name)| name).collect();
+    format!("The nearest: {}; `prof list` shows all", names.join(", "))
+}

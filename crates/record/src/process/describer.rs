@@ -1,0 +1,124 @@
+//! Asks `/proc` for the cgroup and the title of each process that is sampled, which no record holds.
+
+use std::fs::{self, File};
+use std::io::Read;
+
+use foldhash::HashMap;
+
+use crate::records::{Change, Description, Record, Stamp, Task};
+use crate::{SECOND, machine};
+
+/// A process can be moved, or change its title, at any time.
+const PAUSE: u64 = SECOND;
+const MEMORY: u64 = 10 * SECOND;
+const LONGEST_TITLE: u64 = 1024;
+
+pub(crate) struct Describer {
+    reads_titles: bool,
+    known: HashMap<u32, Known>,
+}
+
+#[derive(Default)]
+struct Known {
+    /// Its fork or exec. What `/proc` says is not about any earlier sample.
+    began: u64,
+    looked_at: Option<u64>,
+    /// It has called exec, and may exit long before its samples are read.
+    is_new_program: bool,
+    told: Description,
+}
+
+impl Describer {
+    pub(crate) fn new(reads_titles: bool) -> Self {
+        Self { reads_titles, known: HashMap::default() }
+    }
+
+    /// Gives what there is to learn on the occasion of this record, and from when it holds.
+    pub(crate) fn observe<B, R, S>(&mut self, stamp: Stamp, record: &Record<B, R>) -> Option<(u64, Change<S>)> {
+        let change = match record {
+            Record::Sample(_) => return self.look(stamp.task, stamp.time),
+            Record::Change(change) => &**change,
+            _ => return None,
+        };
+        match *change {
+            // The child takes after its parent.
+            Change::Fork { child, parent } if child.pid == child.tid => {
+                self.known.insert(child.pid, Known { began: stamp.time, ..Known::default() });
+                self.look(parent, stamp.time)
+            }
+            Change::Exec { task, .. } => {
+                self.known.insert(task.pid, Known { began: stamp.time, is_new_program: true, ..Known::default() });
+                None
+            }
+            Change::Map { task, .. } if self.known.get(&task.pid).is_some_and(|known| known.is_new_program) => {
+                self.look(task, stamp.time)
+            }
+            _ => None,
+        }
+    }
+
+    pub(crate) fn sweep(&mut self, now: u64) {
+        self.known.retain(|_, known| now.saturating_sub(known.looked_at.unwrap_or(known.began)) < MEMORY);
+    }
+
+    fn look<S>(&mut self, task: Task, time: u64) -> Option<(u64, Change<S>)> {
+        let known = task.is_one_thread().then(|| self.known.entry(task.pid).or_default())?;
+        if time < known.began || known.looked_at.is_some_and(|then| time < then + PAUSE && !known.is_new_program) {
+            return None;
+        }
+        let title = self.reads_titles.then(|| title(task)).flatten();
+        // The kernel reports an exec before it has put the arguments in place.
+        known.is_new_program &= self.reads_titles && title.is_none();
+        let is_first = known.looked_at.replace(machine::now()).is_none() || known.told.title.is_none();
+        let description = Description { cgroup: cgroup(task), title };
+        (description != known.told).then(|| {
+            known.told = description.clone();
+            (if is_first { known.began } else { time.saturating_sub(1) }, Change::Describe { task, description })
+        })
+    }
+}
+
+/// Through the thread first, since the main thread may have exited.
+fn read<T>(task: Task, name: &str, read: impl Fn(String) -> Option<T>) -> Option<T> {
+    let Task { pid, tid } = task;
+    read(format!("/proc/{pid}/task/{tid}/{name}"))
+        .or_else(|| (pid != tid).then(|| read(format!("/proc/{pid}/{name}")))?)
+}
+
+fn title(task: Task) -> Option<String> {
+    read(task, "cmdline", |path| {
+        let mut bytes = Vec::new();
+        File::open(path).ok()?.take(LONGEST_TITLE).read_to_end(&mut bytes).ok()?;
+        let title = String::from_utf8_lossy(&bytes).replace(['\0', '\n'], " ");
+        Some(title.trim_end().to_owned()).filter(|title| !title.is_empty())
+    })
+}
+
+fn cgroup(task: Task) -> Option<String> {
+    read(task, "cgroup", |path| telling_path(&String::from_utf8_lossy(&fs::read(path).ok()?)).map(str::to_owned))
+}
+
+/// Of several hierarchies, the one that `-G` goes by, unless it has the process at its root and another says more.
+fn telling_path(listing: &str) -> Option<&str> {
+    let path_for = |controller: &str| {
+        listing.lines().find_map(|line| {
+            let (controllers, path) = line.split_once(':')?.1.split_once(':')?;
+            controllers.split(',').any(|name| name == controller).then(|| path.trim_end_matches(" (deleted)"))
+        })
+    };
+    ["perf_event", "", "name=systemd", "cpu"].into_iter().filter_map(path_for).min_by_key(|&path| path == "/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::telling_path;
+
+    #[test]
+    fn takes_the_hierarchy_that_says_most() {
+        assert_eq!(telling_path("0::/system.slice/a:b.service\n"), Some("/system.slice/a:b.service"));
+        assert_eq!(telling_path("3:perf_event:/\n1:name=systemd:/cron.service\n0::/\n"), Some("/cron.service"));
+        assert_eq!(telling_path("2:cpu,cpuacct:/a\n1:perf_event:/b\n"), Some("/b"));
+        assert_eq!(telling_path("4:memory:/a\n0::/\n"), Some("/"));
+        assert_eq!(telling_path(""), None);
+    }
+}

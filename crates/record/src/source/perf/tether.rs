@@ -1,0 +1,58 @@
+//! Keeps probes in the processes that inherit them.
+//!
+//! To switch faster, the kernel lets two tasks with the same inherited events trade them. But a probe's event stays
+//! bound to the task that it was made for, so when a child exits with its parent's, the parent loses its breakpoints.
+
+use foldhash::HashMap;
+use perf_event_open::config::{Cpu, Inherit, Opts, Proc};
+use perf_event_open::count::Counter;
+use perf_event_open::event::sw::Software;
+use perf_event_open::event::tp::Tracepoint;
+
+use super::scope::{Scope, Tasks, threads_of};
+use crate::records::Change;
+
+const LATE_ANCHORS: &str =
+    "Before Linux 6.12, probes can miss the first calls of a process that forks or starts a thread at once.";
+
+#[derive(Default)]
+pub(super) struct Tether {
+    /// From Linux 6.12 on, tasks that inherit one of these do not trade.
+    _guards: Vec<Counter>,
+    /// Before that, each new process gets these probes once more, in events that it cannot take with it.
+    anchored: Vec<u64>,
+    anchors: HashMap<u32, Vec<Counter>>,
+}
+
+impl Tether {
+    pub(super) fn new(scope: &Scope, probes: Vec<u64>, notices: &mut Vec<String>) -> Self {
+        let tasks: Vec<Proc> = match &scope.tasks {
+            _ if probes.is_empty() => Vec::new(),
+            Tasks::Children => vec![Proc::CURRENT],
+            Tasks::Listed { whole, .. } => threads_of(whole).into_iter().map(Proc).collect(),
+            Tasks::All | Tasks::Cgroup(..) => Vec::new(),
+        };
+        let mut opts = Opts { inherit: Some(Inherit::NewChild), ..Opts::default() };
+        (opts.sample_format.stat, opts.record_id_format.task) = (true, true);
+        let guard = |&task: &Proc| Counter::new(Software::Dummy, (task, Cpu::ALL), &opts).ok();
+        let guards: Vec<Counter> = tasks.iter().filter_map(guard).collect();
+        if guards.is_empty() && !tasks.is_empty() {
+            notices.push(LATE_ANCHORS.to_owned());
+            return Self { anchored: probes, ..Self::default() };
+        }
+        Self { _guards: guards, ..Self::default() }
+    }
+
+    pub(super) fn observe(&mut self, change: &Change) {
+        match *change {
+            _ if self.anchored.is_empty() => {}
+            Change::Fork { child: task, .. } | Change::Exec { task, .. } if task.pid == task.tid => {
+                let anchor =
+                    |&id: &u64| Counter::new(Tracepoint { id }, (Proc(task.pid), Cpu::ALL), Opts::default()).ok();
+                self.anchors.entry(task.pid).or_insert_with(|| self.anchored.iter().filter_map(anchor).collect());
+            }
+            Change::Exit(task) if task.pid == task.tid => drop(self.anchors.remove(&task.pid)),
+            _ => {}
+        }
+    }
+}

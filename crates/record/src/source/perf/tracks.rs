@@ -1,0 +1,90 @@
+//! Several events in one recording. Each has a plan and rings of its own, so a flood of one costs no other.
+
+use std::sync::Arc;
+
+use prof_model::CallGraph;
+
+use super::Events;
+use super::equipment::{Equipment, TRACEPOINT_DUMP};
+use super::events::Channel;
+use super::plan::{Plan, Role};
+use super::tether::Tether;
+use crate::source::bpf::StackCopier;
+use crate::{Error, Event, Options, Rate};
+
+/// How an event is sampled, which may be less than was asked for.
+pub(crate) struct Sampling<'a> {
+    pub event: &'a Event,
+    pub rate: Rate,
+    pub call_graph: CallGraph,
+}
+
+impl<'a> Sampling<'a> {
+    fn by(plan: &'a Plan) -> Self {
+        Self { event: &plan.event, rate: plan.rate, call_graph: plan.equipment.call_graph }
+    }
+}
+
+impl Events {
+    pub(crate) fn open(options: &Options) -> Result<Self, Error> {
+        Self::open_with(options, Equipment::for_all(options)?)
+    }
+
+    /// Events that replace others keep their BPF programs, with all that those have been told.
+    pub(super) fn open_again(&self, options: &Options) -> Result<Self, Error> {
+        Self::open_with(options, self.plans().map(|plan| plan.equipment.clone()).collect())
+    }
+
+    fn open_with(options: &Options, mut equipment: Vec<Equipment>) -> Result<Self, Error> {
+        let probes =
+            equipment.iter().filter_map(|it| it.trace.as_ref()).filter(|it| it.is_probe()).map(|it| it.id).collect();
+        let mut events = Self::open_one(options, equipment.remove(0), false)?;
+        events.tether = Tether::new(&events.scope, probes, &mut events.notices);
+        for (((event, rate), equipment), track) in options.further_events.iter().cloned().zip(equipment).zip(1..) {
+            let Self { mut channels, plan, mut notices, .. } =
+                Self::open_one(&Options { event, rate, wall: false, ..options.clone() }, equipment, true)?;
+            channels.iter_mut().for_each(|channel| channel.role = Role::Further(track));
+            notices.retain(|notice| !events.notices.contains(notice));
+            events.channels.append(&mut channels);
+            events.notices.append(&mut notices);
+            events.further.push(plan);
+        }
+        if matches!(options.call_graph, CallGraph::Full { .. })
+            && events.plans().any(|plan| plan.equipment.copier.is_none())
+        {
+            events.notices.push(format!(
+                "Tracepoints and probes are walked as by --call-graph dwarf,{TRACEPOINT_DUMP}, without an interpreter's frames."
+            ));
+        }
+        Ok(events)
+    }
+
+    pub(crate) fn first(&self) -> Sampling<'_> {
+        Sampling::by(&self.plan)
+    }
+
+    pub(crate) fn further(&self) -> impl Iterator<Item = Sampling<'_>> {
+        self.further.iter().map(Sampling::by)
+    }
+
+    /// The first, which passes on what it is told.
+    pub(crate) fn copier(&self) -> Option<Arc<StackCopier>> {
+        self.plans().find_map(|plan| plan.equipment.copier.clone())
+    }
+
+    pub(super) fn ticks(&self) -> Option<&Channel> {
+        self.channels.iter().find(|channel| channel.role == Role::Ticks)
+    }
+
+    pub(super) fn ring_size(&self, role: Role) -> u64 {
+        self.plans().nth(role.track()).map_or(0, |plan| plan.ring_size(role))
+    }
+
+    pub(super) fn ring_memory(&self) -> u64 {
+        self.plans().map(Plan::ring_memory).sum()
+    }
+
+    fn plans(&self) -> impl Iterator<Item = &Plan> {
+        std::iter::once(&self.plan).chain(&self.further)
+    }
+}
