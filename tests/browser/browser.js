@@ -1,14 +1,20 @@
-// Opens local files in the Chromium on PATH. The tests, the benchmark and the screenshots share it.
+// Opens local files in the Chromium on PATH, or with TEST_BROWSER=firefox in its Firefox. The tests, the benchmark and the
+// screenshots share it.
 
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
+
+const IS_FIREFOX = process.env.TEST_BROWSER === "firefox";
 
 export function launch() {
-  const folders = process.env.PATH.split(delimiter);
-  const executablePath = folders.map((folder) => join(folder, "chromium")).find(existsSync);
-  if (!executablePath) throw new Error("chromium is not on PATH; install it");
+  const names = IS_FIREFOX ? ["firefox-esr", "firefox"] : ["chromium"];
+  const paths = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
+  const executablePath = paths.find(existsSync);
+  if (!executablePath) throw new Error(`${names[0]} is not on PATH; install it`);
+  // This channel speaks WebDriver BiDi to a stock Firefox. Playwright 1.66 sends commands that Firefox ESR lacks.
+  if (IS_FIREFOX) return firefox.launch({ executablePath, channel: "moz-firefox" });
   return chromium.launch({
     executablePath,
     args: ["--disable-gpu", "--disable-quic"],

@@ -5,17 +5,28 @@ import { test } from "node:test";
 import { numberIn, percent, prof, report, run, write } from "./support.js";
 import { openPage } from "./viewer.js";
 
-const SOURCE = `#include <time.h>
+const SOURCE = `#include <pthread.h>
+#include <time.h>
 #include <unistd.h>
 __attribute__((noinline)) void spin(clock_t until) { while (clock() < until) for (volatile int i = 0; i < 99999; i++); }
 __attribute__((noinline)) void wait_a_while(void) { usleep(300000); }
-int main(void) { for (int turn = 0; turn < 3; turn++) spin(clock() + CLOCKS_PER_SEC / 10), wait_a_while(); }
+void *sleeper(void *name) { pthread_setname_np(pthread_self(), name), pause(); return 0; }
+void *worker(void *name) {
+  pthread_setname_np(pthread_self(), name);
+  for (int turn = 0; turn < 3; turn++) spin(clock() + CLOCKS_PER_SEC / 10), wait_a_while();
+  return 0;
+}
+int main(void) {
+  pthread_t thread;
+  pthread_create(&thread, 0, sleeper, "sleeper"), usleep(10000);
+  pthread_create(&thread, 0, worker, "worker"), pthread_join(thread, 0);
+}
 `;
 const skip = process.getuid() !== 0 && !process.env.CI && "live tests need root";
 
 if (!skip) {
   write("turns.c", SOURCE);
-  run("cc", "-g", "-o", "turns", "turns.c");
+  run("cc", "-g", "-pthread", "-D_GNU_SOURCE", "-o", "turns", "turns.c");
   prof("record", "--wall", "--call-graph", "dwarf", "-F", "499", "--flame", "wall.html", "--", "./turns");
 }
 
@@ -31,11 +42,11 @@ async function assertShares(page, expected) {
 }
 
 test("a box names its module and its source line", { skip }, async (t) => {
-  const page = await openPage(t, "wall.html", "search=^spin$");
+  const page = await openPage(t, "wall.html", "search=/^spin$/");
   await page.press("n", "ArrowLeft");
   const { name, places } = await page.tooltip();
   assert.equal(name, "spin");
-  assert.match(places.join(" "), /\/turns .*turns\.c:3$/);
+  assert.match(places.join(" "), /\/turns .*turns\.c:4$/);
 });
 
 test("each state can be selected, and a range cuts the waits that cross it", { skip }, async (t) => {
@@ -59,4 +70,15 @@ test("a box is split by colour into its states", { skip }, async (t) => {
   await page.hover(0, 0.5);
   assert.equal(numberIn((await page.tooltip()).blocked[0]), numberIn(percent(blocked, 1)));
   assert.equal(await page.text("#legend"), "runningblockedpreempted");
+});
+
+test("the chart is of the thread that worked, and has its states where they happened", { skip }, async (t) => {
+  const page = await openPage(t, "wall.html");
+  await page.press("c");
+  assert.match(await page.text("#caption"), /chart of worker/);
+  const blocked = await page.tab.$eval("#graph-canvas", (canvas) => {
+    const { data } = canvas.getContext("2d").getImageData(0, canvas.height - 15, canvas.width, 1);
+    return Array.from({ length: canvas.width }, (_, x) => (data[4 * x + 2] - data[4 * x] > 50 ? "b" : " ")).join("");
+  });
+  assert.equal(blocked.match(/b{40,}/g).length, 3);
 });

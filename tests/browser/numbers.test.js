@@ -121,7 +121,7 @@ test("search counts nested matches once, and follows the zoom", async (t) => {
   const page = await openPage(t, "service.html");
   for (const [pattern, focus] of [
     ["operator++", "operator"],
-    ["^parse|memcpy", "^parse|memcpy"],
+    ["/^parse|memcpy/", "^parse|memcpy"],
   ]) {
     await page.tab.fill("#search", pattern);
     const { total } = of("--focus", focus);
@@ -145,23 +145,4 @@ test("next and previous go round the matches, the widest first", async (t) => {
   const callers = of("--function", "memcpy").callers.map(({ name, weight }) => [name, weight]);
   assert.deepEqual(visited, [...callers, callers[0], callers[2]]);
   assert.match(await page.text("#matched"), /3 of 3$/);
-});
-
-test("the flame chart is of one thread, in order of time", async (t) => {
-  const page = await openPage(t, "service.html");
-  await page.tab.click("#order-time");
-  assert.match(await page.text("#caption"), /ordered by time/);
-  await page.agreesWith(of("--thread", "101"));
-  await page.tab.fill("#search", "collect_garbage");
-  await page.press("Enter");
-  await page.hover(4, 0.5);
-  const { name, Sampled } = await page.tooltip();
-  assert.equal(name, "collect_garbage");
-  assert.ok(
-    Sampled.map(numberIn).every((seconds) => seconds >= 4 && seconds < 6),
-    `${Sampled}`,
-  );
-  const [since, until] = Sampled.map(numberIn);
-  const run = of("--thread", "101", "--since", `${since}s`, "--until", `${(until + 0.001).toFixed(3)}s`);
-  assert.equal(await page.shown(), run.total);
 });

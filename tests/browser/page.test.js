@@ -129,7 +129,7 @@ test("a stack 5,000 deep scrolls, zooms and reverses", async (t) => {
   await page.tab.click("#graph-canvas", { position: { x: 100, y: 9 } });
   assert.deepEqual([(await page.crumbs()).at(-1), await page.shown()], ["f4999", 3]);
   await page.press("r");
-  await page.tab.fill("#search", "^f0$");
+  await page.tab.fill("#search", "/^f0$/");
   await page.press("Enter");
   assert.deepEqual((await page.crumbs()).slice(-2), ["f1", "f0"]);
 });

@@ -38,7 +38,7 @@ test("search counts nested matches once, and follows the zoom", async (t) => {
   const pattern = "^parse|memcpy";
   const tab = await openFile(t, "service.svg");
   await tab.keyboard.press("/");
-  await tab.keyboard.type(pattern);
+  await tab.keyboard.type(`/${pattern}/`);
   const ofAll = percent(total("--focus", pattern), total());
   assert.equal(await tab.textContent("#matched"), `Matched: ${ofAll}`);
   await rectOf(tab, "worker").click({ force: true });
@@ -49,6 +49,21 @@ test("search counts nested matches once, and follows the zoom", async (t) => {
 test("a link can carry a search", async (t) => {
   const tab = await openFile(t, "service.svg", "?s=sys_");
   assert.equal(await tab.textContent("#matched"), `Matched: ${percent(total("--focus", "sys_"), total())}`);
+});
+
+test("a link can carry a bare pattern, as for other tools' graphs", async (t) => {
+  const tab = await openFile(t, "service.svg", "?s=^parse|memcpy");
+  assert.equal(await tab.textContent("#matched"), `Matched: ${percent(total("--focus", "^parse|memcpy"), total())}`);
+});
+
+test("it fits a narrow window, with its notes and its search box", async (t) => {
+  for (const width of [800, 420]) {
+    const tab = await openFile(t, "service.svg", "", { viewport: { width, height: 700 } });
+    const edges = await tab.$$eval(":root, #search, #verdict, #caption", (all) =>
+      all.map((each) => each.getBoundingClientRect().right),
+    );
+    assert.ok(edges.length === 4 && edges.every((right) => right <= width), `${edges}`);
+  }
 });
 
 test("a diff gives the change of prof diff, and recolours by self share", async (t) => {

@@ -23,6 +23,7 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
     cmd!(shell, "npm run --silent typecheck").run()?;
     cmd!(shell, "cargo test --workspace").run()?;
     cmd!(shell, "npm test").run()?;
+    cmd!(shell, "npm run test:firefox").run()?;
     Ok(())
 }
 

@@ -13,7 +13,7 @@ import { bindKeys } from "./ui/keys.js";
 import { Palette } from "./ui/palette.js";
 import { Timeline } from "./ui/timeline.js";
 import { Toolbar } from "./ui/toolbar.js";
-import { defaultView, readView, writeView } from "./view.js";
+import { defaultView, readView, revisitView, writeView, zoomText } from "./view.js";
 /** @import { Profile } from "./data/profile.js" */
 /** @import { Go } from "./view.js" */
 
@@ -29,9 +29,15 @@ function start(profile) {
 
   /** @type {Go} */
   const go = (changes, step = "push") => {
-    // A zoom is a path, which means nothing in another order.
-    const zoom = changes.order && changes.order !== analysis.order ? "" : analysis.view.zoom;
-    analysis.view = { ...analysis.view, zoom, ...changes };
+    // A zoom is a path, which means nothing in another order. Other menus may have another busiest thread.
+    const isReordered = changes.order && changes.order !== analysis.order;
+    const isRechosen = isReordered || "process" in changes || "thread" in changes;
+    const { zoom, charted } = analysis.view;
+    analysis.view = { ...analysis.view, zoom: isReordered ? "" : zoom, charted: isRechosen ? "" : charted, ...changes };
+    // The address says what is shown. During a drag the zoom may yet come back.
+    if (step !== "preview") {
+      Object.assign(analysis.view, { charted: analysis.charted?.id ?? "", zoom: zoomText(analysis.zoomed) });
+    }
     writeView(analysis.view, defaults, step);
     render();
   };
@@ -52,7 +58,7 @@ function start(profile) {
       byId("functions").ariaBusy = "false";
     }, TABLE_DELAY_MS);
   };
-  onpopstate = () => go(readView(defaults), "preview");
+  onpopstate = () => go(revisitView(analysis.view, defaults), "replace");
   bindKeys({ analysis, go, graph, timeline, toolbar });
   showHeader(profile);
   render();

@@ -10,6 +10,9 @@
  * @typedef {(changes: Partial<View>, step?: Step) => void} Go
  */
 
+/** They are a matter of taste and no steps, so Back leaves them as they are. */
+const PREFERENCES = /** @type {const} */ (["theme", "sort", "table"]);
+
 /** @param {Profile} profile */
 export function defaultView(profile) {
   return {
@@ -22,6 +25,7 @@ export function defaultView(profile) {
     order: profile.reverse ? "leaves" : "roots",
     layout: profile.inverted ? "icicle" : "flame",
     plot: "timeline",
+    charted: "",
     zoom: "",
     search: "",
     table: "",
@@ -41,6 +45,17 @@ export function readView(defaults) {
 }
 
 /**
+ * The view that Back or Forward has reached. An address that was typed is taken whole.
+ * @param {View} current
+ * @param {View} defaults
+ */
+export function revisitView(current, defaults) {
+  const view = readView(defaults);
+  if (history.state === "visited") for (const key of PREFERENCES) view[key] = current[key];
+  return view;
+}
+
+/**
  * @param {View} view
  * @param {View} defaults
  * @param {Step} step
@@ -49,22 +64,27 @@ export function writeView(view, defaults, step) {
   const changed = Object.entries(view).filter(([key, value]) => value !== defaults[/** @type {keyof View} */ (key)]);
   const fragment = new URLSearchParams(changed).toString();
   if (step === "preview" || fragment === location.hash.slice(1)) return;
-  if (step === "push") history.pushState(null, "", `#${fragment}`);
-  else history.replaceState(null, "", `#${fragment}`);
+  if (step === "push" && history.state === null) history.replaceState("visited", "");
+  history[step === "push" ? "pushState" : "replaceState"]("visited", "", `#${fragment}`);
 }
 
 /**
- * @param {string} text Seconds, as in `1.5-3`.
+ * @param {string} text Seconds, as in `1.5-3`; with a stripe and its period, `0-9-0.2-0.3-1`.
  * @returns {Span | null}
  */
 export function parseSpan(text) {
-  const [from, to] = text.split("-").map((seconds) => Math.round(Number(seconds) * 1e9));
-  return from < to && Number.isFinite(to) ? { from, to } : null;
+  const [from, to, ...rest] = text.split("-").map((seconds) => Math.round(Number(seconds) * 1e9));
+  const stripe = { from: rest[0], to: rest[1], period: rest[2] };
+  if (!(from < to && Number.isFinite(to))) return null;
+  return stripe.from < stripe.to && stripe.to <= stripe.period ? { from, to, stripe } : { from, to };
 }
 
 /** @param {Span | null} span */
 export function spanText(span) {
-  return span ? [span.from, span.to].map((time) => Number((time / 1e9).toFixed(6))).join("-") : "";
+  if (!span) return "";
+  const { from, to, stripe } = span;
+  const times = stripe ? [from, to, stripe.from, stripe.to, stripe.period] : [from, to];
+  return times.map((time) => Number((time / 1e9).toFixed(6))).join("-");
 }
 
 /** @param {string} text */

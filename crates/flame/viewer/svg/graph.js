@@ -27,6 +27,8 @@
   const padding = Number(data.padding);
   const standsAlone = svg.parentNode === document;
   const height = svg.viewBox.baseVal.height + BAR_HEIGHT;
+  /** Below 1 in a window that is narrower than the notes. */
+  let shrunk = 1;
   let imageWidth = svg.viewBox.baseVal.width;
 
   const boxes = readBoxes();
@@ -144,16 +146,18 @@
     highlight();
   }
 
-  /** @returns {(name: string) => boolean} */
+  /** @returns {(name: string) => boolean} By the rule of the HTML page: text, or a pattern between slashes. */
   function matcher() {
-    const wanted = search.value;
+    const text = search.value;
+    const pattern = text.match(/^\/(.+)\/$/)?.[1];
+    const keepsCase = /\p{Lu}/u.test(pattern?.replace(/\\./g, "") ?? text);
     try {
-      const pattern = new RegExp(wanted, /[A-Z]/.test(wanted.replace(/\\./g, "")) ? "" : "i");
-      return (name) => pattern.test(name) || name === wanted;
+      const regex = pattern && new RegExp(pattern, keepsCase ? "" : "i");
+      if (regex) return (name) => regex.test(name);
     } catch {
-      // Many names, such as `operator++`, are no regular expression.
-      return (name) => name.includes(wanted);
+      // It is still being typed, or is a part of a path.
     }
+    return (name) => (keepsCase ? name : name.toLowerCase()).includes(text);
   }
 
   /**
@@ -174,7 +178,7 @@
     /** @type {Box[]} */
     const outermost = [];
     for (const box of boxes) {
-      const isMatch = isSearching && box !== root && matches(box.name);
+      const isMatch = isSearching && !("heading" in box.group.dataset) && matches(box.name);
       box.group.classList.toggle("match", isMatch);
       if (isMatch && box.index >= (outermost.at(-1)?.end ?? 0)) outermost.push(box);
     }
@@ -208,17 +212,21 @@
 
   /** Keeps the bar in the window, however tall the graph is. */
   function placeBar() {
-    const bottom = standsAlone ? Math.min(height, scrollY + (visualViewport?.height ?? innerHeight)) : height;
+    const bottom = standsAlone
+      ? Math.min(height, (scrollY + (visualViewport?.height ?? innerHeight)) / shrunk)
+      : height;
     holder.setAttribute("y", String(bottom - BAR_HEIGHT));
   }
 
   function fit() {
     const before = imageWidth;
     if (standsAlone && data.narrowest) {
-      imageWidth = Math.max(Number(data.narrowest), Math.floor(visualViewport?.width ?? innerWidth));
+      const room = Math.max(Math.floor(visualViewport?.width ?? innerWidth), 1);
+      imageWidth = Math.max(Number(data.narrowest), room);
+      shrunk = room / imageWidth;
     }
-    svg.setAttribute("width", String(imageWidth));
-    svg.setAttribute("height", String(height));
+    svg.setAttribute("width", String(Math.round(imageWidth * shrunk)));
+    svg.setAttribute("height", String(height * shrunk));
     svg.setAttribute("viewBox", `0 0 ${imageWidth} ${height}`);
     holder.setAttribute("width", String(imageWidth));
     holder.setAttribute("height", String(BAR_HEIGHT));
@@ -244,9 +252,12 @@
   reset.addEventListener("click", () => zoom(root));
   recolour.hidden = root.group.dataset.fill === undefined;
   recolour.addEventListener("click", swapFills);
-  search.placeholder = "Search by regex ( / )";
+  search.placeholder = "Text, or a /pattern/";
   search.setAttribute("aria-label", "Search");
   search.value = new URLSearchParams(location.search).get("s") ?? "";
+  // Links to other tools' graphs hold a bare pattern.
+  if (!boxes.map((box) => box.name).some(matcher()) && /^[^/]*[|$*^]/.test(search.value))
+    search.value = `/${search.value}/`;
   search.addEventListener("input", highlight);
   addEventListener("keydown", (event) => {
     const isFind = event.key === "f" && (event.ctrlKey || event.metaKey);

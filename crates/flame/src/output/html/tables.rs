@@ -2,7 +2,7 @@
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-use prof_model::{Profile, Sample, State};
+use prof_model::{Profile, Sample, State, Unit};
 use serde::Serialize;
 
 use super::Page;
@@ -61,6 +61,8 @@ struct Samples<'a> {
 struct Times {
     unix_start_ms: Option<u64>,
     duration: u64,
+    /// Between the samples of a busy thread, if the input says.
+    interval: Option<u64>,
     /// Since the sample before, or since the start.
     step: Vec<u64>,
 }
@@ -167,9 +169,17 @@ impl Times {
         Some(Self {
             unix_start_ms: profile.has_dates().then_some(start / 1_000_000),
             duration: end - start,
+            interval: interval(profile, samples),
             step: times.iter().scan(start, |before, &time| Some(time - std::mem::replace(before, time))).collect(),
         })
     }
+}
+
+fn interval(profile: &Profile, samples: &[&Sample]) -> Option<u64> {
+    let by_frequency = profile.runs.iter().find_map(|run| 1_000_000_000_u64.checked_div(run.frequency?));
+    let is_clock = profile.runs.iter().all(|run| run.unit == Unit::Nanoseconds);
+    let tick = samples.iter().find(|sample| sample.state == State::Running && sample.count == 1.0).filter(|_| is_clock);
+    by_frequency.or(tick.map(|sample| sample.period)).filter(|&interval| interval > 0)
 }
 
 impl Waits {

@@ -10,6 +10,7 @@ use super::notes::{self, Notes};
 use super::paint::Painter;
 use super::text::Xml;
 use crate::Verdict;
+use crate::analysis::kind::Kind;
 use crate::analysis::tree::Label;
 use crate::decimal::{Decimal, Exact};
 use crate::output::short_name::shorten;
@@ -135,6 +136,9 @@ fn write_box<const N: usize>(
     write!(output, r#"<g data-box="{} {} {} {name_length}""#, cell.depth, Exact(cell.start), Exact(cell.width))?;
     if let Some(fill) = painter.other_fill(cell) {
         write!(output, r#" data-fill="{fill}""#)?;
+    }
+    if label.kind == Kind::Heading {
+        output.push_str(r#" data-heading="""#);
     }
     output.push_str(if width < THIN { r#" class="thin">"# } else { ">" });
     write!(output, "<title>{} ({})</title>", Xml(&label.name), Xml(&painter.details(cell)))?;

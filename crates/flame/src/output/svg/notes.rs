@@ -11,8 +11,8 @@ use crate::Verdict;
 const LINE_HEIGHT: f64 = 18.0;
 /// Of the average character of the notes' font.
 const CHARACTER_WIDTH: f64 = 6.4;
-/// Prose is wrapped at this width at most, which is also how narrow the script makes a graph.
-pub(super) const WIDEST: f64 = 960.0;
+/// Prose is wrapped at this width at most, and in a narrower window the script shrinks the whole.
+pub(super) const WIDEST: f64 = 760.0;
 
 /// Breaks prose into lines that fit a graph of this width, however the script resizes it.
 pub(super) fn wrap(text: &str, width: f64) -> Vec<Cow<'_, str>> {

@@ -1,14 +1,15 @@
 // Derives everything that is shown from the profile and the view, and redoes only what a change of view affects.
 
 import { Change } from "./change.js";
+import { Chart } from "./chart.js";
 import { sumFunctions } from "./functions.js";
 import { STATES } from "./profile.js";
 import { Search } from "./search.js";
 import { clipToSpan, filterSamples } from "./selection.js";
 import { Tally } from "./tally.js";
-import { Chart, ReversedTree, Tree } from "./trees.js";
+import { ReversedTree, Tree } from "./trees.js";
 import { parseSpan, parseZoom } from "../view.js";
-/** @import { Profile } from "./profile.js" */
+/** @import { Profile, Thread } from "./profile.js" */
 /** @import { View } from "../view.js" */
 
 /** Holds the last value under each name, and makes it anew when one of its inputs has changed. */
@@ -51,11 +52,21 @@ export class Analysis {
     return this.profile.baseline ? null : this.profile.samples.times && parseSpan(this.view.baseline);
   }
 
-  /** The weights of the samples that pass the filters, at any time. */
-  get filtered() {
+  /** The weights of the samples that pass the menus, at any time. */
+  get #chosen() {
     const { profile, view } = this;
     const inputs = [view.process, view.thread, view.space, view.state];
-    return this.#memory.keep("filtered", inputs, () => filterSamples(profile.samples, view));
+    return this.#memory.keep("chosen", inputs, () => filterSamples(profile.samples, view));
+  }
+
+  /** The same, but in a chart only those of its thread. */
+  get filtered() {
+    const [chosen, charted, { thread }] = [this.#chosen, this.charted, this.profile.samples];
+    return this.#memory.keep("filtered", [chosen, charted?.id], () => {
+      if (!charted) return chosen;
+      const isCharted = this.profile.samples.threads.map((each) => idOf(each) === charted.id);
+      return chosen.map((weight, sample) => (isCharted[thread[sample] ?? -1] ? weight : 0));
+    });
   }
 
   /** The selected samples. */
@@ -88,35 +99,57 @@ export class Analysis {
     return this.#memory.keep("states", [after], make);
   }
 
-  /** How many threads the selected samples come from, and the one with the most weight. */
+  /** The threads that pass the menus: first the one that ran longest in the range, not the one that waited longest. */
   get threads() {
-    const { weights, samples } = this.after;
-    return this.#memory.keep("threads", [weights], () => {
-      /** @type {Map<number | null, number>} */
-      const sums = new Map();
-      weights.forEach((weight, sample) => {
-        const tid = samples.threads[samples.thread[sample] ?? -1]?.tid ?? null;
-        if (weight > 0) sums.set(tid, (sums.get(tid) ?? 0) + weight);
+    const [chosen, { profile, range }] = [this.#chosen, this];
+    const { threads, thread, waits } = profile.samples;
+    return this.#memory.keep("threads", [chosen, this.view.range], () => {
+      const byId = new Map(threads.map((each) => [idOf(each), { id: idOf(each), thread: each, ran: 0, weight: 0 }]));
+      const sums = threads.map((each) => byId.get(idOf(each)));
+      clipToSpan(profile, chosen, range).forEach((inRange, sample) => {
+        const sum = sums[thread[sample] ?? -1];
+        if (sum) sum.weight += chosen[sample];
+        if (sum && !waits?.state[sample]) sum.ran += inRange;
       });
-      return { count: sums.size, busiest: [...sums].sort((a, b) => b[1] - a[1])[0]?.[0] ?? null };
+      return [...byId.values()].filter(({ weight }) => weight > 0).sort((a, b) => b.ran - a.ran || b.weight - a.weight);
     });
+  }
+
+  /** The thread of the chart. It is no filter, so the other orders have all threads again. */
+  get charted() {
+    if (this.order !== "time") return undefined;
+    return this.threads.find(({ id }) => id === this.view.charted) ?? this.threads.at(0);
   }
 
   /** A chart is of one thread over time, so a diff has none. */
   get order() {
     const { order } = this.view;
-    return order === "time" && (!this.profile.samples.times || this.before || this.threads.count > 1) ? "roots" : order;
+    return order === "time" && (!this.profile.samples.times || this.profile.baseline || this.baselineRange)
+      ? "roots"
+      : order;
   }
 
+  /** @returns {Tree} */
   get tree() {
-    const { after, before, order } = this;
-    const Kind = order === "time" ? Chart : order === "leaves" ? ReversedTree : Tree;
-    return this.#memory.keep("tree", [after, before, Kind], () => new Kind({ after, before }));
+    const { after, before, order, range } = this;
+    return this.#memory.keep("tree", [after, before, order], () => {
+      if (order === "time") return new Chart(after, range);
+      return new (order === "leaves" ? ReversedTree : Tree)({ after, before });
+    });
   }
 
   get zoomed() {
-    const { tree, view } = this;
-    return this.#memory.keep("zoomed", [tree, view.zoom], () => tree.find(parseZoom(view.zoom)));
+    const { tree, view, after } = this;
+    return this.#memory.keep("zoomed", [tree, view.zoom], () => {
+      const keys = parseZoom(view.zoom);
+      if (tree instanceof Chart && after.weights[keys[keys.length - 1]] === 0) {
+        // The range may have cut away only the start of the box.
+        const whole = new Chart(new Tally(this.profile, this.profile.samples, this.filtered), null).find(keys);
+        const rest = whole.parent && whole.items.find((sample) => after.weights[sample] > 0);
+        return tree.find(keys.fill(rest ?? NaN));
+      }
+      return tree.find(keys);
+    });
   }
 
   get search() {
@@ -144,4 +177,9 @@ export class Analysis {
     const name = Number.parseInt(this.view.pick, 36);
     return name >= 0 && name < this.profile.names.length ? name : null;
   }
+}
+
+/** @param {Thread} thread */
+function idOf(thread) {
+  return `${thread.tid ?? thread.name}`;
 }

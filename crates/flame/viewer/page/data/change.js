@@ -41,30 +41,27 @@ export class Change {
   of(before, after) {
     const points = this.points(before, after);
     const isNoise =
-      this.judgesNoise &&
-      (points > 0
-        ? isLikely(after, this.after.all, before, this.before.all, this.leastChance)
-        : isLikely(before, this.before.all, after, this.after.all, this.leastChance));
+      this.judgesNoise && !isRarerThan(this.leastChance, [before, after], [this.before.all, this.after.all]);
     return { before: this.before.share(before), after: this.after.share(after), points, isNoise };
   }
 }
 
 /**
- * Fisher's exact test: whether chance gives the first side `high` or more of the hits at least as often as `least`.
- * @param {number} high
- * @param {number} highAll
- * @param {number} low
- * @param {number} lowAll
+ * Fisher's exact test: whether the chance of a change at least as large, in the same direction, is below `least`.
  * @param {number} least
+ * @param {number[]} hits Before and after.
+ * @param {number[]} samples
  */
-function isLikely(high, highAll, low, lowAll, least) {
+export function isRarerThan(least, hits, samples) {
+  const [gained, lost] = hits[1] * samples[0] > hits[0] * samples[1] ? [1, 0] : [0, 1];
+  const [high, highAll, low, lowAll] = [hits[gained], samples[gained], hits[lost], samples[lost]];
   let term = Math.exp(logChoose(highAll, high) + logChoose(lowAll, low) - logChoose(highAll + lowAll, high + low));
   let tail = term;
-  for (let [hits, rest] = [high, low]; tail < least && term > tail * 1e-9; hits++, rest--) {
-    term *= ((highAll - hits) * rest) / ((hits + 1) * (lowAll - rest + 1));
+  for (let [more, rest] = [high, low]; tail < least && term > tail * 1e-9; more++, rest--) {
+    term *= ((highAll - more) * rest) / ((more + 1) * (lowAll - rest + 1));
     tail += term;
   }
-  return tail >= least;
+  return tail < least;
 }
 
 /**

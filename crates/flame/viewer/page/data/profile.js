@@ -14,7 +14,7 @@ import { Nodes, Stacks } from "./nodes.js";
  * @property {number[]} node
  * @property {number[]} weight
  * @property {(number | null)[]} thread
- * @property {{ unixStartMs: number | null, duration: number, step: number[] } | null} times
+ * @property {{ unixStartMs: number | null, duration: number, interval: number | null, step: number[] } | null} times
  * @property {{ state: number[], length: number[] } | null} waits
  *
  * @typedef {object} SampleIndex

@@ -1,5 +1,6 @@
-// Finds functions by regular expression.
+// Finds functions by a part of their name, or by a regular expression between slashes.
 
+import { isFunction } from "./functions.js";
 import { ROOT } from "./nodes.js";
 import { NO_NAME } from "./profile.js";
 /** @import { Profile } from "./profile.js" */
@@ -12,10 +13,11 @@ export const MOST_MATCHES = 100;
 export class Search {
   /**
    * @param {Profile} profile
-   * @param {string} pattern
+   * @param {string} text
    */
-  constructor(profile, pattern) {
-    this.names = profile.names.map(matcherOf(pattern));
+  constructor(profile, text) {
+    const matches = matcherOf(text);
+    this.names = profile.names.map((name, at) => isFunction(profile, at) && matches(name));
     /** 1 for each node that matches or has a caller that does. */
     this.inside = new Uint8Array(profile.nodeCount);
     const { count, site, end } = profile.nodes;
@@ -62,16 +64,18 @@ export class Search {
 }
 
 /**
- * Case is ignored unless the pattern has a capital letter.
- * @param {string} pattern
+ * Case is ignored unless the text has a capital letter.
+ * @param {string} text
  * @returns {(name: string) => boolean}
  */
-function matcherOf(pattern) {
+function matcherOf(text) {
+  const pattern = text.match(/^\/(.+)\/$/)?.[1];
+  const keepsCase = /\p{Lu}/u.test(pattern?.replace(/\\./g, "") ?? text);
   try {
-    const regex = new RegExp(pattern, /\p{Lu}/u.test(pattern.replace(/\\./g, "")) ? "" : "i");
-    return (name) => name === pattern || regex.test(name);
+    const regex = pattern && new RegExp(pattern, keepsCase ? "" : "i");
+    if (regex) return (name) => regex.test(name);
   } catch {
-    // People paste names, and `operator++` is no regular expression.
-    return (name) => name.includes(pattern);
+    // It is still being typed, or is a part of a path.
   }
+  return (name) => (keepsCase ? name : name.toLowerCase()).includes(text);
 }

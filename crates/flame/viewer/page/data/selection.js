@@ -5,8 +5,12 @@ import { STATES } from "./profile.js";
 
 /**
  * @typedef {{ process: string, thread: string, space: string, state: string }} Filters Empty means any.
- * @typedef {{ from: number, to: number }} Span Nanoseconds since the start; `to` is not part of it.
+ * @typedef {{ from: number, to: number, period: number }} Stripe The same part of every period.
+ * @typedef {{ from: number, to: number, stripe?: Stripe }} Span Nanoseconds since the start; `to` is not part of it.
  */
+
+/** The kernel keeps this many bytes of a thread's name. */
+const KEPT_NAME_LENGTH = 15;
 
 /**
  * Processes and threads go by name or by id, as on the command line.
@@ -16,9 +20,21 @@ import { STATES } from "./profile.js";
  */
 export function isChosenThread(thread, process, wanted) {
   return (
-    (!process || process === thread.process || process === `${thread.pid}`) &&
-    (!wanted || wanted === thread.name || wanted === `${thread.tid}`)
+    (!process || isCalled(process, thread.process, thread.pid ?? thread.tid)) &&
+    (!wanted || isCalled(wanted, thread.name, thread.tid))
   );
+}
+
+/**
+ * @param {string} wanted
+ * @param {string} name
+ * @param {number | null} id
+ */
+function isCalled(wanted, name, id) {
+  // The kernel cuts a name even inside a character, and text loses a space at its end.
+  const bytes = new TextEncoder().encode(wanted);
+  const kept = bytes.length < KEPT_NAME_LENGTH ? null : new TextDecoder().decode(bytes.subarray(0, KEPT_NAME_LENGTH));
+  return wanted === name || kept?.trimEnd() === name.trimEnd() || (/^\+?\d+$/.test(wanted) && Number(wanted) === id);
 }
 
 /**
@@ -50,9 +66,31 @@ export function clipToSpan({ samples, unit }, weights, span) {
   for (let sample = 0; sample < weights.length && samples.time[sample] < span.to; sample++) {
     const time = samples.time[sample];
     const length = samples.waits?.length[sample] ?? 0;
-    const inside = Math.min(time + length, span.to) - Math.max(time, span.from);
-    if (length > 0 && inside > 0) clipped[sample] = weights[sample] * (unit === "ns" ? inside / length : 1);
-    else if (time >= span.from) clipped[sample] = weights[sample];
+    if (length === 0) {
+      if (timeInside(span, time, time + 1) > 0) clipped[sample] = weights[sample];
+    } else {
+      const inside = timeInside(span, time, time + length);
+      if (inside > 0) clipped[sample] = weights[sample] * (unit === "ns" ? inside / length : 1);
+    }
   }
   return clipped;
+}
+
+/**
+ * How much of the time from `start` to `end` is part of a span.
+ * @param {Span} span
+ * @param {number} start
+ * @param {number} end
+ */
+function timeInside({ from, to, stripe }, start, end) {
+  [start, end] = [Math.max(start, from), Math.min(end, to)];
+  return stripe && start < end ? stripedUntil(stripe, end) - stripedUntil(stripe, start) : end - start;
+}
+
+/**
+ * @param {Stripe} stripe
+ * @param {number} time
+ */
+function stripedUntil({ from, to, period }, time) {
+  return Math.floor(time / period) * (to - from) + Math.min(Math.max(time % period, from), to) - from;
 }

@@ -1,8 +1,7 @@
-// The three orders in which stacks merge into boxes. Children are made only once a box is wide enough to show them.
+// Stacks merged into boxes, from either end. Children are made only once a box is wide enough to show them.
 
 import { ROOT } from "./nodes.js";
 import { NO_NAME } from "./profile.js";
-/** @import { Nodes } from "./nodes.js" */
 /** @import { Tally } from "./tally.js" */
 
 export class Box {
@@ -166,60 +165,5 @@ export class ReversedTree extends Tree {
       const node = box.parent ? this.profile.nodes.parent[box.nodes[at]] : item;
       if (node !== ROOT) visit(item, node);
     });
-  }
-}
-
-/** In order of time, where only neighbours merge. An item is a sample. */
-export class Chart extends Tree {
-  /** @override */
-  plant() {
-    this.after.weights.forEach((weight, sample) => weight > 0 && this.root.items.push(sample));
-    this.root.nodes = this.root.items.map(() => ROOT);
-  }
-
-  /** @override @type {Tree["weightOf"]} */
-  weightOf(item, tally) {
-    return tally.weights[item];
-  }
-
-  /** @override @type {Tree["split"]} */
-  split(box) {
-    const { samples, nodes, siteName } = this.profile;
-    /** @type {Box[]} */
-    const children = [];
-    /** @type {Box | null} */
-    let open = null;
-    let start = box.start;
-    box.items.forEach((sample, at) => {
-      const width = this.widthOf(sample);
-      if (samples.node[sample] === box.nodes[at]) {
-        open = null;
-      } else {
-        const node = stepTowards(nodes, box.nodes[at], samples.node[sample]);
-        if (open?.name !== siteName[nodes.site[node]]) {
-          children.push((open = new Box(box, sample, siteName[nodes.site[node]])));
-          open.start = start;
-        }
-        open.items.push(sample);
-        open.nodes.push(node);
-        open.width += width;
-      }
-      start += width;
-    });
-    return children;
-  }
-}
-
-/**
- * The child of `node` that leads to `leaf`.
- * @param {Nodes} nodes
- * @param {number} node
- * @param {number} leaf
- */
-function stepTowards({ parent, end }, node, leaf) {
-  // Searching from both ends is quick for deep stacks and for nodes with many children.
-  for (let child = node + 1, above = leaf; ; child = end[child], above = parent[above]) {
-    if (leaf < end[child]) return child;
-    if (parent[above] === node) return above;
   }
 }

@@ -51,7 +51,7 @@ function placesOf(profile, site) {
  * @param {Box} box
  */
 function figuresOf(analysis, box) {
-  const { profile, tree, after, change, states, order, zoomed } = analysis;
+  const { profile, tree, after, change, states, order, zoomed, range } = analysis;
   const { unit } = profile;
   /** @type {(label: string, weight: number, tally?: Tally) => string[]} */
   const row = (label, weight, tally = after) => [label, percentText(tally.share(weight)), weightText(weight, unit)];
@@ -63,10 +63,12 @@ function figuresOf(analysis, box) {
     return [row("Before", before, change.before), row("After", total), ["Change", pointsText(points), note]];
   }
   const rows = [row("Total", total)];
-  const self = tree.children(box).reduce((rest, child) => rest - child.width, total);
+  const self = tree.children(box).reduce((rest, child) => rest - tree.weigh(child, after), total);
   // Fractional weights leave a rounding error where there is no self time.
   if (order !== "leaves") rows.push(row("Self", self < total * 1e-9 ? 0 : self));
-  if (zoomed.parent && box.depth > zoomed.depth) rows.push(["Of the zoom", percentText(box.width / zoomed.width), ""]);
+  if (zoomed.parent && box.depth > zoomed.depth) {
+    rows.push(["Of the zoom", percentText(total / tree.weigh(zoomed, after)), ""]);
+  }
   states?.forEach((tally, state) => rows.push(row(STATES[state], tree.weigh(box, tally))));
   if (isFunction(profile, box.name)) {
     const { functions } = analysis;
@@ -75,7 +77,9 @@ function figuresOf(analysis, box) {
   if (order === "time") {
     const { time, waits } = profile.samples;
     const [first, last] = [box.items[0], box.items[box.items.length - 1]];
-    rows.push(["Sampled", momentText(time[first]), `to ${momentText(time[last] + (waits?.length[last] ?? 0))}`]);
+    const [from, to] = [time[first], time[last] + (waits?.length[last] ?? 0)];
+    const [start, end] = [Math.max(from, range?.from ?? 0), Math.min(to, range?.to ?? Infinity)];
+    rows.push(["Sampled", momentText(start), `to ${momentText(end)}`]);
   }
   return rows;
 }

@@ -1,28 +1,34 @@
-// Numbers and names as text.
+// Numbers as text, as `Amount` writes them.
 
 const NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+const SMALL_NUMBERS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const TIME_UNITS = { s: 1e9, ms: 1e6, µs: 1e3, ns: 1 };
+
+/** @param {number} number */
+function numberText(number) {
+  return (number < 1 ? SMALL_NUMBERS : NUMBERS).format(number);
+}
 
 /**
  * @param {number} count
  * @param {string} noun
  */
 export function countText(count, noun) {
-  return `${NUMBERS.format(count)} ${noun}${count === 1 ? "" : "s"}`;
+  return `${numberText(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** @param {number} nanoseconds */
 export function durationText(nanoseconds) {
-  const [unit, size] = Object.entries(TIME_UNITS).find((each) => nanoseconds >= each[1]) ?? ["s", 1];
-  return `${NUMBERS.format(nanoseconds / size)} ${unit}`;
+  const [unit, size] = Object.entries(TIME_UNITS).find((each) => nanoseconds >= each[1]) ?? ["ns", 1];
+  return `${numberText(nanoseconds / size)} ${unit}`;
 }
 
 /**
  * A moment of the recording.
  * @param {number} nanoseconds
  */
-export function momentText(nanoseconds) {
-  return `${Number((nanoseconds / 1e9).toFixed(3))} s`;
+export function momentText(nanoseconds, decimals = 3) {
+  return `${Number((nanoseconds / 1e9).toFixed(decimals))} s`;
 }
 
 /**
@@ -31,7 +37,7 @@ export function momentText(nanoseconds) {
  */
 export function weightText(weight, unit) {
   if (unit === "ns") return durationText(weight);
-  return unit === "samples" ? countText(weight, "sample") : `${NUMBERS.format(weight)} ${unit}`;
+  return unit === "samples" ? countText(weight, "sample") : `${numberText(weight)} ${unit}`;
 }
 
 /** @param {number} share */
@@ -43,18 +49,4 @@ export function percentText(share) {
 export function pointsText(points) {
   const size = Math.abs(points).toFixed(2);
   return Number(size) === 0 ? size : `${points < 0 ? "−" : "+"}${size}`;
-}
-
-/**
- * Cuts a name after its last `::` or `/` outside brackets, since the end says most where room is short.
- * @param {string} name
- */
-export function splitScope(name) {
-  let [depth, cut] = [0, 0];
-  for (const { 0: token, index } of name.matchAll(/->|::(?![<{])|\/(?=[a-zA-Z]{2})|[<>()[\]]/g)) {
-    if ("<([".includes(token)) depth++;
-    else if (">)]".includes(token)) depth--;
-    else if (token !== "->" && depth === 0) cut = index + token.length;
-  }
-  return [name.slice(0, cut), name.slice(cut)];
 }

@@ -4,8 +4,8 @@ import { Memory } from "../data/analysis.js";
 import { isFunction, sumCalls } from "../data/functions.js";
 import { byId, element } from "./dom.js";
 import { countText } from "./format.js";
-import { functionRow, weightCell } from "./function-table.js";
-/** @import { RowContext } from "./function-table.js" */
+import { showRows, weightCell } from "./function-rows.js";
+/** @import { RowContext } from "./function-rows.js" */
 
 const MOST_CALLS = 200;
 
@@ -22,29 +22,32 @@ export class FunctionDetails {
     const { profile, picked, after, before } = this.context.analysis;
     byId("picked").hidden = picked === null;
     if (picked === null) return;
+    this.#memory.keep("picked", [picked], () => byId("picked").scrollIntoView({ block: "nearest" }));
     this.#memory.keep("calls", [picked, after, before], () => {
       byId("picked-name").textContent = profile.names[picked];
+      const hadFocus = byId("picked").contains(document.activeElement);
       const [calls, callsBefore] = [sumCalls(after, picked), before && sumCalls(before, picked)];
       for (const side of /** @type {const} */ (["callers", "callees"])) {
-        byId(side).replaceChildren(...this.#rows(calls[side], callsBefore?.[side]));
+        this.#show(byId(side), calls[side], callsBefore?.[side]);
       }
+      if (hadFocus && !byId("picked").contains(document.activeElement)) byId("clear-pick").focus();
     });
   }
 
   /**
+   * @param {HTMLElement} table
    * @param {Float64Array} weights
    * @param {Float64Array} before
    */
-  #rows(weights, before = new Float64Array(weights.length)) {
+  #show(table, weights, before = new Float64Array(weights.length)) {
     const { analysis } = this.context;
     const names = [...weights.keys()]
       .filter((name) => isFunction(analysis.profile, name) && weights[name] + before[name] > 0)
       .sort((a, b) => weights[b] - weights[a]);
-    const rows = names
-      .slice(0, MOST_CALLS)
-      .map((name) => functionRow(this.context, name, [weightCell(analysis, weights[name], before[name])]));
-    const left = names.length - rows.length;
-    const note = left > 0 ? `and ${countText(left, "lighter function")}` : rows.length === 0 && "none";
-    return note ? [...rows, element("tr", {}, element("td", {}), element("td", { className: "muted" }, note))] : rows;
+    const cellsOf = (/** @type {number} */ name) => [weightCell(analysis, weights[name], before[name])];
+    showRows(this.context, table, names.slice(0, MOST_CALLS), cellsOf);
+    const left = names.length - MOST_CALLS;
+    const note = left > 0 ? `and ${countText(left, "lighter function")}` : names.length === 0 && "none";
+    if (note) table.append(element("tr", {}, element("td", {}), element("td", { className: "muted" }, note)));
   }
 }

@@ -2,13 +2,10 @@
 
 import { Memory } from "../data/analysis.js";
 import { isFunction } from "../data/functions.js";
-import { byId, element } from "./dom.js";
-import { countText, percentText, pointsText, splitScope, weightText } from "./format.js";
-import { swatch } from "./palette.js";
-/** @import { Analysis } from "../data/analysis.js" */
-/** @import { Go } from "../view.js" */
-
-/** @typedef {{ analysis: Analysis, go: Go, light: (name: number | null) => void }} RowContext */
+import { byId } from "./dom.js";
+import { countText } from "./format.js";
+import { showRows, weightCell } from "./function-rows.js";
+/** @import { RowContext } from "./function-rows.js" */
 
 const ROWS_AT_ONCE = 100;
 const COLUMNS = ["self", "total", "name"];
@@ -31,7 +28,7 @@ export class FunctionTable {
   }
 
   render() {
-    const { functions, change, search, picked } = this.context.analysis;
+    const { functions, change, search } = this.context.analysis;
     this.#memory.keep("rows", [functions, change, search, this.#sort], () => {
       const names = this.#sortedNames();
       byId("sort-name").textContent = countText(names.length, "function");
@@ -41,11 +38,14 @@ export class FunctionTable {
         const order = this.#sort.startsWith("-") === (column === "name") ? "descending" : "ascending";
         byId(`sort-${column}`).parentElement?.setAttribute("aria-sort", this.#sort.endsWith(column) ? order : "none");
       }
-      byId("function-rows").replaceChildren();
-      this.#showMore(names, 0);
+      this.#show(names, ROWS_AT_ONCE);
     });
+    this.#markPicked();
+  }
+
+  #markPicked() {
     for (const row of byId("function-rows").querySelectorAll("tr")) {
-      row.classList.toggle("picked", row.dataset.name === `${picked}`);
+      row.classList.toggle("picked", row.dataset.name === `${this.context.analysis.picked}`);
     }
   }
 
@@ -70,58 +70,17 @@ export class FunctionTable {
    * @param {number[]} names
    * @param {number} shown
    */
-  #showMore(names, shown) {
+  #show(names, shown) {
     const { analysis } = this.context;
     const { functions, change } = analysis;
-    const rows = names.slice(shown, shown + ROWS_AT_ONCE).map((name) => {
-      const cells = /** @type {const} */ (["self", "total"]).map((column) =>
+    showRows(this.context, byId("function-rows"), names.slice(0, shown), (name) =>
+      /** @type {const} */ (["self", "total"]).map((column) =>
         weightCell(analysis, functions[column][name], change?.functionsBefore[column][name] ?? 0),
-      );
-      return functionRow(this.context, name, cells);
-    });
-    byId("function-rows").append(...rows);
+      ),
+    );
+    this.#markPicked();
     const more = byId("more-functions");
-    more.hidden = shown + ROWS_AT_ONCE >= names.length;
-    more.onclick = () => this.#showMore(names, shown + ROWS_AT_ONCE);
+    more.hidden = shown >= names.length;
+    more.onclick = () => this.#show(names, shown + ROWS_AT_ONCE);
   }
-}
-
-/**
- * @param {RowContext} context
- * @param {number} name
- * @param {HTMLElement[]} cells
- */
-export function functionRow({ analysis, go, light }, name, cells) {
-  const { profile } = analysis;
-  const title = profile.names[name];
-  const [scope, own] = splitScope(title);
-  const label = [element("span", { className: "scope" }, scope), element("span", {}, own)];
-  // In a diff, orange and blue mean something else.
-  const kind = analysis.change ? [] : [swatch(profile.siteKind[profile.nameSite[name]])];
-  const button = element("button", { title }, ...kind, ...label);
-  const row = element("tr", {}, ...cells, element("td", {}, button));
-  row.dataset.name = `${name}`;
-  row.onclick = () => go({ pick: analysis.picked === name ? "" : name.toString(36) });
-  row.onpointerenter = () => light(name);
-  row.onpointerleave = () => light(null);
-  return row;
-}
-
-/**
- * A share over a bar, or in a diff the change in percentage points.
- * @param {Analysis} analysis
- * @param {number} weight
- * @param {number} weightBefore
- */
-export function weightCell({ profile, after, change }, weight, weightBefore) {
-  if (change) {
-    const shift = change.of(weightBefore, weight);
-    const title = `${percentText(shift.before)} to ${percentText(shift.after)}${shift.isNoise ? ", within noise" : ""}`;
-    const className = shift.isNoise || shift.points === 0 ? "muted" : shift.points > 0 ? "more" : "less";
-    return element("td", { title, className }, pointsText(shift.points));
-  }
-  const share = after.share(weight);
-  const cell = element("td", { title: weightText(weight, profile.unit), className: "share" }, percentText(share));
-  cell.style.setProperty("--share", `${100 * share}%`);
-  return cell;
 }

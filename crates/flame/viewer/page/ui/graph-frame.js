@@ -4,14 +4,18 @@ import { Memory } from "../data/analysis.js";
 import { STATES } from "../data/profile.js";
 import { zoomText } from "../view.js";
 import { byId, element } from "./dom.js";
-import { percentText, splitScope, weightText } from "./format.js";
+import { momentText, percentText, weightText } from "./format.js";
 import { boxName } from "./graph-paint.js";
+import { briefName } from "./names.js";
 import { swatch } from "./palette.js";
+import { roundStep } from "./time-plots.js";
 /** @import { Analysis } from "../data/analysis.js" */
 /** @import { Box } from "../data/trees.js" */
 /** @import { Go } from "../view.js" */
 
 const MOST_CRUMBS = 5;
+const LONGEST_CRUMB = 28;
+const MOST_TICKS = 8;
 const KIND_LABELS = {
   user: "user",
   inlined: "inlined",
@@ -38,7 +42,7 @@ export class GraphFrame {
 
   render() {
     const { zoomed, tree, after, profile } = this.analysis;
-    this.#memory.keep("frame", [zoomed], () => {
+    this.#memory.keep("frame", [zoomed, this.analysis.view.order], () => {
       const [root, ...path] = zoomed.path();
       const skipped = path.length > MOST_CRUMBS ? [element("span", {}, "…")] : [];
       const last = path.slice(-MOST_CRUMBS).map((box) => this.#crumb(box));
@@ -47,6 +51,7 @@ export class GraphFrame {
       const share = zoomed === root ? "" : ` · ${percentText(after.share(weight))}`;
       byId("shown").textContent = weightText(weight, profile.unit) + share;
       byId("caption").textContent = this.#caption();
+      this.#showScale();
       const entries = this.#legend().map(([color, label]) => element("span", {}, swatch(color), label));
       byId("legend").replaceChildren(...entries);
     });
@@ -55,14 +60,36 @@ export class GraphFrame {
   /** @param {Box} box */
   #crumb(box) {
     const title = boxName(this.analysis.profile, box);
-    return element("button", { title, onclick: () => this.go({ zoom: zoomText(box) }) }, splitScope(title)[1]);
+    const onclick = () => {
+      // The crumb is about to be replaced, which would drop the focus.
+      byId("graph").focus();
+      this.go({ zoom: zoomText(box) });
+    };
+    return element("button", { title, onclick }, briefName(title, LONGEST_CRUMB));
+  }
+
+  #showScale() {
+    const { start, width } = this.analysis.zoomed;
+    const [scale, step] = [byId("chart-scale"), roundStep(width / MOST_TICKS, 1e3)];
+    scale.hidden = this.analysis.order !== "time";
+    scale.replaceChildren();
+    for (let time = Math.ceil(start / step) * step; !scale.hidden && time < start + 0.95 * width; time += step) {
+      scale.appendChild(element("span", {}, momentText(time, 6))).style.left = `${(100 * (time - start)) / width}%`;
+    }
   }
 
   #caption() {
-    const { order, change } = this.analysis;
-    if (order === "time") return "Flame chart of one thread: left to right is ordered by time.";
+    const { order, change, charted, view } = this.analysis;
+    if (charted) {
+      const [{ name, tid }, { length }] = [charted.thread, this.analysis.threads];
+      const others = length > 1 ? `, one of ${length} threads; the menu has the others` : "";
+      return `Flame chart of ${name} ${tid ?? ""}${others}. Left to right is time.`;
+    }
+    if (order === "time") return "Flame chart. Left to right is time.";
+    const whyNot =
+      view.order === "time" ? `${change ? "A comparison" : "Input without times"} has no flame chart. ` : "";
     const width = change ? "Width is the mean of the shares before and after" : "Width is the share of the total";
-    return `${order === "leaves" ? "Leaves first, then their callers. " : ""}${width}; left to right is not time.`;
+    return `${order === "leaves" ? "Leaves first, then their callers. " : whyNot}${width}; left to right is not time.`;
   }
 
   #legend() {

@@ -1,5 +1,6 @@
 // Places the boxes that are wide enough to see.
 
+import { Chart } from "../data/chart.js";
 /** @import { Box, Tree } from "../data/trees.js" */
 
 export const ROW_HEIGHT = 18;
@@ -21,8 +22,14 @@ export class Layout {
     for (let depth = zoomed.depth; depth < this.rows.length; depth++) {
       /** @type {Box[]} */
       const next = [];
+      // In a chart an empty stretch says that nothing ran, so of narrow boxes there is one in each pixel.
+      let free = tree instanceof Chart ? 0 : Infinity;
       for (const box of this.rows[depth]) {
-        for (const child of tree.children(box)) if (child.width * this.scale >= NARROWEST) next.push(child);
+        for (const child of tree.children(box)) {
+          if (child.width * this.scale < NARROWEST && this.leftOf(child) < free) continue;
+          next.push(child);
+          free = Math.max(free, Math.floor(this.leftOf(child)) + 1);
+        }
       }
       if (next.length > 0) this.rows.push(next);
     }
@@ -44,7 +51,7 @@ export class Layout {
    */
   boxAt(depth, x) {
     const box = this.rows[depth]?.findLast((each) => this.leftOf(each) <= x);
-    return box && x < this.leftOf(box) + this.widthOf(box) ? box : null;
+    return box && x < this.leftOf(box) + Math.max(this.widthOf(box), 1) ? box : null;
   }
 
   /**

@@ -1,8 +1,9 @@
 // Colours and labels the boxes.
 
+import { Chart } from "../data/chart.js";
 import { NO_NAME, STATES } from "../data/profile.js";
-import { splitScope } from "./format.js";
 import { ROW_HEIGHT } from "./graph-layout.js";
+import { splitScope } from "./names.js";
 import { placeOf } from "./palette.js";
 /** @import { Analysis } from "../data/analysis.js" */
 /** @import { Profile } from "../data/profile.js" */
@@ -102,16 +103,51 @@ export class Painter {
     }
     /** @param {string} color */
     const shade = (color) => palette.shade(color, placeOf(boxName(profile, box)));
+    if (search?.names[box.name]) return [[palette.color("match"), 1]];
+    if (states && tree instanceof Chart) {
+      return remembered(this.#boxStripes, box, () =>
+        this.#statesInTime(tree, box).map(([state, share]) => [
+          state < 0 ? "transparent" : shade(STATES[state]),
+          share,
+        ]),
+      );
+    }
     if (states) {
       return remembered(this.#boxStripes, box, () => {
         const shares = states.map((tally) => tree.weigh(box, tally) / box.width);
         return shares.flatMap((share, state) => (share > 0 ? [[shade(STATES[state]), share]] : []));
       });
     }
-    if (search?.names[box.name]) return [[palette.color("match"), 1]];
     if (box.name === NO_NAME) return [[palette.color("thread"), 1]];
     const site = tree.mainSite(box);
     return remembered(this.#siteStripes, site, () => [[shade(profile.siteKind[site]), 1]]);
+  }
+
+  /**
+   * From left to right, the state that takes most of each pixel, or -1, and the share of the box that it lasts for.
+   * @param {Chart} chart
+   * @param {Box} box
+   */
+  #statesInTime({ from, to, profile }, box) {
+    const { start, width } = box.depth < this.layout.zoomed.depth ? this.layout.zoomed : box;
+    const pixels = Math.max(Math.round(this.layout.widthOf(box)), 1);
+    const times = new Float64Array(pixels * STATES.length);
+    for (const sample of box.items) {
+      const [left, right] = [((from[sample] - start) * pixels) / width, ((to[sample] - start) * pixels) / width];
+      const state = profile.samples.waits?.state[sample] ?? 0;
+      for (let pixel = Math.max(Math.floor(left), 0); pixel < Math.min(right, pixels); pixel++) {
+        times[pixel * STATES.length + state] += Math.min(right, pixel + 1) - Math.max(left, pixel);
+      }
+    }
+    /** @type {[state: number, share: number][]} */
+    const runs = [];
+    for (let at = 0; at < times.length; at += STATES.length) {
+      const own = times.subarray(at, at + STATES.length);
+      const [state, last] = [own.findIndex((time) => time > 0 && time === Math.max(...own)), runs.at(-1)];
+      if (last?.[0] === state) last[1] += 1 / pixels;
+      else runs.push([state, 1 / pixels]);
+    }
+    return runs;
   }
 
   /**

@@ -2,7 +2,6 @@
 
 import { Memory } from "../data/analysis.js";
 import { isFunction } from "../data/functions.js";
-import { NO_NAME } from "../data/profile.js";
 import { zoomText } from "../view.js";
 import { boxDetails } from "./box-details.js";
 import { Surface, byId, clamp } from "./dom.js";
@@ -45,6 +44,7 @@ export class Graph {
       if (event.ctrlKey || event.metaKey) this.pickCurrent();
       else this.zoomToCurrent();
     };
+    this.#scroller.onblur = () => this.#point(null, 0, 0);
     this.#scroller.onscroll = () => {
       const offset = this.#flipped(this.#scroller.scrollTop);
       if (Math.abs(offset - this.#offset) < 1) return;
@@ -59,6 +59,7 @@ export class Graph {
    * @param {number | null} name
    */
   light(name) {
+    if (name === this.#lit) return;
     this.#lit = name;
     this.#paint();
   }
@@ -73,7 +74,7 @@ export class Graph {
   }
 
   pickCurrent() {
-    const name = this.#current?.name ?? NO_NAME;
+    const { name } = this.#current ?? this.analysis.zoomed;
     if (isFunction(this.analysis.profile, name)) this.go({ pick: name.toString(36), table: "on" });
   }
 
@@ -93,7 +94,7 @@ export class Graph {
     const layout = this.#layout;
     byId("graph-extent").style.height = `${layout.rows.length * ROW_HEIGHT}px`;
     byId("no-samples").hidden = layout.zoomed.width > 0;
-    this.#memory.keep("current", [layout, this.#isIcicle], () => {
+    this.#memory.keep("current", [layout, this.#isIcicle, this.analysis.search], () => {
       this.#current = this.#lit = null;
       hideTooltip();
     });
@@ -152,12 +153,13 @@ export class Graph {
    */
   #point(box, x, y) {
     const details = box && this.#memory.keep("details", [box], () => boxDetails(this.analysis, box));
-    if (details) showTooltip(x, y, details);
+    if (details) showTooltip(x, y, details, this.#scroller.getBoundingClientRect().right);
     else hideTooltip();
     if (box === this.#current) return;
     this.#current = box;
     this.#surface.canvas.style.cursor = box ? "pointer" : "";
-    this.light(box?.name ?? null);
+    this.#lit = box?.name ?? null;
+    this.#paint();
   }
 
   #paint() {

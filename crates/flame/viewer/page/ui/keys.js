@@ -31,9 +31,16 @@ function keyTable({ analysis, go, graph, timeline, toolbar }) {
     byId("graph").focus();
     graph.move(direction);
   };
+  /** @param {string} id */
+  const focusIn = (id) => () => {
+    const stop = byId(id).querySelector('[tabindex="0"]');
+    if (stop instanceof HTMLElement) stop.focus();
+  };
+  const parts = { 1: focusIn("stacks"), 2: focusIn("function-rows"), 3: focusIn("callers"), 4: focusIn("callees") };
   const arrows = { ArrowUp: move("up"), ArrowDown: move("down"), ArrowLeft: move("left"), ArrowRight: move("right") };
   return [
-    ["Move from box to box", arrows],
+    ["Move from box to box, or from row to row", arrows],
+    ["To the graph, the table, callers, callees", parts],
     ["Zoom in, and out by one", { Enter: () => graph.zoomToCurrent(), Backspace: () => graph.zoomOut() }],
     ["Callers and callees of the box", { p: () => graph.pickCurrent() }],
     ["Clear the zoom, the search, the range", { Escape: clearOne }],
@@ -41,6 +48,7 @@ function keyTable({ analysis, go, graph, timeline, toolbar }) {
     ["Next and previous match", { n: () => toolbar.stepMatch(1), N: () => toolbar.stepMatch(-1) }],
     ["Earlier and later range of time", { "[": () => timeline.stepRange(-1), "]": () => timeline.stepRange(1) }],
     ["Make the range the baseline", { b: () => press("make-baseline") }],
+    ["Only the stripe of the heat map", { s: () => press("make-stripe") }],
     ["Leaves first", { r: () => toggle("order", "leaves", "roots") }],
     ["Flame chart", { c: () => press(analysis.order === "time" ? "order-roots" : "order-time") }],
     ["Icicle", { i: () => toggle("layout", "icicle", "flame") }],
@@ -74,6 +82,7 @@ function isForTheBrowser(event) {
   const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
   return (
     isShortcut ||
+    (key.startsWith("Arrow") && target instanceof Node && byId("functions").contains(target)) ||
     target instanceof HTMLInputElement ||
     target instanceof HTMLSelectElement ||
     (key === "Enter" && target instanceof HTMLButtonElement) ||

@@ -113,6 +113,7 @@ export class HeatMap extends Plot {
     const duration = input.profile.samples.times?.duration ?? 0;
     const column = Math.max(roundStep((duration * 4) / input.surface.width), duration < 1e10 ? 2e8 : 1e9);
     super(input, column / HEAT_ROWS);
+    this.period = column;
     this.heat = input.search ? this.layers[0] : this.totals;
     this.ramp = input.search ? "heat-match" : "heat";
     this.columns = Math.ceil(this.count / HEAT_ROWS);
@@ -130,12 +131,27 @@ export class HeatMap extends Plot {
    * @param {Span} span
    * @returns {Rectangle[]}
    */
-  shapeOf({ from, to }) {
+  shapeOf({ from, to, stripe }) {
     const { width, height } = this.cell;
+    const rows = stripe?.period === this.period ? [stripe.from / this.bin, stripe.to / this.bin] : [0, HEAT_ROWS];
     return Array.from({ length: this.columns }, (_, column) => {
-      const [top, bottom] = [from, to].map((time) => clamp(time / this.bin - column * HEAT_ROWS, 0, HEAT_ROWS));
+      const [top, bottom] = [from, to].map((time) => clamp(time / this.bin - column * HEAT_ROWS, rows[0], rows[1]));
       return /** @type {Rectangle} */ ([column * width, top * height, width, (bottom - top) * height]);
     }).filter((rectangle) => rectangle[3] > 0);
+  }
+
+  /**
+   * The rectangle of cells that has the ends of a span at its corners, if they are in different columns.
+   * @param {Span} span
+   * @returns {Span | null}
+   */
+  stripeOf({ from, to }) {
+    const [{ period }, cells] = [this, [Math.floor(from / this.bin), Math.ceil(to / this.bin) - 1]];
+    const [first, last] = cells.map((cell) => Math.floor(cell / HEAT_ROWS));
+    const [top, bottom] = cells.map((cell) => cell % HEAT_ROWS).sort((a, b) => a - b);
+    if (first === last || bottom - top === HEAT_ROWS - 1) return null;
+    const stripe = { from: top * this.bin, to: (bottom + 1) * this.bin, period };
+    return { from: first * period, to: (last + 1) * period, stripe };
   }
 
   /** @param {Palette} palette */
@@ -151,11 +167,12 @@ export class HeatMap extends Plot {
 }
 
 /**
- * The next of 1, 2 and 5 times a power of ten nanoseconds, and at least a millisecond.
+ * The next of 1, 2 and 5 times a power of ten nanoseconds.
  * @param {number} least
+ * @param {number} finest A power of ten.
  */
-function roundStep(least) {
-  const power = 10 ** Math.floor(Math.log10(Math.max(least, 1e6)));
+export function roundStep(least, finest = 1e6) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(least, finest)));
   return power * ([1, 2, 5].find((factor) => power * factor >= least) ?? 10);
 }
 

@@ -30,6 +30,7 @@ export class Timeline {
     byId("clear-range").onclick = () => go({ range: "" });
     byId("clear-baseline").onclick = () => go({ baseline: "" });
     byId("make-baseline").onclick = () => go({ baseline: analysis.view.range, range: "" });
+    byId("make-stripe").onclick = () => go({ range: spanText(this.#stripe) });
     const { canvas } = this.#surface;
     canvas.onpointerdown = (event) => {
       if (event.button !== 0) return;
@@ -38,9 +39,10 @@ export class Timeline {
       canvas.setPointerCapture(event.pointerId);
     };
     canvas.onpointermove = (event) => this.#move(event);
-    canvas.onpointerup = canvas.onpointercancel = () => {
-      if (this.#drag) go(this.#drag.moved ? {} : { [this.#drag.key]: "" });
+    canvas.onpointerup = canvas.onpointercancel = (event) => {
+      const drag = this.#drag;
       this.#drag = null;
+      if (drag) go(drag.moved || event.type === "pointercancel" ? {} : { [drag.key]: this.#clicked(drag) });
     };
     canvas.onpointerleave = hideTooltip;
   }
@@ -63,6 +65,22 @@ export class Timeline {
     const surface = this.#surface;
     const make = () => new (view.plot === "heat" ? HeatMap : Bars)({ profile, weights, search, surface });
     return this.#memory.keep("plot", [weights, search, view.plot, surface.width, surface.height], make);
+  }
+
+  /** What a drag along a row of the heat map may have meant. */
+  get #stripe() {
+    const [plot, { range }] = [this.#plot, this.analysis];
+    return plot instanceof HeatMap && range && !range.stripe ? plot.stripeOf(range) : null;
+  }
+
+  /**
+   * A click takes a cell or a bar. On that same cell, or on any bar while there is a range, it clears the range.
+   * @param {{ key: "range" | "baseline", bin: number }} click
+   */
+  #clicked({ key, bin }) {
+    const [plot, present] = [this.#plot, this.analysis.view[key]];
+    const own = spanText({ from: bin * plot.bin, to: (bin + 1) * plot.bin });
+    return present === own || (present && plot instanceof Bars) ? "" : own;
   }
 
   /** @param {PointerEvent} event */
@@ -94,6 +112,7 @@ export class Timeline {
     byId("time-hint").textContent = range ? "" : hint;
     const looks = [view.plot, this.palette(), this.#surface.canvas.clientWidth, devicePixelRatio];
     this.#memory.keep("picture", [filtered, search, view.range, view.baseline, ...looks], () => this.#paint());
+    byId("make-stripe").hidden = this.#surface.width === 0 || !this.#stripe;
   }
 
   #paint() {
@@ -105,6 +124,15 @@ export class Timeline {
     plot.paint(palette);
     if (range) {
       const outside = [...plot.shapeOf({ from: 0, to: range.from }), ...plot.shapeOf({ from: range.to, to: Infinity })];
+      if (range.stripe && plot instanceof HeatMap && range.stripe.period === plot.period) {
+        const { from, to, period } = range.stripe;
+        for (const stripe of [
+          { from: 0, to: from, period },
+          { from: to, to: period, period },
+        ]) {
+          outside.push(...plot.shapeOf({ ...range, stripe }));
+        }
+      }
       for (const rectangle of outside) surface.fill(palette.color("veil"), ...rectangle);
     }
     this.#outline(baselineRange, palette.color("baseline"));
@@ -143,5 +171,8 @@ function rangeText({ from, to }) {
  */
 function showChip(name, span) {
   byId(`${name}-chip`).hidden = !span;
-  if (span) byId(`${name}-text`).textContent = `${rangeText(span)} (${durationText(span.to - span.from)})`;
+  if (!span) return;
+  const { from, to, stripe } = span;
+  const part = stripe ? `${rangeText(stripe)} of every ${durationText(stripe.period)}` : durationText(to - from);
+  byId(`${name}-text`).textContent = `${rangeText(span)} (${part})`;
 }

@@ -22,9 +22,12 @@ export class Toolbar {
     this.analysis = analysis;
     this.go = go;
     for (const button of this.#switches) button.onclick = () => go({ [button.name]: button.value });
-    byId("order-time").onclick = () => this.#showChart();
+    byId("order-time").onclick = () => go({ order: "time", baseline: "" });
     byId("order-time").hidden = !analysis.profile.samples.times || analysis.profile.baseline !== null;
-    byId("table-button").onclick = () => go({ table: this.showsTable ? "off" : "on" }, "replace");
+    byId("table-button").onclick = () => {
+      go({ table: this.showsTable ? "off" : "on" }, "replace");
+      byId("functions").scrollIntoView({ block: "nearest" });
+    };
     byId("theme-button").onclick = () => go({ theme: this.theme === "dark" ? "light" : "dark" }, "replace");
     for (const query of [this.#wide, this.#dark]) query.onchange = () => go({}, "preview");
 
@@ -50,12 +53,6 @@ export class Toolbar {
     return this.analysis.view.theme || (this.#dark.matches ? "dark" : "light");
   }
 
-  /** A chart is of one thread, so of several this takes the busiest. */
-  #showChart() {
-    const { count, busiest } = this.analysis.threads;
-    this.go({ order: "time", baseline: "", thread: count > 1 ? `${busiest}` : this.analysis.view.thread });
-  }
-
   /** @param {1 | -1} step */
   stepMatch(step) {
     const { matchingBoxes: boxes, zoomed } = this.analysis;
@@ -79,7 +76,10 @@ export class Toolbar {
   #matchedText() {
     const { search, matched, tree, zoomed, after, profile } = this.analysis;
     if (!search || !matched) return "";
-    if (matched.all === 0) return "No samples match";
+    if (matched.all === 0) {
+      const seemsPattern = /^[^/].*[|$*]|^\^/.test(this.analysis.view.search);
+      return `No function matches${seemsPattern ? ". For a pattern, write /…/" : ""}`;
+    }
     const [part, whole] = [tree.weigh(zoomed, matched), tree.weigh(zoomed, after)];
     const share = `${percentText(whole > 0 ? part / whole : 0)} matched`;
     if (zoomed === tree.root) return `${share} · ${weightText(part, profile.unit)}`;

@@ -8,13 +8,14 @@ const TOOLTIP_GAP = 14;
  * @param {number} x In the window.
  * @param {number} y
  * @param {(Node | string)[]} content
+ * @param {number} right It keeps to the left of this where it can, so as not to cover the table.
  */
-export function showTooltip(x, y, content) {
+export function showTooltip(x, y, content, right = innerWidth) {
   const tooltip = byId("tooltip");
   tooltip.replaceChildren(...content);
   tooltip.hidden = false;
   const { width, height } = tooltip.getBoundingClientRect();
-  const left = clamp(x + TOOLTIP_GAP, 0, innerWidth - width - TOOLTIP_GAP);
+  const left = clamp(x + TOOLTIP_GAP, 0, right - width - TOOLTIP_GAP);
   const top = y + TOOLTIP_GAP + height < innerHeight ? y + TOOLTIP_GAP : Math.max(y - TOOLTIP_GAP - height, 0);
   tooltip.style.translate = `${Math.round(left)}px ${Math.round(top)}px`;
 }
