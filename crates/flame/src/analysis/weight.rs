@@ -90,25 +90,3 @@ impl fmt::Display for Amount<'_> {
         }
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::Amount;
-
-    #[test]
-    fn amounts_read_well() {
-        let cases = [
-            (Amount(0.0, "samples"), "0 samples"),
-            (Amount(1.0, "samples"), "1 sample"),
-            (Amount(1_234_567.0, "cycles"), "1,234,567 cycles"),
-            (Amount(1234.5, "bytes"), "1,234.5 bytes"),
-            (Amount(0.000_123_4, "samples"), "0.000123 samples"),
-            (Amount(999.0, "ns"), "999 ns"),
-            (Amount(10_101_010.0, "ns"), "10.1 ms"),
-            (Amount(3.6e12, "ns"), "3,600 s"),
-        ];
-        for (amount, text) in cases {
-            assert_eq!(amount.to_string(), text);
-        }
-    }
-}

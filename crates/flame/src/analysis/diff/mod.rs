@@ -1,7 +1,7 @@
 //! What changed between two profiles, as shares of each, and whether sampling noise explains it.
 
 mod align;
-mod noise;
+pub(crate) mod noise;
 
 use prof_model::{Profile, State};
 use serde::Serialize;

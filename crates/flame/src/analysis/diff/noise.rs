@@ -4,7 +4,7 @@
 ///
 /// `hits` of `samples`, before and after; all are whole numbers. The test is exact because most functions have a
 /// handful of samples, where the normal approximation raises false alarms.
-pub(super) fn is_rarer_than(limit: f64, hits: [f64; 2], samples: [f64; 2]) -> bool {
+pub(crate) fn is_rarer_than(limit: f64, hits: [f64; 2], samples: [f64; 2]) -> bool {
     let [gained, lost] = if hits[1] * samples[0] > hits[0] * samples[1] { [1, 0] } else { [0, 1] };
     let (mut more, mut fewer) = (hits[gained], hits[lost]);
     let (n, m) = (samples[gained], samples[lost]);
@@ -26,20 +26,6 @@ fn ln_choose(n: f64, k: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::is_rarer_than;
-
-    #[test]
-    fn agrees_with_tails_worked_out_in_fractions() {
-        let cases = [
-            ([1.0, 3.0], [4.0, 4.0], 17.0 / 70.0),
-            ([4.0, 0.0], [4.0, 4.0], 1.0 / 70.0),
-            ([200.0, 300.0], [1000.0, 1000.0], 1.4876e-07),
-            ([2.0, 10.0], [100.0, 100_000.0], 6.4786e-05),
-        ];
-        for (hits, samples, chance) in cases {
-            assert!(is_rarer_than(chance * 1.001, hits, samples), "{hits:?} of {samples:?}");
-            assert!(!is_rarer_than(chance * 0.999, hits, samples), "{hits:?} of {samples:?}");
-        }
-    }
 
     #[test]
     fn no_change_is_never_rare() {

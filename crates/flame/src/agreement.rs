@@ -1,0 +1,98 @@
+//! The cases that the page's scripts pass too.
+
+use prof_model::{Process, Profile, Sample, State, Thread};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::Amount;
+use crate::analysis::diff::noise::is_rarer_than;
+use crate::select::Filter;
+
+fn cases<T: DeserializeOwned>(key: &str) -> Vec<T> {
+    let mut all: serde_json::Value = serde_json::from_str(include_str!("../viewer/cases.json")).unwrap();
+    serde_json::from_value(all[key].take()).unwrap()
+}
+
+/// Each sample has its number as its CPU, by which it is known afterwards.
+fn kept(mut profile: Profile, filter: &Filter) -> Vec<Sample> {
+    profile.samples.iter_mut().zip(0..).for_each(|(sample, number)| sample.cpu = Some(number));
+    filter.apply(&mut profile).map(|_| profile.samples).unwrap_or_default()
+}
+
+#[test]
+fn selection() {
+    #[derive(Deserialize)]
+    struct Row {
+        name: String,
+        tid: Option<u32>,
+        process: String,
+        pid: Option<u32>,
+    }
+    #[derive(Debug, Deserialize)]
+    struct Case {
+        process: Option<String>,
+        thread: Option<String>,
+        chosen: Vec<u32>,
+    }
+    let mut profile = Profile::default();
+    for Row { name, tid, process, pid } in cases("threads") {
+        let (name, process) = (profile.intern(&name), profile.intern(&process));
+        let process = profile.add_process(Process { pid, name: process, host: None });
+        let thread = Some(profile.add_thread(Thread { process, tid, name }));
+        profile.samples.push(Sample { thread, ..Sample::default() });
+    }
+    for case in cases::<Case>("selection") {
+        let [processes, threads] = [case.process.clone(), case.thread.clone()].map(Vec::from_iter);
+        let kept = kept(profile.clone(), &Filter { processes, threads, ..Filter::default() });
+        assert_eq!(Vec::from_iter(kept.iter().filter_map(|sample| sample.cpu)), case.chosen, "{case:?}");
+    }
+}
+
+#[test]
+fn clipping() {
+    #[derive(Deserialize)]
+    struct Row {
+        time: u64,
+        waits: bool,
+        period: u64,
+    }
+    #[derive(Debug, Deserialize)]
+    struct Case {
+        span: [u64; 2],
+        kept: Vec<u64>,
+    }
+    let mut profile = Profile::default();
+    for Row { time, waits, period } in cases("samples") {
+        let state = if waits { State::Blocked } else { State::Running };
+        profile.samples.push(Sample { time: Some(time), state, period, ..Sample::default() });
+    }
+    for case in cases::<Case>("clipping") {
+        let mut periods = vec![0; profile.samples.len()];
+        for sample in kept(profile.clone(), &Filter { time: Some(case.span[0]..case.span[1]), ..Filter::default() }) {
+            periods[sample.cpu.unwrap() as usize] += sample.period;
+        }
+        assert_eq!(periods, case.kept, "{case:?}");
+    }
+}
+
+#[test]
+fn amounts() {
+    for (weight, unit, text) in cases::<(f64, String, String)>("amounts") {
+        assert_eq!(Amount(weight, &unit).to_string(), text);
+    }
+}
+
+/// The chances were worked out in fractions.
+#[test]
+fn noise() {
+    #[derive(Debug, Deserialize)]
+    struct Case {
+        hits: [f64; 2],
+        samples: [f64; 2],
+        chance: f64,
+    }
+    for case in cases::<Case>("noise") {
+        let verdicts = [0.999, 1.001].map(|factor| is_rarer_than(case.chance * factor, case.hits, case.samples));
+        assert_eq!(verdicts, [false, true], "{case:?}");
+    }
+}
