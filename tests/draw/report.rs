@@ -11,7 +11,7 @@ fn tables_match_their_golden_files() {
     let reports = views.map(|view| {
         let report = fixture.stdout(&format!("report {view}"));
         let (tables, verdict) = report.rsplit_once("\n\n").unwrap();
-        assert!(verdict.contains("of stacks whole") && verdict.contains("--call-graph dwarf") != (view == "wall.data"));
+        assert!(verdict.contains("of stacks whole") && verdict.contains("--call-graph") != (view == "wall.data"));
         format!("$ prof report {view}\n{tables}\n")
     });
     insta::assert_snapshot!("views", reports.join("\n"));

@@ -2,9 +2,10 @@
 //!
 //! | Stage | Module |
 //! |---|---|
-//! | Read `perf script` text and folded text | [`text`] |
+//! | Read any format, or text alone | [`import`], [`text`] |
 //! | Choose samples and simplify their stacks | [`select`], [`Weight`] |
 //! | Say how far the profile can be trusted | [`Verdict`] |
+//! | Refuse a view that would be far larger than its input | [`size`] |
 //! | Merge equal stacks | [`tree`] |
 //! | Compare two profiles | [`diff`] |
 //! | Write | [`svg`], [`html`], [`report`], [`script`], [`pprof`], [`firefox`] |
@@ -15,12 +16,12 @@
 mod agreement;
 mod analysis;
 mod decimal;
-mod import;
+pub mod import;
 mod output;
 
 pub use analysis::verdict::{Cause, Finding, Verdict};
 pub use analysis::weight::{Amount, Weight};
-pub use analysis::{diff, report, select, tree};
+pub use analysis::{diff, report, select, size, tree};
 pub use import::text;
 pub use output::{firefox, html, pprof, script, svg};
 

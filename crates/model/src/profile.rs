@@ -29,6 +29,8 @@ pub struct Profile {
     /// That of the inputs which it was read from.
     pub allowance: Allowance,
     pub(crate) strings: IndexSet<Box<str>, RandomState>,
+    /// The bytes in all strings.
+    pub(crate) text_size: usize,
     pub(crate) modules: Vec<Module>,
     pub(crate) frames: Vec<Frame>,
     pub(crate) symbols: Vec<Symbol>,
@@ -52,7 +54,11 @@ impl Profile {
     pub fn intern(&mut self, text: &str) -> StrId {
         // Text that is already here is printable, so most calls skip that check.
         let known = self.strings.get_index_of(text);
-        StrId::at(known.unwrap_or_else(|| self.strings.insert_full(printable(text).into()).0))
+        StrId::at(known.unwrap_or_else(|| {
+            let (index, is_new) = self.strings.insert_full(printable(text).into());
+            self.text_size += if is_new { text.len() } else { 0 };
+            index
+        }))
     }
 
     pub fn add_module(&mut self, path: &str, build_id: &[u8], kind: ModuleKind) -> ModuleId {

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use prof_flame::size::View;
 use prof_flame::{Weight, firefox, pprof};
 use prof_model::Unit;
 
-use crate::input::{Needs, ReadArgs};
+use crate::input::{Needs, ReadArgs, afford};
 use crate::messages;
 use crate::output::{self, Readers};
 use crate::selection::{SelectArgs, Selected};
@@ -53,8 +54,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     })?;
     output::check_writable(&args.output)?;
     output::check_not_read(&args.output, &args.inputs)?;
-    let needs = Needs { times: format == Format::Firefox, ..Needs::EVERYTHING };
+    let needs = Needs { times: format == Format::Firefox, all_events: format == Format::Pprof, ..Needs::EVERYTHING };
     let selected = args.select.apply(args.read.read_profile(&args.inputs, needs, &args.select)?)?;
+    afford(&selected.profile, &[if format == Format::Pprof { View::Lists } else { View::Threads }])?;
+    anyhow::ensure!(
+        format != Format::Firefox || firefox::can_hold(&selected.profile),
+        "the counts are too large for Firefox Profiler's format: export pprof, with -o X.pb.gz"
+    );
     warn_of_losses(&selected, format);
     output::to_file(&args.output, Readers::Anyone, |output| {
         if args.output.extension().is_some_and(|extension| extension == "pb" || extension == "json") {
@@ -83,7 +89,7 @@ fn write(output: &mut dyn Write, Selected { profile, weight, verdict }: &Selecte
         Format::Pprof => {
             let mut description = pprof::Description::of(profile, *weight);
             description.comments.extend(verdict.findings.iter().map(|finding| finding.problem.as_str()));
-            output.write_all(&pprof::encode(profile, &profile.samples, &description))
+            output.write_all(&pprof::encode_all_events(profile, &description))
         }
     }
 }

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use prof_flame::size::View;
 use prof_flame::tree::{Annotations, write_folded};
 
-use crate::input::{Needs, ReadArgs};
+use crate::input::{Needs, ReadArgs, afford};
 use crate::selection::{SelectArgs, Selected};
 use crate::{messages, output};
 
@@ -38,9 +39,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    let needs = Needs { times: false, addresses: args.addrs, filter: true };
+    let needs = Needs { addresses: args.addrs, filter: true, ..Needs::default() };
     let Selected { profile, weight, verdict } =
         args.select.apply(args.read.read_profile(&args.inputs, needs, &args.select)?)?;
+    afford(&profile, &[if args.pid || args.tid { View::Threads } else { View::Graph }, View::Text])?;
     if profile.samples.is_empty() {
         messages::findings(&verdict);
     }

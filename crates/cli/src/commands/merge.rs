@@ -1,10 +1,11 @@
 //! `prof merge`.
 
-use std::path::PathBuf;
+use std::path::{self, Path, PathBuf};
 
 use prof_model::file::Writer;
 
 use crate::input::{Needs, ReadArgs};
+use crate::messages;
 use crate::output::{self, Readers};
 use crate::selection::SelectArgs;
 
@@ -26,6 +27,22 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     // Whoever reads the result decides that.
     args.select.interpreter_frames = true;
     output::check_writable(&args.output)?;
-    let profile = args.select.apply(args.read.read_profile(&args.inputs, Needs::EVERYTHING, &args.select)?)?.profile;
+    check_outside_folders(&args.output, &args.inputs)?;
+    let needs = Needs { all_events: true, ..Needs::EVERYTHING };
+    let profile = args.select.apply(args.read.read_profile(&args.inputs, needs, &args.select)?)?.profile;
     output::to_file(&args.output, Readers::Owner, |output| Writer::new(output)?.finish(&profile).map(drop))
+}
+
+/// A folder stands for all its recordings, so with their sum among them it would count each sample twice.
+fn check_outside_folders(output: &Path, inputs: &[PathBuf]) -> anyhow::Result<()> {
+    let folder = path::absolute(output).ok().and_then(|output| output.parent()?.canonicalize().ok());
+    let holds_output = |input: &&PathBuf| folder.is_some() && input.canonicalize().ok() == folder;
+    match inputs.iter().find(holds_output).filter(|_| output.extension().is_some_and(|extension| extension == "data")) {
+        Some(input) => Err(messages::wrong_usage(format_args!(
+            "with {} in it, {} would count each sample twice: write it to another folder",
+            output.display(),
+            input.display()
+        ))),
+        None => Ok(()),
+    }
 }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use prof_flame::size::View;
 
-use crate::input::{Needs, ReadArgs};
+use crate::input::{Needs, ReadArgs, afford};
 use crate::messages;
 use crate::pushing::{self, PushArgs};
 use crate::selection::SelectArgs;
@@ -34,6 +35,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let pusher = args.push.start(&url.to_string_lossy())?;
     let selected = args.select.apply(args.read.read_profile(inputs, Needs::default(), &args.select)?)?;
     ensure!(!selected.profile.samples.is_empty(), "there are no samples to push");
+    afford(&selected.profile, &[View::Lists])?;
     messages::findings(&selected.verdict);
     let delivery = pusher.finish_with(&selected.profile);
     ensure!(delivery.is_complete(), pushing::describe(&delivery));

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use prof_flame::script::{self, Precision};
+use prof_flame::size::View;
 
-use crate::input::{Needs, ReadArgs};
+use crate::input::{Needs, ReadArgs, afford};
 use crate::output;
 use crate::selection::SelectArgs;
 
@@ -29,6 +30,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         profile.samples.iter().all(|sample| sample.count == 1.0 || sample.period > 0),
         "folded text has only sums, so there are no samples to list: use `prof fold`"
     );
+    afford(&profile, &[View::Text])?;
     let precision = if args.ns { Precision::Nanoseconds } else { Precision::Microseconds };
     output::to_stdout(|output| script::write(output, &profile, precision))
 }

@@ -5,10 +5,12 @@ mod palette_map;
 
 use std::path::Path;
 
+use prof_flame::size::View;
 use prof_flame::svg::{self, Colors, Graph, Options};
 use prof_flame::{Verdict, Weight, html};
 use prof_model::Profile;
 
+use crate::input::afford;
 use crate::output::{self, Readers};
 use crate::{caption, messages};
 pub(crate) use flags::GraphArgs;
@@ -63,6 +65,13 @@ pub(crate) fn write_weighted(path: &Path, profile: &Profile, weight: Weight, ver
 
 fn write(path: &Path, graph: &Graph<'_>, options: &Options, colors: &mut Colors) -> anyhow::Result<()> {
     let Graph { profile, baseline, weight, verdict } = *graph;
+    let view = match (options.chart, options.reverse) {
+        _ if format(path)? == Format::Html => View::Graph,
+        (true, _) => View::Chart,
+        (false, true) => View::Reversed,
+        (false, false) => View::Graph,
+    };
+    baseline.map(|(before, _)| before).into_iter().chain([profile]).try_for_each(|side| afford(side, &[view]))?;
     match format(path)? {
         Format::Svg => output::to_file(path, Readers::Anyone, |output| svg::write(output, graph, options, colors)),
         Format::Html => {

@@ -1,95 +1,84 @@
-//! Reads one input as what its first bytes show it to be.
+//! Reads one input, and tells what was odd about it.
 
-use std::io::{self, Cursor, Read};
+use std::sync::Once;
 
-use anyhow::{anyhow, ensure};
-use flate2::read::MultiGzDecoder;
-use prof_flame::text;
-use prof_model::file::{self, Recording};
-use prof_model::{Profile, event_matches};
+use anyhow::anyhow;
+use prof_flame::import::{self, text};
+use prof_input::{Error, Events, Format, Options};
+use prof_model::{Problem, Profile};
 
 use super::source::{Origin, Source};
-use super::{Input, Needs, ReadArgs, perf_data};
+use super::{Input, Needs, ReadArgs, TRUST_IT};
 use crate::messages;
 
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-/// As a little-endian machine writes it, and as a big-endian one does.
-const PERF_MAGICS: [&[u8]; 2] = [b"PERFILE2", b"2ELIFREP"];
-/// A recording is read into memory whole.
-const MAX_RECORDING_SIZE: u64 = 2 << 30;
-
 pub(super) fn read(source: &Source, args: &ReadArgs, needs: Needs) -> anyhow::Result<Input> {
-    let (mut magic, mut input) = peek(source.open()?)?;
-    let mut path = source.seekable_path();
-    if magic.starts_with(GZIP_MAGIC) {
-        (magic, input) = peek(Gunzip(MultiGzDecoder::new(input)))?;
-        path = None;
-    }
-    let event = args.event_filter.as_deref();
-    let profile = if magic == file::MAGIC {
-        read_recording(input, source, event)?
-    } else if PERF_MAGICS.contains(&magic.as_slice()) {
-        perf_data::read(input, path, event, &args.debug_dir)?
-    } else {
-        return read_text(input, source, &text::Options { event, times: needs.times, addresses: needs.addresses });
+    let mut options = Options::default();
+    options.import.events = match &args.event_filter {
+        Some(event) => Events::Named(event.clone()),
+        None if needs.all_events => Events::All,
+        None => Events::First,
     };
-    Ok(Input { profile, baseline: None })
-}
-
-/// The first bytes, and a reader that still starts with them.
-fn peek(mut input: impl Read + 'static) -> io::Result<(Vec<u8>, Box<dyn Read>)> {
-    let mut magic = Vec::new();
-    input.by_ref().take(file::MAGIC.len() as u64).read_to_end(&mut magic)?;
-    Ok((magic.clone(), Box::new(Cursor::new(magic).chain(input))))
-}
-
-/// Says in its errors that it is the compression which is at fault.
-struct Gunzip<R>(MultiGzDecoder<R>);
-
-impl<R: Read> Read for Gunzip<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| match error.raw_os_error() {
-            Some(_) => error,
-            None => io::Error::other(format!("its gzip is damaged or cut short ({error}); `zcat` gives what is left")),
-        })
-    }
-}
-
-fn read_recording(input: impl Read, source: &Source, event: Option<&str>) -> anyhow::Result<Profile> {
-    let mut bytes = Vec::new();
-    let size = input.take(MAX_RECORDING_SIZE + 1).read_to_end(&mut bytes)?;
-    ensure!(size as u64 <= MAX_RECORDING_SIZE, "it is past the limit of 2 GiB for a recording: record with --rotate");
-    let Recording { mut profile, damage, .. } = file::read(&bytes)?;
-    if let Some((wanted, present)) = event.zip(profile.event()) {
-        ensure!(event_matches(present, wanted), "it has no samples of the event {wanted}, only of: {present}");
-    }
-    if let Some(damage) = damage {
-        messages::warning(format_args!("{source}: {damage}"));
-    } else if let Some(run) = profile.runs.last_mut().filter(|run| run.unfinished) {
-        if source.origin == Origin::Newest {
-            run.unfinished = false;
-        } else {
-            messages::warning(format_args!("{source} is unfinished: its recorder is still running, or was killed"));
-        }
-    }
-    Ok(profile)
-}
-
-fn read_text(input: impl Read, source: &Source, options: &text::Options) -> anyhow::Result<Input> {
-    let text = text::read(input, options).map_err(|error| match error {
-        text::Error::Empty if source.origin == Origin::Implied => anyhow!("{error}; to read a file instead, name it"),
-        _ => error.into(),
-    })?;
-    if let Some(unreadable) = text.unreadable {
+    (options.import.times, options.import.addresses) = (needs.times, needs.addresses);
+    (options.import.is_trusted, options.debug_dirs) = (args.trust_input, args.debug_dir.clone());
+    let mut input = prof_input::read(source.open()?, &options).map_err(|error| explain(error, source))?;
+    if let Some(unreadable) = &input.unreadable {
         messages::warning(format_args!("{source}: {unreadable}"));
     }
-    match (options.event, text.profile.event()) {
+    match (input.format, input.damage) {
+        (_, Some(damage)) => messages::warning(format_args!("{source}: {damage}")),
+        (Format::PerfData, _) => tell_of_perf_data(&mut input.profile),
+        _ => tell_if_unfinished(&mut input.profile, source),
+    }
+    match (&args.event_filter, input.profile.event()) {
         (Some(_), None) => messages::warning(format_args!("{source} names no event, so all of it is read")),
-        (None, Some(event)) if !text.other_events.is_empty() => messages::note(format_args!(
-            "{source} has several events; this is {event}, and --event-filter picks another: {}",
-            text.other_events.join(", ")
-        )),
+        (None, Some(event)) if !input.other_events.is_empty() => tell_of_events(source, event, &input.other_events),
         _ => {}
     }
-    Ok(Input { profile: text.profile, baseline: text.baseline })
+    Ok(Input { profile: input.profile, baseline: input.baseline })
+}
+
+fn explain(error: Error, source: &Source) -> anyhow::Error {
+    match error {
+        Error::Import(import::Error::Text(text::Error::Empty)) if source.origin == Origin::Implied => {
+            anyhow!("{error}; to read a file instead, name it")
+        }
+        Error::Import(import::Error::PastAllowance) => anyhow!("{error}; {TRUST_IT}"),
+        Error::Import(import::Error::LargeRecording) => anyhow!("{error}, with --rotate"),
+        _ => error.into(),
+    }
+}
+
+fn tell_of_perf_data(profile: &mut Profile) {
+    // They are about this reading of the file, and commands that show no verdict must tell them too.
+    let mut tell_notes = |profile: &mut Profile| {
+        profile.runs.iter_mut().flat_map(|run| run.notes.drain(..)).for_each(messages::note);
+    };
+    tell_notes(profile);
+    profile.with_each_other_track(&mut tell_notes);
+    for (_, module) in profile.modules().filter(|(_, module)| module.problem == Some(Problem::Replaced)) {
+        let path = &profile[module.path];
+        messages::warning(format_args!("{path} is not the build that perf sampled, so it is not used; put that back"));
+    }
+}
+
+fn tell_if_unfinished(profile: &mut Profile, source: &Source) {
+    if !profile.runs.last().is_some_and(|run| run.unfinished) {
+        return;
+    } else if source.origin != Origin::Newest {
+        return messages::warning(format_args!("{source} is unfinished: its recorder is still running, or was killed"));
+    }
+    let others = profile.other_tracks.iter_mut().map(|track| &mut track.runs);
+    others.chain([&mut profile.runs]).filter_map(|runs| runs.last_mut()).for_each(|run| run.unfinished = false);
+}
+
+/// Once is enough for a folder of a thousand intervals.
+fn tell_of_events(source: &Source, event: &str, others: &[String]) {
+    const MOST_NAMED: usize = 20;
+    static TOLD: Once = Once::new();
+    let others = others[..others.len().min(MOST_NAMED)].join(", ");
+    TOLD.call_once(|| {
+        messages::note(format_args!(
+            "{source} has several events; this is {event}, and --event-filter picks another: {others}"
+        ));
+    });
 }

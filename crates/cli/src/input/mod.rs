@@ -1,18 +1,22 @@
 //! Opens the inputs of a reading command, tells their kinds apart, and merges them.
 
 mod content;
-mod perf_data;
 mod source;
 
+use std::collections::{HashSet, VecDeque};
 use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
+use prof_flame::size::{self, View};
 use prof_model::{Clock, Merger, Profile, Run, union_of_spans};
 
 use crate::messages;
 use crate::selection::SelectArgs;
 use source::{Origin, Source};
+
+/// What to do about an input that is past the allowance of its size.
+const TRUST_IT: &str = "if it is real, --trust-input reads it, in as much memory and time as it takes";
 
 /// The flags that say how to read an input.
 #[derive(clap::Args)]
@@ -23,6 +27,9 @@ pub(crate) struct ReadArgs {
     /// Look in this folder too for the debug files of a perf.data's binaries; may be repeated
     #[arg(long, value_name = "DIR", value_parser = parse_folder)]
     debug_dir: Vec<PathBuf>,
+    /// Read even an input that unpacks to far more than a real one of its size
+    #[arg(long)]
+    trust_input: bool,
 }
 
 /// What a command needs from its inputs.
@@ -32,13 +39,15 @@ pub(crate) struct Needs {
     pub times: bool,
     /// The address of each frame of `perf script` text. Without this, frames of one name are one frame.
     pub addresses: bool,
+    /// Each event as a track. Without this, only the first is read.
+    pub all_events: bool,
     /// With no input named, read stdin if it is a pipe or a file.
     pub filter: bool,
 }
 
 impl Needs {
-    /// All that the input says.
-    pub(crate) const EVERYTHING: Self = Self { times: true, addresses: true, filter: false };
+    /// All that the input says of one event.
+    pub(crate) const EVERYTHING: Self = Self { times: true, addresses: true, all_events: false, filter: false };
 }
 
 pub(crate) struct Input {
@@ -57,14 +66,23 @@ impl ReadArgs {
         }
         let mut sum = Sum::default();
         // Inputs without bounds tell the span, from which --since and --until count.
-        let inner: Vec<Source> =
+        let mut inner: VecDeque<Source> =
             sources.extract_if(.., |source| select.needs_times() && source.bounds.is_some()).collect();
-        let mut ends = Vec::new();
-        for source in &sources {
-            let Some(input) = self.read_among_others(source, needs)? else { continue };
+        let (mut sources, mut ends) = (VecDeque::from(sources), Vec::new());
+        // Where the file at an end of a folder is empty or damaged, its neighbour is the end.
+        let mut next_source = |span: Option<Range<u64>>| {
+            let is_end = |source: &Source| {
+                span.as_ref().zip(source.bounds.as_ref()).is_none_or(|(span, own)| !span.contains(&own.start))
+            };
+            sources.pop_front().or_else(|| {
+                inner.pop_front_if(|source| is_end(source)).or_else(|| inner.pop_back_if(|source| is_end(source)))
+            })
+        };
+        while let Some(source) = next_source(sum.span.clone()) {
+            let Some(input) = self.read_among_others(&source, needs)? else { continue };
             sum.cover(&input.profile);
             if source.origin == Origin::Named || !select.needs_times() {
-                sum.add(&input, source)?;
+                sum.add(&input, &source)?;
             } else {
                 ends.push((input, source));
             }
@@ -77,7 +95,7 @@ impl ReadArgs {
             if input.profile.has_dates() && is_outside(input.profile.span()) {
                 input.profile = only_the_span_of(&input.profile);
             }
-            sum.add(&input, source)?;
+            sum.add(&input, &source)?;
         }
         for source in inner.iter().filter(|source| !is_outside(source.bounds.clone())) {
             self.read_among_others(source, needs)?.iter().try_for_each(|input| sum.add(input, source))?;
@@ -87,6 +105,9 @@ impl ReadArgs {
 
     fn read_among_others(&self, source: &Source, needs: Needs) -> anyhow::Result<Option<Input>> {
         match self.read_one(source, needs) {
+            // A header alone has no clock, and would cost the sum its dates.
+            Ok(Input { profile, .. })
+                if profile.samples.is_empty() && profile.runs.iter().all(|run| is_blank(run, source)) => {}
             Ok(input) => return Ok(Some(input)),
             Err(error) if source.origin == Origin::Named => return Err(error),
             // The recorder has just made this file, or has deleted it since the folder was listed.
@@ -110,11 +131,21 @@ impl ReadArgs {
     }
 }
 
+fn is_blank(run: &Run, source: &Source) -> bool {
+    (run.unfinished || source.origin != Origin::Named) && run.span.is_none() && run.event.is_empty()
+}
+
 /// It may be of another event than the intervals that are wanted.
 fn only_the_span_of(interval: &Profile) -> Profile {
     let mut profile = Profile::default();
+    profile.allowance = interval.allowance;
     profile.runs.push(Run { span: interval.span(), clock: Clock::Unix, ..Run::default() });
     profile
+}
+
+/// Refuses views that would take far more memory or time than the input's size can account for.
+pub(crate) fn afford(profile: &Profile, views: &[View]) -> anyhow::Result<()> {
+    size::check(profile, views).map_err(|error| anyhow::anyhow!("{error}; {TRUST_IT}"))
 }
 
 pub(crate) fn parse_folder(text: &str) -> Result<PathBuf, &'static str> {
@@ -126,6 +157,9 @@ struct Sum {
     profile: Option<Merger>,
     baseline: Option<Merger>,
     span: Option<Range<u64>>,
+    /// The host, target, event and span of each dated run so far.
+    runs: HashSet<(String, String, String, Range<u64>)>,
+    has_repeats: bool,
 }
 
 impl Sum {
@@ -134,6 +168,15 @@ impl Sum {
     }
 
     fn add(&mut self, input: &Input, source: &Source) -> anyhow::Result<()> {
+        let dated = input.profile.runs.iter().filter(|run| run.clock == Clock::Unix && !run.target.is_empty());
+        let keys =
+            dated.filter_map(|run| Some((run.host.clone(), run.target.clone(), run.event.clone(), run.span.clone()?)));
+        let keys: Vec<_> = keys.collect();
+        if source.origin != Origin::Named && !self.has_repeats && keys.iter().any(|key| self.runs.contains(key)) {
+            self.has_repeats = true;
+            messages::warning(format_args!("{source} is also part of another input, so its samples count twice"));
+        }
+        self.runs.extend(keys);
         self.merge(input).with_context(|| format!("cannot add {source}"))
     }
 

@@ -125,11 +125,6 @@ impl Source {
         Ok(stdin.as_fd().try_clone_to_owned()?.into())
     }
 
-    /// A path that opens this input again from its start, if there is one.
-    pub(super) fn seekable_path(&self) -> Option<&Path> {
-        Some(if self.is_stdin() { Path::new("/dev/stdin") } else { &self.path }).filter(|path| path.is_file())
-    }
-
     pub(super) fn is_empty_or_gone(&self) -> bool {
         fs::metadata(&self.path).map_or_else(|error| error.kind() == io::ErrorKind::NotFound, |file| file.len() == 0)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::anyhow;
 use prof_flame::select::{Criterion, FilterError};
-use prof_model::{Profile, Sample};
+use prof_model::{Label, Profile, Sample};
 
 use super::moment;
 
@@ -31,6 +31,8 @@ fn flag(criterion: Criterion) -> &'static str {
         Criterion::Space => "--space",
         Criterion::Focus => "--focus",
         Criterion::Ignore => "--ignore",
+        Criterion::Cgroup => "--cgroup",
+        Criterion::Module => "--module",
         _ => "the selection",
     }
 }
@@ -43,6 +45,8 @@ fn lack(criterion: Criterion) -> &'static str {
         Criterion::Cpu => "the input names no CPUs; perf keeps them with -a or --sample-cpu",
         Criterion::Time => "the input has no times; select from the recording or the perf script text",
         Criterion::State => "text does not tell running from waiting; select from the recording",
+        Criterion::Module => "folded text has no modules; match functions with --focus or --only",
+        Criterion::Cgroup => "the input names no cgroups; `prof record` keeps them",
         _ => "the input does not record it; select from a recording",
     }
 }
@@ -70,6 +74,12 @@ fn hint(criterion: Criterion, profile: &Profile) -> String {
         Criterion::Space => "none was taken there; folded text marks the kernel only if made with --kernel".to_owned(),
         Criterion::Focus => "no function's name matches; prof report lists them".to_owned(),
         Criterion::Ignore => "every stack has a function that matches; to drop frames alone, use --hide".to_owned(),
+        Criterion::Cgroup => busiest(profile, |sample| profile.label(sample.thread?, Label::CGROUP), str::to_owned),
+        Criterion::Module => busiest(
+            profile,
+            |sample| profile[profile[profile[profile[sample.stack?].frame].module?].path].rsplit('/').next(),
+            str::to_owned,
+        ),
         _ => "choose more".to_owned(),
     }
 }

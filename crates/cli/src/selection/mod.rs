@@ -6,17 +6,18 @@ mod moment;
 
 use std::ops::{Range, RangeInclusive};
 
-use prof_flame::select::{Filter, Simplify, Space, hide_interpreter_machinery};
-use prof_flame::{Verdict, Weight};
-use prof_model::{Profile, State};
+use prof_flame::select::{Filter, Places, Simplify, Space, hide_interpreter_machinery};
+use prof_flame::{Amount, Verdict, Weight};
+use prof_model::{Profile, State, Walk};
 use regex::Regex;
 
 use crate::values::one_of;
 use crate::{advice, messages};
 use losses::{samples_of_touched_runs, verdict_of_part};
 use moment::Moment;
+pub(crate) use moment::Period;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Selection")]
 pub(crate) struct SelectArgs {
     /// Keep only these processes
@@ -28,6 +29,12 @@ pub(crate) struct SelectArgs {
     /// Keep only these hosts of a merged recording
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     host: Vec<String>,
+    /// Keep only these cgroups: a path, a part of one, a systemd unit, a container or a pod
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    cgroup: Vec<String>,
+    /// Keep only samples taken in these binaries, libraries or Python files
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    module: Vec<String>,
     /// Keep only these CPUs, as in 0,4-7
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_cpus)]
     cpu: Vec<RangeInclusive<u32>>,
@@ -52,6 +59,9 @@ pub(crate) struct SelectArgs {
     /// Leave out functions that match; their callers get their samples
     #[arg(long, value_name = "REGEX")]
     hide: Vec<Regex>,
+    /// Leave out all functions but those that match
+    #[arg(long, value_name = "REGEX")]
+    only: Vec<Regex>,
     /// Show a recursive function, or a cycle of them, once
     #[arg(long)]
     fold_recursion: bool,
@@ -60,7 +70,7 @@ pub(crate) struct SelectArgs {
     pub merge_threads: bool,
     /// Leave out inlined functions
     #[arg(long)]
-    no_inline: bool,
+    pub no_inline: bool,
     /// Show an interpreter's own functions between Python's frames
     #[arg(long)]
     pub interpreter_frames: bool,
@@ -86,6 +96,15 @@ impl SelectArgs {
     /// Whether the input must be read sample by sample.
     pub(crate) fn needs_times(&self) -> bool {
         self.since.is_some() || self.until.is_some()
+    }
+
+    /// The same flags, for this stretch of time if there is one.
+    pub(crate) fn during(&self, period: Option<&Period>) -> Self {
+        let mut select = self.clone();
+        if let Some(Period { since, until }) = period.cloned() {
+            (select.since, select.until) = (since, until);
+        }
+        select
     }
 
     /// The Unix times to keep of an input that lasts for `span`. A wrong window is reported by [`Self::apply`].
@@ -122,11 +141,15 @@ impl SelectArgs {
         {
             messages::warning("a waiting thread is on no CPU, so --cpu leaves out all waits");
         }
-        let filtered = filter.apply(&mut profile).map_err(|error| explain::filter_error(error, &profile))?;
+        let mut places = Places::default();
+        (places.cgroups, places.modules) = (self.cgroup.clone(), self.module.clone());
+        let filtered = filter.apply(&mut profile).and_then(|filtered| Ok(places.apply(&mut profile)? || filtered));
+        let filtered = filtered.map_err(|error| explain::filter_error(error, &profile))?;
+        warn_of_weightless_samples(&profile, weight);
         self.warn_of_missing_details(&profile);
         let verdict = if filtered { verdict_of_part(&mut profile, all_samples) } else { advice::verdict(&profile) };
-        if filtered || has_hidden || simplify.changes_stacks() {
-            profile = simplify.apply(&profile);
+        if filtered || has_hidden || simplify.changes_stacks() || !self.only.is_empty() {
+            profile = simplify.apply_showing_only(&self.only, &profile);
         }
         Ok(Selected { profile, weight, verdict })
     }
@@ -144,12 +167,15 @@ impl SelectArgs {
             each("host", &self.host, String::clone),
             each("process", &self.process, String::clone),
             each("thread", &self.thread, String::clone),
+            each("cgroup", &self.cgroup, String::clone),
+            each("module", &self.module, String::clone),
             each("cpu", &self.cpu, cpus),
             each("space", self.space, |space| format!("{space:?}").to_lowercase()),
             each("state", &self.state, |state| state.name().to_owned()),
             each("focus", &self.focus, Regex::to_string),
             each("ignore", &self.ignore, Regex::to_string),
             each("hide", &self.hide, Regex::to_string),
+            each("only", &self.only, Regex::to_string),
         ];
         Some(flags.concat()).filter(|flags| !flags.is_empty()).map(|flags| format!("Selected with {}", flags.join(" ")))
     }
@@ -176,6 +202,19 @@ pub(crate) fn part(mut profile: Profile, filter: &Filter) -> (Profile, Verdict) 
     let verdict =
         if all_samples > 0.0 { verdict_of_part(&mut profile, all_samples) } else { advice::verdict(&profile) };
     (profile, verdict)
+}
+
+/// Folded text that is added to a wall-clock recording has counts where that has times.
+fn warn_of_weightless_samples(profile: &Profile, weight: Weight) {
+    let weightless = profile.samples.iter().filter(|sample| sample.walk == Walk::Imported && weight.of(sample) == 0.0);
+    let count: f64 = weightless.map(|sample| sample.count).sum();
+    if count > 0.0 {
+        messages::warning(format_args!(
+            "{} have no period, as in folded text, and weigh nothing beside times: read them on their own, or use \
+             --weight samples",
+            Amount(count, "samples")
+        ));
+    }
 }
 
 fn warn_if_no_lines(profile: &Profile) {

@@ -34,6 +34,23 @@ impl FromStr for Moment {
     }
 }
 
+/// `SINCE..UNTIL`, of which either may be missing.
+#[derive(Clone, Debug)]
+pub(crate) struct Period {
+    pub(super) since: Option<Moment>,
+    pub(super) until: Option<Moment>,
+}
+
+impl FromStr for Period {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (since, until) = text.split_once("..").ok_or("write two times, as in 03:10..03:15 or 0..90s")?;
+        let moment = |text: &str| Some(text).filter(|text| !text.is_empty()).map(str::parse).transpose();
+        Ok(Self { since: moment(since)?, until: moment(until)? })
+    }
+}
+
 impl Moment {
     fn parse(text: &str, zone: &TimeZone) -> Option<Self> {
         if let Some(seconds) = text.strip_prefix('@') {

@@ -3,21 +3,25 @@
 mod calls;
 mod changes;
 mod grid;
+mod load;
 mod origins;
+mod overview;
 
 use std::io::Write;
 use std::os::fd::AsFd;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
-use prof_flame::report::{self, By, Row};
+use prof_flame::report::Row;
 use prof_flame::{Amount, Verdict, Weight};
 use prof_model::{Profile, printable};
 
 pub(crate) use calls::{neighbours, tree};
 pub(crate) use changes::changes;
 use grid::{Cell, Column, Grid};
+pub(crate) use load::{intervals, owners};
 pub(crate) use origins::origins;
+pub(crate) use overview::{interpreted_rows, overview};
 
 const QUIET: Style = Style::new().dimmed();
 const STRONG: Style = Style::new().bold();
@@ -31,6 +35,13 @@ pub(crate) fn width(stream: impl AsFd) -> usize {
     let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
     let terminal = || rustix::termios::tcgetwinsize(stream).ok().map(|size| size.ws_col.into());
     asked.or_else(terminal).filter(|&columns| columns > 0).unwrap_or(usize::MAX)
+}
+
+/// The lines of the terminal on this stream: `LINES`, its own, or those of the smallest usual one.
+pub(crate) fn height(stream: impl AsFd) -> usize {
+    let asked = std::env::var("LINES").ok().and_then(|lines| lines.parse().ok());
+    let terminal = || rustix::termios::tcgetwinsize(stream).ok().map(|size| size.ws_row.into());
+    asked.or_else(terminal).unwrap_or(0).max(24)
 }
 
 /// Writes to stdout, with a blank line between the parts that are not empty.
@@ -85,15 +96,6 @@ impl<'a> Whole<'a> {
     }
 }
 
-/// The functions in which the most samples were taken. Empty if there are no samples.
-pub(crate) fn hottest(profile: &Profile, rows: usize, width: usize) -> String {
-    let weight = Weight::default_for(profile);
-    let mut functions = report::rows(profile, weight, By::Function);
-    functions.retain(|row| row.own > 0.0);
-    functions.truncate(rows);
-    self::rows(&functions, "Function", Whole::of(profile, weight), width)
-}
-
 pub(crate) fn rows(rows: &[Row], heading: &str, whole: Whole<'_>, width: usize) -> String {
     let mut grid = Grid::new([
         Column::number("Self"),
@@ -112,10 +114,16 @@ pub(crate) fn rows(rows: &[Row], heading: &str, whole: Whole<'_>, width: usize) 
             whole.bar(row.own, row.total),
             Cell::new(row.module.as_deref().unwrap_or_default(), QUIET),
             Cell::plain(row.id.map(|id| id.to_string()).unwrap_or_default()),
-            Cell::plain(&row.name),
+            Cell::plain(row.command_line.as_ref().map_or_else(|| row.name.clone(), |line| titled(&row.name, line))),
         ]);
     }
     grid.fit(width)
+}
+
+/// A command line tends to start with its program's name.
+fn titled(name: &str, command_line: &str) -> String {
+    let starts_so = command_line.split(' ').next().is_some_and(|program| program.contains(name));
+    if starts_so { command_line.to_owned() } else { format!("{name} ({command_line})") }
 }
 
 /// Shortens a list, and gives the line that says so.

@@ -1,9 +1,11 @@
 //! Works out figures from a profile, for every output alike.
 
 pub mod diff;
+pub(crate) mod innermost;
 pub(crate) mod kind;
 pub mod report;
 pub mod select;
+pub mod size;
 pub mod tree;
 pub(crate) mod verdict;
 pub(crate) mod weight;

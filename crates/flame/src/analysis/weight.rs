@@ -21,11 +21,9 @@ impl Weight {
         let mut periods = profile.samples.iter().map(|sample| sample.period as f64 / sample.count);
         let first = periods.next();
         let uneven = profile.runs.iter().any(|run| run.uneven_periods) || periods.any(|period| Some(period) != first);
-        if profile.is_wall_clock() || (uneven && Self::Period.is_known_for(profile)) {
-            Self::Period
-        } else {
-            Self::Samples
-        }
+        // Text that was printed without periods has no time to add up.
+        let is_timed = profile.is_wall_clock() && (first.is_none() || profile.samples.iter().any(|row| row.period > 0));
+        if is_timed || (uneven && Self::Period.is_known_for(profile)) { Self::Period } else { Self::Samples }
     }
 
     /// Whether every sample has this weight. Folded text, for one, has no periods.

@@ -6,16 +6,28 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use fxprof_processed_profile as fx;
-use prof_model::{ProcessId, Profile, Sample, StackId, State, ThreadId, Unit};
+use prof_model::{FrameKind, ProcessId, Profile, Sample, StackId, State, ThreadId, Unit};
 
 use crate::Weight;
 use crate::analysis::kind::Kind;
 
 const MILLISECOND: u64 = 1_000_000;
+/// A heavier sample is written as several.
+const MOST_WEIGHT: f64 = i32::MAX as f64;
+const MOST_ADDED_SAMPLES: f64 = 1e6;
+
+/// Whether the format can hold these weights. [`write()`] fails if it cannot.
+pub fn can_hold(profile: &Profile) -> bool {
+    let heaviest = Weight::Samples.total(profile).max(Weight::Period.total(profile) / MILLISECOND as f64);
+    heaviest <= MOST_WEIGHT * MOST_ADDED_SAMPLES
+}
 
 /// Writes JSON. A weight there is a whole number of samples or of milliseconds, so a period that is no time is
 /// left out. Samples without times follow each other, a millisecond for each.
 pub fn write(output: &mut dyn Write, profile: &Profile, weight: Weight) -> io::Result<()> {
+    if !can_hold(profile) {
+        return Err(io::Error::other("the weights are too large for Firefox Profiler's format"));
+    }
     let mut by_thread: BTreeMap<Option<ThreadId>, Vec<&Sample>> = BTreeMap::new();
     for sample in &profile.samples {
         by_thread.entry(sample.thread).or_default().push(sample);
@@ -34,6 +46,8 @@ struct Export<'a> {
     periods_are_times: bool,
     by_time: bool,
     start: u64,
+    /// The nanoseconds that a sample without a time takes for each unit of its weight.
+    tick: f64,
     processes: HashMap<Option<ProcessId>, fx::ProcessHandle>,
     categories: HashMap<Kind, fx::CategoryHandle>,
     /// Each thread has a stack table of its own. These are the current thread's.
@@ -61,15 +75,22 @@ impl<'a> Export<'a> {
             (Kind::Kernel, "Kernel", fx::CategoryColor::Orange),
             (Kind::Jit, "JIT", fx::CategoryColor::Green),
         ];
-        let categories = categories.map(|(kind, name, colour)| (kind, target.add_category(name, colour)));
+        let has_python = profile.frames().any(|(frame, _)| profile.frame_kind(frame) == FrameKind::Interpreted);
+        let python = has_python.then_some((Kind::Interpreted, "Python", fx::CategoryColor::Purple));
+        let categories = categories
+            .into_iter()
+            .chain(python)
+            .map(|(kind, name, colour)| (kind, target.add_category(name, colour)))
+            .collect();
         Self {
             profile,
             target,
             periods_are_times,
             by_time: periods_are_times && weight == Weight::Period,
             start,
+            tick: (MILLISECOND as f64).min(i64::MAX as f64 / Weight::Samples.total(profile)),
             processes: HashMap::default(),
-            categories: categories.into_iter().collect(),
+            categories,
             stacks: HashMap::default(),
         }
     }
@@ -79,15 +100,19 @@ impl<'a> Export<'a> {
         self.stacks.clear();
         let (mut exact, mut written) = (0.0, 0.0);
         for sample in samples {
-            let time = sample.time.map_or((exact * MILLISECOND as f64) as u64, |time| time - self.start);
+            let time = sample.time.map_or((exact * self.tick) as u64, |time| time - self.start);
             // Each sample takes over what rounding left of those before it, so that the thread's total is right.
             exact += if self.by_time { sample.period as f64 / MILLISECOND as f64 } else { sample.count };
-            let weight = (f64::round(exact) - written) as i32;
-            written += f64::from(weight);
+            let mut weight = f64::round(exact) - written;
+            written += weight;
             let on_cpu = if self.periods_are_times && sample.state == State::Running { sample.period } else { 0 };
             let (time, on_cpu) = (fx::Timestamp::from_nanos_since_reference(time), fx::CpuDelta::from_nanos(on_cpu));
             let stack = self.stack(handle, sample.stack);
-            self.target.add_sample(handle, time, stack, on_cpu, weight);
+            while weight > MOST_WEIGHT {
+                self.target.add_sample(handle, time, stack, fx::CpuDelta::ZERO, i32::MAX);
+                weight -= MOST_WEIGHT;
+            }
+            self.target.add_sample(handle, time, stack, on_cpu, weight as i32);
         }
     }
 

@@ -1,5 +1,6 @@
 //! What `prof record` says while it runs, and when it has ended.
 
+use std::cmp::Reverse;
 use std::io::{IsTerminal, Write, stderr};
 use std::path::Path;
 
@@ -8,7 +9,8 @@ use prof_model::Profile;
 
 use crate::{caption, messages, tables};
 
-const HOTTEST_FUNCTIONS: usize = 10;
+/// For the totals, the files that were written, the shell's prompt and the blank lines between.
+const OTHER_LINES: usize = 6;
 
 /// The figures of one profile, or of all intervals so far.
 #[derive(Clone, Copy, Default)]
@@ -84,10 +86,15 @@ pub(super) fn print_totals(totals: Totals, target: &str) {
     messages::styled(tables::heading(&format!("Recorded {}.", totals.describe(&target)), tables::width(stderr())));
 }
 
+/// What undermines the tables stands before them, the worst first, and they get the rest of the screen.
 pub(super) fn print_findings(profile: &Profile, verdict: &Verdict) {
-    let width = tables::width(stderr());
-    let parts = [tables::hottest(profile, HOTTEST_FUNCTIONS, width), tables::verdict(verdict, width)];
-    parts.iter().filter(|part| !part.is_empty()).for_each(|part| messages::styled(format_args!("\n{part}")));
+    let (width, mut verdict) = (tables::width(stderr()), verdict.clone());
+    verdict.findings.sort_by_key(|finding| Reverse(finding.gravity));
+    let words = tables::verdict(&verdict, width);
+    let height = tables::height(stderr()).saturating_sub(OTHER_LINES + words.lines().count());
+    let mut parts = tables::overview(profile, width, height);
+    parts.insert(if verdict.findings.is_empty() { parts.len() } else { 0 }, words);
+    parts.iter().for_each(|part| messages::styled(format_args!("\n{part}")));
 }
 
 pub(super) fn print_written(paths: &[&Path]) {

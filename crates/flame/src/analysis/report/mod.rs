@@ -3,6 +3,9 @@
 //! A function is its name. A stack counts once towards a total, however often recursion puts the name on it.
 
 mod calls;
+mod cpu;
+mod intervals;
+mod owners;
 
 use std::collections::BTreeSet;
 
@@ -11,8 +14,12 @@ use prof_model::{Call, Frame, FrameKind, ModuleId, Profile};
 use serde::Serialize;
 
 use crate::Weight;
+use crate::analysis::innermost;
+use crate::analysis::select::with_line;
 use crate::analysis::tree::{Functions, Label, Naming, Order, Tree};
 pub use calls::{Branch, Neighbour, Neighbours, callee_tree, caller_tree, neighbours};
+pub use intervals::{Interval, Leader, intervals};
+pub use owners::{Owner, Owners, owners};
 
 /// What a [`Row`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +31,8 @@ pub enum By {
     /// All threads of one name together.
     ThreadName,
     Process,
+    /// Interpreted functions alone. A stack's innermost one owns it, with all the native code that it called.
+    Interpreted,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -33,6 +42,9 @@ pub struct Row {
     /// Of a thread or a process.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<u32>,
+    /// Of a thread's or a process's program, if it was recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command_line: Option<String>,
     /// The file names of the modules that have a function of this name, with commas between.
     pub module: Option<String>,
     /// The weight of the stacks that end here.
@@ -44,15 +56,35 @@ pub struct Row {
 
 /// The greatest own weight comes first, then the greatest total.
 pub fn rows(profile: &Profile, weight: Weight, by: By) -> Vec<Row> {
-    let mut rows = match by {
+    sorted(match by {
         By::Function => with_modules(profile, rows_of_frames(profile, weight, &Functions)),
         By::Module => rows_of_frames(profile, weight, &Modules),
         By::Thread | By::ThreadName | By::Process => rows_of_threads(profile, weight, by),
-    };
+        By::Interpreted => rows_of_interpreted(profile, weight),
+    })
+}
+
+/// One row for each source line of a function, as [`rows`] orders them.
+pub fn lines(profile: &Profile, weight: Weight, function: &str) -> Vec<Row> {
+    let mut rows = rows_of_frames(profile, weight, &LinesOf(function));
+    rows.retain(|row| !row.name.is_empty());
+    sorted(rows)
+}
+
+fn sorted(mut rows: Vec<Row>) -> Vec<Row> {
     rows.sort_by(|a, b| {
         (b.own.total_cmp(&a.own).then(b.total.total_cmp(&a.total))).then_with(|| (&a.name, a.id).cmp(&(&b.name, b.id)))
     });
     rows
+}
+
+/// All other functions have no name.
+struct LinesOf<'f>(&'f str);
+
+impl Naming for LinesOf<'_> {
+    fn call<'a>(&self, _: &'a Profile, _: &Frame, call: &Call<'a>) -> Label<'a> {
+        if call.function == self.0 { Label::plain(with_line(call)) } else { Label::plain("") }
+    }
 }
 
 struct Modules;
@@ -77,8 +109,32 @@ fn tree<'a>(profile: &'a Profile, weight: Weight, naming: &dyn Naming, order: Or
 
 fn rows_of_frames(profile: &Profile, weight: Weight, naming: &dyn Naming) -> Vec<Row> {
     (tree(profile, weight, naming, Order::CallersFirst).sums())
-        .map(|sum| Row { name: sum.name.to_owned(), id: None, module: None, own: sum.own[0], total: sum.total[0] })
+        .map(|sum| Row {
+            name: sum.name.to_owned(),
+            id: None,
+            command_line: None,
+            module: None,
+            own: sum.own[0],
+            total: sum.total[0],
+        })
         .collect()
+}
+
+fn rows_of_interpreted(profile: &Profile, weight: Weight) -> Vec<Row> {
+    let is_interpreted = |frame| profile.frame_kind(frame) == FrameKind::Interpreted;
+    let name = |frame| profile.calls(frame).next().map_or("", |call| call.function);
+    let frames = profile.frames().map(|(frame, _)| frame).filter(|&frame| is_interpreted(frame));
+    let mut own: HashMap<&str, f64> = frames.map(|frame| (name(frame), 0.0)).collect();
+    if own.is_empty() {
+        return Vec::new();
+    }
+    let innermost = innermost::frames(profile, is_interpreted);
+    for (frame, sample) in profile.samples.iter().filter_map(|sample| Some((innermost[sample.stack?.index()]?, sample)))
+    {
+        *own.entry(name(frame)).or_default() += weight.of(sample);
+    }
+    let rows = rows_of_frames(profile, weight, &Functions).into_iter();
+    rows.filter_map(|row| Some(Row { own: *own.get(row.name.as_str())?, ..row })).collect()
 }
 
 fn with_modules(profile: &Profile, mut rows: Vec<Row>) -> Vec<Row> {
@@ -95,17 +151,21 @@ fn with_modules(profile: &Profile, mut rows: Vec<Row>) -> Vec<Row> {
 }
 
 fn rows_of_threads(profile: &Profile, weight: Weight, by: By) -> Vec<Row> {
-    let mut sums = HashMap::default();
+    let titles = owners::titles(profile, weight);
+    let mut sums: HashMap<_, (f64, Option<&str>)> = HashMap::default();
     for sample in &profile.samples {
         let key = sample.thread.map(|thread| profile[thread]).map(|thread| match by {
             By::Process => (profile[thread.process].name, profile[thread.process].pid),
             _ => (thread.name, thread.tid.filter(|_| by == By::Thread)),
         });
-        *sums.entry(key).or_default() += weight.of(sample);
+        let (sum, title) = sums.entry(key).or_default();
+        *sum += weight.of(sample);
+        *title =
+            title.or_else(|| Some(titles.get(&profile[sample.thread?].process).filter(|_| by != By::ThreadName)?.text));
     }
-    let row = |(key, sum): (Option<_>, f64)| {
+    let row = |(key, (sum, title)): (Option<_>, (f64, Option<&str>))| {
         let (name, id) = key.map_or((Profile::UNKNOWN, None), |(name, id)| (&profile[name], id));
-        Row { name: name.to_owned(), id, module: None, own: sum, total: sum }
+        Row { name: name.to_owned(), id, command_line: title.map(str::to_owned), module: None, own: sum, total: sum }
     };
     sums.into_iter().map(row).collect()
 }

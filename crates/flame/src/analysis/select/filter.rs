@@ -34,7 +34,7 @@ pub enum Space {
     Kernel,
 }
 
-/// A field of a [`Filter`].
+/// A field of a [`Filter`] or of [`Places`](super::Places).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Criterion {
@@ -47,6 +47,8 @@ pub enum Criterion {
     Space,
     Focus,
     Ignore,
+    Cgroup,
+    Module,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -61,7 +63,13 @@ pub enum FilterError {
 impl Filter {
     /// Removes samples, and says whether any went or changed. After an error the profile holds the samples that the
     /// criterion was tried on. A profile that is empty to begin with is no error.
+    ///
+    /// The other events are filtered alike, and may be left empty.
     pub fn apply(&self, profile: &mut Profile) -> Result<bool, FilterError> {
+        on_each_track(profile, |profile| self.apply_to_selected(profile))
+    }
+
+    fn apply_to_selected(&self, profile: &mut Profile) -> Result<bool, FilterError> {
         let count = profile.samples.len();
         if count == 0 {
             return Ok(false);
@@ -100,10 +108,9 @@ impl Filter {
         ];
         for (criterion, wanted, identity) in criteria.into_iter().filter(|(_, wanted, _)| !wanted.is_empty()) {
             let is_wanted = |(name, id): (&str, Option<u32>)| {
-                let may_be_cut = criterion != Criterion::Host && name.len() == KEPT_NAME_LENGTH;
                 wanted.iter().any(|wanted| {
                     wanted == name
-                        || (may_be_cut && wanted.starts_with(name))
+                        || (criterion != Criterion::Host && is_cut_to(wanted, name))
                         || wanted.parse().is_ok_and(|n| Some(n) == id)
                 })
             };
@@ -131,8 +138,25 @@ impl Filter {
     }
 }
 
+/// The kernel cuts a name even inside a character, and text loses a space at its end.
+fn is_cut_to(whole: &str, name: &str) -> bool {
+    let kept = whole.as_bytes().get(..KEPT_NAME_LENGTH).map(String::from_utf8_lossy);
+    kept.is_some_and(|kept| kept.trim_end() == name.trim_end())
+}
+
+pub(super) fn on_each_track(
+    profile: &mut Profile,
+    filter: impl Fn(&mut Profile) -> Result<bool, FilterError>,
+) -> Result<bool, FilterError> {
+    let mut changed = filter(profile)?;
+    profile.with_each_other_track(|profile| {
+        changed |= filter(profile).inspect_err(|_| profile.samples.clear()).unwrap_or(true);
+    });
+    Ok(changed)
+}
+
 /// `passes` gives `None` for a sample that does not say.
-fn keep(
+pub(super) fn keep(
     profile: &mut Profile,
     criterion: Criterion,
     passes: impl Fn(&Sample) -> Option<bool>,

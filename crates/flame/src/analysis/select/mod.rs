@@ -4,10 +4,13 @@
 
 mod filter;
 mod machinery;
+mod places;
 mod pools;
 mod recursion;
 mod simplify;
 
 pub use filter::{Criterion, Filter, FilterError, Space};
 pub use machinery::hide_interpreter_machinery;
+pub use places::Places;
 pub use simplify::Simplify;
+pub(crate) use simplify::with_line;

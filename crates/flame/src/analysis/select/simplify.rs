@@ -1,5 +1,6 @@
 //! Rewrites stacks, into a new profile that holds only what its samples refer to.
 
+use std::borrow::Cow;
 use std::iter::successors;
 
 use foldhash::HashMap;
@@ -146,12 +147,7 @@ impl Rewriter<'_> {
     }
 
     fn symbol(&mut self, call: &Call<'_>) -> Symbol {
-        let name = match (call.file, call.line) {
-            (Some(path), Some(line)) if self.options.lines => {
-                self.target.intern(&format!("{} {}:{line}", call.name, path.rsplit('/').next().unwrap_or(path)))
-            }
-            _ => self.target.intern(call.name),
-        };
+        let name = self.target.intern(&if self.options.lines { with_line(call) } else { call.name.into() });
         Symbol { name, file: call.file.map(|file| self.target.intern(file)), line: call.line }
     }
 
@@ -193,6 +189,14 @@ impl Rewriter<'_> {
     fn thread(&mut self, id: ThreadId) -> ThreadId {
         let name = &self.source[self.source[id].name];
         self.copier.thread_named(id, self.pools.get(name).map_or(name, String::as_str), &mut self.target)
+    }
+}
+
+/// `parse json.c:42`, or without a line just `parse`.
+pub(crate) fn with_line<'a>(call: &Call<'a>) -> Cow<'a, str> {
+    match call.file.zip(call.line) {
+        Some((path, line)) => format!("{} {}:{line}", call.name, path.rsplit('/').next().unwrap_or(path)).into(),
+        None => call.name.into(),
     }
 }
 

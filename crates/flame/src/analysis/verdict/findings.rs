@@ -35,7 +35,7 @@ pub(super) fn findings(profile: &Profile, tally: &Tally, shares: &Shares) -> Vec
 }
 
 fn finding(cause: Cause, problem: impl Into<String>, fix: Option<&str>) -> Finding {
-    Finding { problem: problem.into(), fix: fix.map(str::to_owned), cause }
+    Finding { fix: fix.map(str::to_owned), cause, ..Finding::new(problem) }
 }
 
 fn why_empty(profile: &Profile, tally: &Tally) -> Finding {
@@ -75,7 +75,7 @@ fn few_samples(profile: &Profile, tally: &Tally) -> Option<Finding> {
     let is_recorded = profile.runs.iter().any(|run| run.call_graph.is_some());
     (tally.samples < FEW_SAMPLES && is_recorded && are_estimates).then(|| {
         let problem = format!("With only {}, the shares are mostly chance.", Amount(tally.samples, "samples"));
-        finding(Cause::FewSamples, problem, Some(SAMPLE_MORE))
+        finding(Cause::FewSamples, problem, Some(SAMPLE_MORE)).affecting(100.0)
     })
 }
 
@@ -89,7 +89,7 @@ fn broken_walks(profile: &Profile, tally: &Tally) -> Vec<Finding> {
     let tell = |(walk, share, culprits): (Walk, f64, Culprits<'_>)| {
         let (fault, fix) = walk_fault(profile, walk, &culprits);
         let cause = Cause::BrokenWalk { walk, module: culprits.worst() };
-        finding(cause, format!("{} of stacks {fault}.", percent_text(share)), fix)
+        finding(cause, format!("{} of stacks {fault}.", percent_text(share)), fix).affecting(share)
     };
     notable(by_walk, tally.walked()).map(tell).collect()
 }
@@ -170,11 +170,8 @@ fn missing_names(profile: &Profile, tally: &Tally) -> Vec<Finding> {
                 None => ("they lie in no known file".to_owned(), None),
                 Some((kind, problem)) => name_fault(kind, problem, &culprits.names()),
             };
-            finding(
-                Cause::Unnamed { module: culprits.worst() },
-                format!("{} {fault}: {why}.", percent_text(share)),
-                fix,
-            )
+            let problem = format!("{} {fault}: {why}.", percent_text(share));
+            finding(Cause::Unnamed { module: culprits.worst() }, problem, fix).affecting(share)
         })
         .collect()
 }
@@ -213,7 +210,7 @@ fn missing_samples(profile: &Profile, tally: &Tally, shares: &Shares) -> Vec<Fin
     if shares.lost_samples > NOTABLE_PERCENT {
         let share = percent_text(shares.lost_samples);
         let problem = format!("{share} of samples were lost, so busy moments are too narrow.");
-        findings.push(finding(Cause::Lost, problem, Some(SAMPLE_LESS)));
+        findings.push(finding(Cause::Lost, problem, Some(SAMPLE_LESS)).affecting(shares.lost_samples));
     }
     let throttled: f64 = profile.runs.iter().map(|run| run.throttled as f64).sum();
     if percent(throttled, tally.samples) > 0.1 {

@@ -46,9 +46,9 @@ pub(super) fn findings(profile: &Profile) -> Vec<Finding> {
             Some(Unsupported::FreeThreaded) => ("it is a free-threaded build", Some(SUPPORTED), Cause::Other),
             Some(_) => ("it is PyPy", Some(SUPPORTED), Cause::Other),
         };
-        let (share, names) = (percent_text(share), culprits.names());
+        let (gravity, share, names) = (share as u8, percent_text(share), culprits.names());
         let problem = format!("{share} of stacks are in Python ({names}) and lack its functions: {why}.");
-        Finding { problem, fix: fix.map(str::to_owned), cause }
+        Finding { problem, fix: fix.map(str::to_owned), cause, gravity }
     };
     notable(by_reason, profile.samples.iter().map(|sample| weight.of(sample)).sum()).map(tell).collect()
 }

@@ -13,6 +13,9 @@ use tally::Tally;
 /// A fault below this percentage is part of any profile, and is not worth a reader's time.
 const NOTABLE_PERCENT: f64 = 3.0;
 
+/// Of a finding that has no share.
+const UNKNOWN_GRAVITY: u8 = 20;
+
 /// Judge a profile as it was read: once frames are hidden or merged, the faults no longer show.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -34,6 +37,9 @@ pub struct Finding {
     /// For a program that can give a more exact fix.
     #[serde(skip)]
     pub cause: Cause,
+    /// About how many percent of the profile it puts in doubt.
+    #[serde(skip)]
+    pub gravity: u8,
 }
 
 /// What a finding is about. A module is the one most to blame, in the profile that was judged.
@@ -72,7 +78,11 @@ pub enum Cause {
 impl Finding {
     /// One without a fix.
     pub fn new(problem: impl Into<String>) -> Self {
-        Self { problem: problem.into(), fix: None, cause: Cause::Other }
+        Self { problem: problem.into(), fix: None, cause: Cause::Other, gravity: UNKNOWN_GRAVITY }
+    }
+
+    fn affecting(self, percent: f64) -> Self {
+        Self { gravity: percent as u8, ..self }
     }
 }
 

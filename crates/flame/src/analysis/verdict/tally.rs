@@ -57,8 +57,19 @@ impl Tally {
 
     /// Of a stack's suspects, the one that is a suspect most often gets the blame.
     fn add_broken(&mut self, profile: &Profile, broken: &BTreeMap<(Walk, StackId), f64>) {
-        let cases: Vec<_> =
-            broken.iter().map(|(&(walk, stack), &weight)| (walk, suspects(profile, walk, stack), weight)).collect();
+        if broken.is_empty() {
+            return;
+        }
+        // For each stack, the frame that its walk could not get past.
+        let mut ends: Vec<Option<FrameId>> = Vec::with_capacity(profile.stacks().len());
+        for (_, stack) in profile.stacks() {
+            let end = stack.parent.and_then(|parent| ends[parent.index()]).unwrap_or(stack.frame);
+            ends.push(Some(end).filter(|_| !is_marker(profile, stack.frame)));
+        }
+        let case = |(&(walk, stack), &weight): (&(Walk, StackId), &f64)| {
+            (walk, suspects(profile, walk, stack, ends[stack.index()]), weight)
+        };
+        let cases: Vec<_> = broken.iter().map(case).collect();
         let mut suspicion: BTreeMap<(Walk, ModuleId), f64> = BTreeMap::new();
         for (walk, suspects, weight) in &cases {
             suspects.iter().for_each(|&module| *suspicion.entry((*walk, module)).or_default() += weight);
@@ -121,12 +132,14 @@ fn is_marker(profile: &Profile, frame: FrameId) -> bool {
 
 /// The module of the frame that the walk could not get past or, where a callee in another module spoiled the frame
 /// pointer, those of its callees, from the leaf on.
-fn suspects(profile: &Profile, walk: Walk, stack: StackId) -> Vec<ModuleId> {
-    let walked = || profile.frames_from_leaf(Some(stack)).take_while(|&frame| !is_marker(profile, frame));
-    let last = walked().last().and_then(|frame| profile[frame].module);
+fn suspects(profile: &Profile, walk: Walk, stack: StackId, end: Option<FrameId>) -> Vec<ModuleId> {
+    /// Twice the kernel's usual limit on a chain.
+    const MOST_CALLEES: usize = 256;
+    let walked = profile.frames_from_leaf(Some(stack)).take_while(|&frame| !is_marker(profile, frame));
+    let last = end.and_then(|frame| profile[frame].module);
     let mut others = IndexSet::new();
     if walk == Walk::FramePointerOverwritten {
-        for module in walked().filter_map(|frame| profile[frame].module) {
+        for module in walked.take(MOST_CALLEES).filter_map(|frame| profile[frame].module) {
             if Some(module) != last && profile[module].kind != ModuleKind::Kernel {
                 others.insert(module);
             }

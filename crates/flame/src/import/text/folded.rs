@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use prof_model::{Profile, Run, Sample, StackId, tidy_name};
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use prof_model::{Allowance, Profile, Run, Sample, StackId, tidy_name};
 
 use super::chunks::decode;
 use super::layout::is_comment;
@@ -17,9 +19,19 @@ pub(super) struct Folded {
     single: Samples,
     /// The lines read with two counts each, for as long as every line has two.
     columns: Option<[Samples; 2]>,
-    /// Lines that `single` takes only if one comes that has a single count: their callers, leaf and count.
-    undecided: Vec<(Vec<Step>, Box<[u8]>, f64)>,
+    /// The counts that `single` takes only if a line comes that has a single one.
+    undecided: IndexMap<Undecided, f64, RandomState>,
+    undecided_text: usize,
+    keeps_each: bool,
     unreadable: Unreadable,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct Undecided {
+    callers: Option<StackId>,
+    leaf: Box<[u8]>,
+    /// It keeps equal lines apart, where each is to be a sample.
+    line: Option<u64>,
 }
 
 impl Folded {
@@ -30,7 +42,9 @@ impl Folded {
             steps: Vec::new(),
             single: samples(),
             columns: Some([samples(), samples()]),
-            undecided: Vec::new(),
+            undecided: IndexMap::default(),
+            undecided_text: 0,
+            keeps_each: options.times,
             unreadable: Unreadable::default(),
         }
     }
@@ -69,12 +83,17 @@ impl Folded {
 
     fn settle_on_one_column(&mut self) {
         self.columns = None;
-        let steps = std::mem::take(&mut self.steps);
-        for (callers, leaf, count) in std::mem::take(&mut self.undecided) {
-            self.steps = callers;
-            self.add_single(&leaf, count);
+        for (Undecided { callers, leaf, .. }, count) in std::mem::take(&mut self.undecided) {
+            let frame = self.parse(&leaf).frame;
+            add(&mut self.single, Some(self.tables.profile.stack(callers, frame)), count);
         }
-        self.steps = steps;
+    }
+
+    fn add_undecided(&mut self, leaf: &[u8], count: f64, line: u64) {
+        let (callers, known) = (self.tables.stack(&self.steps), self.undecided.len());
+        let key = Undecided { callers, leaf: leaf.into(), line: self.keeps_each.then_some(line) };
+        *self.undecided.entry(key).or_default() += count;
+        self.undecided_text += (self.undecided.len() - known) * leaf.len();
     }
 }
 
@@ -103,8 +122,8 @@ impl Reader for Folded {
         if line.text.is_empty() || is_comment(line.text) {
             return;
         }
-        let Some((leaf, count)) = split_count(line.rest).filter(|(leaf, _)| pieces.len() > 0 || !leaf.is_empty())
-        else {
+        // py-spy writes the samples that have no frames as a count after a space.
+        let Some((leaf, count)) = split_count(line.rest) else {
             return self.unreadable.add(line);
         };
         self.steps.clear();
@@ -115,13 +134,19 @@ impl Reader for Folded {
                 for (column, count) in self.columns.iter_mut().flatten().zip([before, count]) {
                     add(column, stack, count);
                 }
-                self.undecided.push((self.steps.clone(), leaf.into(), count));
+                self.add_undecided(leaf, count, line.number);
             }
             None => {
                 self.settle_on_one_column();
                 self.add_single(leaf, count);
             }
         }
+    }
+
+    fn fits(&self, allowance: Allowance) -> bool {
+        let columns: usize = self.columns.iter().flatten().map(|column| column.rows.len()).sum();
+        let undecided = self.undecided.len() + self.undecided_text / size_of::<Sample>();
+        allowance.has_room_for(&self.tables.profile, self.single.rows.len() + columns + undecided)
     }
 }
 

@@ -3,6 +3,7 @@
 use super::chunks::{decode, lines};
 use super::script::{Headers, is_frame, is_header, split_frame};
 use super::{Error, folded};
+use crate::import::foreign;
 
 pub(super) enum Layout {
     Folded,
@@ -11,8 +12,8 @@ pub(super) enum Layout {
 
 impl Layout {
     pub(super) fn of(start: &[u8]) -> Result<Self, Error> {
-        if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
-            return Err(Error::OtherKind("UTF-16 text: convert it with `iconv -f UTF-16 -t UTF-8`"));
+        if let Some(kind) = foreign::kind(start) {
+            return Err(Error::OtherKind(kind));
         }
         let trimmed = start.trim_ascii();
         if trimmed.contains(&b'\r') && !trimmed.contains(&b'\n') && !trimmed.contains(&0) {
@@ -26,7 +27,7 @@ impl Layout {
                 _ if line.contains(&0) => &mut others,
                 _ if is_header(&text) => &mut headers,
                 _ if is_frame(&text) => &mut frames,
-                _ if folded::split_count(line).is_some() => &mut stacks,
+                _ if folded::split_count(line).is_some_and(|(stack, _)| !stack.is_empty()) => &mut stacks,
                 _ => &mut others,
             } += 1;
         }
@@ -66,11 +67,6 @@ pub(super) fn is_comment(line: &[u8]) -> bool {
 fn other_kind(start: &[u8]) -> &'static str {
     let holds = |text: &str| memchr::memmem::find(start, text.as_bytes()).is_some();
     match start.trim_ascii_start() {
-        [b'\x7f', b'E', b'L', b'F', ..] => "a program, not a profile: sample it with `prof record -- PROGRAM`",
-        [0x28, 0xb5, 0x2f, 0xfd, ..]
-        | [0xfd, b'7', b'z', b'X', b'Z', ..]
-        | [b'B', b'Z', b'h', ..]
-        | [b'P', b'K', 3, ..] => "compressed, and not by gzip: unpack it first",
         _ if holds("\0") => "binary, and neither a recording nor a perf.data; prof writes pprof but does not read it",
         [b'<', ..] => "SVG, HTML or XML: give prof the profile that the graph was drawn from",
         [b'{' | b'[', ..] => "JSON, which prof writes but does not read",

@@ -15,7 +15,7 @@ mod unreadable;
 
 use std::io::{self, Read};
 
-use prof_model::Profile;
+use prof_model::{Allowance, Profile};
 
 use chunks::Chunks;
 use layout::Layout;
@@ -53,19 +53,35 @@ pub enum Error {
     OtherKind(&'static str),
     #[error("it has no stacks: every count is 0")]
     NoCounts,
-    #[error("its samples have no stacks: give `perf script -F` the fields ip and sym, or leave -F out")]
+    #[error(
+        "its samples have no stacks: run `perf record` with -g, and if `perf script` has -F, give it the fields ip and sym"
+    )]
     NoStacks,
     #[error("it has no samples of the event {wanted}, only of: {}", present.join(", "))]
     NoSuchEvent { wanted: String, present: Vec<String> },
     #[error("it has a line of over 16 MiB, which is more than any stack")]
     LongLine,
+    #[error("it unpacks to far more than a real profile of its size")]
+    PastAllowance,
 }
 
-/// Reads either kind of text, as its first lines show it to be.
+/// Reads one event of either kind of text, as its first lines show it to be.
 pub fn read(input: impl Read, options: &Options) -> Result<Text, Error> {
+    read_within(input, options, false, &Allowance::default)
+}
+
+/// `allowance` is asked again as the input is read.
+pub(super) fn read_within(
+    input: impl Read,
+    options: &Options,
+    all_events: bool,
+    allowance: &dyn Fn() -> Allowance,
+) -> Result<Text, Error> {
     let mut chunks = Chunks::new(input);
     match Layout::of(chunks.peek()?)? {
-        Layout::Folded => scan::feed(chunks, folded::Folded::new(options))?.finish(),
-        Layout::Script(headers) => scan::feed(chunks, script::Script::new(options, headers))?.finish(),
+        Layout::Folded => scan::feed(chunks, folded::Folded::new(options), allowance)?.finish(),
+        Layout::Script(headers) => {
+            scan::feed(chunks, script::Script::new(options, all_events, headers), allowance)?.finish()
+        }
     }
 }

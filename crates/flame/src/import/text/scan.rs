@@ -6,6 +6,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, Scope};
 
 use foldhash::HashMap;
+use prof_model::Allowance;
 
 use super::Error;
 use super::chunks::{Chunks, lines};
@@ -28,6 +29,9 @@ pub(super) trait Reader {
     fn parse(&mut self, piece: &[u8]) -> Self::Piece;
 
     fn add(&mut self, line: Line, pieces: impl ExactSizeIterator<Item = Self::Piece>);
+
+    /// Whether all that it holds so far is within this.
+    fn fits(&self, allowance: Allowance) -> bool;
 }
 
 #[derive(Clone, Copy)]
@@ -38,7 +42,11 @@ pub(super) struct Line<'a> {
     pub rest: &'a [u8],
 }
 
-pub(super) fn feed<R: Reader>(mut chunks: Chunks<impl Read>, mut reader: R) -> Result<R, Error> {
+pub(super) fn feed<R: Reader>(
+    mut chunks: Chunks<impl Read>,
+    mut reader: R,
+    allowance: &dyn Fn() -> Allowance,
+) -> Result<R, Error> {
     let count = thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_SCANNERS));
     thread::scope(|scope| {
         let mut scanners = (0..count).map(|_| Scanner::start::<R>(scope)).collect::<io::Result<Vec<_>>>()?;
@@ -58,6 +66,9 @@ pub(super) fn feed<R: Reader>(mut chunks: Chunks<impl Read>, mut reader: R) -> R
             let scanner = &mut scanners[received % count];
             let batch = scanner.output.recv().map_err(|_| scanner_ended())?;
             batch.hand_to(&mut reader, &mut scanner.pieces, &mut number);
+            if !reader.fits(allowance()) {
+                return Err(Error::PastAllowance);
+            }
             received += 1;
             spare.push(batch);
         }

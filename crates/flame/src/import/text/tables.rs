@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
-use prof_model::{FrameId, ModuleId, ModuleKind, Profile, Sample, StackId, Symbol, ThreadId, tidy_name};
+use prof_model::{FrameId, Language, ModuleId, ModuleKind, Profile, Sample, StackId, Symbol, ThreadId, tidy_name};
 
 /// A function on a stack as text gives it: one line of `perf script`, one name of a folded stack.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +32,10 @@ impl Tables {
         if let Some(&module) = self.modules.get(path) {
             return module;
         }
-        let module = self.profile.add_module(path, &[], kind());
+        let module = match path == Language::Python.name() {
+            true => self.profile.add_interpreted_module(Language::Python),
+            false => self.profile.add_module(path, &[], kind()),
+        };
         self.modules.insert(path.into(), module);
         module
     }

@@ -169,7 +169,7 @@ fn folded_text_has_two_columns_only_if_every_line_does() {
 
 #[test]
 fn a_count_is_a_number_that_a_sum_can_hold() {
-    let text = text("a 1\na 1\nb -1\nc inf\nd NaN\ne 1e99\nf 1,5\ng\n 3\n");
+    let text = text("a 1\na 1\nb -1\nc inf\nd NaN\ne 1e99\nf 1,5\ng\n3\n");
     assert_eq!(stacks(&text.profile), ["a 2"]);
     assert!(text.unreadable.unwrap().to_string().contains("7 unreadable lines, lines 3, 4, 5, 6, 7 and more"));
 }
@@ -254,4 +254,41 @@ fn a_header_that_repeats_keeps_its_own_time_period_and_event() {
             profile.samples.iter().map(|row| (row.time.unwrap() / 1_000_000, row.period, row.cpu)).collect();
         assert_eq!(rows, [(1500, 9, Some(1)), (2250, 10, Some(1)), (4000, 12, Some(1))]);
     }
+}
+
+#[test]
+fn a_count_without_frames_keeps_its_weight() {
+    check("main;work 60\n 40\n", &[" 40", "main;work 60"]);
+}
+
+#[test]
+fn a_deferred_chain_completes_the_samples_that_wait_for_it() {
+    let sample =
+        |leaf, cookie| format!("dd 7 1.5: 9 cycles:\n\tffffffff81000010 {leaf}\n\t{cookie} (cookie) ([unknown])\n\n");
+    let chain = "dd 7 1.6: DEFERRED CALLCHAIN [cookie: 3a]\n\t10 read (/a)\n\t20 main (/a)\n\n".to_owned();
+    let input = [sample("copy", "3a"), sample("clear", "3a"), chain, sample("exit", "5a")].concat();
+    for input in [input.replace(" ([unknown])", ""), input] {
+        check(&input, &["dd;[truncated];exit_[k] 1", "dd;main;read;clear_[k] 1", "dd;main;read;copy_[k] 1"]);
+    }
+}
+
+#[test]
+fn what_merely_has_lines_that_end_in_numbers_is_refused_by_its_name() {
+    let tar = format!("{:\0<257}ustar\0{:\0<249}main;a 10\nmain;b 20\n", "f.txt", "");
+    for (input, name) in [
+        (&b"Attaching 1 probe...\n\n@[\n    emit+3\n    main+52\n, app]: 30\n"[..], "bpftrace"),
+        (b"@calls[app, 7]: 30\n@calls[sh, 8]: 70\n", "bpftrace"),
+        (b"    read\n    main\n    -                app (7)\n        30\n", "bcc"),
+        (b"              libc.so.1`read+0x7\n              app`main+0x12\n               30\n", "DTrace"),
+        (b"{\n  \"pid\": 7\n}\n", "JSON"),
+        (b"[{\"ts\": 1,\n\"dur\": 2\n}]\n", "JSON"),
+        (b"\x28\xb5\x2f\xfd\x24\x14\xa1main;a 10\nmain;b 20\n", "compressed"),
+        (tar.as_bytes(), "archive"),
+        (b"# callgrind format\nfn=main\n16 20\n17 400\n", "Callgrind"),
+        (b"goroutine profile: total 4\n1 @ 0x43 0x44\n", "Go"),
+        (b"app 7 [000] 1.5: kmem:kfree: ptr=(nil)\n", "with -g"),
+    ] {
+        assert!(error(input).contains(name), "{name}: {}", error(input));
+    }
+    check("<module> (a.py);{{closure}} 1\n@[x];b 2\n", &["<module> (a.py);{{closure}} 1", "@[x];b 2"]);
 }

@@ -1,13 +1,15 @@
 //! pprof's format, which `go tool pprof`, Pyroscope and many others read.
 
+mod main_binary;
 mod schema;
 
 use std::borrow::Cow;
 use std::hash::Hash;
+use std::iter::{repeat, repeat_n};
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
-use prof_model::{FrameId, ModuleId, Profile, Sample, State, ThreadId, Unit, hex};
+use prof_model::{FrameId, ModuleId, Profile, Run, Sample, StackId, State, ThreadId, Track, Unit, hex};
 use prost::Message;
 
 use crate::Weight;
@@ -32,7 +34,7 @@ impl<'a> Description<'a> {
     pub fn of(profile: &'a Profile, weight: Weight) -> Self {
         let period_type = match profile.event() {
             _ if profile.is_wall_clock() => ("wall", "nanoseconds"),
-            Some(event) if profile.runs.iter().all(|run| run.unit == Unit::Events) => (event, "count"),
+            Some(event) if unit_of(&profile.runs) != "nanoseconds" => (event, unit_of(&profile.runs)),
             _ => ("cpu", "nanoseconds"),
         };
         let span = profile.span();
@@ -47,26 +49,47 @@ impl<'a> Description<'a> {
     }
 }
 
+fn unit_of(runs: &[Run]) -> &'static str {
+    if runs.iter().all(|run| run.unit == Unit::Events) { "count" } else { "nanoseconds" }
+}
+
 /// These samples of `profile` and just the rows that they use, as a message that is yet to be gzipped.
 pub fn encode(profile: &Profile, samples: &[Sample], description: &Description) -> Vec<u8> {
-    let mut sums: IndexMap<_, (f64, u64), RandomState> = IndexMap::default();
-    for sample in samples {
-        let (count, period) = sums.entry((sample.thread, sample.state, sample.stack)).or_default();
-        (*count, *period) = (*count + sample.count, period.saturating_add(sample.period));
-    }
-    let (count, period) = sums.values().fold((0.0, 0.0), |all, sum| (all.0 + sum.0, all.1 + sum.1 as f64));
-    let mut tables = Tables::new(profile);
+    encode_with(profile, samples, &[], description)
+}
+
+/// All of `profile`. Each of its other events is one more type of sample, under the event's name.
+pub fn encode_all_events(profile: &Profile, description: &Description) -> Vec<u8> {
+    encode_with(profile, &profile.samples, &profile.other_tracks, description)
+}
+
+fn encode_with(profile: &Profile, samples: &[Sample], others: &[Track], description: &Description) -> Vec<u8> {
+    let (first_sums, mut tables) = (sums(samples), Tables::new(profile));
+    let (count, period) = first_sums.values().fold((0.0, 0.0), |all, sum| (all.0 + sum.0, all.1 + sum.1 as f64));
     let counts = tables.value_type(("samples", "count"));
     let periods = tables.value_type(description.period_type);
-    let samples = sums.into_iter().map(|((thread, state, stack), (count, period))| schema::Sample {
-        locations: profile.frames_from_leaf(stack).map(|frame| id(&mut tables.frames, frame)).collect(),
-        values: [count.round() as i64].into_iter().chain(description.has_periods.then(|| signed(period))).collect(),
-        labels: thread.map_or_else(Vec::new, |thread| tables.labels(thread, state)),
-    });
+    let mut sample_types: Vec<_> = [counts].into_iter().chain(description.has_periods.then_some(periods)).collect();
+    let width = sample_types.len() + others.len();
+    tables.modules.extend(main_binary::of(profile, samples));
+    let mut rows = Vec::new();
+    for (key, (count, period)) in first_sums {
+        let values = [count.round() as i64].into_iter().chain(description.has_periods.then(|| signed(period)));
+        rows.push(tables.sample(key, values, width));
+    }
+    for track in others {
+        let has_periods = track.samples.iter().all(|sample| sample.period > 0 || sample.state != State::Running);
+        for (key, (count, period)) in sums(&track.samples) {
+            let value = if has_periods { signed(period) } else { count.round() as i64 };
+            rows.push(tables.sample(key, repeat_n(0, sample_types.len()).chain([value]), width));
+        }
+        let unit = if has_periods { unit_of(&track.runs) } else { "count" };
+        sample_types.push(tables.value_type((track.event().unwrap_or_default(), unit)));
+    }
+    let is_by_period = description.weight == Weight::Period && description.has_periods;
     let message = schema::Profile {
-        samples: samples.collect(),
-        sample_types: [counts].into_iter().chain(description.has_periods.then_some(periods)).collect(),
-        default_sample_type: if description.weight == Weight::Period { periods.name } else { counts.name },
+        samples: rows,
+        sample_types,
+        default_sample_type: if is_by_period { periods.name } else { counts.name },
         period_type: Some(periods),
         period: (period / count).round() as i64,
         time_nanos: description.start.map_or(0, signed),
@@ -75,6 +98,18 @@ pub fn encode(profile: &Profile, samples: &[Sample], description: &Description) 
         ..schema::Profile::default()
     };
     tables.add_to(message).encode_to_vec()
+}
+
+type SumKey = (Option<ThreadId>, State, Option<StackId>);
+
+/// Counts and periods.
+fn sums(samples: &[Sample]) -> IndexMap<SumKey, (f64, u64), RandomState> {
+    let mut sums: IndexMap<_, (f64, u64), RandomState> = IndexMap::default();
+    for sample in samples {
+        let (count, period) = sums.entry((sample.thread, sample.state, sample.stack)).or_default();
+        (*count, *period) = (*count + sample.count, period.saturating_add(sample.period));
+    }
+    sums
 }
 
 fn signed(number: u64) -> i64 {
@@ -116,8 +151,19 @@ impl<'a> Tables<'a> {
         schema::ValueType { name: self.string(name), unit: self.string(unit) }
     }
 
+    /// It has zeros after `values`, up to `width`.
+    fn sample(&mut self, key: SumKey, values: impl Iterator<Item = i64>, width: usize) -> schema::Sample {
+        let (thread, state, stack) = key;
+        schema::Sample {
+            locations: self.profile.frames_from_leaf(stack).map(|frame| id(&mut self.frames, frame)).collect(),
+            values: values.chain(repeat(0)).take(width).collect(),
+            labels: thread.map_or_else(Vec::new, |thread| self.labels(thread, state)),
+        }
+    }
+
     fn labels(&mut self, thread: ThreadId, state: State) -> Vec<schema::Label> {
         let profile = self.profile;
+        let further = profile.labels(thread).map(|(key, value)| (key, Some(value.into())));
         let (thread, process) = (profile[thread], profile[profile[thread].process]);
         // pprof would take a number for a size in bytes.
         let text = |id: u32| Cow::Owned(id.to_string());
@@ -129,7 +175,7 @@ impl<'a> Tables<'a> {
             ("tid", thread.tid.map(text)),
             ("state", self.is_wall_clock.then(|| state.name().into())),
         ];
-        (labels.into_iter())
+        (labels.into_iter().chain(further))
             .filter_map(|(key, value)| Some(schema::Label { value: self.string(value?), key: self.string(key) }))
             .collect()
     }

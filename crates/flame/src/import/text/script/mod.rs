@@ -1,5 +1,7 @@
 //! `perf script` text: for each sample a header, then its frames from the leaf to the root.
 
+mod chain;
+mod deferred;
 mod events;
 mod frame;
 mod header;
@@ -8,15 +10,17 @@ mod tasks;
 
 use std::ops::Range;
 
-use prof_model::{FrameId, Marker, ModuleKind, Run, Sample, Symbol, printable};
+use prof_model::{Allowance, Marker, Run, Sample, printable};
 
 use super::chunks::decode;
 use super::layout::is_comment;
 use super::scan::{Line, Reader};
-use super::tables::{Samples, Step, Tables};
+use super::tables::{Step, Tables};
 use super::{Error, Options, Text, Unreadable};
+use chain::Entry;
+use deferred::Deferred;
 use events::Events;
-use frame::{FrameLine, SourceLine, module_kind, without_instruction};
+use frame::{FrameLine, SourceLine, without_instruction};
 use header::{Header, first_word};
 use repeats::{Parts, Repeats};
 use tasks::Tasks;
@@ -45,32 +49,27 @@ pub(super) fn is_frame(line: &str) -> bool {
     FrameLine::parse(line).is_some_and(|frame| line.starts_with('\t') || frame.module.is_some())
 }
 
-/// A frame's line.
-#[derive(Clone, Copy)]
-pub(super) struct Entry {
-    frame: FrameId,
-    address: u64,
-    inlined: bool,
-}
-
 enum Current {
     /// A frame here has no header, and so may be part of a stack only.
     None,
     /// A sample of another event.
     Skipped,
-    Sample(Sample),
+    /// With its track.
+    Sample(usize, Sample),
+    /// The user frames of the samples that end in this cookie.
+    Deferred(u64),
 }
 
 pub(super) struct Script {
     headers: Headers,
     keeps_addresses: bool,
     tables: Tables,
-    samples: Samples,
+    deferred: Deferred,
     tasks: Tasks,
     events: Events,
     repeats: Repeats,
+    /// What holds for every event.
     run: Run,
-    first_period: Option<u64>,
     unreadable: Unreadable,
     current: Current,
     /// The current sample's frames, from the leaf.
@@ -82,17 +81,16 @@ pub(super) struct Script {
 }
 
 impl Script {
-    pub(super) fn new(options: &Options, headers: Headers) -> Self {
+    pub(super) fn new(options: &Options, all_events: bool, headers: Headers) -> Self {
         Self {
             headers,
             keeps_addresses: options.addresses,
             tables: Tables::default(),
-            samples: Samples::new(options.times),
+            deferred: Deferred::default(),
             tasks: Tasks::default(),
-            events: Events::new(options.event),
+            events: Events::new(options, all_events),
             repeats: Repeats::default(),
             run: Run::default(),
-            first_period: None,
             unreadable: Unreadable::default(),
             current: Current::None,
             entries: Vec::new(),
@@ -104,42 +102,23 @@ impl Script {
 
     pub(super) fn finish(mut self) -> Result<Text, Error> {
         self.close_sample();
-        let run = Run { event: printable(self.events.chosen()).into_owned(), unit: self.events.unit(), ..self.run };
-        let other_events = self.events.into_others()?;
-        let mut profile = self.tables.profile;
-        profile.runs.push(run);
-        profile.samples = self.samples.rows;
-        if profile.samples.iter().all(|sample| sample.stack.is_none()) {
+        // A cookie's frame is the marker for a missing root.
+        self.deferred.release_all().for_each(|(track, sample, entries)| self.add_sample(track, sample, &entries));
+        let (mut tracks, other_events) = self.events.finish(&self.run)?;
+        let (mut profile, first) = (self.tables.profile, tracks.remove(0));
+        (profile.runs, profile.samples, profile.other_tracks) = (first.runs, first.samples, tracks);
+        if profile.tracks().flat_map(|(_, samples)| samples).all(|sample| sample.stack.is_none()) {
             return Err(Error::NoStacks);
         }
         Ok(Text { profile, baseline: None, unreadable: self.unreadable.if_any(), other_events })
     }
 
-    fn entry(&mut self, line: &FrameLine) -> Entry {
-        let tables = &mut self.tables;
-        let module = line.module_or_kernel().map(|path| tables.module(path, || module_kind(path)));
-        let address = self.keeps_addresses.then_some(line.address);
-        let mut frame = |name| {
-            let symbol = tables.symbol(name);
-            tables.frame(module, address, symbol)
-        };
-        // Java's perf-map-agent writes a method and those inlined into it as `Lone;::a->Ltwo;::b`.
-        let is_chain = line.symbol.starts_with('L') && line.module.map(module_kind) == Some(ModuleKind::Jit);
-        let frame = if is_chain && line.symbol.contains("->L") {
-            let frames: Vec<FrameId> = line.symbol.split("->").map(frame).collect();
-            tables.join(&frames)
-        } else {
-            frame(line.symbol)
-        };
-        Entry { frame, address: line.address, inlined: line.inlined }
-    }
-
     fn add_entry(&mut self, entry: Entry, line: Line) {
         match self.current {
-            Current::None if self.headers == Headers::Bare => self.current = Current::Sample(Sample::default()),
+            Current::None if self.headers == Headers::Bare => self.current = Current::Sample(0, Sample::default()),
             Current::None => return self.unreadable.add(line),
             Current::Skipped => return,
-            Current::Sample(_) => {}
+            Current::Sample(..) | Current::Deferred(_) => {}
         }
         if std::mem::take(&mut self.entry_is_from_header) {
             self.entries.clear();
@@ -150,19 +129,23 @@ impl Script {
     /// Any line but a frame under a tab.
     fn add_other(&mut self, line: Line) {
         let parts = Parts::of(line.text);
-        if let Some(sample) = parts.as_ref().and_then(|parts| self.repeats.recall(parts)) {
+        if let Some((track, sample)) = parts.as_ref().and_then(|parts| self.repeats.recall(parts)) {
             self.close_sample();
-            return self.begin(sample);
+            self.current = Current::Sample(track, sample);
+            return;
         }
         let text = decode(line.text);
         if is_comment(line.text) {
             self.add_comment(&text);
+        } else if let Some(cookie) = deferred::cookie_of(&text) {
+            self.close_sample();
+            self.current = Current::Deferred(cookie);
         } else if let Some(header) = Header::parse(&text) {
             self.open_sample(&header);
-            if let (Some(parts), Current::Sample(sample), Some(_), "") =
+            if let (Some(parts), &Current::Sample(track, sample), Some(_), "") =
                 (parts, &self.current, header.event, header.details)
             {
-                self.repeats.remember(&parts, *sample);
+                self.repeats.remember(&parts, track, sample);
             }
         } else if let Some((fields, details)) = split_frame(&text).filter(|_| self.headers == Headers::WithFrame) {
             self.open_sample(&Header { details, ..Header::parse_bare(fields) });
@@ -191,8 +174,9 @@ impl Script {
 
     /// Stands for a line in a call chain that cannot be read.
     fn add_gap(&mut self) {
-        if matches!(self.current, Current::Sample(_)) && !self.entry_is_from_header {
-            self.entries.push(Entry { frame: self.tables.profile.marker(Marker::Gap), address: 0, inlined: false });
+        if matches!(self.current, Current::Sample(..) | Current::Deferred(_)) && !self.entry_is_from_header {
+            let gap = self.marker(Marker::Gap);
+            self.entries.push(gap);
         }
     }
 
@@ -207,61 +191,28 @@ impl Script {
         }
     }
 
-    fn add_source(&mut self, source: &SourceLine) {
-        let Some(entry) = self.entries.last_mut() else { return };
-        entry.inlined |= source.inlined;
-        let profile = &mut self.tables.profile;
-        if let (Some((file, line)), &[symbol]) = (source.place, profile.symbols(entry.frame)) {
-            let symbol = Symbol { file: Some(profile.intern(file)), line: Some(line), ..symbol };
-            let (module, address) = (profile[entry.frame].module, profile[entry.frame].address);
-            entry.frame = self.tables.frame(module, address, Some(symbol));
-        }
-    }
-
     fn open_sample(&mut self, header: &Header) {
         self.close_sample();
         self.current = Current::Skipped;
-        match header.event {
+        let track = match header.event {
             Some("PERF_RECORD_LOST") => {
                 let lost = first_word(first_word(header.details).1).0.parse().unwrap_or(0);
                 self.run.lost = self.run.lost.saturating_add(lost);
                 return;
             }
-            Some(event) if event.starts_with("PERF_RECORD_") || !self.events.takes(event) => return,
-            _ => {}
-        }
+            Some(event) if event.starts_with("PERF_RECORD_") => return,
+            Some(event) => self.events.track_of(event),
+            None => Some(0),
+        };
+        let Some(track) = track else { return };
         let (time, cpu, period) = (header.time, header.cpu, header.period.unwrap_or(0));
         let thread = self.tasks.thread(&mut self.tables.profile, header);
-        self.begin(Sample { time, thread, cpu, period, ..Sample::default() });
+        self.current = Current::Sample(track, Sample { time, thread, cpu, period, ..Sample::default() });
         if let Some(frame) = FrameLine::parse_last(header.details) {
             let entry = self.entry(&frame);
             self.entries.push(entry);
             self.entry_is_from_header = true;
         }
-    }
-
-    fn begin(&mut self, sample: Sample) {
-        self.run.uneven_periods |= *self.first_period.get_or_insert(sample.period) != sample.period;
-        if let Some(time) = sample.time {
-            let span = self.run.span.get_or_insert(time..time);
-            *span = span.start.min(time)..span.end.max(time);
-        }
-        self.current = Current::Sample(sample);
-    }
-
-    fn close_sample(&mut self) {
-        if let Current::Sample(sample) = std::mem::replace(&mut self.current, Current::None) {
-            // perf also calls a function inlined whose symbol has another name, and then its caller is elsewhere.
-            let mut outer_address = None;
-            self.steps.clear();
-            self.steps.extend(self.entries.iter().rev().map(|entry| {
-                let shares_address = outer_address.replace(entry.address) == Some(entry.address);
-                Step { frame: entry.frame, inlined: entry.inlined && shares_address }
-            }));
-            self.samples.add(Sample { stack: self.tables.stack(&self.steps), ..sample });
-        }
-        self.entries.clear();
-        self.entry_is_from_header = false;
     }
 }
 
@@ -294,5 +245,9 @@ impl Reader for Script {
             None => {}
         }
         self.after_blank = line.text.is_empty() || (self.after_blank && line.text.starts_with(b"#"));
+    }
+
+    fn fits(&self, allowance: Allowance) -> bool {
+        allowance.has_room_for(&self.tables.profile, self.events.rows + self.deferred.rows + self.entries.len())
     }
 }

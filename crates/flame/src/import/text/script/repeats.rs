@@ -1,6 +1,6 @@
 //! Recognises a header that differs from an earlier one only in its time and period, as nearly all do.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use prof_model::Sample;
 
 use super::header::{parse_digits, parse_time};
@@ -27,20 +27,21 @@ impl<'a> Parts<'a> {
 #[derive(Default)]
 pub(super) struct Repeats {
     tasks: HashMap<Box<[u8]>, Sample>,
-    events: HashSet<Box<[u8]>>,
+    /// With their tracks.
+    events: HashMap<Box<[u8]>, usize>,
 }
 
 impl Repeats {
     /// `sample` is what a full reading made of a header that has nothing after its event.
-    pub(super) fn remember(&mut self, parts: &Parts, sample: Sample) {
+    pub(super) fn remember(&mut self, parts: &Parts, track: usize, sample: Sample) {
         if (sample.time, sample.period) == (Some(parts.time), parts.period) {
             self.tasks.insert(parts.task.into(), sample);
-            self.events.insert(parts.event.into());
+            self.events.insert(parts.event.into(), track);
         }
     }
 
-    pub(super) fn recall(&self, parts: &Parts) -> Option<Sample> {
-        let earlier = self.tasks.get(parts.task).filter(|_| self.events.contains(parts.event))?;
-        Some(Sample { time: Some(parts.time), period: parts.period, ..*earlier })
+    pub(super) fn recall(&self, parts: &Parts) -> Option<(usize, Sample)> {
+        let (earlier, &track) = (self.tasks.get(parts.task)?, self.events.get(parts.event)?);
+        Some((track, Sample { time: Some(parts.time), period: parts.period, ..*earlier }))
     }
 }

@@ -1,0 +1,45 @@
+//! The tables that sum a recording up: who ran, which Python functions, and which functions of all.
+
+use prof_flame::Weight;
+use prof_flame::report::{self, By, Owners, Row};
+use prof_model::{FrameKind, Profile};
+
+use super::Whole;
+
+const MOST_OWNERS: usize = 5;
+const MOST_FUNCTIONS: usize = 10;
+/// No table is cut shorter, even if the screen is full.
+const FEWEST_ROWS: usize = 3;
+/// The blank line before a table, and its headings.
+const LINES_AROUND: usize = 2;
+
+/// They take about `height` lines, with a blank one before each. None is empty.
+pub(crate) fn overview(profile: &Profile, width: usize, height: usize) -> Vec<String> {
+    let weight = Weight::default_for(profile);
+    let whole = Whole::of(profile, weight);
+    let mut owners = report::owners(profile, weight, Owners::CommandsAndTitles);
+    if owners.iter().map(|owner| owner.processes).sum::<usize>() < 2 {
+        owners.clear();
+    }
+    let [python, functions] = [interpreted_rows(profile, weight), report::rows(profile, weight, By::Function)]
+        .map(|rows| Vec::from_iter(rows.into_iter().filter(|row| row.own > 0.0).take(MOST_FUNCTIONS)));
+
+    let mut counts = [owners.len().min(MOST_OWNERS), python.len(), functions.len()];
+    while counts.iter().filter(|&&rows| rows > 0).map(|rows| rows + LINES_AROUND).sum::<usize>() > height {
+        let Some(longest) = counts.iter_mut().filter(|rows| **rows > FEWEST_ROWS).max() else { break };
+        *longest -= 1;
+    }
+    let tables = [
+        super::owners(&owners[..counts[0]], "Command", whole, width),
+        super::rows(&python[..counts[1]], "Python function", whole, width),
+        super::rows(&functions[..counts[2]], "Function", whole, width),
+    ];
+    tables.into_iter().filter(|table| !table.is_empty()).collect()
+}
+
+/// None where every stack ends in Python, since the table of all functions then says the same.
+pub(crate) fn interpreted_rows(profile: &Profile, weight: Weight) -> Vec<Row> {
+    let mut leaves = profile.samples.iter().filter_map(|sample| sample.stack).map(|stack| profile[stack].frame);
+    let has_native_leaves = leaves.any(|frame| profile.frame_kind(frame) != FrameKind::Interpreted);
+    if has_native_leaves { report::rows(profile, weight, By::Interpreted) } else { Vec::new() }
+}

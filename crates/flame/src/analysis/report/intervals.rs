@@ -1,0 +1,72 @@
+//! When the samples were taken.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+
+use prof_model::{FrameKind, Profile, Sample, State};
+use serde::Serialize;
+
+use super::cpu::{self, Meter};
+use crate::Weight;
+use crate::analysis::innermost;
+
+/// Waits are left out: they last through many intervals, and a spike is one of work.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Interval {
+    /// Nanoseconds on the profile's clock.
+    pub start: u64,
+    pub end: u64,
+    pub total: f64,
+    /// In percent of one core, for as much of the interval as was recorded.
+    pub cpu: Option<f64>,
+    /// The one with the most own weight. Under an interpreter, the innermost interpreted function has that.
+    pub function: Option<Leader>,
+    pub command: Option<Leader>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Leader {
+    pub name: String,
+    pub weight: f64,
+}
+
+/// Cuts time into pieces of `length` from `origin` on, and gives those in which anything was recorded, in order.
+pub fn intervals(profile: &Profile, weight: Weight, origin: u64, length: NonZeroU64) -> Vec<Interval> {
+    let number_of = |time: u64| time.saturating_sub(origin) / length;
+    let mut pieces: BTreeMap<u64, Vec<&Sample>> = BTreeMap::new();
+    for span in cpu::recorded(profile).into_iter().filter(|span| !span.is_empty()) {
+        pieces.extend((number_of(span.start)..=number_of(span.end - 1)).map(|number| (number, Vec::new())));
+    }
+    for sample in profile.samples.iter().filter(|sample| sample.state == State::Running) {
+        sample.time.inspect(|&time| pieces.entry(number_of(time)).or_default().push(sample));
+    }
+    let meter = Meter::of(profile);
+    let scripts = innermost::frames(profile, |frame| profile.frame_kind(frame) == FrameKind::Interpreted);
+    let function = |sample: &Sample| {
+        let stack = sample.stack?;
+        Some(profile.calls(scripts[stack.index()].unwrap_or(profile[stack].frame)).next_back()?.function)
+    };
+    let command = |sample: &Sample| Some(&profile[profile[profile[sample.thread?].process].name]);
+    let interval = |(number, samples): (u64, Vec<&Sample>)| {
+        let start = origin + number * length.get();
+        let end = start.saturating_add(length.get());
+        let cpu = meter.as_ref().and_then(|meter| {
+            meter.percent(samples.iter().fold(0.0, |sum, sample| sum + meter.time_of(sample)), &(start..end))
+        });
+        let total = samples.iter().fold(0.0, |sum, sample| sum + weight.of(sample));
+        let (function, command) = (leader(&samples, weight, function), leader(&samples, weight, command));
+        Interval { start, end, total, cpu, function, command }
+    };
+    pieces.into_iter().map(interval).collect()
+}
+
+fn leader<'a>(samples: &[&Sample], weight: Weight, name_of: impl Fn(&Sample) -> Option<&'a str>) -> Option<Leader> {
+    let mut weights: BTreeMap<&str, f64> = BTreeMap::new();
+    for (name, sample) in samples.iter().filter_map(|sample| Some((name_of(sample)?, sample))) {
+        *weights.entry(name).or_default() += weight.of(sample);
+    }
+    let (name, weight) = weights.into_iter().min_by(|a, b| b.1.total_cmp(&a.1))?;
+    Some(Leader { name: name.to_owned(), weight })
+}
