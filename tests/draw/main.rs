@@ -4,11 +4,14 @@
 
 #![cfg(test)]
 
+mod absolute;
 mod diff;
 mod fixture;
 mod flame;
 mod fold;
 mod outputs;
+mod owners;
+mod python;
 mod report;
 mod select;
 #[path = "../support/mod.rs"]

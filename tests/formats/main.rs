@@ -2,9 +2,12 @@
 
 #![cfg(test)]
 
+mod bombs;
+mod events;
 mod exports;
 mod inputs;
 mod manual;
+mod misread;
 mod profiles;
 mod push;
 mod released;

@@ -6,6 +6,7 @@
 pub mod support;
 
 mod continuous;
+mod decisions;
 mod endings;
 mod events;
 mod fixture;

@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use prof_flame::diff::{Diff, align};
+use prof_flame::diff::{Diff, align, differ_in_inlining};
 use prof_flame::svg::{Graph, Options};
-use prof_flame::{Verdict, Weight};
-use prof_model::{Profile, event_matches};
+use prof_flame::{Amount, Verdict, Weight};
+use prof_model::{Measure, Profile, event_matches};
 
 use crate::graph::GraphArgs;
 use crate::selection::{SelectArgs, Selected};
@@ -20,34 +20,67 @@ pub(crate) struct Comparison {
     pub diff: Diff,
     /// What the user says that the counts are.
     unit: Option<String>,
+    /// Of a run before.
+    mean_total: f64,
 }
 
 impl Comparison {
-    pub(crate) fn new([before, after]: [Profile; 2], select: &SelectArgs, graph: &GraphArgs) -> anyhow::Result<Self> {
-        let select = |profile, side: &str| {
+    /// Compares shares, or with `is_absolute` amounts.
+    pub(crate) fn new(
+        [before, after]: [Profile; 2],
+        mut selects: [SelectArgs; 2],
+        graph: &GraphArgs,
+        is_absolute: bool,
+    ) -> anyhow::Result<Self> {
+        if !selects[0].no_inline && differ_in_inlining(&before, &after) {
+            messages::note(
+                "only one side has the debug information that shows inlined functions, so both leave them out",
+            );
+            selects.iter_mut().for_each(|select| select.no_inline = true);
+        }
+        let select = |profile, select: &SelectArgs, side: &str| {
             let selected = select.apply(profile).with_context(|| format!("in the profile {side}"))?;
             ensure!(selected.weight.total(&selected.profile) > 0.0, "the profile {side} has no samples to compare");
             Ok(selected)
         };
-        let (mut before, mut after) = (select(before, "before")?, select(after, "after")?);
+        let (mut before, mut after) = (select(before, &selects[0], "before")?, select(after, &selects[1], "after")?);
         align(&mut before.profile, &mut after.profile);
         if let (Some(old), Some(new)) = (before.profile.event(), after.profile.event())
             && !(event_matches(old, new) || event_matches(new, old))
         {
-            messages::warning(format_args!("the profile before samples {old} and the one after {new}"));
+            let problem = format!("the profile before samples {old} and the one after {new}");
+            let are_cpu_time = [&before, &after].iter().all(|side| side.profile.measure() == Some(Measure::CpuTime));
+            ensure!(
+                !is_absolute || are_cpu_time,
+                "{problem}, so their amounts cannot be compared: leave out --absolute"
+            );
+            messages::warning(problem);
         }
         let periods_known = [&before, &after].iter().all(|side| Weight::Period.is_known_for(&side.profile));
         let weight = match (before.weight, after.weight) {
+            _ if is_absolute && periods_known && selects[0].weight.is_none() => Weight::Period,
             (old, new) if old == new => new,
             _ if periods_known => Weight::Period,
             _ => Weight::Samples,
         };
-        let mut diff = Diff::new(&before.profile, &after.profile, weight);
+        let sides = [&before.profile, &after.profile];
+        let mut diff = if is_absolute { amounts(sides, weight)? } else { Diff::new(sides[0], sides[1], weight) };
         let unit = graph.countname.clone();
         if unit.as_ref().is_some_and(|unit| unit != "samples") {
             diff = diff.without_noise_test();
         }
-        Ok(Self { before, after, weight, diff, unit })
+        let mean_total = weight.total(&before.profile) / diff.runs[0] as f64;
+        Ok(Self { before, after, weight, diff, unit, mean_total })
+    }
+
+    /// A percentage of a [`Change`](prof_flame::diff::Change) for people: itself, or the amount that it stands for.
+    pub(crate) fn figure(&self, percent: f64) -> String {
+        let profile = &self.before.profile;
+        let unit = self.unit.as_deref().unwrap_or_else(|| self.weight.unit(profile));
+        match self.diff.whole {
+            Some(_) => Amount((self.mean_total * percent).round() / 100.0, unit).to_string(),
+            None => format!("{percent:.1}%"),
+        }
     }
 
     pub(crate) fn captions(&self) -> [String; 2] {
@@ -83,4 +116,13 @@ impl Comparison {
             options,
         )
     }
+}
+
+fn amounts(sides: [&Profile; 2], weight: Weight) -> anyhow::Result<Diff> {
+    let most = Diff::MOST_RUNS;
+    ensure!(sides.iter().all(|side| Diff::runs_in(side) <= most), "--absolute takes up to {most} runs a side");
+    if weight == Weight::Samples {
+        messages::note("counts are compared, which holds only if both sides were sampled at one rate");
+    }
+    Ok(Diff::absolute(sides[0], sides[1], weight))
 }

@@ -4,11 +4,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use prof_flame::Amount;
+use prof_model::Label;
 
 use crate::messages;
+use crate::values::one_of;
 use prof_push::{Cause, Delivery, Error, Failure, MAX_DEPTH, Notice, Pusher, Settings, parse_label};
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
+const THREAD_LABELS: &[(&str, &str)] =
+    &[("cgroup", Label::CGROUP), ("unit", Label::UNIT), ("container", Label::CONTAINER), ("pod", Label::POD)];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Pyroscope")]
@@ -19,6 +23,9 @@ pub(crate) struct PushArgs {
     /// Add a label to every sample; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_label)]
     label: Vec<(String, String)>,
+    /// Also send these labels of each process
+    #[arg(long, value_name = "KEY", value_delimiter = ',', value_parser = one_of(THREAD_LABELS))]
+    label_by: Vec<&'static str>,
     /// The tenant, for a server that has several
     #[arg(long, value_name = "ID")]
     tenant: Option<String>,
@@ -45,6 +52,7 @@ impl PushArgs {
         let settings = Settings {
             url: url.to_owned(),
             labels: self.label.iter().cloned().chain(service).collect(),
+            thread_labels: self.label_by.clone(),
             tenant: self.tenant.clone(),
             credentials: self.credentials.clone(),
             ca_file: self.ca_file.clone(),

@@ -142,6 +142,11 @@ impl Profile {
         self.processes[process.index()].name = name;
     }
 
+    /// As [`Self::rename_process`].
+    pub fn rename_thread(&mut self, thread: ThreadId, name: StrId) {
+        self.threads[thread.index()].name = name;
+    }
+
     pub fn add_thread(&mut self, thread: Thread) -> ThreadId {
         self.add_thread_with(thread, Vec::new())
     }

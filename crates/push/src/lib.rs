@@ -31,6 +31,8 @@ pub struct Settings {
     pub url: String,
     /// They win over those that a profile gives.
     pub labels: Vec<(String, String)>,
+    /// The keys of the threads' own labels that are sent too.
+    pub thread_labels: Vec<&'static str>,
     pub tenant: Option<String>,
     /// Without a file, they come from the environment.
     pub credentials: Option<PathBuf>,
@@ -73,7 +75,7 @@ pub enum Notice<'a> {
 }
 
 pub struct Pusher {
-    labels: Vec<(String, String)>,
+    labels: series::Labels,
     queue: Queue,
     timeout: Duration,
     tell: fn(Notice),
@@ -84,7 +86,8 @@ impl Pusher {
     /// Checks the settings and reads the credentials. It does not call the server, which may be down just now.
     pub fn start(settings: Settings, tell: fn(Notice)) -> Result<Self, Error> {
         let queue = Queue::start(Client::new(&settings, tell)?, tell).map_err(Error::Thread)?;
-        Ok(Self { labels: settings.labels, queue, timeout: settings.timeout, tell, has_met_deep_stacks: false })
+        let labels = series::Labels { fixed: settings.labels, of_threads: settings.thread_labels };
+        Ok(Self { labels, queue, timeout: settings.timeout, tell, has_met_deep_stacks: false })
     }
 
     /// Encodes the profile and queues it. It never waits for the network.

@@ -36,7 +36,7 @@ pub(crate) struct Request {
     pub attempts: u32,
 }
 
-pub(crate) fn for_each(profile: &Profile, given: &[(String, String)], tell: fn(Notice), mut send: impl FnMut(Request)) {
+pub(crate) fn for_each(profile: &Profile, given: &series::Labels, tell: fn(Notice), mut send: impl FnMut(Request)) {
     let mut whole = Description::of(profile, Weight::Samples);
     let hertz = profile.runs.iter().find_map(|run| run.frequency).filter(|&hertz| hertz > 0);
     let cycles_hertz = hertz.filter(|_| CYCLES.iter().any(|cycles| event_matches(whole.period_type.0, cycles)));

@@ -21,6 +21,13 @@ pub(crate) fn identifier(text: &str) -> String {
     text.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 
+/// What the user asked to be sent with each sample.
+pub(crate) struct Labels {
+    pub fixed: Vec<(String, String)>,
+    /// Keys.
+    pub of_threads: Vec<&'static str>,
+}
+
 /// Of two profiles with the same labels and time the server keeps one, so the labels here are the final ones.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Series<'a> {
@@ -32,7 +39,7 @@ pub(crate) struct Series<'a> {
 /// Each series with one sample a stack, which has the sum of the counts and of `period_of`.
 pub(crate) fn sum<'a>(
     profile: &'a Profile,
-    given: &'a [(String, String)],
+    given: &'a Labels,
     period_of: impl Fn(&Sample) -> u64,
 ) -> BTreeMap<Series<'a>, Vec<Sample>> {
     let (span, is_wall_clock) = (profile.span().unwrap_or_default(), profile.is_wall_clock());
@@ -61,7 +68,7 @@ fn labels<'a>(
     profile: &'a Profile,
     thread: Option<ThreadId>,
     state: Option<State>,
-    given: &'a [(String, String)],
+    given: &'a Labels,
 ) -> BTreeMap<&'a str, &'a str> {
     let process = thread.map(|thread| &profile[profile[thread].process]);
     let name = process.map_or("", |process| &profile[process.name]);
@@ -73,7 +80,8 @@ fn labels<'a>(
         ("process", name),
         ("state", state.map_or("", State::name)),
     ]);
-    labels.extend(given.iter().map(|(key, value)| (key.as_str(), value.as_str())));
+    labels.extend(given.of_threads.iter().filter_map(|&key| Some((key, profile.label(thread?, key)?))));
+    labels.extend(given.fixed.iter().map(|(key, value)| (key.as_str(), value.as_str())));
     labels.retain(|_, value| !value.is_empty());
     labels
 }

@@ -46,7 +46,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             "the input has two columns of counts, which have no time order: drop --flamechart"
         );
         options.subtitle = args.select.describe();
-        Comparison::new([baseline, input.profile], &args.select, &args.graph)?.draw(path, &args.graph, options)?;
+        let selects = [args.select.clone(), args.select];
+        Comparison::new([baseline, input.profile], selects, &args.graph, false)?.draw(path, &args.graph, options)?;
     } else {
         let Selected { profile, weight, verdict } = args.select.apply(input.profile)?;
         let caption = caption::of(&profile, weight, args.graph.countname.as_deref());

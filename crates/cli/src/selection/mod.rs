@@ -79,7 +79,7 @@ pub(crate) struct SelectArgs {
     pub lines: bool,
     /// What to add up [default: samples if all periods are equal, else period]
     #[arg(long, value_parser = one_of(&[("samples", Weight::Samples), ("period", Weight::Period)]))]
-    weight: Option<Weight>,
+    pub weight: Option<Weight>,
 }
 
 const STATES: &[(&str, State)] =

@@ -3,10 +3,17 @@
 use anstyle::{AnsiColor, Style};
 use prof_flame::diff::{Change, Row};
 
-use super::QUIET;
 use super::grid::{Cell, Column, Grid};
+use super::{QUIET, STRONG};
 
-pub(crate) fn changes(rows: &[Row], width: usize) -> String {
+/// `figure` spells a percentage. The change of the whole, if there is one, comes first.
+pub(crate) fn changes(whole: Option<Change>, rows: &[Row], figure: impl Fn(f64) -> String, width: usize) -> String {
+    let all = rows.iter().flat_map(|row| [row.total, row.own]).chain(whole);
+    let widest = all.map(|change| figure(change.after).chars().count()).fold("100.0%".len(), usize::max);
+    let shares = |change: &Change| {
+        let style = if change.is_noise() { QUIET } else { Style::new() };
+        Cell::new(format!("{:>6} → {:>widest$}", figure(change.before), figure(change.after)), style)
+    };
     let mut grid = Grid::new([
         Column::number("Total"),
         Column::number("before → after"),
@@ -14,6 +21,9 @@ pub(crate) fn changes(rows: &[Row], width: usize) -> String {
         Column::number("before → after").optional(),
         Column::text("Function"),
     ]);
+    if let Some(whole) = &whole {
+        grid.push([points(whole), shares(whole), Cell::plain(""), Cell::plain(""), Cell::new("all", STRONG)]);
+    }
     for Row { name, total, own, .. } in rows {
         let fate = match (total.before, total.after) {
             (0.0, _) => " (new)",
@@ -34,9 +44,4 @@ fn points(change: &Change) -> Cell {
         points @ 0.0.. => Cell::new(format!("{points:+.1}"), AnsiColor::Red.on_default().bold()),
         points => Cell::new(format!("{points:+.1}"), AnsiColor::Blue.on_default().bold()),
     }
-}
-
-fn shares(change: &Change) -> Cell {
-    let style = if change.is_noise() { QUIET } else { Style::new() };
-    Cell::new(format!("{:5.1}% → {:5.1}%", change.before, change.after), style)
 }

@@ -21,7 +21,7 @@ pub(crate) use changes::changes;
 use grid::{Cell, Column, Grid};
 pub(crate) use load::{intervals, owners};
 pub(crate) use origins::origins;
-pub(crate) use overview::{interpreted_rows, overview};
+pub(crate) use overview::{hottest, interpreted_rows, overview};
 
 const QUIET: Style = Style::new().dimmed();
 const STRONG: Style = Style::new().bold();

@@ -22,7 +22,7 @@ pub(crate) fn overview(profile: &Profile, width: usize, height: usize) -> Vec<St
         owners.clear();
     }
     let [python, functions] = [interpreted_rows(profile, weight), report::rows(profile, weight, By::Function)]
-        .map(|rows| Vec::from_iter(rows.into_iter().filter(|row| row.own > 0.0).take(MOST_FUNCTIONS)));
+        .map(|rows| leading(rows, MOST_FUNCTIONS));
 
     let mut counts = [owners.len().min(MOST_OWNERS), python.len(), functions.len()];
     while counts.iter().filter(|&&rows| rows > 0).map(|rows| rows + LINES_AROUND).sum::<usize>() > height {
@@ -35,6 +35,21 @@ pub(crate) fn overview(profile: &Profile, width: usize, height: usize) -> Vec<St
         super::rows(&functions[..counts[2]], "Function", whole, width),
     ];
     tables.into_iter().filter(|table| !table.is_empty()).collect()
+}
+
+/// The functions in which the most samples were taken. Empty if there are no samples.
+pub(crate) fn hottest(profile: &Profile, rows: usize, width: usize) -> String {
+    let weight = Weight::default_for(profile);
+    let functions = leading(report::rows(profile, weight, By::Function), rows);
+    super::rows(&functions, "Function", Whole::of(profile, weight), width)
+}
+
+/// The time that no sample stands for comes first, since it puts all other rows in doubt.
+fn leading(mut rows: Vec<Row>, most: usize) -> Vec<Row> {
+    rows.retain(|row| row.own > 0.0);
+    rows.sort_by_key(|row| !row.name.starts_with("[not sampled:"));
+    rows.truncate(most);
+    rows
 }
 
 /// None where every stack ends in Python, since the table of all functions then says the same.

@@ -1,8 +1,10 @@
 //! Removes the differences between two profiles that are no differences between the programs.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use prof_model::{FrameId, Process, Profile, StackId, Symbol, Thread, ThreadId, tidy_name};
 
+use crate::Weight;
+use crate::analysis::report::{self, Owner, Owners};
 use crate::analysis::tree::folded_thread_name;
 
 /// The files of generated code, as the labels of nameless frames. A process id stands between the two parts.
@@ -13,13 +15,52 @@ pub fn align(before: &mut Profile, after: &mut Profile) {
     let one_is_folded = before.has_threads() != after.has_threads();
     roots_to_threads(before, after);
     roots_to_threads(after, before);
-    respell(before, one_is_folded);
-    respell(after, one_is_folded);
+    let programs = renamed_program(before, after);
+    let common = programs.as_ref().map(|[old, new]| format!("{old} → {new}"));
+    for (side, profile) in [before, after].into_iter().enumerate() {
+        let rename = programs.as_ref().map(|names| names[side].as_str()).zip(common.as_deref());
+        rename.inspect(|&(own, common)| rename_program(profile, own, common));
+        respell(profile, one_is_folded, rename);
+    }
 }
 
-fn respell(profile: &mut Profile, as_folded: bool) {
+/// Whether some function has inlined frames on one side, and on the other comes from a file without debug information.
+pub fn differ_in_inlining(before: &Profile, after: &Profile) -> bool {
+    let lacks_what_is_in = |profile: &Profile, other: &Profile| {
+        let calls = || profile.frames().flat_map(|(frame, _)| profile.calls(frame));
+        let detailed: HashSet<_> =
+            calls().filter(|call| call.inlined || call.line.is_some()).map(|call| call.module).collect();
+        let bare = calls().filter(|call| call.module.is_some() && !detailed.contains(&call.module));
+        let bare: HashSet<&str> = bare.map(|call| call.function).collect();
+        let mut hosts = other.frames().filter_map(|(frame, _)| other.symbols(frame).split_first());
+        hosts.any(|(host, inlined)| !inlined.is_empty() && bare.contains(&other[host.name]))
+    };
+    lacks_what_is_in(before, after) || lacks_what_is_in(after, before)
+}
+
+/// The names of each side's busiest program, if the other side has none of that name: `app-old` and `app-new`.
+fn renamed_program(before: &Profile, after: &Profile) -> Option<[String; 2]> {
+    let [old, new] = [before, after].map(|profile| report::owners(profile, Weight::Samples, Owners::Commands));
+    let busiest = |own: &[Owner], others: &[Owner]| {
+        own.first().filter(|first| others.iter().all(|other| other.name != first.name)).map(|first| first.name.clone())
+    };
+    Some([busiest(&old, &new)?, busiest(&new, &old)?])
+}
+
+fn rename_program(profile: &mut Profile, own: &str, common: &str) {
+    let (own, common) = (profile.intern(own), profile.intern(common));
+    let processes: Vec<_> = profile.processes().filter(|(_, process)| process.name == own).map(|(id, _)| id).collect();
+    processes.into_iter().for_each(|process| profile.rename_process(process, common));
+    let threads: Vec<_> = profile.threads().filter(|(_, thread)| thread.name == own).map(|(id, _)| id).collect();
+    threads.into_iter().for_each(|thread| profile.rename_thread(thread, common));
+}
+
+/// `program` is the side's own name for it, and the common one.
+fn respell(profile: &mut Profile, as_folded: bool, program: Option<(&str, &str)>) {
+    let label = program.map(|(own, common)| (format!("[{own}]"), format!("[{common}]")));
     let spell = |name: &str| {
-        let name = without_pid(name).unwrap_or_else(|| tidy_name(name).into_owned());
+        let common = label.as_ref().filter(|(own, _)| own == name).map(|(_, common)| common.clone());
+        let name = common.or_else(|| without_pid(name)).unwrap_or_else(|| tidy_name(name).into_owned());
         if as_folded { name.replace(';', ":") } else { name }
     };
     let frames: Vec<FrameId> = profile.frames().map(|(frame, _)| frame).collect();

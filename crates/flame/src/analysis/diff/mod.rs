@@ -1,14 +1,16 @@
-//! What changed between two profiles, as shares of each, and whether sampling noise explains it.
+//! What changed between two profiles, as shares or as amounts, and whether noise explains it.
 
+mod absolute;
 mod align;
 pub(crate) mod noise;
+mod spread;
 
 use prof_model::{Profile, State};
 use serde::Serialize;
 
 use crate::Weight;
 use crate::analysis::tree::{Functions, Naming, Order, Tree};
-pub use align::align;
+pub use align::{align, differ_in_inlining};
 
 /// The chance that noise alone marks any function's change as real: 99% confidence.
 const FALSE_ALARM_CHANCE: f64 = 0.01;
@@ -21,7 +23,11 @@ const LEAST_SUM_OF_PERIODS: f64 = 1e7;
 pub struct Diff {
     /// The greatest change in self share comes first, then the greatest in total share.
     pub rows: Vec<Row>,
-    /// The weights of the two profiles.
+    /// Of the total, where amounts are compared.
+    pub whole: Option<Change>,
+    /// How many runs of each side the figures are the means of.
+    pub runs: [usize; 2],
+    /// The weight that is 100% on each side.
     pub(crate) totals: [f64; 2],
     /// A change is real if it is less likely than this.
     rarity: Option<f64>,
@@ -37,7 +43,7 @@ pub struct Row {
     pub own: Change,
 }
 
-/// Percentages, each of its own profile.
+/// Percentages: each of its own profile, or where amounts are compared both of the earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Change {
@@ -56,31 +62,41 @@ impl Diff {
         let counted = weight == Weight::Samples && counts_samples(before) && counts_samples(after);
         // Half of the chance for each direction, shared out among the functions (Bonferroni).
         let rarity = counted.then(|| FALSE_ALARM_CHANCE / 2.0 / sums.len().max(1) as f64);
-        let mut diff = Self { rows: Vec::new(), totals: [weight.total(before), weight.total(after)], rarity };
+        let mut diff = Self {
+            rows: Vec::new(),
+            whole: None,
+            runs: [1; 2],
+            totals: [weight.total(before), weight.total(after)],
+            rarity,
+        };
         diff.rows = (sums.into_iter())
             .map(|sum| Row { name: sum.name.to_owned(), total: diff.change(sum.total), own: diff.change(sum.own) })
             .collect();
+        diff.sorted()
+    }
+
+    fn sorted(mut self) -> Self {
         let larger = |a: &Change, b: &Change| b.points.abs().total_cmp(&a.points.abs());
-        diff.rows.sort_by(|a, b| larger(&a.own, &b.own).then(larger(&a.total, &b.total)).then(a.name.cmp(&b.name)));
-        diff
+        self.rows.sort_by(|a, b| larger(&a.own, &b.own).then(larger(&a.total, &b.total)).then(a.name.cmp(&b.name)));
+        self
     }
 
     /// Withdraws every claim about noise, for counts that are known to be no samples.
     pub fn without_noise_test(mut self) -> Self {
         self.rarity = None;
+        self.whole.iter_mut().for_each(|whole| whole.beyond_noise = None);
         self.rows.iter_mut().for_each(|row| (row.total.beyond_noise, row.own.beyond_noise) = (None, None));
         self
     }
 
     /// Whether the weights are counts of samples, so that changes can be told from noise.
     pub fn noise_judged(&self) -> bool {
-        self.rarity.is_some()
+        self.rarity.is_some() || self.whole.is_some_and(|whole| whole.beyond_noise.is_some())
     }
 
     /// The functions whose total share grew by more than `points`, and not by noise as far as can be told.
     pub fn grown_above(&self, points: f64) -> impl Iterator<Item = &Row> {
-        // From 20% to 30% is 10 points, whatever the rounding of the two shares.
-        self.rows.iter().filter(move |row| row.total.points > points + 1e-9 && !row.total.is_noise())
+        self.rows.iter().filter(move |row| row.total.is_above(points) && !row.total.is_noise())
     }
 
     pub(crate) fn change(&self, weights: [f64; 2]) -> Change {
@@ -92,6 +108,11 @@ impl Diff {
 }
 
 impl Change {
+    /// From 20% to 30% is not above 10 points, whatever the rounding of the two shares.
+    pub fn is_above(&self, points: f64) -> bool {
+        self.points > points + 1e-9
+    }
+
     /// Whether sampling noise is known to explain it.
     pub fn is_noise(&self) -> bool {
         self.beyond_noise == Some(false)

@@ -71,8 +71,18 @@ impl<'a, const N: usize> Tree<'a, N> {
         order: Order,
         weigh: impl Fn(&Sample) -> [f64; N],
     ) {
+        self.add_some(profile, profile.samples.iter().collect(), naming, order, weigh);
+    }
+
+    pub(crate) fn add_some(
+        &mut self,
+        profile: &'a Profile,
+        mut samples: Vec<&Sample>,
+        naming: &dyn Naming,
+        order: Order,
+        weigh: impl Fn(&Sample) -> [f64; N],
+    ) {
         let spelling = Spelling::new(profile, naming, &mut self.labels);
-        let mut samples: Vec<&Sample> = profile.samples.iter().collect();
         samples.sort_by_key(|sample| spelling.thread(sample.thread));
         let may_cut = self.least_share > 0.0 && order == Order::CallersFirst && spelling.keeps_frames_apart();
         let cut = may_cut.then(|| Cut::new(profile, self.least_share, |sample| weigh(sample).iter().sum()));

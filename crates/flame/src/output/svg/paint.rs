@@ -162,7 +162,9 @@ impl Painter<2> for ByChange<'_> {
     }
 
     fn legend(&self) -> Vec<(String, Color)> {
-        let grey = if self.diff.noise_judged() {
+        let grey = if self.diff.whole.is_some() {
+            "unchanged (of amounts, only the table judges noise)"
+        } else if self.diff.noise_judged() {
             "unchanged, or within sampling noise (99% confidence)"
         } else {
             "unchanged (the weights are not sample counts, so noise is not judged)"
@@ -172,6 +174,10 @@ impl Painter<2> for ByChange<'_> {
     }
 
     fn width_meaning(&self) -> &'static str {
-        "the mean of the shares before and after"
+        if self.diff.whole.is_some() {
+            "the mean of the amounts before and after"
+        } else {
+            "the mean of the shares before and after"
+        }
     }
 }
