@@ -139,7 +139,8 @@ impl Plan {
             Role::Ticks | Role::Further(_) => ((sample.saturating_mul(ticks_a_second) / 2).max(128 << 10), largest),
         };
         let share = 1 << (RING_BUDGET / self.cpus.max(1)).max(1).ilog2();
-        let size = wanted.min(LARGEST_RING).next_power_of_two().min(share).checked_shr(self.shrunk).unwrap_or(0);
+        let most = if copy > 0 { 2 * LARGEST_RING } else { LARGEST_RING };
+        let size = wanted.min(most).next_power_of_two().min(share).checked_shr(self.shrunk).unwrap_or(0);
         size.max(least.next_power_of_two()).max(SMALLEST_RING).max(rustix::param::page_size() as u64)
     }
 

@@ -8,33 +8,38 @@ const char licence_terms[] SECTION("license") = "Dual MIT/GPL";
 // such debt only the top of the stack is copied, and past two nothing.
 enum { SLICES = 3, DEBT = 100 * 1000 * 1000, SPARING_COPY = 16 << 10 };
 // A full ring would lose the deep samples and keep the shallow ones. Without their copies, all fit.
-enum { PAUSE = 25 * 1000 * 1000 };
+enum { PAUSE = 10 * 1000 * 1000 };
 enum { DROP_SAMPLE, KEEP_SAMPLE };
 
-// When the time that copies took will have been paid for.
-MAP(debts, MAP_PERCPU_ARRAY, u32, u64, 1);
+struct pace {
+    // When the time that copies took will have been paid for.
+    u64 paid_at;
+    u64 paused_until;
+};
+
+MAP(paces, MAP_PERCPU_ARRAY, u32, struct pace, 1);
 
 static inline __attribute__((always_inline)) int on_sample(void *context, u32 is_at_switch) {
     struct task_struct *task = bpf_get_current_task_btf();
     struct copy copy = {context, of_this_cpu(&outboxes)};
-    u64 *paid_at = of_this_cpu(&debts);
-    if (!task->mm || !copy.outbox || !paid_at) {
+    struct pace *pace = of_this_cpu(&paces);
+    if (!task->mm || !copy.outbox || !pace) {
         return KEEP_SAMPLE;
     }
     u64 start = bpf_ktime_get_ns(), sp = bpf_task_pt_regs(task)->sp;
     begin_copy(copy.outbox, is_at_switch);
-    u64 debt = *paid_at > start ? *paid_at - start : 0;
-    if (debt > DEBT) {
+    u64 debt = pace->paid_at > start ? pace->paid_at - start : 0;
+    if (debt > DEBT || start < pace->paused_until) {
         put_mark(&copy, SPARED);
     }
-    if (debt <= DEBT + DEBT) {
+    if (debt <= DEBT + DEBT && start >= pace->paused_until) {
         copy_stack(&copy, task, sp, debt > DEBT ? min(size_limit, SPARING_COPY) : size_limit);
         copy_cpython_frames(&copy, task);
+        pace->paid_at = start + debt + SLICES * (bpf_ktime_get_ns() - start);
     }
     send(&copy);
-    *paid_at = start + debt + (debt <= DEBT + DEBT ? SLICES * (bpf_ktime_get_ns() - start) : 0);
     if (copy.outbox->ring_is_full) {
-        *paid_at = start + DEBT + DEBT + PAUSE;
+        pace->paused_until = start + PAUSE;
         return DROP_SAMPLE;
     }
     return KEEP_SAMPLE;
