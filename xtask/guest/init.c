@@ -40,7 +40,7 @@ static void require(int succeeded, const char *what) {
 static __u64 capabilities_in(const char *text) {
 #define BIT(name) (strcasestr(text, #name) ? 1ull << name : 0)
     return BIT(CAP_PERFMON) | BIT(CAP_IPC_LOCK) | BIT(CAP_SYSLOG) | BIT(CAP_SYS_PTRACE) | BIT(CAP_SYS_ADMIN) |
-           BIT(CAP_CHECKPOINT_RESTORE) | BIT(CAP_DAC_READ_SEARCH);
+           BIT(CAP_CHECKPOINT_RESTORE) | BIT(CAP_DAC_READ_SEARCH) | BIT(CAP_BPF);
 }
 
 static void grant_to_file(const char *path, __u64 set) {

@@ -3,6 +3,7 @@
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <linux/bpf.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -83,6 +84,21 @@ static OWN_FRAME void run_filter(void) {
     require(syscall(SYS_bpf, BPF_PROG_TEST_RUN, &test, sizeof test) == 0, "bpf");
 }
 
+static OWN_FRAME void descend(int depth) {
+    volatile char pad[1024];
+    pad[0] = 0;
+    if (depth > 0)
+        descend(depth - 1);
+    else
+        leaf();
+    pad[1] = pad[0];
+}
+
+static OWN_FRAME void go_deep(void) {
+    descend(100);
+    sink++;
+}
+
 static OWN_FRAME void middle(void (*work)(void)) {
     work();
     sink++;
@@ -94,6 +110,17 @@ static OWN_FRAME void outer(void (*work)(void), long milliseconds) {
         middle(work);
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
     } while (used.tv_sec * 1000 + used.tv_nsec / 1000000 < milliseconds);
+}
+
+static OWN_FRAME void *on_thread(void *unused) {
+    outer(go_deep, 2000);
+    sink++;
+    return unused;
+}
+
+static OWN_FRAME void hand_over(void) {
+    pthread_t thread;
+    exit(pthread_create(&thread, NULL, on_thread, NULL) || pthread_join(thread, NULL));
 }
 
 // One CPU after another, since the host may have fewer than the guest.
@@ -112,7 +139,8 @@ int main(int argc, char **argv) {
         const char *name;
         void (*work)(void);
     } ways[] = {{"leaf", leaf},        {"zeros", read_zeros}, {"ramdisk", read_ramdisk}, {"clock", read_clock},
-                {"signal", interrupt}, {"bpf", run_filter},   {"cpus", visit_cpus},      {"nap", nap}};
+                {"signal", interrupt}, {"bpf", run_filter},   {"cpus", visit_cpus},      {"nap", nap},
+                {"deep", go_deep},     {"thread", hand_over}};
     for (size_t i = 0; argc >= 2 && i < sizeof ways / sizeof *ways; i++) {
         if (strcmp(argv[1], ways[i].name) == 0) {
             outer(ways[i].work, argc > 2 ? atol(argv[2]) : 2000);

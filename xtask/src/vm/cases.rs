@@ -76,6 +76,7 @@ pub(super) fn of(guest: Guest) -> Vec<Case> {
     let mut cases: Vec<Case> = WALKS.into_iter().flat_map(walks).collect();
     cases.push(record("no frame pointers", "--call-graph dwarf -- /frameless leaf", "_start;…main;outer;middle;leaf"));
     cases.push(record("signal handler", "--call-graph dwarf -- /hardened signal", "middle;interrupt;…handler;leaf"));
+    cases.extend(whole_stacks());
     if guest == Guest::X86_64 {
         cases.extend(permissions());
         cases.extend(capabilities());
@@ -83,6 +84,7 @@ pub(super) fn of(guest: Guest) -> Vec<Case> {
         cases.extend(cpus());
         cases.extend(changes());
         cases.push(neighbour());
+        cases.extend(bpf_permissions());
     }
     cases
 }
@@ -98,6 +100,38 @@ fn walks(walk: &str) -> [Case; 5] {
         case("system call", "/hardened zeros", "main;outer;middle;read_zeros;read;…vfs_read"),
         case("vDSO", "/hardened clock", "main;outer;…clock_gettime"),
         Case { user: USER, ..case("ordinary user", "/hardened leaf", LEAF) },
+    ]
+}
+
+fn whole_stacks() -> Vec<Case> {
+    let case = |name: &str, arguments: &str, stack| {
+        record(&format!("full, {name}"), &format!("--call-graph full {arguments}"), stack)
+    };
+    let waits = case("--wall", "--wall -- /frameless nap", "main;outer;middle;nap;…do_nanosleep");
+    vec![
+        case("100 KiB deep", "-- /frameless deep", "_start;…main;outer;middle;go_deep;descend;…descend;leaf"),
+        case("on a thread", "-a -- /frameless thread", "on_thread;outer;middle;go_deep;descend;…descend;leaf"),
+        case("branch protection", "-- /hardened deep", "_start;…main;outer;middle;go_deep;descend;…descend;leaf"),
+        case("system call", "-- /frameless zeros", "main;outer;middle;read_zeros;read;…vfs_read"),
+        case("signal handler", "-- /frameless signal", "middle;interrupt;…handler;leaf"),
+        case("Python", "-- /usr/bin/python3.11 -S /work.py", "outer (work.py);…leaf (work.py)"),
+        Case { selection: "prof.data --weight samples", ..waits },
+    ]
+}
+
+/// Lockdown lasts until the guest ends, so these come last.
+fn bpf_permissions() -> Vec<Case> {
+    const DEEP: &str = "_start;…main;outer;middle;go_deep;descend;…descend;leaf";
+    let refused = |name, says| Case { status: 1, says, ..prof(name, "record --call-graph full -- /framed leaf") };
+    let unit = std::fs::read_to_string(crate::project_root().join("contrib/prof.service")).unwrap_or_default();
+    let ambient: String = unit.lines().filter(|line| line.contains("AmbientCapabilities=")).collect();
+    let granted = record("full, systemd unit", "-a --call-graph full --duration 3s", DEEP);
+    let lockdown =
+        &["mount securityfs none /sys/kernel/security", "write /sys/kernel/security/lockdown confidentiality"];
+    vec![
+        Case { user: USER, ..refused("full, ordinary user", "lacks the capabilities CAP_BPF and CAP_PERFMON") },
+        Case { user: USER, memlock: 0, ambient: ambient.leak(), setup: &["beside /frameless deep 60000"], ..granted },
+        Case { setup: lockdown, ..refused("full, lockdown", "locked down for confidentiality") },
     ]
 }
 
@@ -274,7 +308,7 @@ fn check_stacks(folded: &str, wanted: &str) -> anyhow::Result<String> {
     let last_frame = wanted.rsplit([';', '…']).next().unwrap_or(wanted);
     let (mut total, mut right) = (0, 0);
     for (stack, count) in folded.lines().filter_map(|line| line.rsplit_once(' ')) {
-        if let Some(("framed" | "frameless" | "hardened", frames)) = stack.split_once(';')
+        if let Some(("framed" | "frameless" | "hardened" | "python3.11", frames)) = stack.split_once(';')
             && frames.split(';').any(|frame| frame.ends_with(last_frame))
         {
             let count: u64 = count.parse()?;

@@ -54,6 +54,7 @@ pub(super) fn build(shell: &Shell, guest: Guest, steps: &str, toolchain: Option<
     compile("work.c", "framed", &["-fno-omit-frame-pointer", "-momit-leaf-frame-pointer"])?;
     compile("work.c", "frameless", &["-fomit-frame-pointer"])?;
     compile("work.c", "hardened", &["-fno-omit-frame-pointer", hardening])?;
+    add_python(shell, guest, &folder, &root)?;
     let prof = build_prof(shell, guest, toolchain)?;
     cmd!(shell, "{prefix}-strip --strip-debug {prof} -o {root}/prof").quiet().run()?;
 
@@ -88,6 +89,31 @@ fn unpack_kernel_package(shell: &Shell, guest: Guest, folder: &Path) -> anyhow::
     cmd!(shell, "dpkg --extract {archives...} unpacked").run()?;
     std::fs::rename(download.path().join("unpacked"), &unpacked)?;
     Ok(unpacked)
+}
+
+/// Debian's, by way of package lists of the guest's own architecture.
+fn add_python(shell: &Shell, guest: Guest, folder: &Path, root: &Path) -> anyhow::Result<()> {
+    const PACKAGES: [&str; 4] = ["python3.11-minimal", "libpython3.11-minimal", "libexpat1", "zlib1g"];
+    let archives = folder.join("python");
+    if !archives.exists() {
+        let (download, lists) = (tempfile::tempdir_in(folder)?, tempfile::tempdir()?);
+        let architecture = if guest == Guest::X86_64 { "amd64" } else { "arm64" };
+        let options = [
+            format!("-oAPT::Architecture={architecture}"),
+            format!("-oAPT::Architectures={architecture}"),
+            format!("-oDir::State::Lists={}", lists.path().display()),
+            format!("-oDir::Cache={}", lists.path().display()),
+            "-oDir::State::Status=/dev/null".to_owned(),
+        ];
+        let (_inside, options) = (shell.push_dir(download.path()), &options);
+        cmd!(shell, "apt-get -qq {options...} update").run()?;
+        cmd!(shell, "apt-get -qq {options...} download {PACKAGES...}").run()?;
+        std::fs::rename(download.path(), &archives)?;
+    }
+    for archive in shell.read_dir(&archives)? {
+        cmd!(shell, "dpkg --extract {archive} {root}").quiet().run()?;
+    }
+    Ok(shell.copy_file("xtask/guest/work.py", root)?)
 }
 
 fn build_prof(shell: &Shell, guest: Guest, toolchain: Option<&Path>) -> anyhow::Result<&'static str> {
