@@ -140,6 +140,8 @@ impl Plan {
         };
         let share = 1 << (RING_BUDGET / self.cpus.max(1)).max(1).ilog2();
         let most = if copy > 0 { 2 * LARGEST_RING } else { LARGEST_RING };
+        // Until a thread has hints, each of its samples may need the largest copy.
+        let wanted = if role == Role::Changes { wanted } else { wanted.max(8 * copy) };
         let size = wanted.min(most).next_power_of_two().min(share).checked_shr(self.shrunk).unwrap_or(0);
         size.max(least.next_power_of_two()).max(SMALLEST_RING).max(rustix::param::page_size() as u64)
     }
