@@ -106,3 +106,19 @@ fn deferred_chains_join_their_samples() {
     assert_eq!([count(&folded, ""), count(&deep.join("\n"), "")], [49, 49], "{folded}");
     assert!(count(&folded, "kernel") > 20, "{folded}");
 }
+
+#[test]
+fn merge_keeps_each_event_as_it_reads_alone() {
+    let Some(folder) = with_perf() else { return };
+    for events in ["cpu-clock/call-graph=dwarf/ -e page-faults/call-graph=fp/", "'{cpu-clock,page-faults}:S' -g"] {
+        folder.sh(&format!("rm -f perf.data; {PERF_RECORD} -e {events} -- ./spin 100")).ok();
+        assert_eq!(folder.prof(&["merge", "perf.data", "-o", "prof.data"]).ok().stderr, "");
+        for event in ["cpu-clock", "page-faults"] {
+            let script = |input| folder.prof(&["script", input, "--event-filter", event]).ok().stdout;
+            assert!(
+                script("prof.data").contains(event) && script("prof.data") == script("perf.data"),
+                "{events}: {event}"
+            );
+        }
+    }
+}

@@ -52,6 +52,7 @@ pub fn read(mut file: File, options: &Options) -> Result<Input, Error> {
     }
     let mut reader = PerfData::default();
     reader.event = options.import.events.name().map(str::to_owned);
+    reader.all_events = options.import.events == Events::All;
     reader.debug_dirs.clone_from(&options.debug_dirs);
     let profile = if is_whole_file && !content.is_compressed() {
         drop(content);

@@ -50,11 +50,10 @@ fn explain(error: Error, source: &Source) -> anyhow::Error {
 
 fn tell_of_perf_data(profile: &mut Profile) {
     // They are about this reading of the file, and commands that show no verdict must tell them too.
-    let mut tell_notes = |profile: &mut Profile| {
-        profile.runs.iter_mut().flat_map(|run| run.notes.drain(..)).for_each(messages::note);
-    };
-    tell_notes(profile);
-    profile.with_each_other_track(&mut tell_notes);
+    let mut notes: Vec<String> = profile.runs.iter_mut().flat_map(|run| run.notes.drain(..)).collect();
+    notes.extend(profile.other_tracks.iter_mut().flat_map(|track| &mut track.runs).flat_map(|run| run.notes.drain(..)));
+    notes.dedup();
+    notes.into_iter().for_each(messages::note);
     for (_, module) in profile.modules().filter(|(_, module)| module.problem == Some(Problem::Replaced)) {
         let path = &profile[module.path];
         messages::warning(format_args!("{path} is not the build that perf sampled, so it is not used; put that back"));

@@ -19,7 +19,7 @@ pub(super) struct Stacks {
     pub kernel: Kernel,
     pub hints: Hints,
     weaver: Weaver,
-    walking: Walking,
+    pub walking: Walking,
     /// The user-space frames of the current sample, leaf first.
     walked: Vec<Walked>,
     /// The stack before, root first. Neighbouring samples tend to share their roots.

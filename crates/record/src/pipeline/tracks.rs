@@ -2,8 +2,8 @@
 
 use prof_model::{Profile, Run, State, Walk};
 
-use super::Pipeline;
 use super::runs::Runs;
+use super::{Pipeline, Walking};
 use crate::records::Task;
 
 const SHORT_TASKS: &str = "[not sampled: short tasks]";
@@ -40,6 +40,11 @@ impl Further {
 }
 
 impl Pipeline {
+    /// For the samples that follow. Each event of a `perf.data` may have its own kind of call graph.
+    pub(crate) fn walk_as(&mut self, walking: Walking) {
+        self.stacks.walking = walking;
+    }
+
     pub(super) fn runs_of(&mut self, track: usize) -> &mut Runs {
         track.checked_sub(1).and_then(|index| self.further.runs().nth(index)).unwrap_or(&mut self.runs)
     }

@@ -1,5 +1,6 @@
 //! What a `perf.data` says about its events and its machine.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,72 +10,101 @@ use linux_perf_data::linux_perf_event_reader::{
     AttrFlags, BranchSampleFormat, PerfEventAttr, PerfEventType, SamplingPolicy, SoftwareCounterType,
 };
 use linux_perf_data::{AttributeDescription, PerfFile};
-use prof_model::{CallGraph, Clock, Run, Unit, event_matches, event_name};
+use prof_model::{CallGraph, Clock, Run, Track, Unit, event_matches, event_name};
 
 use super::group::Member;
 use super::header::RawAttributes;
-use super::{PerfDataError, deferred};
+use super::{PerfData, PerfDataError, deferred};
 use crate::machine;
-use crate::pipeline::{Settings, Walking};
+use crate::pipeline::{Settings, TrackSettings, Walking};
 use crate::records::{Layout, field};
 
 const NO_CALL_GRAPHS: &str =
     "perf recorded no callers, so each stack is one frame: record with -g or --call-graph dwarf.";
 
 pub(super) struct Description {
-    /// For each event: its layout, and whether its samples are wanted.
-    pub events: Vec<(Layout, bool)>,
-    /// Present if the wanted event has no samples of its own, but is counted in those of another.
-    pub member: Option<Member>,
+    /// For each event: its layout, and the track that its samples are wanted in.
+    pub events: Vec<(Layout, Option<usize>)>,
+    /// For each track.
+    pub walkings: Vec<Walking>,
+    /// The tracks whose events have no samples of their own, but are counted in those of another.
+    pub members: Vec<(usize, Member)>,
     pub build_ids: HashMap<PathBuf, Vec<u8>>,
 }
 
+/// With the settings of the first track, and those of the others.
 pub(super) fn describe(
     file: &PerfFile,
     raw: &[RawAttributes],
-    wanted: Option<&str>,
-) -> Result<(Description, Settings), PerfDataError> {
+    options: &PerfData,
+) -> Result<(Description, Settings, Vec<TrackSettings>), PerfDataError> {
     let all = file.event_attributes();
-    let name = |event: &AttributeDescription| event_name(event.name().unwrap_or_default()).into_owned();
-    let has_samples = |event: &AttributeDescription| !matches!(event.attr.sampling_policy, SamplingPolicy::NoSampling);
-    let is_sampled = |event: &&AttributeDescription| {
-        !matches!(event.attr.type_, PerfEventType::Software(SoftwareCounterType::Dummy))
-            && (has_samples(event) || event.attr.sample_format.bits() & field::READ != 0)
-    };
-    let sampled = || all.iter().filter(is_sampled);
-    let mut names: Vec<String> = sampled().map(name).collect();
-    names.sort();
-    names.dedup();
-    let is_wanted = |event: &&AttributeDescription| {
-        wanted.is_none_or(|wanted| event_matches(event.name().unwrap_or_default(), wanted))
-    };
-    let chosen = sampled().find(is_wanted).ok_or_else(|| PerfDataError::NoSuchEvent { present: names.join(", ") })?;
-
+    let names: Vec<String> =
+        all.iter().map(|event| event_name(event.name().unwrap_or_default()).into_owned()).collect();
+    let (chosen, others) = choose(all, &names, options)?;
     let build_ids = file.build_ids().unwrap_or_default().into_values();
     let build_ids: HashMap<PathBuf, Vec<u8>> =
         build_ids.map(|dso| (OsStr::from_bytes(&dso.path).into(), dso.build_id)).collect();
-    // perf lists a group's leader before its members.
-    let position = all.iter().position(|event| std::ptr::eq(event, chosen)).unwrap_or(0);
-    let leader = all[..=position].iter().rposition(has_samples).unwrap_or(position);
     let raw = |index: usize| raw.get(index).copied().unwrap_or_default();
-    let mut attributes =
-        PerfEventAttr { type_: chosen.attr.type_, sampling_policy: chosen.attr.sampling_policy, ..all[leader].attr };
-    if raw(leader).defers_chains() {
-        attributes.sample_max_stack = deferred::MAX_STACK;
+    let mut members = Vec::new();
+    let describe_track = |(track, &position): (usize, &usize)| {
+        // perf lists a group's leader before its members.
+        let (own, leader) = (&all[position].attr, all[..=position].iter().rposition(has_samples).unwrap_or(position));
+        let mut attributes =
+            PerfEventAttr { type_: own.type_, sampling_policy: own.sampling_policy, ..all[leader].attr };
+        if raw(leader).defers_chains() {
+            attributes.sample_max_stack = deferred::MAX_STACK;
+        }
+        if leader != position {
+            let namesakes = all.iter().zip(&names).filter(|&(_, name)| *name == names[position]);
+            let ids = namesakes.flat_map(|(event, _)| &event.event_ids).copied();
+            members.push((track, Member::new(ids, attributes.flags.contains(AttrFlags::INHERIT))));
+        }
+        settings(file, &attributes, names[position].clone(), &build_ids)
+    };
+    let mut tracks: Vec<Settings> = chosen.iter().enumerate().map(describe_track).collect();
+    let walkings = tracks.iter().map(|settings| settings.walking).collect();
+    let mut first = tracks.remove(0);
+    if options.event.is_none() && !others.is_empty() {
+        let (event, others) = (&first.run.event, others.join(", "));
+        first.run.notes.push(format!("Only the event {event} is shown; --event-filter picks another: {others}."));
     }
-    let mut settings = settings(file, &attributes, name(chosen), &build_ids);
-    names.retain(|other| *other != settings.run.event);
-    if wanted.is_none() && !names.is_empty() {
-        let (event, others) = (&settings.run.event, names.join(", "));
-        settings.run.notes.push(format!("Only the event {event} is shown; --event-filter picks another: {others}."));
-    }
+    let track_of: HashMap<&String, usize> = chosen.iter().enumerate().map(|(track, &at)| (&names[at], track)).collect();
     let events =
-        all.iter().enumerate().map(|(at, event)| (layout(&event.attr, raw(at)), name(event) == settings.run.event));
-    let member = (leader != position).then(|| {
-        let ids = all.iter().filter(|event| name(event) == settings.run.event).flat_map(|event| &event.event_ids);
-        Member::new(ids.copied(), attributes.flags.contains(AttrFlags::INHERIT))
-    });
-    Ok((Description { events: events.collect(), member, build_ids }, settings))
+        all.iter().enumerate().map(|(at, event)| (layout(&event.attr, raw(at)), track_of.get(&names[at]).copied()));
+    let further =
+        tracks.into_iter().map(|Settings { run, keeps_idle, period, .. }| TrackSettings { run, keeps_idle, period });
+    Ok((Description { events: events.collect(), walkings, members, build_ids }, first, further.collect()))
+}
+
+fn has_samples(event: &AttributeDescription) -> bool {
+    !matches!(event.attr.sampling_policy, SamplingPolicy::NoSampling)
+}
+
+/// The position of the first event of each track, and the names of those that are left out.
+fn choose<'a>(
+    all: &[AttributeDescription],
+    names: &'a [String],
+    options: &PerfData,
+) -> Result<(Vec<usize>, Vec<&'a str>), PerfDataError> {
+    let is_sampled = |event: &AttributeDescription| {
+        !matches!(event.attr.type_, PerfEventType::Software(SoftwareCounterType::Dummy))
+            && (has_samples(event) || event.attr.sample_format.bits() & field::READ != 0)
+    };
+    let sampled = || (0..all.len()).filter(|&at| is_sampled(&all[at]));
+    let mut unchosen: BTreeSet<&str> = sampled().map(|at| names[at].as_str()).collect();
+    let is_wanted = |&at: &usize| {
+        options.event.as_ref().is_none_or(|wanted| event_matches(all[at].name().unwrap_or_default(), wanted))
+    };
+    let most = if options.all_events { Track::MOST } else { 1 };
+    let chosen: Vec<usize> =
+        sampled().filter(is_wanted).filter(|&at| unchosen.remove(&*names[at])).take(most).collect();
+    let unchosen = Vec::from_iter(unchosen);
+    if chosen.is_empty() {
+        Err(PerfDataError::NoSuchEvent { present: unchosen.join(", ") })
+    } else {
+        Ok((chosen, unchosen))
+    }
 }
 
 fn layout(attributes: &PerfEventAttr, raw: RawAttributes) -> Layout {

@@ -4,7 +4,7 @@ use linux_perf_data::linux_perf_event_reader::RecordType;
 
 use super::deferred::{self, Deferred};
 use super::description::Description;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Pipeline, Walking};
 use crate::process::Opener;
 use crate::records::{Change, Identity, Layout, Record, Stamp};
 
@@ -26,6 +26,8 @@ struct Stored<B> {
     body: B,
     /// In place of its own.
     period: Option<u64>,
+    track: usize,
+    walking: Walking,
 }
 
 impl Feed {
@@ -35,9 +37,9 @@ impl Feed {
 
     /// `event` is an index among the file's events.
     pub(super) fn take(&mut self, event: usize, kind: RecordType, misc: u16, body: &[u8]) {
-        let Some(&(layout, is_wanted)) = self.description.events.get(event) else { return };
+        let Some(&(layout, track)) = self.description.events.get(event) else { return };
         let stamp = match kind {
-            RecordType::SAMPLE => self.sample(Stored { layout, misc, body, period: None }, is_wanted),
+            RecordType::SAMPLE => self.sample(layout, misc, body, track),
             RecordType(deferred::CHAIN_RECORD) => layout.stamp(body).inspect(|stamp| {
                 self.deferred.chain(stamp.task, body, |sample, chain| sample.pass_on(chain, &mut self.pipeline));
             }),
@@ -55,24 +57,26 @@ impl Feed {
         self.pipeline
     }
 
-    fn sample(&mut self, mut sample: Stored<&[u8]>, is_wanted: bool) -> Option<Stamp> {
-        let Stored { layout, misc, body, .. } = sample;
+    fn sample(&mut self, layout: Layout, misc: u16, body: &[u8], track: Option<usize>) -> Option<Stamp> {
         let Some((stamp, _)) = layout.parse_body(RecordType::SAMPLE.0, misc, body) else {
-            self.pipeline.take(Stamp::default(), Record::Lost(is_wanted.into()));
+            self.pipeline.take(Stamp { track: track?, ..Stamp::default() }, Record::Lost(1));
             return None;
         };
-        let (counts, chain) = layout.counts_and_chain(body)?;
-        match &mut self.description.member {
-            Some(member) => sample.period = Some(member.increase(stamp.task.tid, counts)?),
-            None if is_wanted => {}
-            None => return None,
-        }
-        match deferred::cookie(chain) {
-            Some(cookie) => {
-                let held = Stored { layout, misc, body: body.to_vec(), period: sample.period };
-                self.deferred.sample(stamp.task, cookie, held, |held, chain| held.pass_on(chain, &mut self.pipeline));
+        let Self { description: Description { members, walkings, .. }, deferred, pipeline, .. } = self;
+        let cookie = deferred::cookie(layout.counts_and_chain(body)?.1);
+        let own = track.filter(|track| members.iter().all(|(member, _)| member != track)).map(|track| (track, None));
+        let counted = members.iter_mut().filter_map(|(track, member)| {
+            Some((*track, Some(member.increase(stamp.task.tid, layout.counts_and_chain(body)?.0)?)))
+        });
+        for (track, period) in own.into_iter().chain(counted) {
+            let walking = walkings[track];
+            match cookie {
+                Some(cookie) => {
+                    let held = Stored { layout, misc, body: body.to_vec(), period, track, walking };
+                    deferred.sample(stamp.task, cookie, held, |held, chain| held.pass_on(chain, pipeline));
+                }
+                None => Stored { layout, misc, body, period, track, walking }.pass_on(None, pipeline),
             }
-            None => sample.pass_on(None, &mut self.pipeline),
         }
         Some(stamp)
     }
@@ -104,6 +108,7 @@ impl<B: AsRef<[u8]>> Stored<B> {
         sample.facts.event_id = None;
         sample.facts.period = self.period.or(sample.facts.period);
         sample.user_chain = deferred_chain.filter(|chain| !chain.is_empty()).unwrap_or(sample.user_chain);
-        pipeline.take(stamp, Record::Sample(sample));
+        pipeline.walk_as(self.walking);
+        pipeline.take(Stamp { track: self.track, ..stamp }, Record::Sample(sample));
     }
 }

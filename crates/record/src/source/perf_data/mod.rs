@@ -52,6 +52,8 @@ pub enum PerfDataError {
 pub struct PerfData {
     /// Without one, the first.
     pub event: Option<String>,
+    /// Read each event that matches as a track, and not just the first.
+    pub all_events: bool,
     pub debug_dirs: Vec<PathBuf>,
 }
 
@@ -113,9 +115,10 @@ impl PerfData {
         if perf_file.features().has_feature(Feature::DIR_FORMAT) {
             return Err(PerfDataError::Threaded);
         }
-        let (description, settings) = describe(&perf_file, raw, self.event.as_deref())?;
+        let (description, settings, further) = describe(&perf_file, raw, self)?;
         let opener = Opener::recorded(written, settings.kernel_is_running);
-        let mut feed = Feed::new(description, opener, Pipeline::new(settings, Naming::start(&self.debug_dirs)?, 0));
+        let pipeline = Pipeline::with_tracks(settings, further, Naming::start(&self.debug_dirs)?, 0);
+        let mut feed = Feed::new(description, opener, pipeline);
         while let Some(record) =
             record_iter.next_record(&mut perf_file).inspect_err(|_| is_cut.set(true)).ok().flatten()
         {
@@ -128,9 +131,14 @@ impl PerfData {
             pipeline.note("The perf.data is cut short or damaged, so its last samples are missing.");
         }
         let mut profile = pipeline.cut();
-        let times = || profile.samples.iter().filter_map(|sample| sample.time);
-        let span = times().min().zip(times().max()).map(|(first, last)| first..last.saturating_add(1));
-        profile.runs.iter_mut().for_each(|run| run.span.clone_from(&span));
+        span_the_samples(&mut profile);
+        profile.with_each_other_track(span_the_samples);
         Ok(profile)
     }
+}
+
+fn span_the_samples(profile: &mut Profile) {
+    let times = || profile.samples.iter().filter_map(|sample| sample.time);
+    let span = times().min().zip(times().max()).map(|(first, last)| first..last.saturating_add(1));
+    profile.runs.iter_mut().for_each(|run| run.span.clone_from(&span));
 }
