@@ -14,7 +14,8 @@ fn the_summary_of_several_processes_leads_with_them_and_fits_a_screen() {
     let Some(folder) = with(&["spin", "phases"]) else { return };
     let script =
         "./spin 100; ./spin 100; ./spin 100; ./phases 100 0; dd if=/dev/zero of=/dev/null bs=1M count=300 status=none";
-    let summary = folder.sh(&format!("COLUMNS=80 $PROF record -F 999 --no-flame -- sh -c '{script}'")).ok().stderr;
+    let summary =
+        folder.sh(&format!("COLUMNS=80 LINES=24 $PROF record -F 999 --no-flame -- sh -c '{script}'")).ok().stderr;
     assert!(summary.find("Command").unwrap() < summary.find("Function").unwrap(), "{summary}");
     assert!(summary.lines().count() < 24, "{summary}");
     let row = summary.lines().find(|line| line.ends_with("  spin") && line.contains(" 3  ")).expect(&summary);

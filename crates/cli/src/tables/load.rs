@@ -4,7 +4,7 @@ use prof_flame::report::{Interval, Leader, Owner};
 use prof_model::Label;
 
 use super::grid::{Cell, Column, Grid};
-use super::{QUIET, Whole};
+use super::{BAR_WIDTH, QUIET, Whole};
 
 /// Docker shows this many digits of a container's id.
 const SHORT_ID: usize = 12;
@@ -71,7 +71,7 @@ pub(crate) fn intervals(
             Cell::plain(time(interval.start)),
             percent(interval.cpu),
             whole.amount(interval.total),
-            busiest.bar(load(interval), load(interval)),
+            busiest.bar_of(BAR_WIDTH / 2, load(interval), load(interval)),
             name(&interval.command),
             percent(interval.function.as_ref().map(|leader| 100.0 * leader.weight / interval.total)),
             name(&interval.function),

@@ -37,11 +37,11 @@ pub(crate) fn width(stream: impl AsFd) -> usize {
     asked.or_else(terminal).filter(|&columns| columns > 0).unwrap_or(usize::MAX)
 }
 
-/// The lines of the terminal on this stream: `LINES`, its own, or those of the smallest usual one.
-pub(crate) fn height(stream: impl AsFd) -> usize {
+/// The lines of the screen that this stream goes to: `LINES`, or the terminal's.
+pub(crate) fn height(stream: impl AsFd) -> Option<usize> {
     let asked = std::env::var("LINES").ok().and_then(|lines| lines.parse().ok());
     let terminal = || rustix::termios::tcgetwinsize(stream).ok().map(|size| size.ws_row.into());
-    asked.or_else(terminal).unwrap_or(0).max(24)
+    asked.or_else(terminal).filter(|&lines| lines > 0)
 }
 
 /// Writes to stdout, with a blank line between the parts that are not empty.
@@ -83,7 +83,11 @@ impl<'a> Whole<'a> {
 
     /// Solid for `own`, and shaded from there to `total`.
     fn bar(self, own: f64, total: f64) -> Cell {
-        let eighths = |weight: f64| ((weight / self.total).min(1.0) * (8 * BAR_WIDTH) as f64).round() as usize;
+        self.bar_of(BAR_WIDTH, own, total)
+    }
+
+    fn bar_of(self, width: usize, own: f64, total: f64) -> Cell {
+        let eighths = |weight: f64| ((weight / self.total).min(1.0) * (8 * width) as f64).round() as usize;
         let (own, total) = (eighths(own), eighths(total));
         let shaded = ((total + 4) / 8).saturating_sub((own + 4) / 8);
         // A partly filled cell before the shade would look like a hole.
@@ -92,7 +96,7 @@ impl<'a> Whole<'a> {
         } else {
             "█".repeat(own / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][own % 8]
         };
-        Cell::new(format!("{:BAR_WIDTH$}", solid + &"░".repeat(shaded)), WARM)
+        Cell::new(format!("{:width$}", solid + &"░".repeat(shaded)), WARM)
     }
 }
 

@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::io::{IsTerminal, Write, stderr};
 use std::path::Path;
 
-use prof_flame::{Amount, Verdict};
+use prof_flame::{Amount, Finding, Verdict};
 use prof_model::Profile;
 
 use crate::{caption, messages, tables};
 
 /// For the totals, the files that were written, the shell's prompt and the blank lines between.
 const OTHER_LINES: usize = 6;
+const USUAL_LINES: usize = 24;
 
 /// The figures of one profile, or of all intervals so far.
 #[derive(Clone, Copy, Default)]
@@ -90,11 +91,26 @@ pub(super) fn print_totals(totals: Totals, target: &str) {
 pub(super) fn print_findings(profile: &Profile, verdict: &Verdict) {
     let (width, mut verdict) = (tables::width(stderr()), verdict.clone());
     verdict.findings.sort_by_key(|finding| Reverse(finding.gravity));
-    let words = tables::verdict(&verdict, width);
-    let height = tables::height(stderr()).saturating_sub(OTHER_LINES + words.lines().count());
+    let screen = tables::height(stderr());
+    let words =
+        screen.map_or_else(|| tables::verdict(&verdict, width), |lines| shortened(verdict.clone(), width, lines / 3));
+    let height = screen.unwrap_or(USUAL_LINES).saturating_sub(OTHER_LINES + words.lines().count());
     let mut parts = tables::overview(profile, width, height);
     parts.insert(if verdict.findings.is_empty() { parts.len() } else { 0 }, words);
     parts.iter().for_each(|part| messages::styled(format_args!("\n{part}")));
+}
+
+/// Leaves out the least findings until it has `lines`. The worst always stays, with its fix.
+fn shortened(mut verdict: Verdict, width: usize, lines: usize) -> String {
+    let all = verdict.findings.len();
+    while verdict.findings.len() > 1 && tables::verdict(&verdict, width).lines().count() > lines {
+        verdict.findings.pop();
+    }
+    match all - verdict.findings.len() {
+        0 => {}
+        more => verdict.findings.push(Finding::new(format!("{more} more: prof report has them, with their fixes."))),
+    }
+    tables::verdict(&verdict, width)
 }
 
 pub(super) fn print_written(paths: &[&Path]) {

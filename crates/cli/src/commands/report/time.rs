@@ -21,7 +21,7 @@ const ROUND_LENGTHS: [u64; 16] =
 const DEFAULT_ROWS: u64 = 64;
 const MOST_ROWS: u64 = 100_000;
 /// With fewer in the average interval, chance decides which function leads.
-const FEWEST_SAMPLES: u64 = 20;
+const FEWEST_SAMPLES: u64 = 100;
 
 pub(super) fn parse_interval(text: &str) -> Result<NonZeroU64, &'static str> {
     let nanoseconds = humantime::parse_duration(text).ok().and_then(|length| u64::try_from(length.as_nanos()).ok());
