@@ -8,6 +8,7 @@ mod exports;
 mod inputs;
 mod manual;
 mod misread;
+mod others;
 mod profiles;
 mod push;
 mod released;

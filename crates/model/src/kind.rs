@@ -31,6 +31,8 @@ impl FrameKind {
     pub(crate) fn stated_by(name: &str, has_module: bool) -> Option<Self> {
         match name.as_bytes().last()? {
             b']' if Marker::named(name).is_some() => Some(Self::Marker),
+            // async-profiler's marks for Java that was interpreted, and compiled by the first tier.
+            b']' if name.ends_with("_[0]") || name.ends_with("_[1]") => Some(Self::Jit),
             b']' => [Self::Kernel, Self::Jit, Self::Inlined].into_iter().find(|kind| name.ends_with(kind.suffix())),
             b')' if !has_module => python_file(name).map(|_| Self::Interpreted),
             _ => None,

@@ -16,7 +16,7 @@ use crate::selection::{SelectArgs, Selected};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Recordings, folders of them, perf.data files, perf script text or folded text; - is stdin [default: prof.data]
+    /// Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin [default: prof.data]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// The file to write: X.pb.gz is pprof and X.json.gz Firefox Profiler; X.pb and X.json are not gzipped

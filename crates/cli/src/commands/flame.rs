@@ -13,7 +13,7 @@ use crate::{caption, messages, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Recordings, folders of them, perf.data files, perf script text or folded text; - is stdin [default: a pipe, else prof.data]
+    /// Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin [default: a pipe, else prof.data]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// X.svg or X.html [default: SVG on stdout, or flamegraph.svg if that is a terminal]

@@ -11,7 +11,7 @@ use crate::{messages, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Recordings, folders of them, perf.data files, perf script text or folded text; - is stdin [default: a pipe, else prof.data]
+    /// Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin [default: a pipe, else prof.data]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// Add the process id to each thread's name

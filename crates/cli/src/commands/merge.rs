@@ -11,7 +11,7 @@ use crate::selection::SelectArgs;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Recordings, folders of them, perf.data files, perf script text or folded text; - is stdin
+    /// Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin
     #[arg(value_name = "INPUT", required = true)]
     inputs: Vec<PathBuf>,
     /// The recording to write; - is stdout

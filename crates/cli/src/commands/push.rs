@@ -13,7 +13,7 @@ use crate::selection::SelectArgs;
 #[derive(clap::Args)]
 #[command(override_usage = "prof push [OPTIONS] <INPUT>... <URL>")]
 pub(crate) struct Args {
-    /// Recordings, folders of them, perf.data files, perf script text or folded text; - is stdin. Last comes the
+    /// Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin. Last comes the
     /// server's URL, as in http://localhost:4040
     // With an argument of its own for the URL, clap would allow no flag between the inputs and it.
     #[arg(value_name = "INPUT", required = true)]

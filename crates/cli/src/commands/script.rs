@@ -28,7 +28,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let profile = args.select.apply(args.read.read_profile(&args.inputs, Needs::EVERYTHING, &args.select)?)?.profile;
     ensure!(
         profile.samples.iter().all(|sample| sample.count == 1.0 || sample.period > 0),
-        "folded text has only sums, so there are no samples to list: use `prof fold`"
+        "the input has only sums, so there are no samples to list: use `prof fold`"
     );
     afford(&profile, &[View::Text])?;
     let precision = if args.ns { Precision::Nanoseconds } else { Precision::Microseconds };

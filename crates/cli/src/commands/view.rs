@@ -12,7 +12,7 @@ use crate::viewer::{self, Host};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Recordings, folders of them, perf.data files, perf script text or folded text; - is stdin [default: prof.data]
+    /// Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin [default: prof.data]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     #[command(flatten)]

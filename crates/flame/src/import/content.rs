@@ -1,17 +1,17 @@
 //! An input's bytes, out of their compression.
 
 use std::cell::Cell;
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufReader, Cursor, Read};
 use std::rc::Rc;
 
 use flate2::read::MultiGzDecoder;
+use lzma_rust2::XzReader;
 use prof_model::Allowance;
 
 use super::{Error, Format, Options};
 
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 /// Enough to tell the formats apart.
-const START_SIZE: u64 = 8;
+pub(super) const START_SIZE: usize = 16 << 10;
 
 /// An input whose format is known. Reading it gives its bytes from the first, unpacked.
 pub struct Content<'a> {
@@ -25,12 +25,15 @@ pub struct Content<'a> {
 impl<'a> Content<'a> {
     pub fn of(input: impl Read + 'a) -> io::Result<Self> {
         let stored = Rc::default();
-        let (mut start, mut bytes) = peek(Counted(input, Rc::clone(&stored)))?;
-        let is_compressed = start.starts_with(GZIP_MAGIC);
-        if is_compressed {
-            (start, bytes) = peek(Gunzip(MultiGzDecoder::new(bytes)))?;
-        }
-        Ok(Self { format: Format::of(&start), is_compressed, bytes, stored })
+        let (start, bytes) = peek(Counted(input, Rc::clone(&stored)))?;
+        let (tool, unpacked): (_, Box<dyn Read>) = match start.as_slice() {
+            [0x1f, 0x8b, ..] => ("gzip", Box::new(MultiGzDecoder::new(bytes))),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] => ("zstd", Box::new(zstd::Decoder::new(bytes)?)),
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => ("xz", Box::new(XzReader::new(BufReader::new(bytes), true))),
+            _ => return Ok(Self { format: Format::of(&start), is_compressed: false, bytes, stored }),
+        };
+        let (start, bytes) = peek(Unpacked(tool, unpacked))?;
+        Ok(Self { format: Format::of(&start), is_compressed: true, bytes, stored })
     }
 
     pub fn format(&self) -> Format {
@@ -49,21 +52,28 @@ impl<'a> Content<'a> {
 
     /// For a reader that keeps all bytes: it fails once they are more than the [`Allowance`].
     pub fn within_allowance(self, options: &Options) -> impl Read + use<'a> {
-        Bounded { allowance: self.allowance(options), input: self, given: 0 }
+        let allowance = self.allowance(options);
+        Bounded { limit: move || allowance().bytes(), input: self, given: 0 }
+    }
+
+    /// For one that keeps none, and only takes time.
+    pub(super) fn streamed(self, options: &Options) -> impl Read + use<'a> {
+        let allowance = self.allowance(options);
+        Bounded { limit: move || allowance().limit(512 << 20, 4096), input: self, given: 0 }
     }
 }
 
 struct Bounded<R, F> {
     input: R,
-    allowance: F,
+    limit: F,
     given: u64,
 }
 
-impl<R: Read, F: Fn() -> Allowance> Read for Bounded<R, F> {
+impl<R: Read, F: Fn() -> u64> Read for Bounded<R, F> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let size = self.input.read(buffer)?;
         self.given += size as u64;
-        if self.given > (self.allowance)().bytes() { Err(io::Error::other(Error::PastAllowance)) } else { Ok(size) }
+        if self.given > (self.limit)() { Err(io::Error::other(Error::PastAllowance)) } else { Ok(size) }
     }
 }
 
@@ -76,7 +86,7 @@ impl Read for Content<'_> {
 /// The first bytes, and a reader that still starts with them.
 fn peek<'a>(mut input: impl Read + 'a) -> io::Result<(Vec<u8>, Box<dyn Read + 'a>)> {
     let mut start = Vec::new();
-    input.by_ref().take(START_SIZE).read_to_end(&mut start)?;
+    input.by_ref().take(START_SIZE as u64).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(input))))
 }
 
@@ -89,13 +99,16 @@ impl<R: Read> Read for Counted<R> {
 }
 
 /// Says in its errors that it is the compression which is at fault.
-struct Gunzip<R>(MultiGzDecoder<R>);
+struct Unpacked<R>(&'static str, R);
 
-impl<R: Read> Read for Gunzip<R> {
+impl<R: Read> Read for Unpacked<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| match error.raw_os_error() {
+        let Self(tool, input) = self;
+        input.read(buffer).map_err(|error| match error.raw_os_error() {
             Some(_) => error,
-            None => io::Error::other(format!("its gzip is damaged or cut short ({error}); `zcat` gives what is left")),
+            None => io::Error::other(format!(
+                "its {tool} is damaged or cut short ({error}); `{tool} -dc` gives what is left"
+            )),
         })
     }
 }

@@ -3,8 +3,15 @@
 //! A `perf.data` is recognised here but read by `prof-record`, which needs Linux. `prof-input` joins the two.
 
 mod content;
+mod cpuprofile;
 mod foreign;
+mod json;
+mod pprof;
+mod speedscope;
+mod tables;
 pub mod text;
+mod tracers;
+mod units;
 
 use std::io::{self, Read};
 
@@ -14,14 +21,19 @@ use prof_model::{Allowance, Profile};
 use crate::select::Simplify;
 pub use content::Content;
 
-/// A recording is read into memory whole.
-const MAX_RECORDING_SIZE: u64 = 2 << 30;
+/// Every format but text is read into memory whole.
+const MAX_WHOLE_SIZE: u64 = 2 << 30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
     Recording,
     PerfData,
+    Pprof,
+    /// speedscope's or a `.cpuprofile`, if it is anything.
+    Json,
+    Bpftrace,
+    Bcc,
     /// `perf script` text or folded text, if it is anything.
     Text,
 }
@@ -32,7 +44,8 @@ impl Format {
             Some(file::MAGIC) => Self::Recording,
             // As a little-endian machine writes it, and as a big-endian one does.
             Some(b"PERFILE2" | b"2ELIFREP") => Self::PerfData,
-            _ => Self::Text,
+            _ if pprof::is_pprof(start) => Self::Pprof,
+            _ => foreign::format(start).unwrap_or(Self::Text),
         }
     }
 }
@@ -116,8 +129,12 @@ pub enum Error {
     Recording(file::ReadError),
     #[error(transparent)]
     Text(text::Error),
-    #[error("it is past the limit of 2 GiB for a recording: record in intervals")]
+    #[error("it is past the limit of 2 GiB: record in intervals")]
     LargeRecording,
+    #[error("it is {0}")]
+    Malformed(&'static str),
+    #[error("its JSON is damaged, or not that of a profile: {0}")]
+    Json(String),
     #[error("it unpacks to far more than a real profile of its size")]
     PastAllowance,
     #[error("it is a perf.data, which only prof-record reads")]
@@ -138,34 +155,54 @@ impl From<file::ReadError> for Error {
 
 impl From<text::Error> for Error {
     fn from(error: text::Error) -> Self {
-        if matches!(error, text::Error::PastAllowance) { Self::PastAllowance } else { Self::Text(error) }
+        match error {
+            text::Error::PastAllowance => Self::PastAllowance,
+            text::Error::Io(error) => error.into(),
+            _ => Self::Text(error),
+        }
     }
 }
 
-/// Reads any format but `perf.data`, plain or gzipped.
+/// Reads any format but `perf.data`, plain or packed by gzip, zstd or xz.
 pub fn read(input: impl Read, options: &Options) -> Result<Input, Error> {
     Content::of(input)?.into_input(options)
 }
 
 impl Content<'_> {
     pub fn into_input(self, options: &Options) -> Result<Input, Error> {
-        match self.format() {
-            Format::Recording => read_recording(self, options),
-            Format::PerfData => Err(Error::PerfData),
-            Format::Text => read_text(self, options),
+        let read: fn(&[u8], Allowance) -> Result<Input, Error> = match self.format() {
+            Format::PerfData => return Err(Error::PerfData),
+            Format::Text => return read_text(self, options),
+            Format::Recording => |bytes, allowance| {
+                let Recording { profile, damage, .. } = file::read_within(bytes, allowance)?;
+                Ok(Input { damage, ..Input::new(Format::Recording, profile) })
+            },
+            Format::Pprof => |bytes, allowance| Ok(Input::new(Format::Pprof, pprof::read(bytes, allowance)?)),
+            Format::Json => |bytes, allowance| Ok(Input::new(Format::Json, json::read(bytes, allowance)?)),
+            Format::Bpftrace => |bytes, allowance| tracers::read_bpftrace(room_for_lines(bytes, allowance)?),
+            Format::Bcc => |bytes, allowance| tracers::read_bcc(room_for_lines(bytes, allowance)?),
+        };
+        let (allowance, mut bytes) = (self.allowance(options), Vec::new());
+        if self.within_allowance(options).take(MAX_WHOLE_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_WHOLE_SIZE {
+            return Err(Error::LargeRecording);
         }
+        let mut input = read(&bytes, allowance())?;
+        if input.format != Format::Recording {
+            hold_to(allowance(), &mut input.profile)?;
+        }
+        input.keeping(&options.events)
     }
 }
 
-fn read_recording(content: Content<'_>, options: &Options) -> Result<Input, Error> {
-    let (allowance, mut bytes) = (content.allowance(options), Vec::new());
-    if content.within_allowance(options).take(MAX_RECORDING_SIZE + 1).read_to_end(&mut bytes)? as u64
-        > MAX_RECORDING_SIZE
-    {
-        return Err(Error::LargeRecording);
-    }
-    let Recording { profile, damage, .. } = file::read_within(&bytes, allowance())?;
-    Input { damage, ..Input::new(Format::Recording, profile) }.keeping(&options.events)
+/// Each line or key can become a string, a frame and a stack.
+fn room_for_lines(bytes: &[u8], allowance: Allowance) -> Result<&[u8], Error> {
+    let pieces = memchr::memchr2_iter(b'\n', b',', bytes).count() as u64;
+    (pieces <= allowance.bytes() / 128).then_some(bytes).ok_or(Error::PastAllowance)
+}
+
+fn hold_to(allowance: Allowance, profile: &mut Profile) -> Result<(), Error> {
+    profile.allowance = allowance;
+    allowance.admits(profile).then_some(()).ok_or(Error::PastAllowance)
 }
 
 fn read_text(content: Content<'_>, options: &Options) -> Result<Input, Error> {
@@ -175,9 +212,7 @@ fn read_text(content: Content<'_>, options: &Options) -> Result<Input, Error> {
     let (so_far, is_limited) = (content.allowance(options), content.is_compressed());
     let allowance = || if is_limited { so_far() } else { Allowance::UNLIMITED };
     let text::Text { mut profile, mut baseline, unreadable, other_events } =
-        text::read_within(content, &text_options, options.events == Events::All, &allowance)?;
-    for profile in baseline.iter_mut().chain([&mut profile]) {
-        profile.allowance = Some(allowance()).filter(|all| all.admits(profile)).ok_or(Error::PastAllowance)?;
-    }
+        text::read_within(content.streamed(options), &text_options, options.events == Events::All, &allowance)?;
+    baseline.iter_mut().chain([&mut profile]).try_for_each(|profile| hold_to(allowance(), profile))?;
     Ok(Input { baseline, unreadable, other_events, ..Input::new(Format::Text, profile) })
 }

@@ -24,7 +24,7 @@ const GREW: u8 = 3;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A recording, a folder of them, a perf.data file, perf script text or folded text
+    /// A recording, a folder of them, a perf.data file, text, or another profiler's file
     before: PathBuf,
     /// Another; without one, --before and --after choose two times of the first
     #[arg(required_unless_present_all = ["before_period", "after_period"])]

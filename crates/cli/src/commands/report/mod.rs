@@ -22,7 +22,7 @@ const DEFAULT_ROWS: usize = 30;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Recordings, folders of them, perf.data files, perf script text or folded text; - is stdin [default: prof.data]
+    /// Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin [default: prof.data]
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
     /// What a row stands for

@@ -57,7 +57,7 @@ impl<R: Read> Chunks<R> {
 }
 
 /// Where each line of a chunk lies, without a byte order mark before it and white space after it.
-pub(super) fn lines(chunk: &[u8]) -> impl Iterator<Item = Range<usize>> + '_ {
+pub(in crate::import) fn lines(chunk: &[u8]) -> impl Iterator<Item = Range<usize>> + '_ {
     let unended = (!chunk.ends_with(b"\n")).then_some(chunk.len());
     let mut next = 0;
     memchr::memchr_iter(b'\n', chunk).chain(unended).map(move |end| {
@@ -69,6 +69,6 @@ pub(super) fn lines(chunk: &[u8]) -> impl Iterator<Item = Range<usize>> + '_ {
 }
 
 /// As [`String::from_utf8_lossy`], which alone is several times slower on valid text.
-pub(super) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+pub(in crate::import) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }

@@ -9,8 +9,8 @@ use prof_model::{Allowance, Profile, Run, Sample, StackId, tidy_name};
 use super::chunks::decode;
 use super::layout::is_comment;
 use super::scan::{Line, Reader};
-use super::tables::{Samples, Step, Tables};
 use super::{Error, Options, Text, Unreadable};
+use crate::import::tables::{Samples, Step, Tables};
 
 pub(super) struct Folded {
     tables: Tables,

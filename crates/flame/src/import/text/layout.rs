@@ -67,9 +67,9 @@ pub(super) fn is_comment(line: &[u8]) -> bool {
 fn other_kind(start: &[u8]) -> &'static str {
     let holds = |text: &str| memchr::memmem::find(start, text.as_bytes()).is_some();
     match start.trim_ascii_start() {
-        _ if holds("\0") => "binary, and neither a recording nor a perf.data; prof writes pprof but does not read it",
+        _ if holds("\0") => "binary, and neither a recording, a perf.data nor pprof",
         [b'<', ..] => "SVG, HTML or XML: give prof the profile that the graph was drawn from",
-        [b'{' | b'[', ..] => "JSON, which prof writes but does not read",
+        [b'{' | b'[', ..] => "JSON, and neither speedscope's nor a .cpuprofile",
         _ if holds("# Overhead") || holds("# Children") => "the output of `perf report`: use `perf script` instead",
         _ => "neither `perf script` text nor folded stacks (lines like `main;parse;read 12`)",
     }

@@ -1,14 +1,13 @@
 //! Reads `perf script` text and folded text.
 //!
 //! Nearly all of such text is frames that came before. `scan` finds and numbers them on several threads, so that
-//! the readers, `script` and `folded`, parse each of them once. Both fill a profile through `tables`.
+//! the readers, `script` and `folded`, parse each of them once. Both fill a profile through the importers' `tables`.
 
-mod chunks;
+pub(super) mod chunks;
 mod folded;
 mod layout;
 mod scan;
 mod script;
-mod tables;
 #[cfg(test)]
 mod tests;
 mod unreadable;
@@ -19,6 +18,7 @@ use prof_model::{Allowance, Profile};
 
 use chunks::Chunks;
 use layout::Layout;
+pub(super) use script::module_kind;
 pub use unreadable::Unreadable;
 
 #[derive(Clone, Copy, Debug, Default)]

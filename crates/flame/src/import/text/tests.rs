@@ -278,7 +278,7 @@ fn what_merely_has_lines_that_end_in_numbers_is_refused_by_its_name() {
     for (input, name) in [
         (&b"Attaching 1 probe...\n\n@[\n    emit+3\n    main+52\n, app]: 30\n"[..], "bpftrace"),
         (b"@calls[app, 7]: 30\n@calls[sh, 8]: 70\n", "bpftrace"),
-        (b"    read\n    main\n    -                app (7)\n        30\n", "bcc"),
+        (b"    read\n    main\n    -                app (7)\n        30\n\n", "bcc"),
         (b"              libc.so.1`read+0x7\n              app`main+0x12\n               30\n", "DTrace"),
         (b"{\n  \"pid\": 7\n}\n", "JSON"),
         (b"[{\"ts\": 1,\n\"dur\": 2\n}]\n", "JSON"),

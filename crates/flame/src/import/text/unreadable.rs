@@ -17,16 +17,20 @@ pub struct Unreadable {
 
 impl Unreadable {
     pub(super) fn add(&mut self, line: Line) {
+        self.add_at(line.number, line.text);
+    }
+
+    pub(in crate::import) fn add_at(&mut self, number: u64, text: &[u8]) {
         self.count += 1;
         if self.numbers.is_empty() {
-            self.first = String::from_utf8_lossy(line.text).trim().chars().take(CHARACTERS_SHOWN).collect();
+            self.first = String::from_utf8_lossy(text).trim().chars().take(CHARACTERS_SHOWN).collect();
         }
         if self.numbers.len() < NUMBERS_SHOWN {
-            self.numbers.push(line.number);
+            self.numbers.push(number);
         }
     }
 
-    pub(super) fn if_any(self) -> Option<Self> {
+    pub(in crate::import) fn if_any(self) -> Option<Self> {
         (self.count > 0).then_some(self)
     }
 }

@@ -1,7 +1,7 @@
 //! pprof's format, which `go tool pprof`, Pyroscope and many others read.
 
 mod main_binary;
-mod schema;
+pub(crate) mod schema;
 
 use std::borrow::Cow;
 use std::hash::Hash;
@@ -50,7 +50,11 @@ impl<'a> Description<'a> {
 }
 
 fn unit_of(runs: &[Run]) -> &'static str {
-    if runs.iter().all(|run| run.unit == Unit::Events) { "count" } else { "nanoseconds" }
+    match runs.iter().map(|run| run.unit).find(|&unit| unit != Unit::Events) {
+        None => "count",
+        Some(Unit::Bytes) => "bytes",
+        Some(_) => "nanoseconds",
+    }
 }
 
 /// These samples of `profile` and just the rows that they use, as a message that is yet to be gzipped.
@@ -176,7 +180,9 @@ impl<'a> Tables<'a> {
             ("state", self.is_wall_clock.then(|| state.name().into())),
         ];
         (labels.into_iter().chain(further))
-            .filter_map(|(key, value)| Some(schema::Label { value: self.string(value?), key: self.string(key) }))
+            .filter_map(|(key, value)| {
+                Some(schema::Label { value: self.string(value?), key: self.string(key), number: 0 })
+            })
             .collect()
     }
 

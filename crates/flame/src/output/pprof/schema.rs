@@ -1,9 +1,9 @@
-//! The fields of pprof's `profile.proto` that prof fills. A string is an index into the string table.
+//! The fields of pprof's `profile.proto` that prof writes or reads. A string is an index into the string table.
 
 use prost::Message;
 
 #[derive(Clone, PartialEq, Message)]
-pub(super) struct Profile {
+pub(crate) struct Profile {
     #[prost(message, repeated, tag = "1")]
     pub sample_types: Vec<ValueType>,
     #[prost(message, repeated, tag = "2")]
@@ -31,7 +31,7 @@ pub(super) struct Profile {
 }
 
 #[derive(Clone, Copy, PartialEq, Message)]
-pub(super) struct ValueType {
+pub(crate) struct ValueType {
     #[prost(int64, tag = "1")]
     pub name: i64,
     #[prost(int64, tag = "2")]
@@ -39,7 +39,7 @@ pub(super) struct ValueType {
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub(super) struct Sample {
+pub(crate) struct Sample {
     /// From the leaf.
     #[prost(uint64, repeated, tag = "1")]
     pub locations: Vec<u64>,
@@ -50,15 +50,18 @@ pub(super) struct Sample {
 }
 
 #[derive(Clone, Copy, PartialEq, Message)]
-pub(super) struct Label {
+pub(crate) struct Label {
     #[prost(int64, tag = "1")]
     pub key: i64,
     #[prost(int64, tag = "2")]
     pub value: i64,
+    /// In place of a string.
+    #[prost(int64, tag = "3")]
+    pub number: i64,
 }
 
 #[derive(Clone, Copy, PartialEq, Message)]
-pub(super) struct Mapping {
+pub(crate) struct Mapping {
     #[prost(uint64, tag = "1")]
     pub id: u64,
     #[prost(uint64, tag = "3")]
@@ -78,7 +81,7 @@ pub(super) struct Mapping {
 }
 
 #[derive(Clone, PartialEq, Message)]
-pub(super) struct Location {
+pub(crate) struct Location {
     #[prost(uint64, tag = "1")]
     pub id: u64,
     #[prost(uint64, tag = "2")]
@@ -91,7 +94,7 @@ pub(super) struct Location {
 }
 
 #[derive(Clone, Copy, PartialEq, Message)]
-pub(super) struct Line {
+pub(crate) struct Line {
     #[prost(uint64, tag = "1")]
     pub function: u64,
     #[prost(int64, tag = "2")]
@@ -99,7 +102,7 @@ pub(super) struct Line {
 }
 
 #[derive(Clone, Copy, PartialEq, Message)]
-pub(super) struct Function {
+pub(crate) struct Function {
     #[prost(uint64, tag = "1")]
     pub id: u64,
     #[prost(int64, tag = "2")]

@@ -5,7 +5,7 @@ use prof_model::{FrameId, Marker, ModuleKind, Sample, Symbol};
 use super::deferred::{self, Waiting};
 use super::frame::{FrameLine, SourceLine, module_kind};
 use super::{Current, Script};
-use crate::import::text::tables::Step;
+use crate::import::tables::Step;
 
 /// A frame's line.
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 use prof_model::{Measure, Run, Sample, Track, Unit, event_matches, event_name, printable, union_of_spans};
 
-use crate::import::text::tables::Samples;
+use crate::import::tables::Samples;
 use crate::import::text::{Error, Options};
 
 /// More than a message should list.

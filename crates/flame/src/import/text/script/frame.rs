@@ -81,7 +81,7 @@ pub(super) fn without_instruction(line: &str) -> &str {
     [" insn: ", " ilen: "].iter().fold(line, |line, field| line.split_once(field).map_or(line, |(before, _)| before))
 }
 
-pub(super) fn module_kind(path: &str) -> ModuleKind {
+pub(in crate::import) fn module_kind(path: &str) -> ModuleKind {
     let name = path.rsplit('/').next().unwrap_or(path);
     let is_kernel_module = name.rsplit('.').take(2).any(|extension| extension == "ko") && name != "ko";
     let is_between = |start, end| name.starts_with(start) && name.ends_with(end);

@@ -15,11 +15,12 @@ use prof_model::{Allowance, Marker, Run, Sample, printable};
 use super::chunks::decode;
 use super::layout::is_comment;
 use super::scan::{Line, Reader};
-use super::tables::{Step, Tables};
 use super::{Error, Options, Text, Unreadable};
+use crate::import::tables::{Step, Tables};
 use chain::Entry;
 use deferred::Deferred;
 use events::Events;
+pub(in crate::import) use frame::module_kind;
 use frame::{FrameLine, SourceLine, without_instruction};
 use header::{Header, first_word};
 use repeats::{Parts, Repeats};
@@ -104,9 +105,8 @@ impl Script {
         self.close_sample();
         // A cookie's frame is the marker for a missing root.
         self.deferred.release_all().for_each(|(track, sample, entries)| self.add_sample(track, sample, &entries));
-        let (mut tracks, other_events) = self.events.finish(&self.run)?;
-        let (mut profile, first) = (self.tables.profile, tracks.remove(0));
-        (profile.runs, profile.samples, profile.other_tracks) = (first.runs, first.samples, tracks);
+        let (tracks, other_events) = self.events.finish(&self.run)?;
+        let profile = self.tables.finish(tracks);
         if profile.tracks().flat_map(|(_, samples)| samples).all(|sample| sample.stack.is_none()) {
             return Err(Error::NoStacks);
         }

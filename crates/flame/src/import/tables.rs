@@ -1,9 +1,12 @@
-//! Fills a profile's tables from text, with each distinct row once.
+//! Fills a profile's tables, with each distinct row once.
 
 use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
-use prof_model::{FrameId, Language, ModuleId, ModuleKind, Profile, Sample, StackId, Symbol, ThreadId, tidy_name};
+use prof_model::{
+    FrameId, Language, ModuleId, ModuleKind, Process, Profile, Sample, StackId, StrId, Symbol, Thread, ThreadId, Track,
+    tidy_name,
+};
 
 /// A function on a stack as text gives it: one line of `perf script`, one name of a folded stack.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,6 +28,7 @@ pub(super) struct Tables {
     /// The steps of the last stack, each with the stack that ends in its frame. Neighbours share most of theirs.
     last: Vec<(Step, StackId)>,
     group: Vec<FrameId>,
+    lone_threads: HashMap<(StrId, Option<u32>), ThreadId>,
 }
 
 impl Tables {
@@ -56,6 +60,35 @@ impl Tables {
             self.profile.name_frame(frame, symbol.as_slice());
             frame
         })
+    }
+
+    /// A function that another profiler names with its source file. Python's are spelled as prof's own.
+    pub(super) fn located(&mut self, name: &str, file: &str, line: Option<u32>) -> FrameId {
+        let is_python = file.ends_with(".py") || file.starts_with("<frozen ") || file == "<string>";
+        let module = is_python.then(|| self.module(Language::Python.name(), || ModuleKind::User));
+        let symbol = match is_python {
+            true => Some(self.verbatim(&format!("{name} ({})", file.rsplit('/').next().unwrap_or(file)))),
+            false => self.symbol(name),
+        };
+        let file = (!file.is_empty()).then(|| self.profile.intern(file));
+        self.frame(module, None, symbol.map(|symbol| Symbol { file, line, ..symbol }))
+    }
+
+    /// A thread of a process of its own.
+    pub(super) fn lone_thread(&mut self, name: &str, pid: Option<u32>) -> ThreadId {
+        let name = self.profile.intern(name);
+        *self.lone_threads.entry((name, pid)).or_insert_with(|| {
+            let process = self.profile.add_process(Process { pid, name, host: None });
+            self.profile.add_thread(Thread { process, tid: None, name })
+        })
+    }
+
+    /// The first track is selected.
+    pub(super) fn finish(self, tracks: impl IntoIterator<Item = Track>) -> Profile {
+        let (mut profile, mut tracks) = (self.profile, tracks.into_iter());
+        let first = tracks.next().unwrap_or_default();
+        (profile.runs, profile.samples, profile.other_tracks) = (first.runs, first.samples, tracks.collect());
+        profile
     }
 
     /// One frame for a function and those inlined into it.
