@@ -93,7 +93,10 @@ fn inlined_functions_that_one_side_cannot_show_are_left_out() {
     fixture.0.write("plain", script("app", "\t10 parse (/srv/app)\n"));
     fixture.0.write("debug", script("app", "\t10 next (inlined)\n\t10 parse (/srv/app)\n"));
     fixture.prof("diff plain debug --fail-above 5").ok().says("so both leave them out");
-    assert!(fixture.stdout("diff debug debug").contains("next"));
+    // Another file that has a function of the same name is no other build.
+    let namesake = script("app", "\t30 parse (/lib/libc.so.6)\n");
+    fixture.0.write("mixed", fixture.0.read("debug") + &namesake);
+    assert!(fixture.stdout("diff mixed mixed").contains("next"));
 }
 
 #[test]

@@ -6,8 +6,6 @@ use crate::comparison::Comparison;
 use crate::messages;
 
 const MOST_ALARMS: usize = 10;
-/// In fewer runs a side, the spread hides all but large changes.
-const ENOUGH_RUNS: usize = 5;
 
 /// Names what grew too much, and says whether anything did.
 pub(super) fn raise_alarm(comparison: &Comparison, points: f64) -> bool {
@@ -42,9 +40,8 @@ fn tell_of_doubt(diff: &Diff, points: f64) {
     if let Some((name, change)) =
         changes.filter(|(_, change)| change.is_above(points)).min_by(|a, b| b.1.points.total_cmp(&a.1.points))
     {
-        let more = if diff.runs.iter().any(|&runs| runs < ENOUGH_RUNS) { "five or more" } else { "more, or longer," };
         messages::warning(format_args!(
-            "{name} grew by {:.1} points, but noise could explain that: to tell, compare {more} runs a side",
+            "{name} grew by {:.1} points, but noise could explain that: to tell, compare more runs, or longer ones",
             change.points
         ));
     }

@@ -1,6 +1,6 @@
 //! Removes the differences between two profiles that are no differences between the programs.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use prof_model::{FrameId, Process, Profile, StackId, Symbol, Thread, ThreadId, tidy_name};
 
 use crate::Weight;
@@ -22,20 +22,6 @@ pub fn align(before: &mut Profile, after: &mut Profile) {
         rename.inspect(|&(own, common)| rename_program(profile, own, common));
         respell(profile, one_is_folded, rename);
     }
-}
-
-/// Whether some function has inlined frames on one side, and on the other comes from a file without debug information.
-pub fn differ_in_inlining(before: &Profile, after: &Profile) -> bool {
-    let lacks_what_is_in = |profile: &Profile, other: &Profile| {
-        let calls = || profile.frames().flat_map(|(frame, _)| profile.calls(frame));
-        let detailed: HashSet<_> =
-            calls().filter(|call| call.inlined || call.line.is_some()).map(|call| call.module).collect();
-        let bare = calls().filter(|call| call.module.is_some() && !detailed.contains(&call.module));
-        let bare: HashSet<&str> = bare.map(|call| call.function).collect();
-        let mut hosts = other.frames().filter_map(|(frame, _)| other.symbols(frame).split_first());
-        hosts.any(|(host, inlined)| !inlined.is_empty() && bare.contains(&other[host.name]))
-    };
-    lacks_what_is_in(before, after) || lacks_what_is_in(after, before)
 }
 
 /// The names of each side's busiest program, if the other side has none of that name: `app-old` and `app-new`.

@@ -2,6 +2,7 @@
 
 mod absolute;
 mod align;
+mod inlining;
 pub(crate) mod noise;
 mod spread;
 
@@ -10,7 +11,8 @@ use serde::Serialize;
 
 use crate::Weight;
 use crate::analysis::tree::{Functions, Naming, Order, Tree};
-pub use align::{align, differ_in_inlining};
+pub use align::align;
+pub use inlining::differ_in_inlining;
 
 /// The chance that noise alone marks any function's change as real: 99% confidence.
 const FALSE_ALARM_CHANCE: f64 = 0.01;
