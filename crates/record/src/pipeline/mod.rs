@@ -83,6 +83,10 @@ pub(crate) struct Pipeline {
 }
 
 impl Pipeline {
+    pub(crate) fn new(settings: Settings, naming: Naming, start: u64) -> Self {
+        Self::with_tracks(settings, Vec::new(), naming, start)
+    }
+
     pub(crate) fn with_tracks(settings: Settings, further: Vec<TrackSettings>, naming: Naming, start: u64) -> Self {
         let further = Further::new(further, start, settings.clock_offset);
         let kernel = Kernel::new(settings.kernel_build_id.clone(), settings.kernel_is_running);

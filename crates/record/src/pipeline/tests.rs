@@ -32,7 +32,7 @@ impl Script {
             kernel_is_running: true,
             watched: None,
         };
-        Self(Pipeline::with_tracks(settings, Vec::new(), Naming::start(&[]).unwrap(), 0))
+        Self(Pipeline::new(settings, Naming::start(&[]).unwrap(), 0))
     }
 
     fn change(&mut self, time: u64, change: Change<Mapping>) {
