@@ -37,7 +37,7 @@ impl Profile {
         let (symbols, first) = (self.symbols(frame), self[frame].symbols.start as usize);
         (0..symbols.len().max(1)).map(move |depth| {
             let symbol = symbols.get(depth);
-            let name_id = symbol.map(|symbol| symbol.name).or(module.map(|module| self[module].label));
+            let name_id = symbol.map(|symbol| symbol.name).or_else(|| self.label_of(frame));
             let name = name_id.map_or(Self::UNKNOWN, |name| &self[name]);
             let stated = symbol.and_then(|_| self.stated_kinds[first + depth]);
             Call {

@@ -4,6 +4,7 @@ use std::iter::successors;
 
 use foldhash::HashMap;
 
+use crate::unnamed::Unnamed;
 use crate::{
     FrameId, Label, Module, ModuleId, Process, ProcessId, Profile, Sample, StackId, StrId, Symbol, Thread, ThreadId,
 };
@@ -96,11 +97,18 @@ impl<'a> Copier<'a> {
     pub fn frame_named(&mut self, id: FrameId, symbols: Vec<Symbol>, target: &mut Profile) -> FrameId {
         let frame = &self.source[id];
         let key = (frame.module.map(|module| self.module(module, target)), frame.address, symbols);
-        *self.known.frames.entry(key).or_insert_with_key(|(module, address, symbols)| {
+        let copy = *self.known.frames.entry(key).or_insert_with_key(|(module, address, symbols)| {
             let frame = target.add_frame(*module, *address);
             target.name_frame(frame, symbols);
             frame
-        })
+        });
+        if let Some(&Unnamed { start, label }) =
+            self.source.unnamed.get(&id).filter(|_| target.symbols(copy).is_empty())
+        {
+            let label = label.map(|label| self.string(label, target));
+            target.unnamed.entry(copy).or_insert(Unnamed { start, label });
+        }
+        copy
     }
 
     fn module(&mut self, id: ModuleId, target: &mut Profile) -> ModuleId {

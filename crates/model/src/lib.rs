@@ -31,6 +31,7 @@ mod rows;
 mod run;
 mod table;
 mod track;
+mod unnamed;
 
 pub use allowance::Allowance;
 pub use call::Call;

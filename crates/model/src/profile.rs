@@ -4,10 +4,11 @@ use std::ops::{Index, Range};
 
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::label::LabelSet;
 use crate::track::event_of;
+use crate::unnamed::Unnamed;
 use crate::{
     Allowance, Clock, Frame, FrameId, FrameKind, Label, Language, Marker, Measure, Module, ModuleId, ModuleKind,
     Problem, Process, ProcessId, Role, Run, Sample, Stack, StackId, StrId, Symbol, Thread, ThreadId, Track, printable,
@@ -36,6 +37,7 @@ pub struct Profile {
     pub(crate) symbols: Vec<Symbol>,
     /// For each symbol, the kind that its name states.
     pub(crate) stated_kinds: Vec<Option<FrameKind>>,
+    pub(crate) unnamed: IndexMap<FrameId, Unnamed, RandomState>,
     pub(crate) stacks: Vec<Stack>,
     pub(crate) processes: Vec<Process>,
     pub(crate) threads: Vec<Thread>,

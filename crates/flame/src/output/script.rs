@@ -56,9 +56,9 @@ fn write_task(output: &mut dyn Write, profile: &Profile, sample: &Sample) -> io:
 
 fn lines(profile: &Profile, frame: FrameId) -> String {
     let address = profile[frame].address.unwrap_or(0);
-    let is_named = !profile.symbols(frame).is_empty();
+    let label = profile[frame].module.map(|module| profile[module].label).filter(|_| profile.symbols(frame).is_empty());
     let lines = profile.calls(frame).rev().map(|call| {
-        let name = if is_named { call.name } else { Profile::UNKNOWN };
+        let name = if call.name_id == label { Profile::UNKNOWN } else { call.name };
         let module = call.module.map_or(Profile::UNKNOWN, |module| &profile[profile[module].path]);
         format!("\t{address:16x} {name} ({})\n", if call.inlined { "inlined" } else { module })
     });

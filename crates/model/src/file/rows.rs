@@ -52,6 +52,7 @@ impl Reader {
             frames.map(|(&module, address)| self.profile.add_frame(self.modules.get(module), optional(address)));
         self.frames.extend_at(chunk.before.frames, frames.map(Some));
         self.add_names(&chunk.names);
+        chunk.starts.iter().for_each(|starts| self.add_starts(starts));
         self.add_stacks(chunk);
         self.add_threads(chunk);
         self.add_samples(&chunk.samples, None);
@@ -100,6 +101,16 @@ impl Reader {
             // With a function missing, the others would seem to call each other.
             if let Some(frame) = self.frames.get(frame).filter(|_| symbols.len() == depth as usize) {
                 self.profile.name_frame(frame, &symbols);
+            }
+        }
+    }
+
+    fn add_starts(&mut self, starts: &schema::Starts) {
+        for (frame, &distance) in from_deltas(&starts.frame_delta).zip(&starts.distance) {
+            if let Some(frame) = self.frames.get(frame)
+                && let Some(start) = self.profile[frame].address.and_then(|address| address.checked_sub(distance))
+            {
+                self.profile.set_function_start(frame, start);
             }
         }
     }

@@ -101,6 +101,8 @@ pub(super) struct Chunk {
     pub other_samples: Vec<Samples>,
     #[prost(message, repeated, tag = "15")]
     pub roles: Vec<ModuleRole>,
+    #[prost(message, optional, tag = "16")]
+    pub starts: Option<Starts>,
 }
 
 impl Chunk {
@@ -111,6 +113,7 @@ impl Chunk {
         frames.module.len() == frames.address_delta.len()
             && names.frame_delta.len() == names.depth.len()
             && [names.name.len(), names.file.len(), names.line.len()].map(|rows| rows as u64) == [symbols; 3]
+            && self.starts.iter().all(|starts| starts.frame_delta.len() == starts.distance.len())
             && stacks.parent_distance.len() == stacks.frame_delta.len()
             && other_samples.iter().chain([samples]).all(Samples::has_even_columns)
     }
@@ -174,6 +177,15 @@ pub(super) struct Frames {
     pub module: Vec<u32>,
     #[prost(sint64, repeated, tag = "2")]
     pub address_delta: Vec<i64>,
+}
+
+/// For frames without a name, of this chunk or an earlier one: how far each lies past the start of its function.
+#[derive(Clone, PartialEq, Message)]
+pub(super) struct Starts {
+    #[prost(sint64, repeated, tag = "1")]
+    pub frame_delta: Vec<i64>,
+    #[prost(uint64, repeated, tag = "2")]
+    pub distance: Vec<u64>,
 }
 
 /// Names for frames of this chunk or an earlier one. Each frame takes the next `depth` rows of the other columns.

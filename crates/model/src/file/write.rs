@@ -29,6 +29,8 @@ pub struct Writer<W> {
     written: schema::Rows,
     /// Frames whose symbols lie below this index have their names in the file.
     symbols: u32,
+    /// How many starts of functions are in the file.
+    starts: u32,
     /// What the file says of each module.
     modules: Vec<(Option<Problem>, Option<Role>)>,
     /// How many samples of each other event are in the file.
@@ -42,6 +44,7 @@ impl<W: Write> Writer<W> {
             output,
             written: schema::Rows::default(),
             symbols: 0,
+            starts: 0,
             modules: Vec::new(),
             other_samples: Vec::new(),
         })
@@ -94,6 +97,8 @@ impl<W: Write> Writer<W> {
         };
         let rows = budget.take_each(names_written, named.len(), |at| profile.symbols(named[at]).len() * ROW_COST);
         chunk.names = names(profile, &named[rows]);
+        let rows = budget.take_each(&mut self.starts, profile.unnamed.len(), |_| 0);
+        chunk.starts = (!rows.is_empty()).then(|| starts(profile, rows));
         chunk.stacks = stacks(written.stacks as usize, budget.take(&mut written.stacks, &profile.stacks));
         chunk.processes = (budget.take(&mut written.processes, &profile.processes).iter())
             .map(|row| schema::Process { pid: row.pid, name: reference!(Some(row.name)), host: reference!(row.host) })
@@ -179,6 +184,14 @@ fn names(profile: &Profile, frames: &[FrameId]) -> schema::Names {
         name: symbols().map(|symbol| reference!(Some(symbol.name))).collect(),
         file: symbols().map(|symbol| reference!(symbol.file)).collect(),
         line: symbols().map(|symbol| optional(symbol.line)).collect(),
+    }
+}
+
+fn starts(profile: &Profile, rows: Range<usize>) -> schema::Starts {
+    let rows = &profile.unnamed[rows];
+    schema::Starts {
+        frame_delta: to_deltas(rows.keys().map(|&frame| reference!(Some(frame)).into())),
+        distance: rows.iter().map(|(&frame, function)| profile[frame].address.unwrap_or(0) - function.start).collect(),
     }
 }
 
