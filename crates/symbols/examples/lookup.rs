@@ -10,7 +10,7 @@ use prof_symbols::{Binary, BinaryNames, DebugSearch, ElfAddress, Name, open_regu
 fn main() -> Result<(), Box<dyn Error>> {
     let path = PathBuf::from(std::env::args_os().nth(1).ok_or("usage: lookup BINARY < ADDRESSES")?);
     let binary = Arc::new(Binary::from_file(open_regular(&path)?)?);
-    let search = DebugSearch::new(Vec::new(), &std::env::var("DEBUGINFOD_URLS").unwrap_or_default());
+    let search = DebugSearch::new(Vec::new(), "");
     let mut names = BinaryNames::open(binary, &path, None, &search);
     let mut out = BufWriter::new(io::stdout().lock());
     for line in io::stdin().lines() {

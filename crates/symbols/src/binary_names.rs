@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use prof_model::Problem;
 
 use crate::dwarf::Dwarf;
-use crate::elf::Plt;
+use crate::elf::{Bounds, Plt};
 use crate::error::{BinaryError, Result};
 use crate::go::GoTable;
 use crate::search::Placed;
@@ -23,6 +23,8 @@ pub struct BinaryNames {
     dwarf: Option<Dwarf>,
     go: Option<GoTable>,
     plt: Plt,
+    /// Read when an address first has no symbol.
+    bounds: Option<Bounds>,
     /// Code that goes by the name of another address.
     vdso_bodies: Vec<(Range<u64>, u64)>,
     spell: fn(&str) -> Arc<str>,
@@ -43,6 +45,7 @@ impl BinaryNames {
             dwarf: None,
             go: None,
             plt: Plt::default(),
+            bounds: None,
             vdso_bodies: vdso::hidden_bodies(&binary),
             spell: if binary.is_go() { spell_go_symbol } else { spell_symbol },
             spelled: HashMap::default(),
@@ -52,7 +55,8 @@ impl BinaryNames {
 
         if let Some(debug) = separate.iter().chain([&own]).find(|file| file.binary.has_debug_info()) {
             let supplement = names.noting(search.supplement(debug));
-            let dwarf = Dwarf::open(&debug.binary, supplement.as_deref(), search.split_files(&own));
+            let dwarf =
+                Dwarf::open(&debug.binary, supplement.as_deref(), search.split_files(&own), search.cache.as_ref());
             names.dwarf = names.noting(dwarf.map(Some));
         }
         if !own.binary.has_symbol_table() {
@@ -81,6 +85,13 @@ impl BinaryNames {
             (_, Some(symbol)) => vec![Name::bare(symbol)],
             (_, None) => self.go.as_ref().and_then(|go| go.lookup(address)).into_iter().collect(),
         }
+    }
+
+    /// The addresses of the function around an address, even if it has no name.
+    pub fn function_around(&mut self, address: ElfAddress) -> Option<Range<u64>> {
+        let by_symbol = self.symbol_files.iter().find_map(|file| Some(file.symbol_at(address)?.1));
+        (by_symbol.or_else(|| self.go.as_ref()?.function_around(address.0)))
+            .or_else(|| self.bounds.get_or_insert_with(|| Bounds::read(&self.binary)).around(address.0))
     }
 
     /// Why names may be missing. Damage can come to light with any lookup.

@@ -24,6 +24,13 @@ impl From<Vec<u8>> for Bytes {
     }
 }
 
+impl Bytes {
+    /// Copies nothing if these are all that was read.
+    pub(crate) fn into_vec(self) -> Vec<u8> {
+        if self.range.len() == self.buffer.len() { Arc::unwrap_or_clone(self.buffer) } else { self.to_vec() }
+    }
+}
+
 impl Deref for Bytes {
     type Target = [u8];
 
@@ -85,6 +92,13 @@ impl Extent {
             Store::Memory(_) => true,
             Store::File(file, opened) => file.metadata().is_ok_and(|now| version(&now) == *opened),
         }
+    }
+
+    /// Differs between any two files or versions of one, whatever they claim about themselves.
+    pub(crate) fn identity(&self) -> Option<String> {
+        let Store::File(file, _) = &self.store else { return None };
+        let facts = file.metadata().ok().filter(|_| self.is_unchanged())?;
+        Some(format!("{:x}-{:x}-{:x}-{:x}", facts.dev(), facts.ino(), facts.ctime(), facts.ctime_nsec()))
     }
 
     pub(crate) fn part(&self, offset: u64, len: u64) -> Result<Self> {

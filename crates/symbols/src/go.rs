@@ -1,5 +1,7 @@
 //! The table from which Go's runtime prints stack traces, and which stripping therefore leaves.
 
+use std::ops::Range;
+
 use crate::extent::Extent;
 use crate::spelling::spell_go_symbol;
 use crate::{Binary, Name};
@@ -49,23 +51,33 @@ impl GoTable {
         })
     }
 
-    pub(crate) fn lookup(&self, address: u64) -> Option<Name> {
-        let number = |offset: u64| u32_at(&self.table, offset).map(u64::from);
-        let start_of = |index: u64| number(self.functions + 8 * index);
-        let target = address.checked_sub(self.text_start)?;
+    /// The index of the function around an address, and its addresses.
+    fn find(&self, address: u64) -> Option<(u64, Range<u64>)> {
+        let start_of =
+            |index: u64| self.text_start.checked_add(u32_at(&self.table, self.functions + 8 * index)?.into());
         let (mut low, mut high) = (0, self.function_count);
-        if !(start_of(low)?..start_of(high)?).contains(&target) {
+        if !(start_of(low)?..start_of(high)?).contains(&address) {
             return None;
         }
         while high - low > 1 {
             let middle = low.midpoint(high);
-            *(if start_of(middle)? <= target { &mut low } else { &mut high }) = middle;
+            *(if start_of(middle)? <= address { &mut low } else { &mut high }) = middle;
         }
-        let function = self.functions + number(self.functions + 8 * low + 4)?;
+        Some((low, start_of(low)?..start_of(high)?))
+    }
+
+    pub(crate) fn function_around(&self, address: u64) -> Option<Range<u64>> {
+        self.find(address).map(|(_, addresses)| addresses)
+    }
+
+    pub(crate) fn lookup(&self, address: u64) -> Option<Name> {
+        let number = |offset: u64| u32_at(&self.table, offset).map(u64::from);
+        let (index, addresses) = self.find(address)?;
+        let function = self.functions + number(self.functions + 8 * index + 4)?;
         let field = |index: u64| number(function + 4 * index);
         let name = self.table.string_at(self.names + field(1)?).ok()?;
 
-        let distance = target.checked_sub(start_of(low)?)?;
+        let distance = address.checked_sub(addresses.start)?;
         let file = self.value_at(field(5)?, distance).and_then(|index| {
             let name = number(self.unit_files + 4 * (field(8)? + u64::from(index)))?;
             self.table.string_at(self.file_names + name).ok()

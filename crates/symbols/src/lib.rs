@@ -8,6 +8,7 @@
 //! | [`BinaryNames`] | The functions at an address of a binary, inlined ones included |
 //! | [`KernelNames`] | The same for the kernel, its modules and BPF programs |
 //! | [`JitNames`] | The same for code that a runtime generated |
+//! | [`name_afterwards`] | Names for a finished recording |
 //! | [`inspect`] | What a binary offers a profiler |
 //!
 //! Files are never mapped, and are read in pieces as addresses ask for them: one that shrinks cannot
@@ -15,7 +16,9 @@
 
 #![forbid(unsafe_code)]
 
+mod afterwards;
 mod binary_names;
+mod cache;
 mod dwarf;
 mod elf;
 mod error;
@@ -32,6 +35,9 @@ mod vdso;
 
 use std::sync::Arc;
 
+use prof_model::{Profile, Symbol};
+
+pub use afterwards::{Lacking, name_afterwards};
 pub use binary_names::BinaryNames;
 pub use elf::{Binary, Section};
 pub use error::BinaryError;
@@ -56,6 +62,11 @@ pub struct Name {
 }
 
 impl Name {
+    pub fn in_profile(&self, profile: &mut Profile) -> Symbol {
+        let name = profile.intern(&self.function);
+        Symbol { name, file: self.file.as_ref().map(|file| profile.intern(file)), line: self.line }
+    }
+
     fn bare(function: Arc<str>) -> Self {
         Self { function, file: None, line: None }
     }

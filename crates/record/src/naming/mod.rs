@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 pub(crate) use namer::Namer;
-use prof_model::{FrameId, ModuleId, Problem, Profile, Symbol};
+use prof_model::{FrameId, ModuleId, Problem, Profile};
 use prof_symbols::{DebugSearch, Name};
 
 /// A frame that awaits its name.
@@ -26,6 +26,8 @@ pub(crate) struct Wanted {
 #[derive(Default)]
 struct Answer {
     names: Vec<(FrameId, Vec<Name>)>,
+    /// Of the functions that have no name.
+    starts: Vec<(FrameId, u64)>,
     problems: Vec<(ModuleId, Option<Problem>)>,
     notices: Vec<String>,
 }
@@ -41,7 +43,7 @@ pub(crate) struct Naming {
 
 impl Naming {
     pub(crate) fn start(debug_dirs: &[PathBuf]) -> io::Result<Self> {
-        let search = DebugSearch::new(debug_dirs.to_vec(), &std::env::var("DEBUGINFOD_URLS").unwrap_or_default());
+        let search = DebugSearch::from_environment(debug_dirs.to_vec());
         let ((questions, inbox), (outbox, answers)) = (mpsc::channel(), mpsc::channel());
         let serve = move || inbox.iter().try_for_each(|question| outbox.send(answer(question, &search)).map_err(drop));
         std::thread::Builder::new().name("prof-names".to_owned()).stack_size(16 << 20).spawn(serve)?;
@@ -75,13 +77,14 @@ fn answer(question: Vec<Wanted>, search: &DebugSearch) -> Answer {
         // Neighbours share their debug information.
         frames.sort_unstable_by_key(|wanted| wanted.address);
         if let Some(first) = frames.first() {
-            let problem = first.namer.name(&frames, search, &mut answer.names);
+            let problem = first.namer.name(&frames, search, &mut answer);
             answer.problems.push((module, problem));
         }
     }
     answer.notices = search.notices();
     // Names that are stored in the order of their frames compress better.
     answer.names.sort_by_key(|&(frame, _)| frame);
+    answer.starts.sort_unstable();
     answer
 }
 
@@ -89,14 +92,11 @@ fn enter(answer: Answer, profile: &mut Profile) {
     let mut symbols = Vec::new();
     for (frame, names) in answer.names {
         symbols.clear();
-        symbols.extend(names.iter().map(|name| Symbol {
-            name: profile.intern(&name.function),
-            file: name.file.as_ref().map(|file| profile.intern(file)),
-            line: name.line,
-        }));
+        symbols.extend(names.iter().map(|name| name.in_profile(profile)));
         if !symbols.is_empty() && profile.symbols(frame) != symbols {
             profile.name_frame(frame, &symbols);
         }
     }
+    answer.starts.into_iter().for_each(|(frame, start)| profile.set_function_start(frame, start));
     answer.problems.into_iter().for_each(|(module, problem)| profile.set_problem(module, problem));
 }

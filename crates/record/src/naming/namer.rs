@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use prof_model::{FrameId, Problem};
+use prof_model::Problem;
 use prof_symbols::{Binary, BinaryNames, DebugSearch, ElfAddress, JitNames, KernelNames, Name, Root};
 
-use super::Wanted;
+use super::{Answer, Wanted};
 use crate::process::{JitSource, MappedFile};
 
 /// Only the naming thread takes its locks, so the pipeline never waits for debug information to be parsed.
@@ -64,7 +64,7 @@ impl Namer {
     /// For a decision that cannot wait for the naming thread.
     pub(crate) fn kernel_names(&self) -> Option<&KernelNames> {
         let Source::Kernel { names, .. } = &*self.0 else { return None };
-        names.get_or_init(KernelNames::load).as_ref().ok()
+        names.get_or_init(KernelNames::load_cached).as_ref().ok()
     }
 
     pub(crate) fn add_jitdump(&self, file: &MappedFile) {
@@ -78,24 +78,25 @@ impl Namer {
     }
 
     /// Adds the names of `frames` to `found`, and says why some may be missing.
-    pub(super) fn name(
-        &self,
-        frames: &[Wanted],
-        search: &DebugSearch,
-        found: &mut Vec<(FrameId, Vec<Name>)>,
-    ) -> Option<Problem> {
+    pub(super) fn name(&self, frames: &[Wanted], search: &DebugSearch, found: &mut Answer) -> Option<Problem> {
         let mut name_each = |lookup: &mut dyn FnMut(&Wanted) -> Vec<Name>| {
-            found.extend(frames.iter().map(|wanted| (wanted.frame, lookup(wanted))));
+            found.names.extend(frames.iter().map(|wanted| (wanted.frame, lookup(wanted))));
         };
         match &*self.0 {
             Source::File { binary, path, root, names } => {
                 let open = || Box::new(BinaryNames::open(binary.clone(), path, root.as_deref(), search).into());
                 let mut names = lock(names.get_or_init(open));
-                name_each(&mut |wanted| names.lookup(ElfAddress(wanted.address)));
+                name_each(&mut |wanted| {
+                    let address = ElfAddress(wanted.address);
+                    let functions = names.lookup(address);
+                    let unnamed = functions.is_empty().then(|| names.function_around(address)).flatten();
+                    found.starts.extend(unnamed.map(|code| (wanted.frame, code.start)));
+                    functions
+                });
                 names.problem()
             }
             Source::Kernel { anchor, names } => {
-                let names = match names.get_or_init(KernelNames::load) {
+                let names = match names.get_or_init(KernelNames::load_cached) {
                     Ok(names) => names,
                     Err(problem) => return Some(*problem),
                 };

@@ -32,6 +32,7 @@ use self::reader::Reader;
 use self::sections::Sections;
 use self::split::SplitUnits;
 use self::unit::Unit;
+use crate::cache::Cache;
 use crate::error::Result;
 use crate::search::SplitFiles;
 use crate::{Binary, Name};
@@ -61,10 +62,15 @@ struct CodeUnit {
 }
 
 impl Dwarf {
-    pub(crate) fn open(file: &Binary, supplement: Option<&Binary>, split: SplitFiles) -> Result<Self> {
-        let mut sections = Sections::read(file, DwarfFileType::Main)?;
+    pub(crate) fn open(
+        file: &Binary,
+        supplement: Option<&Binary>,
+        split: SplitFiles,
+        cache: Option<&Cache>,
+    ) -> Result<Self> {
+        let mut sections = Sections::read(file, DwarfFileType::Main, cache)?;
         sections.supplement =
-            supplement.map(|file| Sections::read(file, DwarfFileType::Main)).transpose()?.map(Arc::new);
+            supplement.map(|file| Sections::read(file, DwarfFileType::Main, cache)).transpose()?.map(Arc::new);
         Ok(Self {
             sections: Arc::new(sections),
             index: UnitIndex::read(file)?,

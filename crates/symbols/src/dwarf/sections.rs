@@ -8,6 +8,7 @@ use gimli::{Reader as _, SectionId};
 
 use super::reader::{LARGE_PAGE, Reader, SMALL_PAGE};
 use crate::Binary;
+use crate::cache::Cache;
 use crate::error::{BinaryError, Result};
 use crate::extent::Extent;
 
@@ -39,13 +40,13 @@ pub(super) struct Sections {
 }
 
 impl Sections {
-    pub(super) fn read(file: &Binary, file_type: gimli::DwarfFileType) -> Result<Self> {
+    pub(super) fn read(file: &Binary, file_type: gimli::DwarfFileType, cache: Option<&Cache>) -> Result<Self> {
         let mut readers = HashMap::default();
         for id in NEEDED {
             let name = if file_type == gimli::DwarfFileType::Dwo { id.dwo_name() } else { Some(id.name()) };
             let Some(name) = name else { continue };
             let page_size = if id == SectionId::DebugStr { SMALL_PAGE } else { LARGE_PAGE };
-            let reader = Reader::new(file.section_extent(name)?, page_size);
+            let reader = Reader::new(file.cached_section(name, cache)?, page_size);
             // Elsewhere, 0 also ends a list or is the base of one.
             let has_only_code = matches!(id, SectionId::DebugLine | SectionId::DebugAddr | SectionId::DebugRngLists);
             readers.insert(id, if has_only_code { reader.discarding_zeros_after(0) } else { reader });

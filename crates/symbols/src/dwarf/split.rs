@@ -31,7 +31,7 @@ impl SplitUnits {
         let packages = self.packages.get_or_insert_with(|| {
             let read = |file: Arc<Binary>| {
                 let index = file.section_extent(".debug_cu_index").ok()?.load().ok()?;
-                Some((Sections::read(&file, DwarfFileType::Dwo).ok()?, index))
+                Some((Sections::read(&file, DwarfFileType::Dwo, None).ok()?, index))
             };
             self.files.packages().filter_map(read).collect()
         });
@@ -61,9 +61,9 @@ fn contribution(package: &Sections, index: &[u8], id: u64) -> Option<Sections> {
 
 fn in_object(skeleton: &Unit, mut file: Arc<Binary>) -> Option<Unit> {
     if file.file().len() <= SMALL_OBJECT {
-        file = Arc::new(Binary::from_bytes(file.file().load().ok()?.to_vec()).ok()?);
+        file = Arc::new(Binary::from_bytes(file.file().load().ok()?.into_vec()).ok()?);
     }
-    let sections = Sections::read(&file, DwarfFileType::Dwo).ok()?;
+    let sections = Sections::read(&file, DwarfFileType::Dwo, None).ok()?;
     // With `-fdebug-types-section`, gcc gives each type a section before that of the code.
     let mut parts = file.section_extents(".debug_info.dwo").rev().flatten();
     parts

@@ -1,5 +1,6 @@
 //! One ELF file.
 
+mod bounds;
 mod compressed;
 mod definitions;
 mod exports;
@@ -13,13 +14,16 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use object::elf;
+use prof_model::hex;
 
 use self::headers::{Headers, SectionHeader, Segment};
 use self::symbols::SymbolTable;
 use crate::ElfAddress;
+use crate::cache::Cache;
 use crate::error::{BinaryError, Result};
 use crate::extent::Extent;
 
+pub(crate) use self::bounds::Bounds;
 pub(crate) use self::definitions::Definition;
 pub(crate) use self::headers::build_id_in;
 pub(crate) use self::plt::Plt;
@@ -130,7 +134,8 @@ impl Binary {
         })
     }
 
-    pub(crate) fn machine(&self) -> u16 {
+    /// The instruction set, as ELF numbers it.
+    pub fn machine(&self) -> u16 {
         self.headers.machine
     }
 
@@ -145,6 +150,11 @@ impl Binary {
 
     pub(crate) fn has_debug_info(&self) -> bool {
         self.section_header(".debug_info").is_some()
+    }
+
+    /// A separate debug file lists the sections of code, but holds none.
+    pub(crate) fn has_code(&self) -> bool {
+        !self.headers.sections.iter().any(|section| section.is_code && section.kind == elf::SHT_NOBITS)
     }
 
     pub(crate) fn is_go(&self) -> bool {
@@ -171,6 +181,25 @@ impl Binary {
     /// The ELF addresses of a section, without reading it.
     pub fn section_range(&self, name: &str) -> Option<Range<u64>> {
         self.section_header(name).map(SectionHeader::addresses)
+    }
+
+    /// Like [`Self::section_extent`], but a large compressed section is unpacked only once.
+    pub(crate) fn cached_section(&self, name: &str, cache: Option<&Cache>) -> Result<Extent> {
+        const LEAST_SIZE: u64 = 64 << 10;
+        let is_costly =
+            self.section_header(name).is_some_and(|header| header.is_compressed && header.size >= LEAST_SIZE);
+        let Some((cache, file)) = cache.filter(|_| is_costly).and_then(|cache| Some((cache, self.file.identity()?)))
+        else {
+            return self.section_extent(name);
+        };
+        // Any binary can claim another's build id.
+        let key = format!("{}-{file}{name}", hex(&self.build_id()[..self.build_id().len().min(20)]));
+        if let Some(unpacked) = cache.get(&key) {
+            return Ok(unpacked);
+        }
+        let unpacked = self.section_extent(name)?;
+        cache.put(&key, &unpacked.load()?);
+        Ok(unpacked)
     }
 
     /// Each section of this name. An object file can have several.

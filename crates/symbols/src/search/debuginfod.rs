@@ -42,8 +42,8 @@ impl Debuginfod {
         Self { cache: default_cache(), patience: PATIENCE, is_enabled, servers: Mutex::new(servers) }
     }
 
-    /// The path, in the cache, of the debug file with this build id.
-    pub(super) fn fetch(&self, id: &[u8]) -> Option<PathBuf> {
+    /// The path, in the cache, of the `debuginfo` or the `executable` with this build id.
+    pub(super) fn fetch(&self, id: &[u8], kind: &str) -> Option<PathBuf> {
         if !self.is_enabled || id.is_empty() {
             return None;
         }
@@ -52,10 +52,10 @@ impl Debuginfod {
             servers.give_up(0, "there is no folder for downloads; set DEBUGINFOD_CACHE_PATH");
             return None;
         };
-        let path = cache.join(hex(id)).join("debuginfo");
+        let path = cache.join(hex(id)).join(kind);
         let mut index = 0;
         while !has_build_id(&path, id) {
-            let url = format!("{}/buildid/{}/debuginfo", servers.urls.get(index)?, hex(id));
+            let url = format!("{}/buildid/{}/{kind}", servers.urls.get(index)?, hex(id));
             let time_left = self.patience.saturating_sub(servers.waited);
             let start = Instant::now();
             let outcome = match time_left {
@@ -123,10 +123,8 @@ fn fetch_by_hand(binary: &str) -> String {
 
 /// The cache of elfutils, so that gdb, perf and prof download each file once between them.
 fn default_cache() -> Option<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    variable("DEBUGINFOD_CACHE_PATH").or_else(|| {
-        Some(variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")))?.join("debuginfod_client"))
-    })
+    let stated = env::var_os("DEBUGINFOD_CACHE_PATH").filter(|folder| !folder.is_empty());
+    stated.map(PathBuf::from).or_else(|| Some(crate::cache::of_user()?.join("debuginfod_client")))
 }
 
 fn new_agent() -> ureq::Agent {

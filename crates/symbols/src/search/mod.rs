@@ -4,26 +4,32 @@
 //! found must prove, by build id or checksum, that it belongs to the binary.
 
 mod debuginfod;
+mod recorded;
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use prof_model::hex;
 
 use self::debuginfod::Debuginfod;
+use crate::cache::Cache;
 use crate::error::{BinaryError, Result};
 use crate::{Binary, Root, open_regular};
 
 const SYSTEM_DEBUG_DIR: &str = "/usr/lib/debug";
+const MAX_LISTED: usize = 10_000;
 const MAX_CHECKSUMMED: u64 = 4 << 30;
 
 /// The places, besides a binary's own root, where its debug files may be.
 pub struct DebugSearch {
     debug_dirs: Arc<[PathBuf]>,
+    /// The build id of each file directly in those folders, read when one is first not found by its name.
+    listing: OnceLock<Vec<(Vec<u8>, PathBuf)>>,
     debuginfod: Debuginfod,
+    pub(crate) cache: Option<Cache>,
 }
 
 /// A file, and the place that the paths in it are relative to.
@@ -61,7 +67,18 @@ impl Placed {
 impl DebugSearch {
     /// `debuginfod_urls` is the value of `DEBUGINFOD_URLS`; if it is empty, the network is never used.
     pub fn new(debug_dirs: Vec<PathBuf>, debuginfod_urls: &str) -> DebugSearch {
-        Self { debug_dirs: debug_dirs.into(), debuginfod: Debuginfod::new(debuginfod_urls) }
+        Self {
+            debug_dirs: debug_dirs.into(),
+            listing: OnceLock::new(),
+            debuginfod: Debuginfod::new(debuginfod_urls),
+            cache: None,
+        }
+    }
+
+    /// With the servers of this process's `DEBUGINFOD_URLS`, and with its user's cache.
+    pub fn from_environment(debug_dirs: Vec<PathBuf>) -> DebugSearch {
+        let cache = Cache::from_environment();
+        Self { cache, ..Self::new(debug_dirs, &std::env::var("DEBUGINFOD_URLS").unwrap_or_default()) }
     }
 
     /// Keeps downloads in `folder`, not in the cache that gdb and elfutils use.
@@ -106,7 +123,8 @@ impl DebugSearch {
             .by_build_id(id, of.root.as_ref())
             .chain(given.flat_map(|name| in_debug_dirs(&self.debug_dirs, name)))
             .chain(beside.filter_map(|path: PathBuf| of.neighbour(path)))
-            .chain(std::iter::once_with(|| self.download(id)).flatten());
+            .chain(self.under_any_name(id))
+            .chain(std::iter::once_with(|| self.download(id, "debuginfo")).flatten());
         let mut symbols_only = None;
         for found in candidates.filter(|found| found.binary.has_debug_info() || found.binary.has_symbol_table()) {
             match (belongs(&found), found.binary.has_debug_info()) {
@@ -132,7 +150,7 @@ impl DebugSearch {
             .chain(self.by_build_id(&id, of.root.as_ref()))
             .chain(in_debug_dirs(&self.debug_dirs, Path::new(".dwz").join(&name)))
             .chain(in_debug_dirs(&self.debug_dirs, name))
-            .chain(std::iter::once_with(|| self.download(&id)).flatten())
+            .chain(std::iter::once_with(|| self.download(&id, "debuginfo")).flatten())
             .find(belongs);
         found.map(|found| Some(found.binary)).ok_or(BinaryError::PartMissing)
     }
@@ -147,13 +165,26 @@ impl DebugSearch {
         name.into_iter().flat_map(move |name| {
             let system = Path::new(SYSTEM_DEBUG_DIR).join(&name);
             let roots = root.map(Some).into_iter().chain([None]);
+            // A folder may be where a debug package was unpacked.
+            let unpacked = system.strip_prefix("/").unwrap_or(&system).to_owned();
             in_debug_dirs(&self.debug_dirs, name)
+                .chain(in_debug_dirs(&self.debug_dirs, unpacked))
                 .chain(roots.filter_map(move |root| Placed::open(root, system.clone())))
         })
     }
 
-    fn download(&self, id: &[u8]) -> Option<Placed> {
-        let mut found = Placed::open(None, self.debuginfod.fetch(id)?)?;
+    fn under_any_name(&self, id: &[u8]) -> impl Iterator<Item = Placed> {
+        let list = || {
+            let entries = self.debug_dirs.iter().flat_map(std::fs::read_dir).flat_map(|all| all.take(MAX_LISTED));
+            let files = entries.flatten().filter_map(|entry| Placed::open(None, entry.path()));
+            files.map(|file| (file.binary.build_id().to_vec(), file.path)).collect()
+        };
+        let listed = std::iter::once_with(move || self.listing.get_or_init(list)).flatten();
+        listed.filter(move |file| !id.is_empty() && file.0 == id).filter_map(|file| Placed::open(None, file.1.clone()))
+    }
+
+    fn download(&self, id: &[u8], kind: &str) -> Option<Placed> {
+        let mut found = Placed::open(None, self.debuginfod.fetch(id, kind)?)?;
         // A server has no say about the host's files either.
         found.root = Some(Root::open(found.folder()).ok()?);
         Some(found)

@@ -1,19 +1,14 @@
-//! Names in the running kernel, its modules and its BPF programs.
+//! The text of `/proc/kallsyms`, by address.
 
-use std::io::Read;
 use std::ops::Range;
 
-use prof_model::Problem;
-
 use crate::Name;
-use crate::elf::build_id_in;
 use crate::spelling::{Binding, alias_rank, demangle, without_clone_marks};
 
 /// kallsyms gives no sizes. An address this far past a symbol is in code that was loaded later.
 const MAX_FUNCTION_SIZE: u64 = 128 << 10;
 
-/// A copy of `/proc/kallsyms`.
-pub struct KernelNames {
+pub(super) struct Table {
     text: String,
     /// Each symbol's address and where the rest of its line starts, by address. Only the lines that are
     /// asked for are parsed further.
@@ -23,25 +18,12 @@ pub struct KernelNames {
 struct Line<'a> {
     kind: &'a str,
     name: &'a str,
+    /// In brackets; empty for the kernel itself.
+    module: &'a str,
 }
 
-impl KernelNames {
-    pub fn load() -> Result<KernelNames, Problem> {
-        let read = || {
-            let mut file = std::fs::File::open("/proc/kallsyms").ok()?;
-            let mut bytes = Vec::with_capacity(8 << 20);
-            // A kernel that hides its addresses takes just as long to print them all as zeros.
-            (&mut file).take(64 << 10).read_to_end(&mut bytes).ok()?;
-            if lines(&bytes).all(|(address, _)| address == 0) {
-                return None;
-            }
-            file.read_to_end(&mut bytes).ok()?;
-            Some(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into()))
-        };
-        read().map(Self::parse).ok_or(Problem::KernelHidden)
-    }
-
-    fn parse(text: String) -> Self {
+impl Table {
+    pub(super) fn parse(text: String) -> Self {
         let mut symbols: Vec<_> = lines(text.as_bytes()).map(|(address, rest)| (address, rest.start)).collect();
         // Only the modules at the end are out of order, which a stable sort makes use of.
         symbols.sort_by_key(|&(address, _)| address);
@@ -55,10 +37,10 @@ impl KernelNames {
         for index in 0..self.symbols.len() {
             let start = self.symbols[index].1;
             if self.text.as_bytes().get(start..start + 4).is_some_and(|line| line.ends_with(b"_R"))
-                && let Some(Line { kind, name }) = self.line(start)
+                && let Some(Line { kind, name, module }) = self.line(start)
                 && let Some(name) = demangle(without_clone_marks(name))
             {
-                let line = format!("\n{kind} {name}\n");
+                let line = format!("\n{kind} {name}\t{module}\n");
                 self.symbols[index].1 = self.text.len() + 1;
                 self.text.push_str(&line);
             }
@@ -66,7 +48,7 @@ impl KernelNames {
     }
 
     /// The function around an address.
-    pub fn lookup(&self, address: u64) -> Option<Name> {
+    pub(super) fn lookup(&self, address: u64) -> Option<Name> {
         let before = &self.symbols[..self.symbols.partition_point(|&(start, _)| start <= address)];
         let &(start, _) = before.last().filter(|(start, _)| address - start < MAX_FUNCTION_SIZE)?;
         let aliases = before.iter().rev().take_while(|symbol| symbol.0 == start).filter_map(|&(_, at)| self.line(at));
@@ -83,7 +65,15 @@ impl KernelNames {
         Some(Name::bare(without_clone_marks(line.name).into()))
     }
 
-    pub fn address_of(&self, name: &str) -> Option<u64> {
+    /// Whether an address lies between two functions of one module, where no other code can have been put since.
+    pub(super) fn encloses(&self, address: u64) -> bool {
+        let next = self.symbols.partition_point(|&(start, _)| start <= address);
+        let code_at = |index: usize| self.line(self.symbols.get(index)?.1).filter(|line| "tTwW".contains(line.kind));
+        let around = next.checked_sub(1).and_then(code_at).zip(code_at(next));
+        around.is_some_and(|(before, after)| before.module == after.module)
+    }
+
+    pub(super) fn address_of(&self, name: &str) -> Option<u64> {
         let found = self.symbols.iter().find(|&&(_, at)| {
             let rest = self.text.get(at + 2..).and_then(|rest| rest.strip_prefix(name));
             rest.is_some_and(|rest| rest.starts_with(['\n', '\t']))
@@ -93,7 +83,8 @@ impl KernelNames {
 
     fn line(&self, start: usize) -> Option<Line<'_>> {
         let (kind, rest) = self.text.get(start..)?.lines().next()?.split_once(' ')?;
-        Some(Line { kind, name: rest.split_once('\t').map_or(rest, |(name, _module)| name) })
+        let (name, module) = rest.split_once('\t').unwrap_or((rest, ""));
+        Some(Line { kind, name, module })
     }
 }
 
@@ -103,7 +94,7 @@ fn is_boundary(name: &str) -> bool {
 }
 
 /// The address on each whole line, and where the rest of the line is.
-fn lines(text: &[u8]) -> impl Iterator<Item = (u64, Range<usize>)> {
+pub(super) fn lines(text: &[u8]) -> impl Iterator<Item = (u64, Range<usize>)> {
     const DIGITS: usize = 2 * size_of::<usize>();
     let mut next = 0;
     memchr::memchr_iter(b'\n', text).filter_map(move |end| {
@@ -113,18 +104,13 @@ fn lines(text: &[u8]) -> impl Iterator<Item = (u64, Range<usize>)> {
     })
 }
 
-/// The build id of the running kernel.
-pub fn kernel_build_id() -> Option<Vec<u8>> {
-    build_id_in(&std::fs::read("/sys/kernel/notes").ok()?, 4)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn functions_modules_and_what_is_neither() {
-        let kernel = KernelNames::parse(
+        let kernel = Table::parse(
             "ffffffff81000000 T _stext\n\
              ffffffff81000000 t __first\n\
              ffffffff81000100 t __do_sys_getpid\n\
@@ -151,5 +137,7 @@ mod tests {
         }
         assert_eq!(kernel.address_of("_stext"), Some(0xffff_ffff_8100_0000));
         assert_eq!(kernel.address_of("_st"), None);
+        let enclosed = [0x8100_0010, 0x8100_0310, 0xc000_1010, 0xc000_2010].map(|at| kernel.encloses(!0 << 32 | at));
+        assert_eq!(enclosed, [true, false, false, false]);
     }
 }
