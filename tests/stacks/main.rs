@@ -5,7 +5,9 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod annotate;
 mod binaries;
+mod cache;
 mod depth;
 mod fixture;
 mod full;
@@ -13,5 +15,6 @@ mod hostile;
 mod python;
 mod roots;
 mod runtimes;
+mod stripped;
 mod verdict;
 mod walks;

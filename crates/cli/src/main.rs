@@ -1,6 +1,7 @@
 //! The `prof` binary: arguments, one module a subcommand, and everything that is printed.
 
 mod advice;
+mod annotation;
 mod caption;
 mod commands;
 mod comparison;

@@ -12,11 +12,12 @@ use prof_flame::Verdict;
 use prof_flame::select::{Filter, Simplify, hide_interpreter_machinery};
 use prof_model::Profile;
 use prof_model::file::Writer;
+use prof_symbols::DebugSearch;
 use prof_tui::{Selection, Settings, Source, Viewer};
 
 use crate::output::{self, Readers};
 use crate::signals::Signals;
-use crate::{graph, messages, selection};
+use crate::{annotation, graph, messages, selection};
 
 /// After a signal, a viewer that has not ended in this time is stuck on a terminal that takes no output.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -38,12 +39,13 @@ pub(crate) struct Host {
     output: Option<Output>,
     /// A live view has none.
     inputs: Option<Vec<PathBuf>>,
+    search: DebugSearch,
     saved: Mutex<Vec<String>>,
 }
 
 impl Host {
-    pub(crate) fn new(output: Option<Output>, inputs: Option<Vec<PathBuf>>) -> Self {
-        Self { output, inputs, saved: Mutex::default() }
+    pub(crate) fn new(output: Option<Output>, inputs: Option<Vec<PathBuf>>, search: DebugSearch) -> Self {
+        Self { output, inputs, search, saved: Mutex::default() }
     }
 
     /// Returns once the user has left, or a signal has come.
@@ -110,19 +112,10 @@ impl prof_tui::Host for Host {
         &self,
         Selection { profile, weight, .. }: &Selection,
         function: &str,
-        _: usize,
+        width: usize,
     ) -> Result<String, String> {
-        let lines = Simplify { lines: true, ..Simplify::default() }.apply(profile);
-        let rows = prof_flame::report::rows(&lines, *weight, prof_flame::report::By::Function);
-        let is_line = |name: &str| name.strip_prefix(function).is_some_and(|line| line.starts_with(' '));
-        let (rows, whole) = (rows.iter().filter(|row| is_line(&row.name)), weight.total(profile) / 100.0);
-        let text: String = rows
-            .map(|row| format!("{:5.1}% {:5.1}% {}\n", row.own / whole, row.total / whole, &row.name[function.len()..]))
-            .collect();
-        if text.is_empty() {
-            return Err("It has no source lines: sample a program that was built with debug information.".to_owned());
-        }
-        Ok(format!("  Self  Total  Line\n{text}"))
+        let text = annotation::text(profile, *weight, function, width, &self.search, &Default::default());
+        text.map(|styled| anstream::adapter::strip_str(&styled).to_string()).map_err(|error| format!("{error:#}"))
     }
 
     fn time_of_day(&self, unix_nanoseconds: u64) -> String {

@@ -1,9 +1,11 @@
 //! Gives the verdict's findings the fixes that name a flag or a command.
 
+mod debug_files;
 mod names;
 mod runtimes;
 mod stacks;
 
+pub(crate) use names::for_lines;
 use prof_flame::{Cause, Verdict};
 use prof_model::{Problem, Profile};
 

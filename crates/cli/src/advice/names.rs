@@ -1,20 +1,43 @@
-//! How to get the names of frames that have none.
+//! How to get the names of frames that have none, and their lines.
 
-use prof_model::{Module, ModuleId, ModuleKind, Problem, Profile, hex};
+use prof_model::{ModuleId, ModuleKind, Problem, Profile};
+
+use super::debug_files::{from_distribution, wanted_file};
+
+const BUILD_WITH_LINES: &str = "-g (C, C++) or debug = \"line-tables-only\" (Rust)";
 
 pub(super) fn fix(profile: &Profile, id: ModuleId) -> Option<String> {
     let module = &profile[id];
-    match (module.kind, module.problem) {
-        (ModuleKind::Jit, problem) => super::runtimes::for_names(profile, id, problem.is_none()),
-        (ModuleKind::Kernel, _) | (_, Some(Problem::Unreadable | Problem::Replaced | Problem::Unsupported)) => None,
-        (ModuleKind::User, _) => {
-            let file = debug_file(module).map_or(String::new(), |file| format!(" ({file})"));
-            Some(format!("Install the debug file{file}, pass --debug-dir or set DEBUGINFOD_URLS, and record again."))
+    let fix = match (module.kind, module.problem) {
+        (ModuleKind::Jit, problem) => return super::runtimes::for_names(profile, id, problem.is_none()),
+        (ModuleKind::Kernel, _) | (_, Some(Problem::Unreadable | Problem::Replaced | Problem::Unsupported)) => {
+            return None;
         }
-    }
+        _ if module.build_id.is_empty() => {
+            "Install the debug file, pass --debug-dir or set DEBUGINFOD_URLS, and record again.".to_owned()
+        }
+        _ => match from_distribution(profile, module) {
+            Some(ways) => format!("To name this recording, run {ways}, and then prof report."),
+            None => format!(
+                "To name this recording, run prof report --debug-dir DIR, where DIR has {}.",
+                wanted_file(module)
+            ),
+        },
+    };
+    let has_starts =
+        profile.frames().any(|(frame, row)| row.module == Some(id) && profile.function_start(frame).is_some());
+    Some(if has_starts { format!("{fix} Without names, --split-unnamed tells functions apart.") } else { fix })
 }
 
-fn debug_file(module: &Module) -> Option<String> {
-    let (first, rest) = module.build_id.split_at_checked(1)?;
-    Some(format!("/usr/lib/debug/.build-id/{}/{}.debug", hex(first), hex(rest)))
+pub(crate) fn for_lines(profile: &Profile, id: ModuleId) -> String {
+    let module = &profile[id];
+    match (module.problem, from_distribution(profile, module)) {
+        (Some(Problem::DamagedDebugInfo), _) => "Its debug information is damaged: rebuild or reinstall it.".to_owned(),
+        (_, Some(ways)) => format!("For lines, run {ways}."),
+        _ if module.build_id.is_empty() => format!("For lines, build it with {BUILD_WITH_LINES}, and record again."),
+        _ => format!(
+            "For lines, pass --debug-dir with the folder of its debug file. If there is none, build it with \
+             {BUILD_WITH_LINES}, and record again."
+        ),
+    }
 }

@@ -53,7 +53,7 @@ fn examine_machine() -> anyhow::Result<ExitCode> {
 fn examine_binary(path: &Path, debug_dirs: Vec<PathBuf>) -> anyhow::Result<()> {
     let cannot_read = || format!("cannot examine {}; give the path of an ELF program or library", path.display());
     let binary = Binary::from_file(open_regular(path).with_context(cannot_read)?).with_context(cannot_read)?;
-    let search = DebugSearch::new(debug_dirs, &std::env::var("DEBUGINFOD_URLS").unwrap_or_default());
+    let search = DebugSearch::from_environment(debug_dirs);
     let report = prof_symbols::inspect(Arc::new(binary), &path.canonicalize().with_context(cannot_read)?, &search);
     search.notices().iter().for_each(messages::warning);
 

@@ -1,5 +1,6 @@
 //! The subcommands.
 
+mod annotate;
 mod completions;
 mod diff;
 mod doctor;
@@ -32,6 +33,8 @@ pub(crate) enum Command {
     Fold(fold::Args),
     /// Print hot functions, callers and source lines
     Report(report::Args),
+    /// Show a function's source lines or instructions, each with its share
+    Annotate(annotate::Args),
     /// Print every sample, in the layout of `perf script`
     Script(script::Args),
     /// Show what changed between two profiles
@@ -63,6 +66,7 @@ impl Command {
             Self::Flame(args) => flame::run(args)?,
             Self::Fold(args) => fold::run(args)?,
             Self::Report(args) => report::run(args)?,
+            Self::Annotate(args) => annotate::run(args)?,
             Self::Script(args) => script::run(args)?,
             Self::Merge(args) => merge::run(args)?,
             Self::Export(args) => export::run(args)?,

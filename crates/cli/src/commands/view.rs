@@ -29,5 +29,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let names = if names.is_empty() { "prof.data".to_owned() } else { names.join(" ") };
     let title = args.select.describe().map_or(names.clone(), |selected| format!("{selected}: {names}"));
     let source = Source::Recorded(Selection { profile: Arc::new(profile), weight, verdict });
-    Host::new(None, Some(args.inputs)).show(Viewer::default(), &title, source, Signals::block().with_quit())
+    Host::new(None, Some(args.inputs), args.read.debug_search()).show(
+        Viewer::default(),
+        &title,
+        source,
+        Signals::block().with_quit(),
+    )
 }

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail, ensure};
 use prof_flame::size::{self, View};
 use prof_model::{Clock, Merger, Profile, Run, union_of_spans};
+use prof_symbols::{DebugSearch, Lacking, name_afterwards};
 
 use crate::messages;
 use crate::selection::SelectArgs;
@@ -24,7 +25,7 @@ pub(crate) struct ReadArgs {
     /// The event to read from an input that has several [default: its first]
     #[arg(long, value_name = "EVENT")]
     event_filter: Option<String>,
-    /// Look in this folder too for the debug files of a perf.data's binaries; may be repeated
+    /// Look in this folder too for debug files, to name what was recorded without them; may be repeated
     #[arg(long, value_name = "DIR", value_parser = parse_folder)]
     debug_dir: Vec<PathBuf>,
     /// Read even an input that unpacks to far more than a real one of its size
@@ -57,8 +58,22 @@ pub(crate) struct Input {
 }
 
 impl ReadArgs {
-    /// Reads at least what `select` keeps.
-    pub(crate) fn read(&self, paths: &[PathBuf], mut needs: Needs, select: &SelectArgs) -> anyhow::Result<Input> {
+    /// Reads at least what `select` keeps, and names what can be named by now.
+    pub(crate) fn read(&self, paths: &[PathBuf], needs: Needs, select: &SelectArgs) -> anyhow::Result<Input> {
+        let mut input = self.read_all(paths, needs, select)?;
+        let lacking = if select.lines || !self.debug_dir.is_empty() { Lacking::Lines } else { Lacking::Names };
+        let search = self.debug_search();
+        if name_afterwards(&mut input.profile, &search, lacking) > 0 {
+            search.notices().iter().for_each(messages::warning);
+        }
+        Ok(input)
+    }
+
+    pub(crate) fn debug_search(&self) -> DebugSearch {
+        DebugSearch::from_environment(self.debug_dir.clone())
+    }
+
+    fn read_all(&self, paths: &[PathBuf], mut needs: Needs, select: &SelectArgs) -> anyhow::Result<Input> {
         needs.times |= select.needs_times();
         let mut sources = source::list(paths, needs.filter)?;
         if let [source] = sources.as_slice() {

@@ -1,5 +1,6 @@
 //! The flags that choose samples and simplify stacks, which are the same in every reading command.
 
+mod details;
 mod explain;
 mod losses;
 mod moment;
@@ -77,6 +78,9 @@ pub(crate) struct SelectArgs {
     /// Split each function by source line
     #[arg(long)]
     pub lines: bool,
+    /// Tell functions without a name apart by where they start, as [postgres+0x1234]
+    #[arg(long)]
+    pub split_unnamed: bool,
     /// What to add up [default: samples if all periods are equal, else period]
     #[arg(long, value_parser = one_of(&[("samples", Weight::Samples), ("period", Weight::Period)]))]
     pub weight: Option<Weight>,
@@ -107,6 +111,11 @@ impl SelectArgs {
         select
     }
 
+    /// A summary may have shown the function that is asked for as `[postgres+0x1234]`.
+    pub(crate) fn prepare_for(&mut self, function: &str) {
+        self.split_unnamed |= function.contains("+0x");
+    }
+
     /// The Unix times to keep of an input that lasts for `span`. A wrong window is reported by [`Self::apply`].
     pub(crate) fn window_in(&self, span: &Range<u64>) -> Option<Range<u64>> {
         self.needs_times().then(|| moment::window_in(self.since.as_ref(), self.until.as_ref(), span).ok())?
@@ -135,6 +144,9 @@ impl SelectArgs {
             merge_threads: self.merge_threads,
             lines: self.lines,
         };
+        if self.split_unnamed {
+            profile.split_unnamed();
+        }
         let has_hidden = !self.interpreter_frames && hide_interpreter_machinery(&mut profile);
         let all_samples = samples_of_touched_runs(&profile, &filter);
         if !self.cpu.is_empty() && profile.is_wall_clock() && profile.samples.iter().any(|sample| sample.cpu.is_none())
@@ -188,7 +200,10 @@ impl SelectArgs {
             );
         }
         if self.lines {
-            warn_if_no_lines(profile);
+            details::warn_of_missing_lines(profile);
+        }
+        if self.split_unnamed {
+            details::warn_of_missing_starts(profile);
         }
     }
 }
@@ -214,12 +229,6 @@ fn warn_of_weightless_samples(profile: &Profile, weight: Weight) {
              --weight samples",
             Amount(count, "samples")
         ));
-    }
-}
-
-fn warn_if_no_lines(profile: &Profile) {
-    if !profile.frames().any(|(frame, _)| profile.calls(frame).any(|call| call.line.is_some())) {
-        messages::warning("the input has no source lines: record a program that was built with debug information");
     }
 }
 

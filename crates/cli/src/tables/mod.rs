@@ -3,6 +3,7 @@
 mod calls;
 mod changes;
 mod grid;
+mod listing;
 mod load;
 mod origins;
 mod overview;
@@ -19,6 +20,7 @@ use prof_model::{Profile, printable};
 pub(crate) use calls::{neighbours, tree};
 pub(crate) use changes::changes;
 use grid::{Cell, Column, Grid};
+pub(crate) use listing::listing;
 pub(crate) use load::{intervals, owners};
 pub(crate) use origins::origins;
 pub(crate) use overview::{hottest, interpreted_rows, overview};
@@ -143,11 +145,13 @@ pub(crate) fn limit<T>(rows: &mut Vec<T>, limit: Option<usize>, width: usize) ->
 /// One quiet line for a healthy profile; else each problem too, with its fix.
 pub(crate) fn verdict(verdict: &Verdict, width: usize) -> String {
     let mut paragraphs = vec![prose(&verdict.summary, ["", ""], QUIET, width)];
-    for finding in &verdict.findings {
-        paragraphs.push(prose(&finding.problem, ["! ", "  "], WARM, width));
-        paragraphs.extend(finding.fix.iter().map(|fix| prose(fix, ["  ", "  "], Style::new(), width)));
-    }
+    paragraphs.extend(verdict.findings.iter().map(|finding| fault(&finding.problem, finding.fix.as_deref(), width)));
     paragraphs.join("\n")
+}
+
+pub(crate) fn fault(problem: &str, fix: Option<&str>, width: usize) -> String {
+    let fix = fix.map_or(String::new(), |fix| format!("\n{}", prose(fix, ["  ", "  "], Style::new(), width)));
+    prose(problem, ["! ", "  "], WARM, width) + &fix
 }
 
 pub(crate) fn heading(text: &str, width: usize) -> String {

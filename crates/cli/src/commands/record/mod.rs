@@ -85,6 +85,9 @@ fn conclude(args: &Args, session: &Session, ended: Ended, flame: Option<&Path>, 
     let Ended { mut profile, saved, totals, is_only_interval } = ended;
     prof_flame::select::hide_interpreter_machinery(&mut profile);
     let mut verdict = advice::verdict(&profile);
+    if args.split_unnamed {
+        profile.split_unnamed();
+    }
     let drawn = flame.map_or(Ok(()), |flame| graph::write_default(flame, &profile, &verdict));
     // These were told at the start.
     verdict.findings.retain(|finding| !session.recorder.notices().contains(&finding.problem));
@@ -92,6 +95,7 @@ fn conclude(args: &Args, session: &Session, ended: Ended, flame: Option<&Path>, 
         verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
     } else if !args.quiet {
         summary::print_totals(totals, target);
+        profile.split_unnamed();
         if is_only_interval && events::apply_to(&profile) {
             events::print(&mut profile, &verdict);
         } else if is_only_interval {

@@ -3,9 +3,11 @@
 use anyhow::bail;
 use prof_flame::report::{self, By, Row};
 use prof_flame::select::Simplify;
+use prof_model::Module;
 use serde_json::json;
 
 use super::{Page, View};
+use crate::messages;
 use crate::tables::{self, Whole};
 
 const MOST_CANDIDATES: usize = 10;
@@ -28,6 +30,13 @@ pub(super) fn view(page: &Page<'_>, name: &str) -> anyhow::Result<View> {
 }
 
 fn view_of(page: &Page<'_>, function: &Row, mut lines: Vec<Row>) -> View {
+    let is_whole_file = |(_, module): (_, &Module)| page.profile[module.label] == function.name;
+    if !page.args.select.split_unnamed && page.profile.modules().any(is_whole_file) {
+        let name = &function.name;
+        messages::note(format_args!(
+            "{name} stands for all its functions without a name; --split-unnamed tells them apart"
+        ));
+    }
     let (whole, width) = (Whole::of(page.profile, page.weight), page.width);
     let mut neighbours = report::neighbours(page.profile, page.weight, &function.name);
     let more = page.limit(&mut lines);
@@ -46,7 +55,7 @@ fn view_of(page: &Page<'_>, function: &Row, mut lines: Vec<Row>) -> View {
     View { json, tables }
 }
 
-fn find(mut functions: Vec<Row>, name: &str) -> anyhow::Result<Row> {
+pub(crate) fn find(mut functions: Vec<Row>, name: &str) -> anyhow::Result<Row> {
     let is_exact = functions.iter().any(|row| row.name == name);
     functions.retain(|row| if is_exact { row.name == name } else { row.name.contains(name) });
     match functions.len() {

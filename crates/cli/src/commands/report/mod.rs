@@ -12,6 +12,7 @@ use prof_flame::{Weight, size};
 use prof_model::{Label, Profile};
 use serde_json::json;
 
+pub(super) use self::function::find as find_function;
 use crate::input::{Needs, ReadArgs, afford};
 use crate::selection::{SelectArgs, Selected};
 use crate::tables::{self, Whole};
@@ -106,6 +107,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     if args.interval.is_some() && args.by != Grouping::Time {
         return Err(messages::wrong_usage("--interval goes with --by time"));
     }
+    args.function.iter().for_each(|function| args.select.prepare_for(function));
     args.select.lines |= args.by == Grouping::Line;
     let needs = Needs { times: args.by == Grouping::Time, ..Needs::default() };
     let input = args.read.read_profile(&args.inputs, needs, &args.select)?;

@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::Context;
 use command::{Command, Tail};
 use prof_record::Recorder;
+use prof_symbols::DebugSearch;
 use prof_tui::{Feed, Source, Viewer};
 use rustix::process::{Resource, getrlimit};
 
@@ -37,6 +38,7 @@ fn parse_window(text: &str) -> Result<Duration, &'static str> {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let options = args.sampling.options()?;
+    let search = DebugSearch::from_environment(options.debug_dirs.clone());
     viewer::check_terminal("use `prof record --duration 10s`, which prints a summary and writes a graph")?;
     let (signals, descriptors) = (Signals::block().with_quit(), getrlimit(Resource::Nofile));
     let (viewer, title, tail) = (Viewer::default(), options.description.clone(), Tail::default());
@@ -64,7 +66,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Err(status) => return Ok(status),
     };
     let output = command.is_some().then(|| Box::new(move || tail.text()) as _);
-    let shown = Host::new(output, None).show(viewer, &title, Source::Live { window: args.window }, signals);
+    let shown = Host::new(output, None, search).show(viewer, &title, Source::Live { window: args.window }, signals);
     command.iter().for_each(Command::leave);
     shown.map(|()| ExitCode::SUCCESS)
 }
