@@ -25,7 +25,7 @@ fn missing_frame_pointers_name_the_binary_and_the_fix_wherever_the_profile_is_sh
 #[test]
 fn a_stripped_binary_is_told_its_debug_file() {
     let Some(folder) = built("chain", "-s -Wl,--build-id=0x0123456789abcdef") else { return };
-    record(&folder, "dwarf", "./work").says("symbols are missing for work").says(".build-id/01/23456789abcdef.debug");
+    record(&folder, "dwarf", "./work").says("symbols are missing for work").says("build id 0123456789abcdef");
 }
 
 #[test]

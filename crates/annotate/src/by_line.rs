@@ -51,7 +51,7 @@ impl<'a> Lister<'a> {
                 break;
             }
             self.annotation.rows.push(match (depth, file) {
-                (0, _) => Row::new(RowKind::Heading, file.unwrap_or("no source file"))
+                (0, _) => Row::new(RowKind::Heading, file.map_or("no source file", file_name))
                     .weighing(Weights { own: 0.0, total: body.total }),
                 (_, Some(file)) => {
                     Row::new(RowKind::Inlined, &format!("{function}, {}", file_name(file))).nested(depth)

@@ -35,18 +35,18 @@ pub(super) fn from_distribution(profile: &Profile, module: &Module) -> Option<St
     let install = if is_like("debian") {
         // Few other packages have a debug package in the main archive.
         match debian_package(path)?.as_str() {
-            "libc6" => Some("apt install libc6-dbg".to_owned()),
-            package => Some(format!("apt install {package}-dbgsym (with the archive of debug packages enabled)")),
+            "libc6" => Some("`apt install libc6-dbg`".to_owned()),
+            package => Some(format!("`apt install {package}-dbgsym` (with the archive of debug packages enabled)")),
         }
     } else {
         let is_safe_to_paste = path.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._+-".contains(&byte));
-        (is_like("fedora") && is_safe_to_paste).then(|| format!("dnf debuginfo-install $(rpm -qf {path})"))
+        (is_like("fedora") && is_safe_to_paste).then(|| format!("`dnf debuginfo-install $(rpm -qf {path})`"))
     };
     let server = ids.iter().find_map(|id| SERVERS.iter().find(|server| server.0 == id));
     let server = server.map_or(ANY_DISTRIBUTION, |server| server.1);
     let is_set = std::env::var("DEBUGINFOD_URLS").is_ok_and(|urls| urls.contains(server));
     let ways: Vec<String> =
-        (!is_set).then(|| format!("export DEBUGINFOD_URLS={server}")).into_iter().chain(install).collect();
+        (!is_set).then(|| format!("`export DEBUGINFOD_URLS={server}`")).into_iter().chain(install).collect();
     (!ways.is_empty()).then(|| ways.join(" or "))
 }
 
