@@ -22,27 +22,36 @@ pub struct Capture {
     events: Events,
     /// Since the command's last exec.
     changes: Vec<Change<Mapping>>,
-    /// As they lie in a ring, from the chain on.
-    samples: Vec<Vec<u8>>,
+    /// As they lie in a ring, from the chain on, each with its copy.
+    samples: Vec<(Vec<u8>, Vec<u8>)>,
 }
 
 impl Capture {
     pub fn of(command: &mut Command, options: Options) -> Result<Self, Box<dyn std::error::Error>> {
-        let (queue, stopper, _) = Drain::start(Events::open(&options)?, &options)?;
+        let events = Events::open(&options)?;
+        let (settings, copier) = (settings(&options, &events), events.copier());
+        let (queue, stopper, start) = Drain::start(events, &options)?;
+        // Without its hints, copies would be larger than in a recording.
+        let mut pipeline = Pipeline::new(settings, Naming::start(&[])?, start);
         let mut child = command.spawn()?;
         let pid = child.id();
         std::thread::spawn(move || (child.wait(), stopper.stop()));
         let (mut changes, mut samples) = (Vec::new(), Vec::new());
-        let mut keep = |stamp: Stamp, record: Record<&[u8], Mapping>| match record {
-            Record::Sample(sample) if stamp.task.pid == pid => samples.push(encode(&sample)),
-            Record::Change(change) if stamp.task.pid == pid => match *change {
-                Change::Exec { .. } => (changes, samples) = (vec![*change], Vec::new()),
-                Change::Map { .. } => changes.push(*change),
+        let mut keep = |stamp: Stamp, record: &Record<&[u8], Mapping>| match record {
+            Record::Sample(sample) if stamp.task.pid == pid => samples.push((encode(sample), sample.copy.to_vec())),
+            Record::Change(change) if stamp.task.pid == pid => match **change {
+                Change::Exec { .. } => (changes, samples) = (vec![*change.clone()], Vec::new()),
+                Change::Map { .. } => changes.push(*change.clone()),
                 _ => {}
             },
             _ => {}
         };
-        while queue.receive(|delivery| delivery.batch.drain(&mut keep)) {}
+        let mut take = |stamp, record: Record<&[u8], Mapping>| {
+            keep(stamp, &record);
+            pipeline.take(stamp, record);
+            copier.iter().for_each(|copier| pipeline.new_hints().for_each(|(tid, hints)| copier.hint(tid, hints)));
+        };
+        while queue.receive(|delivery| delivery.batch.drain(&mut take)) {}
         Ok(Self { events: Events::open(&options)?, options, changes, samples })
     }
 
@@ -71,12 +80,12 @@ impl Capture {
         for round in 0..samples.div_ceil(rings as usize * SAMPLES_A_ROUND) as u64 {
             let start = SECOND + round * SECOND / 4;
             for cpu in 0..rings {
-                for (tick, (bytes, pid)) in (0..).zip(captured.by_ref().take(SAMPLES_A_ROUND)) {
+                for (tick, ((bytes, copy), pid)) in (0..).zip(captured.by_ref().take(SAMPLES_A_ROUND)) {
                     let time = start + tick * SECOND / 100 + u64::from(cpu) * 37_000 % (SECOND / 100);
                     if let Some((_, Record::Sample(sample))) = layout.parse(bytes) {
                         batch.push(
                             Stamp { time, task: Task { pid, tid: pid }, cpu: Some(cpu), track: 0 },
-                            Record::Sample(sample),
+                            Record::Sample(Sample { copy, ..sample }),
                         );
                     }
                 }

@@ -4,6 +4,7 @@ mod code;
 mod codes;
 mod kernel;
 mod labels;
+mod paths;
 mod runs;
 mod space;
 mod stacks;

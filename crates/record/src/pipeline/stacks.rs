@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use prof_model::{FrameId, Marker, Profile, StackId, Walk};
+use prof_model::{FrameId, Marker, Walk};
 
 use super::Walking;
 use super::code::{Code, Frames};
 use super::codes::Codes;
 use super::kernel::Kernel;
+use super::paths::Paths;
+use super::space::Mapped;
 use super::tasks::Program;
 use super::timeline::WalkedStack;
 use crate::interpreter::Weaver;
@@ -22,15 +24,16 @@ pub(super) struct Stacks {
     pub walking: Walking,
     /// The user-space frames of the current sample, leaf first.
     walked: Vec<Walked>,
-    /// The stack before, root first. Neighbouring samples tend to share their roots.
-    previous: Vec<(FrameId, StackId)>,
+    /// All its frames, root first.
+    path: Vec<FrameId>,
+    paths: Paths,
     unknown: Option<FrameId>,
 }
 
 impl Stacks {
     pub(super) fn new(walking: Walking, kernel: Kernel) -> Self {
-        let (codes, hints, weaver, walked, previous, unknown) = Default::default();
-        Self { codes, kernel, hints, weaver, walking, walked, previous, unknown }
+        let (codes, hints, weaver, walked, path, paths, unknown) = Default::default();
+        Self { codes, kernel, hints, weaver, walking, walked, path, paths, unknown }
     }
 
     /// `is_kernel_worker` says that the thread never runs in user space, although its process does.
@@ -52,20 +55,17 @@ impl Stacks {
                 Walk::NoUserState
             }
         };
-        let mut depth = 0;
-        for &walked in self.walked.iter().rev() {
-            let frame = match walked {
-                Walked::Frame(reached) => reached.frame,
-                Walked::Interpreted(frame) => frame,
-                Walked::Missing(marker) => frames.profile.marker(marker),
-            };
-            descend(&mut self.previous, &mut depth, frame, frames.profile);
-        }
+        self.path.clear();
+        self.path.extend(self.walked.iter().rev().map(|&walked| match walked {
+            Walked::Frame(reached) => reached.frame,
+            Walked::Interpreted(frame) => frame,
+            Walked::Missing(marker) => frames.profile.marker(marker),
+        }));
         for (index, address) in words(sample.kernel_chain).enumerate().rev() {
             let address = if index == 0 { CodeAddress::Instruction(address) } else { CodeAddress::Return(address) };
-            descend(&mut self.previous, &mut depth, self.kernel.frame(address, frames), frames.profile);
+            self.path.push(self.kernel.frame(address, frames));
         }
-        (self.previous[..depth].last().map(|&(_, stack)| stack), walk)
+        (self.paths.stack(&self.path, frames.profile), walk)
     }
 
     /// Gives `None` if the sample has no user-space state, or that of a program which exec has replaced.
@@ -87,11 +87,13 @@ impl Stacks {
             dump_is_full: sample.facts.dump_is_full,
             chain_is_full: (sample.kernel_chain.len() + sample.user_chain.len()) / 8 >= max_stack as usize,
             in_kernel: !sample.kernel_chain.is_empty(),
-            highest_address: program.space.highest_address(),
+            // Only pointer authentication needs it.
+            highest_address: if cfg!(target_arch = "aarch64") { program.space.highest_address() } else { u64::MAX },
             relies_on_chain,
         };
         let (address, space, codes) = (state.leaf()?, &*program.space, &mut self.codes);
-        if space.find(address.inside()).is_none() {
+        let first = space.find(address.inside());
+        if first.is_none() {
             if program.is_entering && !sample.kernel_chain.is_empty() {
                 return None;
             }
@@ -99,12 +101,10 @@ impl Stacks {
         }
         program.is_entering = false;
 
-        let mut last: Option<(Range<u64>, &Code, u64)> = None;
+        let mut last: Option<(Range<u64>, &Code, u64)> = first.map(|found| load(found, codes));
         let mut locate = |address: CodeAddress| {
             if last.as_ref().is_none_or(|(addresses, ..)| !addresses.contains(&address.inside())) {
-                let (addresses, mapped) = space.find(address.inside())?;
-                let (code, bias) = mapped.loaded.get_or_init(|| codes.load(mapped));
-                last = Some((addresses, code, *bias));
+                last = Some(load(space.find(address.inside())?, codes));
             }
             last.as_ref().map(|&(_, code, bias)| code.place(address.unbiased(bias), frames))
         };
@@ -129,16 +129,13 @@ impl Stacks {
     pub(super) fn forget_profile(&mut self) {
         self.codes.iter().for_each(Code::forget_profile);
         self.kernel.forget_profile();
-        self.previous.clear();
+        self.paths = Paths::default();
         (self.unknown, self.weaver) = Default::default();
     }
 }
 
-/// Makes `path[depth]` the call of `frame` by the entry before it.
-fn descend(path: &mut Vec<(FrameId, StackId)>, depth: &mut usize, frame: FrameId, profile: &mut Profile) {
-    if path.get(*depth).is_none_or(|&(known, _)| known != frame) {
-        path.truncate(*depth);
-        path.push((frame, profile.stack(path.last().map(|&(_, parent)| parent), frame)));
-    }
-    *depth += 1;
+/// A mapping's addresses, code and load bias.
+fn load<'a>((addresses, mapped): (Range<u64>, &'a Mapped), codes: &mut Codes) -> (Range<u64>, &'a Code, u64) {
+    let (code, bias) = mapped.loaded.get_or_init(|| codes.load(mapped));
+    (addresses, code, *bias)
 }

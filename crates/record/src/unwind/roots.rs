@@ -23,6 +23,8 @@ pub(crate) struct Roots {
     starters: Vec<CodeAddress>,
     /// The same for `main`, which calls from many addresses.
     is_main: bool,
+    /// The outermost frames of the last stack that needed no change. Nearly every stack has the same.
+    usual: [Option<CodeAddress>; 1 + MOST_CALLERS],
 }
 
 impl Roots {
@@ -32,9 +34,18 @@ impl Roots {
         frames: &mut Vec<Walked>,
         locate: &mut impl FnMut(CodeAddress) -> Option<Place<'a>>,
     ) {
-        match self.frames_past_root(frames, locate) {
-            Some(excess) => frames.truncate(frames.len() - excess),
+        if self.is_usual(frames) {
+            return;
+        }
+        let (depth, excess) = (frames.len(), self.frames_past_root(frames, locate));
+        match excess {
+            Some(excess) => frames.truncate(depth - excess),
             None => self.extend(frames, locate),
+        }
+        if frames.len() == depth && depth > MOST_CALLERS {
+            // A stack that ends at a starter has one frame less that could be `main`.
+            let mut telling = outermost(frames).take(MOST_CALLERS + usize::from(excess.is_none()));
+            self.usual = std::array::from_fn(|_| telling.next());
         }
         if outermost(frames).skip(1).all(|address| self.callers.contains_key(&address)) {
             return;
@@ -46,6 +57,11 @@ impl Roots {
             }
             callers.insert(0, address);
         }
+    }
+
+    fn is_usual(&self, frames: &[Walked]) -> bool {
+        let mut addresses = outermost(frames);
+        self.usual[0].is_some() && self.usual.iter().flatten().all(|&usual| addresses.next() == Some(usual))
     }
 
     fn frames_past_root<'a>(
@@ -77,7 +93,7 @@ impl Roots {
             Some(callers) => frames.extend(callers.iter().map_while(|&address| {
                 Some(Walked::Frame(Reached { frame: locate(address)?.frame, address, stack_pointer: None }))
             })),
-            None if is_main => self.is_main = true,
+            None if is_main => (self.is_main, self.usual) = (true, Default::default()),
             None => self.starters.push(address),
         }
     }
