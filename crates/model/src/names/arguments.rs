@@ -10,7 +10,7 @@ const OPERATORS: [&str; 13] = ["()", "[]", "<=>", "<<=", ">>=", "->*", "<<", ">>
 
 /// Removes each list that follows a name and lies in no bracket.
 pub(super) fn remove(name: &str) -> Cow<'_, str> {
-    if !name.contains('(') {
+    if !super::has(name, b'(') {
         return Cow::Borrowed(name);
     }
     let bytes = name.as_bytes();

@@ -19,7 +19,8 @@ pub(super) fn without_class_numbers(name: Cow<'_, str>) -> Cow<'_, str> {
 
 /// `None` if nothing shows that the name is Java's.
 pub(super) fn tidy(name: &str) -> Option<&str> {
-    let (method, signature) = name.split_once('(').map_or((name, None), |(method, rest)| (method, Some(rest)));
+    let bracket = memchr::memchr(b'(', name.as_bytes());
+    let (method, signature) = bracket.map_or((name, None), |at| (&name[..at], Some(&name[at + 1..])));
     // An agent writes `Lorg/app/Db;.get(I)V`. As in stackcollapse-perf.pl, the package's slash tells that the `L`
     // is no part of the name.
     if let Some(method) = method.strip_prefix('L').filter(|method| starts_with_package(method)) {

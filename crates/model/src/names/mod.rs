@@ -14,7 +14,12 @@ pub fn tidy_name(name: &str) -> Cow<'_, str> {
     let name = name.trim();
     let tidy = rust::tidy(name).or_else(|| java::tidy(name).map(Cow::Borrowed));
     let tidy = tidy.unwrap_or_else(|| arguments::remove(name));
-    if tidy.contains('$') { java::without_class_numbers(tidy) } else { tidy }
+    if has(&tidy, b'$') { java::without_class_numbers(tidy) } else { tidy }
+}
+
+/// Generic names run to kilobytes, on which `str::contains` is several times slower.
+fn has(name: &str, byte: u8) -> bool {
+    memchr::memchr(byte, name.as_bytes()).is_some()
 }
 
 #[cfg(test)]

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
+use super::has;
+
 const HASH_DIGITS: usize = 16;
 /// A crate's hash is printed without its leading zeros.
 const CRATE_HASH_DIGITS: RangeInclusive<usize> = 10..=HASH_DIGITS;
@@ -16,7 +18,7 @@ pub(super) fn tidy(name: &str) -> Option<Cow<'_, str>> {
     }
     let unhashed = without_hash(name);
     let path = unhashed.unwrap_or(name);
-    if path.contains('$') && (unhashed.is_some() || ESCAPES.iter().any(|escape| path.contains(escape))) {
+    if has(path, b'$') && (unhashed.is_some() || ESCAPES.iter().any(|escape| path.contains(escape))) {
         // A C++ demangler has split the path and left Rust's escapes in it.
         let segments: String = path.split("::").map(|segment| format!("{}{segment}", segment.len())).collect();
         if let Some(whole) = demangle(&format!("_ZN{segments}E")) {
@@ -32,14 +34,15 @@ fn demangle(name: &str) -> Option<String> {
 
 /// `app::run` for `app::run::h0123456789abcdef`, which LLVM may have given a suffix.
 fn without_hash(name: &str) -> Option<&str> {
-    let (path, last) = name.rsplit_once("::h")?;
+    let (path, last) = name.split_at(memchr::memrchr(b':', name.as_bytes())?);
+    let (path, last) = (path.strip_suffix(':')?, last.strip_prefix(":h")?);
     let (hash, suffix) = last.split_at_checked(HASH_DIGITS)?;
     (!path.is_empty() && is_hex(hash) && (suffix.is_empty() || suffix.starts_with('.'))).then_some(path)
 }
 
 /// `app::run` for `app[0123456789abcdef]::run`.
 fn without_crate_hashes(name: &str) -> Option<String> {
-    let (first, rest) = name.split_once('[')?;
+    let (first, rest) = has(name, b'[').then(|| name.split_once('['))??;
     let mut tidy = first.to_owned();
     for part in rest.split('[') {
         match part.split_once("]::") {

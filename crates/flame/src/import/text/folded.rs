@@ -99,6 +99,7 @@ impl Folded {
 
 impl Reader for Folded {
     type Piece = Step;
+    const LINES_START_ALIKE: bool = true;
 
     fn split(line: &[u8], mut found: impl FnMut(Range<usize>)) -> usize {
         memchr::memchr_iter(b';', line).fold(0, |start, end| {
@@ -110,7 +111,8 @@ impl Reader for Folded {
     fn parse(&mut self, piece: &[u8]) -> Step {
         let text = decode(piece);
         // A mark such as `_[k]` stays with its name.
-        let (name, suffix) = text.split_at(text.rfind("_[").filter(|at| text.len() - at == 4).unwrap_or(text.len()));
+        let is_marked = matches!(text.as_bytes(), [.., b'_', b'[', _, _]);
+        let (name, suffix) = text.split_at(text.len() - if is_marked { 4 } else { 0 });
         let symbol = match suffix {
             "" => self.tables.symbol(name),
             _ => Some(self.tables.verbatim(&(tidy_name(name) + suffix))),

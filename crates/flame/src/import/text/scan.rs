@@ -21,6 +21,8 @@ const BYTES_PER_ENTRY: usize = 64;
 /// A line is some pieces, which are likely to come again, and a rest, which is not.
 pub(super) trait Reader {
     type Piece: Copy;
+    /// Each piece ends with one separator, and a line tends to start with the pieces of the line before.
+    const LINES_START_ALIKE: bool = false;
 
     /// Calls `found` with each piece of `line`, and returns where its rest starts.
     fn split(line: &[u8], found: impl FnMut(Range<usize>)) -> usize;
@@ -132,10 +134,20 @@ impl Batch {
         self.lines.clear();
         self.numbers.clear();
         self.new.clear();
+        // The line before, and where each of its pieces is followed by more.
+        let (mut last, mut sequels): (&[u8], Vec<usize>) = Default::default();
         for Range { start, end } in lines(&self.text) {
             let (line, before) = (&self.text[start..end], self.numbers.len());
-            let rest = R::split(line, |at| {
+            if R::LINES_START_ALIKE {
+                let (shared, first) = (shared_start(std::mem::replace(&mut last, line), line), before - sequels.len());
+                sequels.truncate(sequels.partition_point(|&sequel| sequel <= shared));
+                self.numbers.extend_from_within(first..first + sequels.len());
+            }
+            let skipped = sequels.last().copied().unwrap_or(0);
+            let found = |at: Range<usize>| {
+                let at = skipped + at.start..skipped + at.end;
                 let piece = &line[at.clone()];
+                sequels.extend(R::LINES_START_ALIKE.then_some(at.end + 1));
                 self.numbers.push(known.numbers.get(piece).copied().unwrap_or_else(|| {
                     let number = known.numbers.len() as u32;
                     known.numbers.insert(piece.into(), number);
@@ -143,7 +155,8 @@ impl Batch {
                     self.new.push(start + at.start..start + at.end);
                     number
                 }));
-            });
+            };
+            let rest = skipped + R::split(&line[skipped..], found);
             let pieces = (self.numbers.len() - before) as u32;
             self.lines.push(Spans { start: start as u32, rest: (start + rest) as u32, end: end as u32, pieces });
         }
@@ -163,4 +176,12 @@ impl Batch {
             reader.add(line, own.iter().map(|&number| pieces[number as usize]));
         }
     }
+}
+
+/// How many bytes two lines start with alike.
+fn shared_start(one: &[u8], other: &[u8]) -> usize {
+    const BLOCK: usize = 32;
+    let blocks = one.as_chunks::<BLOCK>().0.iter().zip(other.as_chunks::<BLOCK>().0);
+    let whole = BLOCK * blocks.take_while(|(one, other)| one == other).count();
+    whole + one[whole..].iter().zip(&other[whole..]).take_while(|(one, other)| one == other).count()
 }
