@@ -116,15 +116,18 @@ fn add_python(shell: &Shell, guest: Guest, folder: &Path, root: &Path) -> anyhow
     Ok(shell.copy_file("xtask/guest/work.py", root)?)
 }
 
-fn build_prof(shell: &Shell, guest: Guest, toolchain: Option<&Path>) -> anyhow::Result<&'static str> {
+fn build_prof(shell: &Shell, guest: Guest, toolchain: Option<&Path>) -> anyhow::Result<PathBuf> {
     if guest == Guest::X86_64 {
+        if let Some(path) = shell.var_os("PROF") {
+            return Ok(path.into());
+        }
         cmd!(shell, "cargo build --locked --target-dir target").run()?;
-        return Ok("target/debug/prof");
+        return Ok("target/debug/prof".into());
     }
     let [cargo, rustc] = ["cargo", "rustc"].map(|tool| toolchain.map_or(tool.into(), |at| at.join("bin").join(tool)));
     cmd!(shell, "{cargo} build --locked --target aarch64-unknown-linux-gnu --target-dir target/vm/build")
         .env("RUSTC", rustc)
         .env("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER", "aarch64-linux-gnu-gcc")
         .run()?;
-    Ok("target/vm/build/aarch64-unknown-linux-gnu/debug/prof")
+    Ok("target/vm/build/aarch64-unknown-linux-gnu/debug/prof".into())
 }
