@@ -80,7 +80,9 @@ pub(super) fn keys(bench: &Bench) -> anyhow::Result<Vec<Line>> {
         for key in KEYS.chars().chain(['-']) {
             slowest = slowest.max(view.time(&key.to_string(), |_| true)?);
         }
-        Ok([opening, slowest, view.time("", |screen| !screen.contains("Working"))?])
+        let is_done = |screen: &str| !screen.contains("Working");
+        let rest = if is_done(&view.emulator.screen().contents()) { 0.0 } else { view.time("", is_done)? };
+        Ok([opening, slowest, rest])
     }]);
     let work =
         format!("`prof view` of {samples} samples over {} generated stacks of depth 60, at 300 by 80", samples / 20);
