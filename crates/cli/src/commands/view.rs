@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use prof_flame::size::View;
 use prof_tui::{Selection, Source, Viewer};
 
-use crate::input::{Needs, ReadArgs};
+use crate::input::{Needs, ReadArgs, afford};
 use crate::selection::{SelectArgs, Selected};
 use crate::signals::Signals;
 use crate::viewer::{self, Host};
@@ -25,6 +26,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     viewer::check_terminal("use `prof report` for a table, or `prof flame -o graph.html` for a page")?;
     let input = args.read.read_profile(&args.inputs, Needs::EVERYTHING, &args.select)?;
     let Selected { profile, weight, verdict } = args.select.apply(input)?;
+    afford(&profile, &[View::Graph])?;
     let names: Vec<_> = args.inputs.iter().map(|path| path.to_string_lossy()).collect();
     let names = if names.is_empty() { "prof.data".to_owned() } else { names.join(" ") };
     let title = args.select.describe().map_or(names.clone(), |selected| format!("{selected}: {names}"));

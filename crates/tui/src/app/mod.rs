@@ -226,8 +226,12 @@ impl App {
     fn next_event(&mut self) {
         let events = self.history.events();
         let current = events.iter().position(|&event| Some(event) == self.place.query.event.as_deref()).unwrap_or(0);
-        self.message = (events.len() < 2).then(|| "There is no other event.".to_owned());
-        self.place.query.event = events.get(current + 1).map(|&event| event.to_owned());
+        if events.len() < 2 {
+            return self.message = Some("There is no other event.".to_owned());
+        }
+        let next = events.get(current + 1).map(|&event| event.to_owned());
+        self.remember();
+        self.place.query.event = next;
     }
 
     fn save(&mut self) {

@@ -41,8 +41,10 @@ impl History {
         if std::mem::replace(&mut self.is_growing, !is_complete) {
             self.parts.pop_back();
         }
-        let oldest = part.span().map_or(0, |span| span.end.saturating_sub(KEPT));
-        self.parts.retain(|part| part.span().is_some_and(|span| span.end > oldest));
+        // What lies in the future was there before the clock was set back.
+        let now = part.span().map_or(0, |span| span.end);
+        self.parts
+            .retain(|part| part.span().is_some_and(|span| now.saturating_sub(KEPT) < span.end && span.end <= now));
         self.parts.push_back(Arc::new(part));
         self.version += 1;
     }
@@ -71,7 +73,10 @@ impl History {
     pub(crate) fn span(&self) -> Option<Range<u64>> {
         let (first, last) = (self.parts.front()?, self.parts.back()?);
         let has_times = first.samples.first().is_none_or(|sample| sample.time.is_some());
-        Some(first.span()?.start..last.span()?.end).filter(|span| has_times && !span.is_empty())
+        let (start, end) = (first.span()?.start, last.span()?.end);
+        // A part in which the clock was set can seem to last for years.
+        let start = if self.window.is_some() { start.max(end.saturating_sub(2 * KEPT)) } else { start };
+        Some(start..end).filter(|span| has_times && !span.is_empty())
     }
 
     /// What is shown unless a range is chosen.

@@ -43,7 +43,8 @@ impl Timeline {
             for sample in
                 part.samples.iter().filter(|sample| sample.thread.is_none_or(|thread| threads[thread.index()]))
             {
-                let place = sample.time.map(|time| last.min((time.saturating_sub(span.start) / step) as usize));
+                let place =
+                    sample.time.and_then(|time| Some(last.min((time.checked_sub(span.start)? / step) as usize)));
                 place.iter().for_each(|&place| amounts[place] += if is_cpu { cpu_time(sample) } else { sample.count });
             }
         }

@@ -46,3 +46,13 @@ fn an_earlier_time_pauses_until_it_is_undone() {
     driver.feed(profile(20..30, &[("app", "latest", 50)]), true);
     assert!(driver.screen().contains("spike") && driver.press("⎋").screen().contains("latest"));
 }
+
+#[test]
+fn the_view_follows_a_clock_that_is_set() {
+    const DECADE: u64 = 315_360_000;
+    let mut driver = Driver::live();
+    driver.feed(profile(0..DECADE, &[("app", "across", 10)]), true);
+    assert!(driver.feed(profile(DECADE..DECADE + 10, &[("app", "ahead", 10)]), true).screen().contains("ahead"));
+    assert!(driver.feed(profile(20..30, &[("app", "back", 10)]), true).screen().contains("last 10 s · 10 samples"));
+    assert_eq!(driver.app.history.parts.len(), 1);
+}

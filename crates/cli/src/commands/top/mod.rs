@@ -4,7 +4,7 @@ mod command;
 
 use std::process::ExitCode;
 use std::sync::mpsc::channel;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use command::{Command, Tail};
@@ -17,11 +17,11 @@ use crate::sampling::{SampleArgs, parse_duration};
 use crate::signals::Signals;
 use crate::viewer::{self, Host};
 
-const SECOND: u64 = 1_000_000_000;
 /// The profile is copied for each drawing, and all its frames are named again after each cut. This keeps both cheap.
-const CUT_AFTER: u64 = 10 * SECOND;
+const SECONDS_TO_A_CUT: u64 = 10;
+const FIRST_GRAPH: Duration = Duration::from_millis(500);
 /// A round of the recorder comes a little late or early.
-const SLACK: u64 = SECOND / 10;
+const SLACK: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -73,17 +73,15 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// Hands the samples over once a second, and sooner at the start.
 fn feed_viewer(mut recorder: Recorder, feed: &Feed) {
-    let span = |recorder: &Recorder| recorder.profile().span().unwrap_or_default();
-    let (first_start, mut next) = (span(&recorder).start, SECOND / 2);
+    let (start, mut next, mut last_cut) = (Instant::now(), FIRST_GRAPH, 0);
     while recorder.advance() {
-        let span = span(&recorder);
-        let elapsed = span.end.saturating_sub(first_start) + SLACK;
-        // The clock may be set back.
-        if (next.saturating_sub(2 * SECOND)..next).contains(&elapsed) {
+        let elapsed = start.elapsed() + SLACK;
+        if elapsed < next {
             continue;
         }
-        next = (elapsed / SECOND + 1) * SECOND;
-        if span.end.saturating_sub(span.start) + SLACK >= CUT_AFTER {
+        next = Duration::from_secs(elapsed.as_secs() + 1);
+        if elapsed.as_secs() >= last_cut + SECONDS_TO_A_CUT {
+            last_cut = elapsed.as_secs();
             feed.samples(recorder.cut(), true);
         } else {
             recorder.await_names();
