@@ -163,3 +163,12 @@ fn parse_size(text: &str) -> Option<u32> {
     };
     digits.parse::<u32>().ok()?.checked_mul(unit)
 }
+
+/// glibc keeps what was freed, so one large debug file would otherwise count against a recorder for ever.
+pub(crate) fn return_free_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes no pointer, and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

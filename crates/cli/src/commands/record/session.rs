@@ -7,6 +7,7 @@ use prof_record::Recorder;
 
 use super::sinks::Sink;
 use super::summary::{Progress, Totals};
+use crate::sampling::return_free_memory;
 use crate::{advice, messages};
 
 /// Samples arrive at least four times a second, so this appends at least once a second.
@@ -98,14 +99,5 @@ impl Session {
             self.progress.erase();
             messages::warning(format!("{} {}", finding.problem, finding.fix.unwrap_or_default()).trim_end());
         }
-    }
-}
-
-/// glibc keeps what was freed, so one large debug file would otherwise count against a recorder for ever.
-fn return_free_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: it takes no pointer, and touches only memory that is free.
-    unsafe {
-        libc::malloc_trim(0);
     }
 }

@@ -13,7 +13,7 @@ use prof_symbols::DebugSearch;
 use prof_tui::{Feed, Source, Viewer};
 use rustix::process::{Resource, getrlimit};
 
-use crate::sampling::{SampleArgs, parse_duration};
+use crate::sampling::{SampleArgs, parse_duration, return_free_memory};
 use crate::signals::Signals;
 use crate::viewer::{self, Host};
 
@@ -83,6 +83,7 @@ fn feed_viewer(mut recorder: Recorder, feed: &Feed) {
         if elapsed.as_secs() >= last_cut + SECONDS_TO_A_CUT {
             last_cut = elapsed.as_secs();
             feed.samples(recorder.cut(), true);
+            return_free_memory();
         } else {
             recorder.await_names();
             feed.samples(recorder.profile().clone(), false);
