@@ -20,6 +20,7 @@ macro_rules! calls {
 /// The same, where only the traits of the result are promised.
 macro_rules! opaque {
     ($($function:ident)::+($($argument:ty),*) -> impl $($bounds:tt)*) => {{
+        #[allow(clippy::needless_lifetimes, reason = "only some bounds name it")]
         fn is<'a>(_: &'a (), _: impl $($bounds)*) {}
         is(&(), $($function)::+($(crate::any::<$argument>()),*));
     }};
