@@ -29,7 +29,7 @@ fn top_finds_a_hot_function_its_caller_and_its_line_and_saves_them() {
         .shows(r"Called by .*\n *\d+\.\d% outer")
         .shows(r"hottest line \w+\.[ch]:\d+");
     top.press("a")
-        .shows(r"\ninner\n(.*\n)*.*\d%")
+        .shows(r"\d% +5  FRAME void inner")
         .press(BACK)
         .press("3")
         .shows(&format!(r"\d% +100.0% +{}  spin", spin.0.id()));
