@@ -44,6 +44,7 @@ fn every_walk_serves_tracepoints_and_probes() {
             .ok();
         let mut profile = recording(&folder, "prof.data");
         assert_eq!(total(&profile, "_start;.*main;save;shop::Cart::add;write$"), 300);
+        assert!(profile.samples.iter().all(|sample| sample.walk == prof_model::Walk::Whole));
         assert!(profile.select_event(WRITES));
         assert_near(total(&profile, "_start;.*main;save") as f64, 300.0, 20.0);
     }

@@ -10,6 +10,7 @@ mod decisions;
 mod endings;
 mod events;
 mod fixture;
+mod heap;
 mod labels;
 mod losses;
 mod outputs;

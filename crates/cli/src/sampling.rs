@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use prof_model::CallGraph;
-use prof_record::{LARGEST_DUMP, Options, Target, parse_cpu_list};
+use prof_record::{LARGEST_DUMP, Options, Rate, Target, parse_cpu_list};
 
 use crate::events;
 use crate::messages::wrong_usage;
 
 const DEFAULT_DUMP: u32 = 8192;
+const HEAP_FREQUENCY: u64 = 500;
 
 #[derive(clap::Args)]
 pub(crate) struct SampleArgs {
@@ -59,6 +60,9 @@ pub(crate) struct SampleArgs {
     /// Record elapsed time: running, blocked and preempted
     #[arg(long, conflicts_with_all = ["cpu", "idle"], help_heading = "Sampling")]
     wall: bool,
+    /// Record what is allocated, and what of it is still held at the end. It slows each call of malloc and free
+    #[arg(long, conflicts_with_all = ["event", "wall", "idle", "all_cpus", "cpu", "cgroup", "tid"], help_heading = "Sampling")]
+    heap: bool,
     /// Keep the samples of idle CPUs
     #[arg(long, help_heading = "Sampling")]
     idle: bool,
@@ -88,6 +92,10 @@ impl SampleArgs {
         options.cpus = self.cpu.clone().map(|list| list.cpus);
         (options.event, options.rate) = events.remove(0);
         (options.further_events, options.command_lines) = (events, self.command_lines);
+        if self.heap {
+            options.heap = true;
+            options.rate = self.count.map_or(Rate::Frequency(self.freq.unwrap_or(HEAP_FREQUENCY)), Rate::Period);
+        }
         options.command.clone_from(&self.command);
         (options.call_graph, options.wall, options.idle) = (self.call_graph, self.wall, self.idle);
         (options.duration, options.ends_with_target) = (self.duration, self.command.is_empty());

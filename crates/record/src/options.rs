@@ -24,6 +24,9 @@ pub struct Options {
     pub call_graph: CallGraph,
     /// Record waiting time too.
     pub wall: bool,
+    /// Record allocations in place of any event, by breakpoints in the target. A frequency is then that of the stacks
+    /// for each class of sizes, and a period is in bytes.
+    pub heap: bool,
     /// Keep the samples of idle CPUs.
     pub idle: bool,
     /// Label each process with its title. Arguments may hold secrets.
@@ -48,6 +51,7 @@ impl Options {
             rate: Rate::Frequency(99),
             call_graph: CallGraph::FramePointer,
             wall: false,
+            heap: false,
             idle: false,
             further_events: Vec::new(),
             command_lines: false,
@@ -57,6 +61,15 @@ impl Options {
             debug_dirs: Vec::new(),
             description: String::new(),
         }
+    }
+
+    /// With the heap as the two events that it is.
+    pub(crate) fn spelled_out(&self) -> Self {
+        if !self.heap {
+            return self.clone();
+        }
+        let [event, allocated] = Event::of_heap();
+        Self { event, further_events: vec![(allocated, self.rate)], wall: false, cpus: None, ..self.clone() }
     }
 }
 

@@ -7,8 +7,10 @@ use prof_model::{CallGraph, Clock, Profile, Run, Unit};
 
 use crate::naming::Naming;
 use crate::pipeline::{Pipeline, Settings, TrackSettings, Walking};
+use crate::records::Record;
 use crate::source::Queue;
 use crate::source::bpf::StackCopier;
+use crate::source::heap::Heap;
 use crate::source::perf::{Drain, Events, Sampling, Stopper};
 use crate::unwind::REGISTER_MASK;
 use crate::{Error, Options, Rate, machine};
@@ -22,6 +24,7 @@ pub struct Recorder {
     pipeline: Pipeline,
     stopper: Stopper,
     copier: Option<Arc<StackCopier>>,
+    heap: Option<Arc<Heap>>,
     notices: Vec<String>,
     start: u64,
     elapsed: Duration,
@@ -30,6 +33,7 @@ pub struct Recorder {
 impl Recorder {
     /// Starts sampling. This raises the process's soft limit on file descriptors.
     pub fn start(options: &Options) -> Result<Self, Error> {
+        let options = &options.spelled_out();
         let naming = Naming::start(&options.debug_dirs).map_err(Error::during("start a thread"))?;
         let events = Events::open(options)?;
         let (settings, mut notices) = (settings(options, &events), events.notices.clone());
@@ -38,10 +42,14 @@ impl Recorder {
             notices.push(format!("The limit on locked memory (ulimit -l) allows sample buffers of only {size} KiB."));
         }
         let further = events.further().map(|sampling| track(options, sampling)).collect();
-        let copier = events.copier();
+        let (copier, heap) = (events.copier(), events.heap());
         let (queue, stopper, start) = Drain::start(events, options)?;
+        if let Some(heap) = &heap {
+            heap.attach(&options.target).inspect_err(|_| stopper.stop())?;
+            notices.extend_from_slice(&heap.notices);
+        }
         let pipeline = Pipeline::with_tracks(settings, further, naming, start);
-        Ok(Self { queue, pipeline, stopper, copier, notices, start, elapsed: Duration::ZERO })
+        Ok(Self { queue, pipeline, stopper, copier, heap, notices, start, elapsed: Duration::ZERO })
     }
 
     /// Sentences on where the recording differs from what was asked for.
@@ -55,8 +63,13 @@ impl Recorder {
 
     /// Takes in the samples of the next quarter second at most. Returns false once sampling has ended.
     pub fn advance(&mut self) -> bool {
-        self.queue.receive(|delivery| {
-            delivery.batch.drain(|stamp, record| self.pipeline.take(stamp, record));
+        let goes_on = self.queue.receive(|delivery| {
+            delivery.batch.drain(|stamp, record| {
+                if let (Some(heap), Record::Change(change)) = (&self.heap, &record) {
+                    delivery.notes.extend(heap.observe(change));
+                }
+                self.pipeline.take(stamp, record);
+            });
             if let Some(copier) = &self.copier {
                 self.pipeline.new_hints().for_each(|(tid, hints)| copier.hint(tid, hints));
             }
@@ -64,7 +77,11 @@ impl Recorder {
             self.pipeline.advance(delivery.until);
             self.pipeline.follow_clock(delivery.clock_offset);
             self.elapsed = Duration::from_nanos(delivery.until.saturating_sub(self.start));
-        })
+        });
+        if let Some(heap) = self.heap.take_if(|_| !goes_on) {
+            heap.finish().iter().for_each(|note| self.pipeline.note(note));
+        }
+        goes_on
     }
 
     /// How long it has sampled, whatever was done to the clock meanwhile.
@@ -103,8 +120,13 @@ fn track(options: &Options, Sampling { event, rate, call_graph }: Sampling<'_>) 
         host: machine::host_name(),
         target: options.description.clone(),
         event: event.to_string(),
-        unit: if event.is_clock() { Unit::Nanoseconds } else { Unit::Events },
-        frequency,
+        unit: match () {
+            () if event.is_clock() => Unit::Nanoseconds,
+            () if event.is_of_heap() => Unit::Bytes,
+            () => Unit::Events,
+        },
+        frequency: frequency.filter(|_| !event.is_of_heap()),
+        uneven_periods: event.is_of_heap(),
         call_graph: Some(call_graph),
         max_stack: Some(machine::max_stack()),
         clock: Clock::Unix,

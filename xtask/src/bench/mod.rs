@@ -2,6 +2,7 @@
 
 mod generate;
 mod harness;
+mod heap;
 mod reading;
 mod recording;
 mod table;
@@ -53,6 +54,8 @@ enum Row {
     Slowdown,
     /// What --wall costs a target that does nothing but switch
     Wall,
+    /// What --heap costs a target that does nothing but allocate, beside memleak and heaptrack
+    Heap,
     /// Recording ten times the samples, and ten times the processes
     Growth,
     /// The size and speed of a large HTML page
@@ -87,6 +90,7 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
             Row::Lost => recording::lost,
             Row::Slowdown => recording::slowdown,
             Row::Wall => recording::wall,
+            Row::Heap => heap::slowdown,
             Row::Growth => recording::growth,
             Row::Viewer => viewer::scale,
             Row::Top => terminal::top,

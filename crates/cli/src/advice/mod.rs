@@ -6,16 +6,24 @@ mod runtimes;
 mod stacks;
 
 pub(crate) use names::for_lines;
-use prof_flame::{Cause, Verdict};
-use prof_model::{Problem, Profile};
+use prof_flame::{Cause, Finding, Verdict};
+use prof_model::{Problem, Profile, event_matches};
 
 use crate::events;
+
+const FAULTS: [&str; 3] = ["page-faults", "faults", "minor-faults"];
 
 /// Every command takes its verdict from here.
 pub(crate) fn verdict(profile: &Profile) -> Verdict {
     let mut verdict = Verdict::of(profile);
     for finding in &mut verdict.findings {
         finding.fix = fix(finding.cause, profile).or(finding.fix.take());
+    }
+    if profile.event().is_some_and(|event| FAULTS.iter().any(|name| event_matches(event, name))) {
+        let mut finding =
+            Finding::new("A page fault is the first touch of a page, whoever goes on to hold or free it.");
+        finding.fix = Some("To find a leak, use prof record --heap.".to_owned());
+        verdict.findings.push(finding);
     }
     verdict
 }

@@ -54,7 +54,7 @@ fn opens(event: &Event) -> bool {
     match &event.counter {
         Counted::Software(event) => Counter::new(event, (Proc::CURRENT, Cpu::ALL), opts).is_ok(),
         Counted::Hardware(event) => Counter::new(event, (Proc::CURRENT, Cpu::ALL), opts).is_ok(),
-        Counted::Traced(_) => false,
+        _ => false,
     }
 }
 

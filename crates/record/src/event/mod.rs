@@ -10,6 +10,7 @@ pub(crate) use listing::nearest;
 pub use listing::{EventList, list_events};
 use perf_event_open::event::hw::Hardware;
 use perf_event_open::event::sw::Software;
+use prof_model::Run;
 
 use crate::Rate;
 use crate::source::trace::Tracefs;
@@ -33,6 +34,9 @@ pub(crate) enum Counted {
     Software(Software),
     Hardware(Hardware),
     Traced(Traced),
+    /// What the heap's BPF program writes: allocations with their stacks, and releases.
+    Allocations,
+    Releases,
 }
 
 #[derive(Clone, Debug)]
@@ -67,6 +71,15 @@ impl Event {
     /// The rate that was written with its name, as in `cycles/freq=99/`. It is for the caller to apply.
     pub fn rate(&self) -> Option<Rate> {
         self.rate
+    }
+
+    pub(crate) fn is_of_heap(&self) -> bool {
+        matches!(self.counter, Counted::Allocations | Counted::Releases)
+    }
+
+    /// What is held is what was allocated, less the releases.
+    pub(crate) fn of_heap() -> [Self; 2] {
+        [Self::plain(Run::HEAP_HELD, Counted::Releases), Self::plain(Run::HEAP_ALLOCATED, Counted::Allocations)]
     }
 
     pub(crate) fn is_tracepoint(&self) -> bool {

@@ -4,6 +4,7 @@ mod code;
 mod codes;
 mod kernel;
 mod labels;
+mod ledger;
 mod paths;
 mod runs;
 mod space;
@@ -21,6 +22,7 @@ use std::time::Duration;
 
 use code::{Code, Frames};
 use kernel::Kernel;
+use ledger::Ledger;
 use prof_model::{Copier, Profile, Run, State, Walk};
 use runs::Runs;
 use stacks::Stacks;
@@ -73,6 +75,8 @@ pub(crate) struct Pipeline {
     profile: Profile,
     runs: Runs,
     further: Further,
+    /// Present if the heap is recorded.
+    ledger: Option<Ledger>,
     settings: Settings,
     tasks: Tasks,
     stacks: Stacks,
@@ -89,19 +93,22 @@ impl Pipeline {
     }
 
     pub(crate) fn with_tracks(settings: Settings, further: Vec<TrackSettings>, naming: Naming, start: u64) -> Self {
+        let ledger = (settings.run.event == Run::HEAP_HELD && !further.is_empty()).then(Ledger::default);
         let further = Further::new(further, start, settings.clock_offset);
         let kernel = Kernel::new(settings.kernel_build_id.clone(), settings.kernel_is_running);
         let stacks = Stacks::new(settings.walking, kernel);
         let runs = Runs::new(settings.run.clone(), start, settings.clock_offset);
         let (profile, tasks, waits) = Default::default();
         let (now, last_renaming) = (start, start);
-        let mut pipeline = Self { profile, runs, further, settings, tasks, stacks, waits, naming, now, last_renaming };
+        let mut pipeline =
+            Self { profile, runs, further, ledger, settings, tasks, stacks, waits, naming, now, last_renaming };
         pipeline.publish_run();
         pipeline
     }
 
     pub(crate) fn take(&mut self, stamp: Stamp, record: Record<&[u8], Mapping>) {
         match record {
+            Record::Sample(sample) if self.ledger.is_some() && stamp.track == 0 => self.release(stamp, sample.raw),
             Record::Sample(sample) => self.sample(stamp, &sample),
             Record::Switch(switch) => self.switch(stamp, switch),
             Record::Change(change) => self.change(stamp.time, *change),
@@ -170,6 +177,7 @@ impl Pipeline {
 
     /// Ends the current profile, with all its names, and starts the next where it ends.
     pub(crate) fn cut(&mut self) -> Profile {
+        self.write_held();
         self.write_waits(true);
         self.report_unseen_threads();
         self.stacks.codes.iter().for_each(|code| code.name_generated_again(&mut self.naming.unnamed));
@@ -235,6 +243,7 @@ impl Pipeline {
             walk,
             state: State::Running,
         };
+        let row = self.enter_in_ledger(task, sample.raw, row);
         self.add_row(stamp.track, row);
     }
 
@@ -246,6 +255,7 @@ impl Pipeline {
     }
 
     fn change(&mut self, time: u64, change: Change<Mapping>) {
+        self.ledger.iter_mut().for_each(|ledger| ledger.observe(time, &change));
         match change {
             Change::Map { task: Task { pid: Task::GONE, .. }, region } => self.stacks.kernel.map(&region.region),
             Change::KernelCode { addresses, name } => self.stacks.kernel.add_generated(addresses, name),

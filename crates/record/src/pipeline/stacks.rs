@@ -92,6 +92,7 @@ impl Stacks {
             relies_on_chain,
         };
         let (address, space, codes) = (state.leaf()?, &*program.space, &mut self.codes);
+        let address = if sample.facts.at_return { CodeAddress::Return(address.inside()) } else { address };
         let first = space.find(address.inside());
         if first.is_none() {
             if program.is_entering && !sample.kernel_chain.is_empty() {

@@ -43,8 +43,15 @@ impl Script {
         let [kernel, user] =
             [kernel, user].map(|chain| chain.iter().flat_map(|at| at.to_ne_bytes()).collect::<Vec<_>>());
         let (kernel_chain, user_chain, none) = (kernel.as_slice(), user.as_slice(), [].as_slice());
-        let sample =
-            Sample { facts: Facts::default(), kernel_chain, user_chain, registers: none, stack: none, copy: none };
+        let sample = Sample {
+            facts: Facts::default(),
+            kernel_chain,
+            user_chain,
+            registers: none,
+            stack: none,
+            copy: none,
+            raw: none,
+        };
         self.0.take(Stamp { time, task, ..Stamp::default() }, Record::Sample(sample));
     }
 }

@@ -1,6 +1,7 @@
 //! What the kernel tells us, whether it comes from a ring or from a `perf.data` file.
 
 mod copy;
+mod heap;
 mod parse;
 
 use std::ffi::OsStr;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 
 pub(crate) use copy::{Kind, Message, parts};
 use foldhash::HashSet;
+pub(crate) use heap::HeapNote;
 pub(crate) use parse::{Layout, field};
 
 /// When and where a record was made.
@@ -85,6 +87,8 @@ pub(crate) struct Sample<B> {
     pub stack: B,
     /// What our BPF program added, as [`parts`].
     pub copy: B,
+    /// What the event itself has to say, such as a [`HeapNote`].
+    pub raw: B,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -98,6 +102,8 @@ pub(crate) struct Facts {
     pub copy_is_short: bool,
     /// It is the stack on which a thread left the CPU, not a tick of the sampled event.
     pub at_switch: bool,
+    /// It was taken as a call returned, and belongs to that call.
+    pub at_return: bool,
 }
 
 impl<B> Sample<B> {
@@ -109,6 +115,7 @@ impl<B> Sample<B> {
             registers: convert(self.registers),
             stack: convert(self.stack),
             copy: convert(self.copy),
+            raw: convert(self.raw),
         }
     }
 }

@@ -77,11 +77,11 @@ impl Layout {
     }
 
     /// Our BPF program writes samples that have the same stamp as the real ones in their ring, and then raw bytes.
-    pub(crate) fn message<'a>(&self, record: &'a [u8]) -> Option<Message<'a>> {
-        let stamp = self.word_count(field::TID | field::TIME | field::ID | field::CPU);
+    pub(crate) fn message<'a>(&self, record: &'a [u8]) -> Option<(Task, Message<'a>)> {
+        let stamp = self.word_count(field::TIME | field::ID | field::CPU);
         let mut record = Cursor(record);
-        let (kind, _) = record.pair()?;
-        Message::in_body(record.skip_words(stamp).filter(|_| kind == kind::SAMPLE)?.0)
+        let ((kind, _), task) = (record.pair()?, record.task()?);
+        Some((task, Message::in_body(record.skip_words(stamp).filter(|_| kind == kind::SAMPLE)?.0)?))
     }
 
     pub(crate) fn parse_body<'a>(&self, kind: u32, misc: u16, body: &'a [u8]) -> Option<Parsed<'a>> {
@@ -159,7 +159,7 @@ impl Layout {
             misc::USER_MODE if user_chain.is_empty() => user_chain = ip,
             _ => {}
         }
-        body.when(self.has(field::RAW), |body| body.u32().and_then(|size| body.take(size.into())))?;
+        let raw = body.when(self.has(field::RAW), |body| body.u32().and_then(|size| body.take(size.into())))?;
         if self.has(field::BRANCH_STACK) {
             let branches = body.u64()?;
             body.skip_words(self.branches_have_index.into())?.skip_words(branches.checked_mul(3)?)?;
@@ -175,7 +175,15 @@ impl Layout {
         let stack = Cursor(dump).take(valid)?;
         Some((
             Stamp { time, task, cpu, track: 0 },
-            Record::Sample(Sample { facts, kernel_chain, user_chain, registers, stack, copy: &[] }),
+            Record::Sample(Sample {
+                facts,
+                kernel_chain,
+                user_chain,
+                registers,
+                stack,
+                copy: &[],
+                raw: raw.unwrap_or_default(),
+            }),
         ))
     }
 

@@ -102,7 +102,8 @@ impl Collector {
         }
         match &record {
             Record::Sample(sample) if sample.facts.at_switch && used > self.budget / 2 => self.count_drop(stamp),
-            Record::Sample(_) if used > self.budget - stamp.track.min(1) * (self.budget / 8) => self.count_drop(stamp),
+            Record::Sample(_) if stamp.track > 0 && used > self.budget / 8 * 7 => self.count_drop(stamp),
+            Record::Sample(_) if used > self.budget => self.count_drop(stamp),
             Record::Switch(_) if used > self.budget * 2 => {
                 self.count_drop(stamp);
                 widen(&mut self.dropped_switches, stamp.time..stamp.time);
@@ -181,6 +182,7 @@ mod tests {
             registers: none,
             stack,
             copy: none,
+            raw: none,
         };
         for time in 0..1000 {
             collector.add(Stamp { time, ..Stamp::default() }, Record::Sample(sample), time % 10 == 9);

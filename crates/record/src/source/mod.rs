@@ -3,6 +3,7 @@
 mod batch;
 pub(crate) mod bpf;
 mod collector;
+pub(crate) mod heap;
 pub(crate) mod perf;
 pub(crate) mod perf_data;
 pub(crate) mod trace;

@@ -59,6 +59,10 @@ impl Args {
         if self.rotate.is_some() && self.output.is_none() && self.push.is_none() {
             return Err(wrong_usage("--rotate needs somewhere to put its recordings: add -o DIR or --push URL"));
         }
-        self.sampling.options()
+        let options = self.sampling.options()?;
+        if options.heap && self.rotate.is_some() {
+            return Err(wrong_usage("--heap knows what is held only at the end, so it takes --duration, not --rotate"));
+        }
+        Ok(options)
     }
 }

@@ -39,6 +39,9 @@ fn parse_window(text: &str) -> Result<Duration, &'static str> {
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let options = args.sampling.options()?;
     let search = DebugSearch::from_environment(options.debug_dirs.clone());
+    if options.heap {
+        return Err(crate::messages::wrong_usage("--heap knows what is held only at the end: use prof record --heap"));
+    }
     viewer::check_terminal("use `prof record --duration 10s`, which prints a summary and writes a graph")?;
     let (signals, descriptors) = (Signals::block().with_quit(), getrlimit(Resource::Nofile));
     let (viewer, title, tail) = (Viewer::default(), options.description.clone(), Tail::default());

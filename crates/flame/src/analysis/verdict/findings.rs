@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use prof_model::{CallGraph, Measure, ModuleKind, Problem, Profile, Walk};
+use prof_model::{CallGraph, Measure, ModuleKind, Problem, Profile, Run, Walk};
 
 use super::culprits::{Culprits, notable};
 use super::tally::Tally;
@@ -60,6 +60,9 @@ fn why_empty(profile: &Profile, tally: &Tally) -> Finding {
             "No thread ran for long enough to be sampled: the target waited, or its threads and processes were brief.",
             Some(RECORD_WAITS),
         ),
+        _ if run.event == Run::HEAP_HELD && run.unfinished => Finding::new("What is held is written only at the end."),
+        _ if run.event == Run::HEAP_HELD => Finding::new("Nothing that was seen to be allocated is still held."),
+        _ if run.event == Run::HEAP_ALLOCATED => Finding::new("Nothing was seen to be allocated."),
         _ if run.event.is_empty() => Finding::new("The input holds no samples."),
         _ => finding(
             Cause::TooFewEvents,

@@ -57,7 +57,7 @@ pub(super) fn plain() -> Option<BpfObstacle> {
     }
 }
 
-pub(super) fn behind(error: impl Error + 'static) -> BpfObstacle {
+pub(crate) fn behind(error: impl Error + 'static) -> BpfObstacle {
     let causes = || std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
     let errno = causes().find_map(|cause| cause.downcast_ref::<io::Error>()?.raw_os_error());
     let text = error.to_string();

@@ -2,14 +2,13 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use aya::Ebpf;
-use aya::maps::{Array, HashMap, Map, MapData};
-use aya::programs::PerfEvent;
+use aya::maps::{HashMap, MapData};
 use perf_event_open::count::Counter;
 
+use super::object::{Outlets, load_for_perf_event, load_probe, take_map};
 use super::obstacle::{BpfObstacle, behind};
 use crate::interpreter::CpythonLayout;
 use crate::records::Message;
@@ -22,6 +21,9 @@ static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/sample.o");
 pub(crate) enum Trigger {
     Tick,
     Switch,
+    Probe,
+    /// The heap's program makes the copy itself.
+    Allocation,
 }
 
 pub(crate) struct StackCopier {
@@ -34,28 +36,32 @@ pub(crate) struct StackCopier {
 
 struct Entry {
     trigger: Trigger,
-    program: File,
-    /// By CPU.
-    outlets: Mutex<Array<MapData, i32>>,
+    /// Absent if it is part of another.
+    program: Option<File>,
+    outlets: Outlets,
 }
 
 impl StackCopier {
     pub(crate) fn load(size_limit: u32, triggers: &[Trigger]) -> Result<Self, BpfObstacle> {
-        let mut object = super::load(OBJECT, &[("size_limit", size_limit)])?;
-        let entries = triggers.iter().map(|&trigger| Entry::load(&mut object, trigger)).collect::<Result<_, _>>()?;
-        let hints = take_map(&mut object, "thread_hints")?.try_into().map_err(behind)?;
-        let cpythons = take_map(&mut object, "cpythons")?.try_into().map_err(behind)?;
+        Self::within(&mut super::load(OBJECT, &[("size_limit", size_limit)])?, triggers)
+    }
+
+    /// Of an object that includes `sample.h`.
+    pub(crate) fn within(object: &mut Ebpf, triggers: &[Trigger]) -> Result<Self, BpfObstacle> {
+        let entries = triggers.iter().map(|&trigger| Entry::load(object, trigger)).collect::<Result<_, _>>()?;
+        let hints = take_map(object, "thread_hints")?.try_into().map_err(behind)?;
+        let cpythons = take_map(object, "cpythons")?.try_into().map_err(behind)?;
         Ok(Self { followers: Mutex::default(), entries, hints: Mutex::new(hints), cpythons: Mutex::new(cpythons) })
     }
 
     /// Has the program run before each sample of `event`, and of the events that tasks inherit from it.
     pub(crate) fn attach(&self, trigger: Trigger, event: &Counter) -> io::Result<()> {
-        event.attach_bpf(&self.entry(trigger)?.program)
+        self.entry(trigger)?.program.iter().try_for_each(|program| event.attach_bpf(program))
     }
 
     /// `outlet` is a `bpf-output` event that writes into the ring of that CPU's samples.
     pub(crate) fn connect(&self, trigger: Trigger, cpu: u32, outlet: &Counter) -> io::Result<()> {
-        lock(&self.entry(trigger)?.outlets).set(cpu, outlet.file().as_raw_fd(), 0).map_err(io::Error::other)
+        self.entry(trigger)?.outlets.connect(cpu, outlet)
     }
 
     pub(crate) fn pass_on_to(&self, follower: Arc<Self>) {
@@ -86,52 +92,42 @@ impl StackCopier {
 
 impl Entry {
     fn load(object: &mut Ebpf, trigger: Trigger) -> Result<Self, BpfObstacle> {
-        let (name, rings) = match trigger {
-            Trigger::Tick => ("on_tick", "tick_rings"),
-            Trigger::Switch => ("on_switch", "switch_rings"),
+        let (program, rings) = match trigger {
+            Trigger::Tick => (Some(load_for_perf_event(object, "on_tick")?), "tick_rings"),
+            Trigger::Switch => (Some(load_for_perf_event(object, "on_switch")?), "switch_rings"),
+            Trigger::Probe => (Some(load_probe(object, "on_probe")?), "tick_rings"),
+            Trigger::Allocation => (None, "tick_rings"),
         };
-        let program: &mut PerfEvent =
-            object.program_mut(name).ok_or_else(|| lacks(name))?.try_into().map_err(behind)?;
-        program.load().map_err(behind)?;
-        let program = program.fd().map_err(behind)?.as_fd().try_clone_to_owned().map_err(behind)?.into();
-        // aya's type for this map opens rings of its own. To the kernel it is an array of descriptors.
-        let Map::PerfEventArray(outlets) = take_map(object, rings)? else { return Err(lacks(rings)) };
-        Ok(Self { trigger, program, outlets: Mutex::new(Map::Array(outlets).try_into().map_err(behind)?) })
+        Ok(Self { trigger, program, outlets: Outlets::take(object, rings)? })
     }
-}
-
-fn take_map(object: &mut Ebpf, name: &str) -> Result<Map, BpfObstacle> {
-    object.take_map(name).ok_or_else(|| lacks(name))
-}
-
-fn lacks(name: &str) -> BpfObstacle {
-    BpfObstacle::Rejected { reason: format!("its object lacks {name}") }
 }
 
 fn lock<T>(map: &Mutex<T>) -> MutexGuard<'_, T> {
     map.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Joins the messages of one ring. A copy belongs to the record that follows it, if that is a sample.
+/// Joins the messages of one ring. A copy belongs to the record that follows it, if that is a sample of its
+/// thread: a probe's program can be preempted.
 #[derive(Default)]
 pub(crate) struct Arrivals {
     copy: Vec<u8>,
-    is_pending: bool,
+    /// The thread that it is of, while it waits for its sample.
+    pending: Option<u32>,
 }
 
 impl Arrivals {
-    pub(crate) fn add(&mut self, message: &Message<'_>) {
+    pub(crate) fn add(&mut self, tid: u32, message: &Message<'_>) {
         if message.is_first {
             self.copy.clear();
-            self.is_pending = true;
+            self.pending = Some(tid);
         }
-        if self.is_pending {
+        if self.pending == Some(tid) {
             self.copy.extend_from_slice(message.parts);
         }
     }
 
     /// To be called for every other record.
-    pub(crate) fn take(&mut self) -> &[u8] {
-        if std::mem::take(&mut self.is_pending) { &self.copy } else { &[] }
+    pub(crate) fn take(&mut self, tid: Option<u32>) -> &[u8] {
+        if self.pending.take().is_some_and(|owner| Some(owner) == tid) { &self.copy } else { &[] }
     }
 }

@@ -59,7 +59,8 @@ impl Drain {
         let epoll = watch(&events, &stopper)?;
         let (mut collector, queue) = Collector::new(events.ring_memory().max(LEAST_QUEUE_BUDGET) as usize);
         collector.watcher = events.copier().map(Watcher::start).transpose().map_err(Error::during("start a thread"))?;
-        let live_events = events.ticks().map_or(0, |ticks| ticks.counters.len());
+        let live_events =
+            events.channels.iter().find(|it| it.role == events.mortal_role()).map_or(0, |it| it.counters.len());
         let coverage = Coverage::new(&events.plan, &events.scope);
         let describer = Describer::new(options.command_lines);
         let family = matches!(events.scope.tasks, Tasks::Children).then(Family::default);
@@ -231,7 +232,7 @@ impl Drain {
             if flags.contains(EventFlags::HUP)
                 && epoll::delete(&self.epoll, channel.counters[key as u32 as usize].file()).is_ok()
             {
-                self.live_events -= usize::from(channel.role == Role::Ticks);
+                self.live_events -= usize::from(channel.role == self.reader.events.mortal_role());
             }
         }
         (ring_is_filling, stopped)

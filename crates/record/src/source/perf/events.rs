@@ -18,6 +18,7 @@ use super::tether::Tether;
 use crate::event::Counted;
 use crate::records::{Layout, Watched};
 use crate::source::bpf::Arrivals;
+use crate::source::trace::program_holder;
 use crate::{Error, Options, Rate, machine};
 
 /// For mapped files, debug files and the output.
@@ -43,6 +44,8 @@ pub(super) struct Channel {
     pub rings: HashMap<u32, Ring>,
     /// What the kernel's own records have reported as lost.
     pub lost: u64,
+    /// Of the program that copies stacks at a probe.
+    holder: Option<Counter>,
 }
 
 pub(super) struct Ring {
@@ -77,7 +80,7 @@ impl Events {
         let needed = |plan: &Plan| (threads * cpus * plan.roles().len()) as u64 + SPARE_DESCRIPTORS;
         let samples_all_it_follows =
             options.cpus.is_none() && matches!(&scope.tasks, Tasks::Listed { single, .. } if single.is_empty());
-        plan.changes_apart = needed(&plan) <= limit || !samples_all_it_follows || is_further;
+        plan.changes_apart = needed(&plan) <= limit || !samples_all_it_follows || is_further || options.heap;
 
         let channels = loop {
             let too_few_descriptors = Error::TooFewDescriptors { threads, cpus, needed: needed(&plan), limit };
@@ -150,6 +153,7 @@ impl Events {
 fn allowed_rate(options: &Options, notices: &mut Vec<String>) -> Rate {
     const SHORTEST_TICK: u64 = 10_000;
     match (options.rate, machine::max_frequency()) {
+        (rate, _) if options.heap => rate,
         (Rate::Frequency(frequency), Some(most)) if frequency > most => {
             notices.push(format!(
                 "The frequency is {most} Hz, not {frequency}: that is the limit in kernel.perf_event_max_sample_rate."
@@ -172,8 +176,14 @@ impl Channel {
     }
 
     fn open(role: Role, plan: &Plan, scope: &Scope) -> Result<Self, Failure> {
-        let mut channel =
-            Self { role, layout: plan.layout(role), counters: Vec::new(), rings: HashMap::default(), lost: 0 };
+        let mut channel = Self {
+            role,
+            layout: plan.layout(role),
+            counters: Vec::new(),
+            rings: HashMap::default(),
+            lost: 0,
+            holder: None,
+        };
         // A sampled task may have mapped its code on another CPU, in another cgroup, or on another thread.
         let follows_all = role == Role::Changes;
         let cpus = if follows_all { &scope.online_cpus } else { &scope.sampled_cpus };
@@ -181,6 +191,7 @@ impl Channel {
             cpus.iter().try_for_each(|&cpu| channel.add(plan, target(Cpu(cpu)), cpu, inherits))
         };
         match &scope.tasks {
+            _ if plan.event.is_of_heap() && !follows_all => add(false, &|cpu| (cpu, Proc::ALL).into())?,
             Tasks::Children => add(true, &|cpu| (Proc::CURRENT, cpu).into())?,
             Tasks::Cgroup(folder, _) if !follows_all => add(false, &|cpu| (Cgroup(folder), cpu).into())?,
             Tasks::All | Tasks::Cgroup(..) => add(false, &|cpu| (cpu, Proc::ALL).into())?,
@@ -207,9 +218,15 @@ impl Channel {
 
     fn add(&mut self, plan: &Plan, target: Target, cpu: u32, inherits: bool) -> Result<(), Failure> {
         let attributes = plan.attributes(self.role, inherits);
+        let copier = plan.copier(self.role);
+        if let (Some((copier, trigger)), Some(trace), None) = (copier, &plan.equipment.trace, &self.holder) {
+            // Without it, stacks end with their dump, and are marked.
+            self.holder = program_holder(trace.id, target.clone()).ok().filter(|it| copier.attach(trigger, it).is_ok());
+        }
         let opened = match plan.counted(self.role) {
             Counted::Software(event) => Counter::new(event, target, attributes),
             Counted::Hardware(event) => Counter::new(event, target, attributes),
+            Counted::Allocations | Counted::Releases => Counter::new(Software::BpfOutput, target, attributes),
             Counted::Traced(_) => Counter::new(
                 Tracepoint { id: plan.equipment.trace.as_ref().map_or(0, |trace| trace.id) },
                 target,
@@ -221,8 +238,15 @@ impl Channel {
             Err(error) if error.raw_os_error() == Some(libc::ESRCH) => return Ok(()),
             opened => opened.map_err(Failure::Open)?,
         };
-        if let Some((copier, trigger)) = plan.copier(self.role) {
+        if let Some((copier, trigger)) = copier.filter(|_| plan.equipment.trace.is_none()) {
             copier.attach(trigger, &counter).map_err(Failure::Open)?;
+        }
+        match (plan.counted(self.role), &plan.equipment.heap) {
+            (Counted::Allocations, Some(heap)) => {
+                heap.rings.allocations.connect(cpu, &counter).map_err(Failure::Open)?
+            }
+            (Counted::Releases, Some(heap)) => heap.rings.releases.connect(cpu, &counter).map_err(Failure::Open)?,
+            _ => {}
         }
         if let Some(ring) = self.rings.get(&cpu) {
             share_ring(&counter, &self.counters[ring.owner]).map_err(Failure::Map)?;

@@ -25,6 +25,7 @@ const USUAL_COPY: u64 = 64 << 10;
 /// For the rings of one role on all CPUs together.
 const RING_BUDGET: u64 = 256 << 20;
 const LARGEST_RING: u64 = 16 << 20;
+const RELEASE_RING: u64 = 2 << 20;
 const SMALLEST_RING: u64 = 16 << 10;
 
 /// Each role has rings of its own. They are read in this order.
@@ -94,7 +95,13 @@ impl Plan {
 
     pub(super) fn copier(&self, role: Role) -> Option<(&Arc<StackCopier>, Trigger)> {
         let copier = self.equipment.copier.as_ref().filter(|_| role != Role::Changes)?;
-        Some((copier, if role == Role::Ticks { Trigger::Tick } else { Trigger::Switch }))
+        let trigger = match self.event.counter {
+            _ if role == Role::SwitchStacks => Trigger::Switch,
+            Counted::Traced(_) => Trigger::Probe,
+            Counted::Allocations => Trigger::Allocation,
+            _ => Trigger::Tick,
+        };
+        Some((copier, trigger))
     }
 
     pub(super) fn roles(&self) -> Vec<Role> {
@@ -135,6 +142,8 @@ impl Plan {
         let (wanted, least) = match role {
             Role::Changes => (256 << 10, SMALLEST_RING),
             Role::SwitchStacks => (LARGEST_RING, largest),
+            _ if matches!(self.event.counter, Counted::Releases) => (RELEASE_RING, SMALLEST_RING),
+            _ if self.event.is_of_heap() => (LARGEST_RING, largest),
             Role::Ticks if self.wall => ((sample.saturating_mul(ticks_a_second) / 2).max(4 << 20), largest),
             Role::Ticks | Role::Further(_) => ((sample.saturating_mul(ticks_a_second) / 2).max(128 << 10), largest),
         };
@@ -163,6 +172,13 @@ impl Plan {
         if self.asks_for_period(role) {
             fields |= field::PERIOD;
         }
+        match self.counted(role) {
+            Counted::Allocations => fields |= field::RAW,
+            Counted::Releases => {
+                fields = fields & !(field::CALLCHAIN | field::REGS_USER | field::STACK_USER) | field::RAW
+            }
+            _ => {}
+        }
         Layout { fields, register_mask: REGISTER_MASK, all_stamped: true, ..Layout::default() }
     }
 
@@ -170,7 +186,7 @@ impl Plan {
     /// should do, of which some count thousands at each hit.
     fn asks_for_period(&self, role: Role) -> bool {
         let takes_every_hit = self.event.is_tracepoint() && self.rate == Rate::Period(1);
-        role == Role::Ticks && (takes_every_hit || matches!(self.rate, Rate::Frequency(_)))
+        role == Role::Ticks && !self.event.is_of_heap() && (takes_every_hit || matches!(self.rate, Rate::Frequency(_)))
     }
 
     /// Of the event through which copies enter a ring. It may be the one to report a loss, so it stamps as the others do.
@@ -227,6 +243,15 @@ impl Plan {
                 2 => SampleSkid::ReqZero,
                 _ => SampleSkid::Zero,
             };
+        }
+        if role == Role::Ticks && self.event.is_of_heap() {
+            // They belong to CPUs, and hold only what our program writes.
+            (opts.on_execve, opts.enable, opts.sample_on) = (None, self.starts_at_exec, SampleOn::Count(1));
+            opts.sample_format.raw = true;
+        }
+        if matches!(self.counted(role), Counted::Releases) {
+            let format = &mut opts.sample_format;
+            (format.call_chain, format.user_regs, format.user_stack) = (None, None, None);
         }
         opts
     }

@@ -42,12 +42,13 @@ impl Reader {
             let (mut bytes, mut largest) = (0, 0);
             while let Some(raw) = records.lending_next() {
                 (bytes, largest) = (bytes + raw.as_raw().len(), largest.max(raw.as_raw().len()));
-                if let Some(message) = ring.outlet.as_ref().and_then(|_| channel.layout.message(raw.as_raw())) {
-                    ring.arrivals.add(&message);
+                if let Some((task, message)) = ring.outlet.as_ref().and_then(|_| channel.layout.message(raw.as_raw())) {
+                    ring.arrivals.add(task.tid, &message);
                     continue;
                 }
-                let copy = ring.arrivals.take();
-                let Some((mut stamp, mut record)) = channel.layout.parse(raw.as_raw()) else { continue };
+                let parsed = channel.layout.parse(raw.as_raw());
+                let copy = ring.arrivals.take(parsed.as_ref().map(|(stamp, _)| stamp.task.tid));
+                let Some((mut stamp, mut record)) = parsed else { continue };
                 stamp.track = role.track();
                 let before = std::mem::replace(&mut ring.read_up_to, stamp.time);
                 let loss_is_known = std::mem::take(&mut ring.loss_is_known);
@@ -59,6 +60,7 @@ impl Reader {
                     }
                     Record::Sample(sample) => {
                         (sample.facts.at_switch, sample.copy) = (role == Role::SwitchStacks, copy);
+                        sample.facts.at_return = self.events.plan.event.is_of_heap();
                         self.coverage.ticks += u64::from(role == Role::Ticks);
                     }
                     Record::Change(change) => {

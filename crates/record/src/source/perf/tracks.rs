@@ -1,5 +1,6 @@
 //! Several events in one recording. Each has a plan and rings of its own, so a flood of one costs no other.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use prof_model::CallGraph;
@@ -10,6 +11,7 @@ use super::events::Channel;
 use super::plan::{Plan, Role};
 use super::tether::Tether;
 use crate::source::bpf::StackCopier;
+use crate::source::heap::Heap;
 use crate::{Error, Event, Options, Rate};
 
 /// How an event is sampled, which may be less than was asked for.
@@ -36,10 +38,9 @@ impl Events {
     }
 
     fn open_with(options: &Options, mut equipment: Vec<Equipment>) -> Result<Self, Error> {
-        let probes =
-            equipment.iter().filter_map(|it| it.trace.as_ref()).filter(|it| it.is_probe()).map(|it| it.id).collect();
+        let probes: BTreeSet<u64> = equipment.iter().flat_map(Equipment::probe_ids).collect();
         let mut events = Self::open_one(options, equipment.remove(0), false)?;
-        events.tether = Tether::new(&events.scope, probes, &mut events.notices);
+        events.tether = Tether::new(&events.scope, probes.into_iter().collect(), &mut events.notices);
         for (((event, rate), equipment), track) in options.further_events.iter().cloned().zip(equipment).zip(1..) {
             let Self { mut channels, plan, mut notices, .. } =
                 Self::open_one(&Options { event, rate, wall: false, ..options.clone() }, equipment, true)?;
@@ -49,11 +50,10 @@ impl Events {
             events.notices.append(&mut notices);
             events.further.push(plan);
         }
-        if matches!(options.call_graph, CallGraph::Full { .. })
-            && events.plans().any(|plan| plan.equipment.copier.is_none())
+        if matches!(options.call_graph, CallGraph::Full { .. }) && events.plans().any(|plan| plan.event.is_tracepoint())
         {
             events.notices.push(format!(
-                "Tracepoints and probes are walked as by --call-graph dwarf,{TRACEPOINT_DUMP}, without an interpreter's frames."
+                "Tracepoints are walked as by --call-graph dwarf,{TRACEPOINT_DUMP}, without an interpreter's frames."
             ));
         }
         Ok(events)
@@ -70,6 +70,15 @@ impl Events {
     /// The first, which passes on what it is told.
     pub(crate) fn copier(&self) -> Option<Arc<StackCopier>> {
         self.plans().find_map(|plan| plan.equipment.copier.clone())
+    }
+
+    pub(crate) fn heap(&self) -> Option<Arc<Heap>> {
+        self.plan.equipment.heap.clone()
+    }
+
+    /// That of the events which hang up when their tasks have exited.
+    pub(super) fn mortal_role(&self) -> Role {
+        if self.plan.event.is_of_heap() { Role::Changes } else { Role::Ticks }
     }
 
     pub(super) fn ticks(&self) -> Option<&Channel> {

@@ -61,6 +61,11 @@ pub(crate) fn files_of_target(options: &Options) -> Vec<Candidate> {
     files
 }
 
+/// The command's program, if it loads no library.
+pub(crate) fn standalone_program(options: &Options) -> Option<Candidate> {
+    program(options.command.first()?).filter(|file| file.binary.section_range(".interp").is_none())
+}
+
 /// By its path, as a file of the target such as `libc`, or as a program in `PATH`.
 pub(super) fn named(name: &str, options: &Options) -> Option<Candidate> {
     let is_called_so = |file: &Candidate| {

@@ -7,6 +7,10 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 
+use perf_event_open::config::{OnExecve, Opts, Target};
+use perf_event_open::count::Counter;
+use perf_event_open::event::tp::Tracepoint;
+
 use super::Tracefs;
 use super::janitor::Janitor;
 use crate::machine;
@@ -47,6 +51,10 @@ impl Probes {
         self.define('p', sites)
     }
 
+    pub(crate) fn at_returns(&mut self, sites: &[Site<'_>]) -> Result<u64, String> {
+        self.define('r', sites)
+    }
+
     fn define(&mut self, kind: char, sites: &[Site<'_>]) -> Result<u64, String> {
         self.count += 1;
         let (group, event) = (&self.group, format!("probe{}", self.count));
@@ -66,4 +74,12 @@ fn definitions(tracefs: &Tracefs) -> Result<File, String> {
         io::ErrorKind::NotFound => "this kernel has no uprobes. Boot one built with CONFIG_UPROBE_EVENTS".into(),
         _ => format!("tracefs takes no probe from this user: {error}. Use sudo"),
     })
+}
+
+/// An event through which to give a probe its BPF program, which then runs wherever any event has set the breakpoint.
+///
+/// It is not inherited: from Linux 6.10 on, each copy would take the program off the probe as its task exits.
+pub(crate) fn program_holder(id: u64, target: Target) -> io::Result<Counter> {
+    // An event that waits for an exec sets no breakpoint itself.
+    Counter::new(Tracepoint { id }, target, Opts { on_execve: Some(OnExecve::Enable), ..Opts::default() })
 }

@@ -1,50 +1,8 @@
-// Runs just before the kernel writes a sample, and adds to it what a dump cannot hold.
-#include "../../../interpreter/cpython/frames.h"
-#include "stack.h"
-
-const char licence_terms[] SECTION("license") = "Dual MIT/GPL";
-
-// Copying runs with interrupts off, so it gets at most a third of a CPU, over about a tenth of a second. Past one
-// such debt only the top of the stack is copied, and past two nothing.
-enum { SLICES = 3, DEBT = 100 * 1000 * 1000, SPARING_COPY = 16 << 10 };
-// A full ring would lose the deep samples and keep the shallow ones. Without their copies, all fit.
-enum { PAUSE = 10 * 1000 * 1000 };
-enum { DROP_SAMPLE, KEEP_SAMPLE };
-
-struct pace {
-    // When the time that copies took will have been paid for.
-    u64 paid_at;
-    u64 paused_until;
-};
-
-MAP(paces, MAP_PERCPU_ARRAY, u32, struct pace, 1);
-
-static inline __attribute__((always_inline)) int on_sample(void *context, u32 is_at_switch) {
-    struct task_struct *task = bpf_get_current_task_btf();
-    struct copy copy = {context, of_this_cpu(&outboxes)};
-    struct pace *pace = of_this_cpu(&paces);
-    if (!task->mm || !copy.outbox || !pace) {
-        return KEEP_SAMPLE;
-    }
-    u64 start = bpf_ktime_get_ns(), sp = bpf_task_pt_regs(task)->sp;
-    begin_copy(copy.outbox, is_at_switch);
-    u64 debt = pace->paid_at > start ? pace->paid_at - start : 0;
-    if (debt > DEBT || start < pace->paused_until) {
-        put_mark(&copy, SPARED);
-    }
-    if (debt <= DEBT + DEBT && start >= pace->paused_until) {
-        copy_stack(&copy, task, sp, debt > DEBT ? min(size_limit, SPARING_COPY) : size_limit);
-        copy_cpython_frames(&copy, task);
-        pace->paid_at = start + debt + SLICES * (bpf_ktime_get_ns() - start);
-    }
-    send(&copy);
-    if (copy.outbox->ring_is_full) {
-        pace->paused_until = start + PAUSE;
-        return DROP_SAMPLE;
-    }
-    return KEEP_SAMPLE;
-}
+// The entries to `sample.h`, one for each kind of event.
+#include "sample.h"
 
 SECTION("perf_event/tick") int on_tick(void *context) { return on_sample(context, 0); }
 
 SECTION("perf_event/switch") int on_switch(void *context) { return on_sample(context, 1); }
+
+SECTION("uprobe/probe") int on_probe(void *context) { return on_probe_hit(context); }

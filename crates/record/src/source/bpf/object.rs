@@ -1,0 +1,53 @@
+//! The programs and maps of a loaded object, as descriptors that outlive it.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+use std::sync::{Mutex, PoisonError};
+
+use aya::Ebpf;
+use aya::maps::{Array, Map, MapData};
+use aya::programs::{PerfEvent, Program, UProbe};
+use perf_event_open::count::Counter;
+
+use super::obstacle::{BpfObstacle, behind};
+
+/// For each CPU, the `bpf-output` event through which a program writes.
+pub(crate) struct Outlets(Mutex<Array<MapData, i32>>);
+
+impl Outlets {
+    pub(crate) fn take(object: &mut Ebpf, name: &str) -> Result<Self, BpfObstacle> {
+        // aya's type for this map opens rings of its own. To the kernel it is an array of descriptors.
+        let Map::PerfEventArray(outlets) = take_map(object, name)? else { return Err(lacks(name)) };
+        Ok(Self(Mutex::new(Map::Array(outlets).try_into().map_err(behind)?)))
+    }
+
+    pub(crate) fn connect(&self, cpu: u32, outlet: &Counter) -> io::Result<()> {
+        let mut outlets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        outlets.set(cpu, outlet.file().as_raw_fd(), 0).map_err(io::Error::other)
+    }
+}
+
+pub(super) fn load_for_perf_event(object: &mut Ebpf, name: &str) -> Result<File, BpfObstacle> {
+    let program = object.program_mut(name).ok_or_else(|| lacks(name))?;
+    <&mut PerfEvent>::try_from(&mut *program).map_err(behind)?.load().map_err(behind)?;
+    descriptor(program)
+}
+
+pub(crate) fn load_probe(object: &mut Ebpf, name: &str) -> Result<File, BpfObstacle> {
+    let program = object.program_mut(name).ok_or_else(|| lacks(name))?;
+    <&mut UProbe>::try_from(&mut *program).map_err(behind)?.load().map_err(behind)?;
+    descriptor(program)
+}
+
+pub(crate) fn take_map(object: &mut Ebpf, name: &str) -> Result<Map, BpfObstacle> {
+    object.take_map(name).ok_or_else(|| lacks(name))
+}
+
+fn descriptor(program: &Program) -> Result<File, BpfObstacle> {
+    Ok(program.fd().map_err(behind)?.as_fd().try_clone_to_owned().map_err(behind)?.into())
+}
+
+fn lacks(name: &str) -> BpfObstacle {
+    BpfObstacle::Rejected { reason: format!("its object lacks {name}") }
+}
