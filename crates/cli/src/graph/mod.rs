@@ -12,7 +12,7 @@ use prof_model::Profile;
 
 use crate::input::afford;
 use crate::output::{self, Readers};
-use crate::{caption, messages};
+use crate::{advice, caption, messages};
 pub(crate) use flags::GraphArgs;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,7 +87,18 @@ fn write(path: &Path, graph: &Graph<'_>, options: &Options, colors: &mut Colors)
                 reverse,
                 inverted,
             };
-            output::to_file(path, Readers::Anyone, |output| html::write(output, &page))
+            let describe = |other: &Profile| {
+                let weight = Weight::default_for(other);
+                // The later lines say what was selected.
+                let selection = page.subtitle.unwrap_or_default().lines().skip(1).map(str::to_owned);
+                let lines: Vec<String> = [caption::of(other, weight, None)].into_iter().chain(selection).collect();
+                let is_captioned =
+                    page.subtitle.is_some_and(|text| text.starts_with(&caption::of(profile, page.weight, None)));
+                let subtitle =
+                    if is_captioned { lines.join("\n") } else { page.subtitle.unwrap_or_default().to_owned() };
+                (weight, advice::verdict(other), subtitle)
+            };
+            output::to_file(path, Readers::Anyone, |output| html::write_events(output, &page, describe))
         }
     }
 }

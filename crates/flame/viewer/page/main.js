@@ -13,7 +13,7 @@ import { bindKeys } from "./ui/keys.js";
 import { Palette } from "./ui/palette.js";
 import { Timeline } from "./ui/timeline.js";
 import { Toolbar } from "./ui/toolbar.js";
-import { defaultView, readView, revisitView, writeView, zoomText } from "./view.js";
+import { defaultView, readEvent, readView, revisitView, writeView, zoomText } from "./view.js";
 /** @import { Profile } from "./data/profile.js" */
 /** @import { Go } from "./view.js" */
 
@@ -24,6 +24,7 @@ const TABLE_DELAY_MS = 40;
 function start(profile) {
   const defaults = defaultView(profile);
   const analysis = new Analysis(profile, readView(defaults));
+  const loadedEvent = analysis.view.event;
   const memory = new Memory();
   const palette = () => memory.keep("palette", [toolbar.theme], () => new Palette());
 
@@ -39,7 +40,8 @@ function start(profile) {
       Object.assign(analysis.view, { charted: analysis.charted?.id ?? "", zoom: zoomText(analysis.zoomed) });
     }
     writeView(analysis.view, defaults, step);
-    render();
+    if (analysis.view.event === loadedEvent) render();
+    else location.reload();
   };
   const toolbar = new Toolbar(analysis, go);
   const timeline = new Timeline(analysis, go, palette);
@@ -65,7 +67,7 @@ function start(profile) {
 }
 
 try {
-  start(await loadProfile());
+  start(await loadProfile(readEvent()));
   byId("notice").remove();
   document.body.ariaBusy = "false";
 } catch (error) {

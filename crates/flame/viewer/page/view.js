@@ -16,6 +16,8 @@ const PREFERENCES = /** @type {const} */ (["theme", "sort", "table"]);
 /** @param {Profile} profile */
 export function defaultView(profile) {
   return {
+    event: "",
+    cgroup: "",
     process: "",
     thread: "",
     space: "",
@@ -33,6 +35,11 @@ export function defaultView(profile) {
     pick: "",
     theme: "",
   };
+}
+
+/** The event comes before all else, since each has tables of its own. */
+export function readEvent() {
+  return new URLSearchParams(location.hash.slice(1)).get("event") ?? "";
 }
 
 /**

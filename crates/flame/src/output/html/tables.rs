@@ -2,7 +2,7 @@
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-use prof_model::{Profile, Sample, State, Unit};
+use prof_model::{Label, Profile, Sample, State, ThreadId, Unit};
 use serde::Serialize;
 
 use super::Page;
@@ -19,6 +19,8 @@ pub(super) struct Tables<'a> {
     subtitle: Option<&'a str>,
     reverse: bool,
     inverted: bool,
+    /// All that the page has, if they are several.
+    events: &'a [&'a str],
     unit: &'a str,
     /// Whether the weights are counts of samples, so that noise can be judged.
     counted: bool,
@@ -80,11 +82,18 @@ struct ThreadFacts<'a> {
     tid: Option<u32>,
     process: &'a str,
     pid: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cgroup: Option<&'a str>,
+    /// What people call that cgroup.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    title: Option<&'a str>,
 }
 
 impl<'a> Tables<'a> {
     /// The tables, and the packed nodes that they refer to.
-    pub(super) fn of(page: &Page<'a>) -> (Self, Vec<u8>) {
+    pub(super) fn of(page: &Page<'a>, events: &'a [&'a str]) -> (Self, Vec<u8>) {
         let mut calls = Calls::new();
         let leaves = calls.add(page.profile);
         let baseline = page.baseline.map(|baseline| (baseline, calls.add(baseline)));
@@ -97,6 +106,7 @@ impl<'a> Tables<'a> {
             subtitle: page.subtitle,
             reverse: page.reverse,
             inverted: page.inverted,
+            events,
             unit: page.weight.unit(page.profile),
             counted: page.weight == Weight::Samples
                 && counts_samples(page.profile)
@@ -150,7 +160,7 @@ impl<'a> Samples<'a> {
         rows.sort_by_key(|(sample, _)| sample.time);
         let (samples, node): (Vec<&Sample>, _) = rows.into_iter().unzip();
         Self {
-            threads: profile.threads().map(|(_, thread)| ThreadFacts::of(profile, thread)).collect(),
+            threads: profile.threads().map(|(thread, _)| ThreadFacts::of(profile, thread)).collect(),
             node,
             weight: samples.iter().map(|sample| weight.of(sample)).collect(),
             thread: samples.iter().map(|sample| sample.thread.map(|thread| thread.index())).collect(),
@@ -198,8 +208,19 @@ impl Waits {
 }
 
 impl<'a> ThreadFacts<'a> {
-    fn of(profile: &'a Profile, thread: &prof_model::Thread) -> Self {
-        let process = &profile[thread.process];
-        Self { name: &profile[thread.name], tid: thread.tid, process: &profile[process.name], pid: process.pid }
+    fn of(profile: &'a Profile, id: ThreadId) -> Self {
+        let (thread, process) = (&profile[id], &profile[profile[id].process]);
+        let named = |key: &str| Some(format!("{key} {}", profile.label(id, key)?));
+        let owners: Vec<String> = [Label::POD, Label::CONTAINER].into_iter().filter_map(named).collect();
+        let unit = || profile.label(id, Label::UNIT).map(str::to_owned);
+        Self {
+            name: &profile[thread.name],
+            tid: thread.tid,
+            process: &profile[process.name],
+            pid: process.pid,
+            cgroup: profile.label(id, Label::CGROUP),
+            owner: if owners.is_empty() { unit() } else { Some(owners.join(", ")) },
+            title: profile.label(id, Label::COMMAND_LINE),
+        }
     }
 }

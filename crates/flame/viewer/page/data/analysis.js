@@ -55,7 +55,7 @@ export class Analysis {
   /** The weights of the samples that pass the menus, at any time. */
   get #chosen() {
     const { profile, view } = this;
-    const inputs = [view.process, view.thread, view.space, view.state];
+    const inputs = [view.cgroup, view.process, view.thread, view.space, view.state];
     return this.#memory.keep("chosen", inputs, () => filterSamples(profile.samples, view));
   }
 

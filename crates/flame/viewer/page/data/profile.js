@@ -4,7 +4,8 @@ import { Nodes, Stacks } from "./nodes.js";
 
 /**
  * @typedef {"user" | "inlined" | "kernel" | "jit" | "python" | "marker" | "thread"} Kind
- * @typedef {{ name: string, tid: number | null, process: string, pid: number | null }} Thread
+ * @typedef {{ cgroup?: string, owner?: string, title?: string }} Labels The owner is a pod, a container or a unit.
+ * @typedef {{ name: string, tid: number | null, process: string, pid: number | null } & Labels} Thread
  * @typedef {{ summary: string, findings: { problem: string, fix: string | null }[] }} Verdict
  */
 
@@ -31,6 +32,7 @@ import { Nodes, Stacks } from "./nodes.js";
  * @property {string | null} subtitle
  * @property {boolean} reverse
  * @property {boolean} inverted
+ * @property {string[]} events All that the page has, if they are several.
  * @property {string} unit
  * @property {boolean} counted Whether the weights are counts of samples.
  * @property {Verdict} verdict
@@ -54,9 +56,16 @@ import { Nodes, Stacks } from "./nodes.js";
 export const NO_NAME = -1;
 export const STATES = ["running", "blocked", "preempted"];
 
-/** @returns {Promise<Profile>} */
-export async function loadProfile() {
-  const [json, packed] = await Promise.all([inflate("tables").text(), inflate("nodes").arrayBuffer()]);
+/**
+ * @param {string} event Its position among the page's events. The first has none.
+ * @returns {Promise<Profile>}
+ */
+export async function loadProfile(event) {
+  const suffix = document.getElementById(`tables${event}`) ? event : "";
+  const [json, packed] = await Promise.all([
+    inflate(`tables${suffix}`).text(),
+    inflate(`nodes${suffix}`).arrayBuffer(),
+  ]);
   /** @type {Tables} */
   const tables = JSON.parse(json);
   const { samples, baseline, nodeCount, siteName, siteKind } = tables;

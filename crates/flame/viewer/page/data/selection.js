@@ -4,7 +4,7 @@ import { STATES } from "./profile.js";
 /** @import { Profile, Samples, Thread } from "./profile.js" */
 
 /**
- * @typedef {{ process: string, thread: string, space: string, state: string }} Filters Empty means any.
+ * @typedef {{ cgroup?: string, process: string, thread: string, space: string, state: string }} Filters Empty means any.
  * @typedef {{ from: number, to: number, period: number }} Stripe The same part of every period.
  * @typedef {{ from: number, to: number, stripe?: Stripe }} Span Nanoseconds since the start; `to` is not part of it.
  */
@@ -38,10 +38,19 @@ function isCalled(wanted, name, id) {
 }
 
 /**
+ * A cgroup includes those below it.
+ * @param {Thread} thread
+ * @param {string} cgroup
+ */
+export function isInCgroup(thread, cgroup) {
+  return !cgroup || `${thread.cgroup}/`.startsWith(cgroup.replace(/\/?$/, "/"));
+}
+
+/**
  * @param {Samples} samples
  * @param {Filters} filters
  */
-export function filterSamples(samples, { process, thread, space, state }) {
+export function filterSamples(samples, { cgroup, process, thread, space, state }) {
   const weights = new Float64Array(samples.weight);
   /** @param {(sample: number) => boolean} wanted */
   const keep = (wanted) => {
@@ -49,6 +58,10 @@ export function filterSamples(samples, { process, thread, space, state }) {
   };
   const threads = samples.threads.map((each) => isChosenThread(each, process, thread));
   if (process || thread) keep((sample) => threads[samples.thread[sample] ?? -1]);
+  if (cgroup) {
+    const inside = samples.threads.map((each) => isInCgroup(each, cgroup));
+    keep((sample) => inside[samples.thread[sample] ?? -1]);
+  }
   if (space) keep((sample) => samples.inKernel[sample] === Number(space === "kernel"));
   if (state) keep((sample) => STATES[samples.waits?.state[sample] ?? 0] === state);
   return weights;

@@ -1,11 +1,14 @@
-// The menus that choose a process, a thread, user or kernel space, and a state.
+// The menus that choose an event, a cgroup, a process, a thread, user or kernel space, and a state.
 
 import { Memory } from "../data/analysis.js";
-import { isChosenThread } from "../data/selection.js";
+import { isChosenThread, isInCgroup } from "../data/selection.js";
 import { element, typedById } from "./dom.js";
 /** @import { Analysis } from "../data/analysis.js" */
 /** @import { Profile, Thread } from "../data/profile.js" */
 /** @import { Go } from "../view.js" */
+
+const LONGEST_TITLE = 80;
+const FILTERS = /** @type {const} */ (["cgroup", "process", "thread", "space", "state"]);
 
 export class FilterMenus {
   #memory = new Memory();
@@ -18,24 +21,39 @@ export class FilterMenus {
     this.analysis = analysis;
     const { profile } = analysis;
     this.threads = weighThreads(profile);
-    const [process, thread, space, state] = ["process", "thread", "space", "state"].map((id) =>
+    const [event, cgroup, process, thread, space, state] = ["event", ...FILTERS].map((id) =>
       typedById(id, HTMLSelectElement),
     );
-    this.menus = { process, thread, space, state };
+    this.menus = { cgroup, process, thread, space, state };
+    event.append(...profile.events.map((name, at) => element("option", { value: `${at || ""}` }, name)));
+    event.hidden = profile.events.length === 0;
+    event.selectedIndex = Math.max(
+      0,
+      [...event.options].findIndex(({ value }) => value === analysis.view.event),
+    );
+    // A zoom and a pick are positions in one event's tables.
+    event.onchange = () => go({ event: event.value, zoom: "", pick: "", state: "" });
+    const owners = new Map(this.threads.map(([each]) => [each.cgroup, each.owner]));
+    for (const [path, owner] of owners)
+      if (path) cgroup.append(element("option", { value: path, title: path }, owner ?? path));
+    cgroup.hidden = cgroup.options.length < 3 && !analysis.view.cgroup;
+    cgroup.onchange = () => go({ cgroup: cgroup.value, process: "", thread: "" });
     process.hidden = thread.hidden = this.threads.length === 0;
     space.hidden = !profile.samples.inKernel.includes(1) && !profile.baseline?.inKernel.includes(1);
     state.hidden = !profile.samples.waits;
-    this.#fill(process, "", (each) => [each.process, each.pid]);
     process.onchange = () => go({ process: process.value, thread: "" });
     for (const menu of [thread, space, state]) menu.onchange = () => go({ [menu.id]: menu.value });
   }
 
   render() {
     const { view } = this.analysis;
-    this.#memory.keep("threads", [view.process], () =>
+    this.#memory.keep("processes", [view.cgroup], () =>
+      this.#fill(this.menus.process, "", (each) => [each.process, each.pid]),
+    );
+    this.#memory.keep("threads", [view.cgroup, view.process], () =>
       this.#fill(this.menus.thread, view.process, (each) => [each.name, each.tid]),
     );
-    for (const key of /** @type {const} */ (["process", "thread", "space", "state"])) {
+    for (const key of FILTERS) {
       const [menu, value] = [this.menus[key], view[key]];
       menu.value = value;
       // A link or the flame chart may choose what the menu does not list.
@@ -57,19 +75,24 @@ export class FilterMenus {
    * @param {(thread: Thread) => [string, number | null]} identify
    */
   #fill(menu, process, identify) {
-    /** @type {Map<string, { weight: number, ids: Set<number> }>} */
+    /** @type {Map<string, { weight: number, ids: Map<number, string | undefined> }>} */
     const groups = new Map();
-    for (const [thread, weight] of this.threads.filter(([each]) => isChosenThread(each, process, ""))) {
+    /** @param {Thread} each */
+    const isListed = (each) => isChosenThread(each, process, "") && isInCgroup(each, this.analysis.view.cgroup);
+    for (const [thread, weight] of this.threads.filter(([each]) => isListed(each))) {
       const [name, id] = identify(thread);
-      const group = groups.get(name) ?? { weight: 0, ids: new Set() };
+      const group = groups.get(name) ?? { weight: 0, ids: new Map() };
       groups.set(name, group);
       group.weight += weight;
-      if (id !== null && !this.analysis.profile.baseline) group.ids.add(id);
+      if (id !== null && !this.analysis.profile.baseline && !group.ids.has(id)) group.ids.set(id, thread.title);
     }
     menu.replaceChildren(menu.options[0]);
     for (const [name, { ids }] of [...groups].sort((a, b) => b[1].weight - a[1].weight)) {
       menu.append(element("option", { value: name }, ids.size > 1 ? `${name} (${ids.size})` : name));
-      if (ids.size > 1) for (const id of ids) menu.append(element("option", { value: `${id}` }, `\u2003${name} ${id}`));
+      for (const [id, title] of ids.size > 1 ? ids : []) {
+        const label = menu.id === "process" && title ? `${id} ${title.slice(0, LONGEST_TITLE)}` : `${name} ${id}`;
+        menu.append(element("option", { value: `${id}` }, `\u2003${label}`));
+      }
     }
   }
 }

@@ -3,6 +3,7 @@
 const NUMBERS = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const SMALL_NUMBERS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const TIME_UNITS = { s: 1e9, ms: 1e6, µs: 1e3, ns: 1 };
+const SIZE_UNITS = { GB: 1e9, MB: 1e6, KB: 1e3 };
 
 /** @param {number} number */
 function numberText(number) {
@@ -37,6 +38,8 @@ export function momentText(nanoseconds, decimals = 3) {
  */
 export function weightText(weight, unit) {
   if (unit === "ns") return durationText(weight);
+  const [prefixed, size] = Object.entries(SIZE_UNITS).find((each) => weight >= each[1]) ?? [unit, 1];
+  if (unit === "B") return `${NUMBERS.format(weight / size)} ${prefixed}`;
   return unit === "samples" ? countText(weight, "sample") : `${numberText(weight)} ${unit}`;
 }
 

@@ -37,7 +37,7 @@ export class GraphFrame {
     this.go = go;
     /** @type {Set<string>} */
     this.kinds = new Set(analysis.profile.siteKind);
-    byId("clear-filters").onclick = () => go({ process: "", thread: "", space: "", state: "", range: "" });
+    byId("clear-filters").onclick = () => go({ cgroup: "", process: "", thread: "", space: "", state: "", range: "" });
   }
 
   render() {
