@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use prof_model::State;
+use prof_model::{Run, State, Track, Unit};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
@@ -52,6 +52,25 @@ fn cycles_become_cpu_time_and_other_events_do_not() {
     assert_eq!(cycles.profile_types(), CPU_TYPES);
     assert_eq!((&cycles.pprof.samples[0].values[..], &*cycles.labels["service_name"]), (&[1, SECOND / 50][..], "app"));
     assert_eq!(push("page-faults").profile_types()[1], "page_faults:page_faults:count:page_faults:count");
+}
+
+#[test]
+fn each_event_is_a_type_of_its_own_and_only_one_is_cpu_time() {
+    let mut all = profile("cpu-clock", &[("spin", 0, State::Running)]);
+    for (event, unit) in [("cycles", Unit::Events), ("block:block_rq_issue", Unit::Events), ("heap-held", Unit::Bytes)]
+    {
+        let run = Run { event: event.to_owned(), unit, ..all.runs[0].clone() };
+        all.other_tracks.push(Track::new(vec![run], all.samples.clone()));
+    }
+    let mut types: Vec<_> = push_recording(recording(&all)).iter().map(|it| it.profile_types().remove(1)).collect();
+    types.sort();
+    let expected = [
+        "block_block_rq_issue:block_block_rq_issue:count:block_block_rq_issue:count",
+        "cycles:cycles:count:cycles:count",
+        "heap_held:heap_held:bytes:heap_held:bytes",
+        CPU_TYPES[1],
+    ];
+    assert_eq!(types, expected);
 }
 
 #[test]

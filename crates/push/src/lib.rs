@@ -121,7 +121,7 @@ impl Pusher {
         for (_, stack) in profile.stacks() {
             depths.push(1 + stack.parent.map_or(0, |parent| depths[parent.index()]));
         }
-        let mut stacks = profile.samples.iter().filter_map(|sample| sample.stack);
+        let mut stacks = profile.tracks().flat_map(|(_, samples)| samples).filter_map(|sample| sample.stack);
         if !self.has_met_deep_stacks && stacks.any(|stack| depths[stack.index()] > MAX_DEPTH) {
             self.has_met_deep_stacks = true;
             (self.tell)(Notice::DeepStacks);

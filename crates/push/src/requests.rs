@@ -13,7 +13,7 @@ use flate2::Compression;
 use flate2::bufread::GzEncoder;
 use prof_flame::Weight;
 use prof_flame::pprof::{self, Description};
-use prof_model::{Profile, Sample, event_matches};
+use prof_model::{Profile, Sample, Unit, event_matches};
 use serde_json::{Value, json};
 
 use crate::Notice;
@@ -36,15 +36,34 @@ pub(crate) struct Request {
     pub attempts: u32,
 }
 
+/// Each event is a profile type of its own.
 pub(crate) fn for_each(profile: &Profile, given: &series::Labels, tell: fn(Notice), mut send: impl FnMut(Request)) {
+    let mut has_cpu_time = false;
+    for_event(profile, given, &mut has_cpu_time, tell, &mut send);
+    if !profile.other_tracks.is_empty() {
+        profile.clone().with_each_other_track(|other| for_event(other, given, &mut has_cpu_time, tell, &mut send));
+    }
+}
+
+/// Only one event may stand for CPU time, or the server would add them up.
+fn for_event(
+    profile: &Profile,
+    given: &series::Labels,
+    has_cpu_time: &mut bool,
+    tell: fn(Notice),
+    send: &mut impl FnMut(Request),
+) {
     let mut whole = Description::of(profile, Weight::Samples);
     let hertz = profile.runs.iter().find_map(|run| run.frequency).filter(|&hertz| hertz > 0);
-    let cycles_hertz = hertz.filter(|_| CYCLES.iter().any(|cycles| event_matches(whole.period_type.0, cycles)));
-    let counted = series::identifier(whole.period_type.0);
-    let (name, period_type) = match whole.period_type {
-        (_, "count") if cycles_hertz.is_none() => (counted.as_str(), (counted.as_str(), "count")),
+    let cycles_hertz =
+        hertz.filter(|_| !*has_cpu_time && CYCLES.iter().any(|cycles| event_matches(whole.period_type.0, cycles)));
+    let own_name = series::identifier(profile.event().unwrap_or_default());
+    let (name, period_type) = match whole.period_type.1 {
+        _ if profile.runs.iter().any(|run| run.unit == Unit::Bytes) => (&*own_name, (&*own_name, "bytes")),
+        unit if *has_cpu_time || (unit == "count" && cycles_hertz.is_none()) => (&*own_name, (&*own_name, unit)),
         _ => ("process_cpu", CPU_TIME),
     };
+    *has_cpu_time |= period_type == CPU_TIME;
     whole.has_periods |= cycles_hertz.is_some();
     let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |now| now.as_nanos() as u64);
     let start = whole.start.unwrap_or(now.saturating_sub(whole.duration));
