@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -52,6 +53,17 @@ static OWN_FRAME void read_clock(void) {
 static OWN_FRAME void nap(void) {
     leaf();
     sink = usleep(10000);
+}
+
+static OWN_FRAME void breed(void) {
+    if (fork() == 0)
+        _exit(0);
+    sink = wait(NULL);
+}
+
+static OWN_FRAME void leak(void) {
+    leaf();
+    sink = (long)malloc(4096);
 }
 
 static OWN_FRAME void handler(int signal) {
@@ -140,7 +152,8 @@ int main(int argc, char **argv) {
         void (*work)(void);
     } ways[] = {{"leaf", leaf},        {"zeros", read_zeros}, {"ramdisk", read_ramdisk}, {"clock", read_clock},
                 {"signal", interrupt}, {"bpf", run_filter},   {"cpus", visit_cpus},      {"nap", nap},
-                {"deep", go_deep},     {"thread", hand_over}};
+                {"deep", go_deep},     {"thread", hand_over},
+                {"breed", breed},      {"leak", leak}};
     for (size_t i = 0; argc >= 2 && i < sizeof ways / sizeof *ways; i++) {
         if (strcmp(argv[1], ways[i].name) == 0) {
             outer(ways[i].work, argc > 2 ? atol(argv[2]) : 2000);

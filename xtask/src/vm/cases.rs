@@ -77,6 +77,7 @@ pub(super) fn of(guest: Guest) -> Vec<Case> {
     cases.push(record("no frame pointers", "--call-graph dwarf -- /frameless leaf", "_start;…main;outer;middle;leaf"));
     cases.push(record("signal handler", "--call-graph dwarf -- /hardened signal", "middle;interrupt;…handler;leaf"));
     cases.extend(whole_stacks());
+    cases.extend(events());
     if guest == Guest::X86_64 {
         cases.extend(permissions());
         cases.extend(capabilities());
@@ -116,6 +117,35 @@ fn whole_stacks() -> Vec<Case> {
         case("signal handler", "-- /frameless signal", "middle;interrupt;…handler;leaf"),
         case("Python", "-- /usr/bin/python3.11 -S /work.py", "outer (work.py);…leaf (work.py)"),
         Case { selection: "prof.data --weight samples", ..waits },
+    ]
+}
+
+fn events() -> Vec<Case> {
+    const LEAK: &str = "main;outer;middle;leak";
+    let counted = |name: &str, arguments: &str, stack| Case {
+        selection: "prof.data --weight samples",
+        ..record(&format!("events, {name}"), arguments, stack)
+    };
+    let as_user = |name: &str, command, status, says| Case {
+        user: USER,
+        status,
+        says,
+        ..prof(&format!("events, {name}"), command)
+    };
+    vec![
+        counted("tracepoint", "-e syscalls:sys_enter_read -- /framed zeros", "main;outer;middle;read_zeros;read"),
+        counted("probe", "-e uprobe:/frameless:leak --call-graph full -- /frameless leak", LEAK),
+        counted("probe after forks", "-e uprobe:/framed:breed -- /framed breed 1000", "main;outer;middle;breed"),
+        counted("--heap", "--heap -- /framed leak", LEAK),
+        counted("--heap, full", "--heap --call-graph full -- /frameless leak", LEAK),
+        as_user(
+            "short tasks of an ordinary user",
+            "record -- /framed breed 1000",
+            0,
+            "[not sampled: short tasks or the kernel]",
+        ),
+        as_user("tracepoint of an ordinary user", "record -e sched:sched_switch -- /framed leaf", 1, "Use sudo"),
+        as_user("list of an ordinary user", "list", 0, "no tracepoint events"),
     ]
 }
 
