@@ -1,8 +1,10 @@
 //! The summary of a recording whose events are several, or are best told by where they come from.
 
+use std::cmp::Reverse;
 use std::io::stderr;
+use std::mem::discriminant;
 
-use prof_flame::{Amount, Verdict, Weight};
+use prof_flame::{Amount, Cause, Finding, Verdict, Weight};
 use prof_model::{Profile, Unit};
 
 use crate::{advice, events, messages, tables};
@@ -15,36 +17,35 @@ pub(super) fn apply_to(profile: &Profile) -> bool {
     !profile.other_tracks.is_empty() || is_told_by_origin(profile)
 }
 
-/// `verdict` is that of the first event.
+/// `verdict` is that of the first event. What undermines the tables stands before them.
 pub(super) fn print(profile: &mut Profile, verdict: &Verdict) {
     let (rows, width) = ((ROWS / profile.tracks().count()).max(LEAST_ROWS), tables::width(stderr()));
-    let mut verdict = verdict.clone();
-    let print_event = |profile: &Profile| {
+    let describe = |profile: &Profile| {
         let table = if is_told_by_origin(profile) { tables::origins } else { tables::hottest };
-        let lines = [tables::heading(&heading(profile), width), table(profile, rows, width)];
-        messages::styled(format_args!("\n{}", lines.join("\n").trim_end()));
+        [tables::heading(&heading(profile), width), table(profile, rows, width)].join("\n").trim_end().to_owned()
     };
-    print_event(profile);
-    let (first, mut causes): (_, Vec<_>) =
-        (name(profile).to_owned(), verdict.findings.iter().map(|it| it.cause).collect());
+    let (mut parts, mut verdict) = (vec![describe(profile)], verdict.clone());
     profile.with_each_other_track(|profile| {
-        print_event(profile);
+        parts.push(describe(profile));
         for mut finding in advice::verdict(profile).findings {
-            if !causes.contains(&finding.cause) {
-                causes.push(finding.cause);
+            let is_told = |told: &Finding| match finding.cause {
+                Cause::Other | Cause::Lost | Cause::TooFewEvents => told.problem == finding.problem,
+                cause => discriminant(&told.cause) == discriminant(&cause),
+            };
+            if !verdict.findings.iter().any(is_told) {
                 finding.problem = format!("{}: {}", name(profile), finding.problem);
                 verdict.findings.push(finding);
             }
         }
     });
-    if let Some(second) = profile.events().nth(1) {
+    if let (first, Some(second)) = (name(profile), profile.events().nth(1)) {
         verdict.summary = format!("{first}: {}", verdict.summary);
-        let hint = format!("The graph shows {first}. For another, add --event-filter '{second}' to any command.");
-        messages::styled(format_args!("\n{}", tables::remark(&hint, width)));
-    } else {
-        messages::styled("");
+        let hint = format!("The graph shows {first}. For another, use prof flame --event-filter '{second}'.");
+        parts.push(tables::remark(&hint, width));
     }
-    messages::styled(tables::verdict(&verdict, width));
+    verdict.findings.sort_by_key(|finding| Reverse(finding.gravity));
+    parts.insert(if verdict.findings.is_empty() { parts.len() } else { 0 }, tables::verdict(&verdict, width));
+    parts.iter().for_each(|part| messages::styled(format_args!("\n{part}")));
 }
 
 fn name(profile: &Profile) -> &str {
@@ -59,7 +60,8 @@ fn heading(profile: &Profile) -> String {
     let (samples, total) = (Weight::Samples.total(profile), Weight::Period.total(profile));
     let lost: u64 = profile.runs.iter().map(|run| run.lost).sum();
     let is_counted = profile.runs.iter().all(|run| run.unit == Unit::Events);
-    let amount = Amount(total, if is_counted { "times" } else { Weight::Period.unit(profile) });
+    let times = if total == 1.0 { "time" } else { "times" };
+    let amount = Amount(total, if is_counted { times } else { Weight::Period.unit(profile) });
     let is_exact = is_counted && samples == total && profile.runs.iter().all(|run| run.frequency.is_none());
     let basis = if is_exact { String::new() } else { format!(", from {}", Amount(samples, "samples")) };
     let loss = if lost > 0 { format!("; {} lost", Amount(lost as f64, "more were")) } else { String::new() };

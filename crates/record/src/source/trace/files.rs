@@ -53,7 +53,8 @@ pub(crate) fn files_of_target(options: &Options) -> Vec<Candidate> {
             let named = words.take(MOST_WORDS).filter_map(|word| program(OsStr::from_bytes(word)));
             let first = options.command.first().and_then(|name| program(name)).map(|found| found.path);
             let linked = first.into_iter().chain(["/bin/sh".into()]).flat_map(|path| libraries_of(&path));
-            linked.chain(named).collect()
+            // Without `ldd`, prof's own C library is the best guess.
+            linked.chain(named).chain(mapped_by(std::process::id())).collect()
         }
     };
     let mut seen = HashSet::default();
