@@ -90,7 +90,8 @@ fn a_probe_ends_with_a_prof_that_is_killed() {
         let page = u64::from_str_radix(map.split('-').next().unwrap(), 16).unwrap() / 4096;
         folder.sh(&format!("dd if=/proc/{pid}/mem bs=4096 skip={page} count=1 | cksum")).ok().stdout
     };
-    let (before, prof) = (code(), Background::start(&folder, &format!("-e uprobe:calls:save -p {pid}")));
+    let (before, prof) =
+        (code(), Background::start(&folder, &format!("-e uprobe:calls:save --call-graph full -p {pid}")));
     let listing = "mount -t tracefs none /sys/kernel/tracing; cat /sys/kernel/tracing/uprobe_events";
     let group = format!("prof_{}_", prof.0.0.id());
     let is_defined = || folder.sh(&format!("unshare --mount sh -c '{listing}'")).ok().stdout.contains(&group);

@@ -37,7 +37,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     output::check_writable(path)?;
     output::check_not_read(path, &args.inputs)?;
     let times = args.flamechart || graph::has_timeline(path);
-    let input = args.read.read(&args.inputs, Needs { times, filter: true, ..Needs::default() }, &args.select)?;
+    let needs = Needs { times, all_events: graph::has_timeline(path), filter: true, ..Needs::default() };
+    let input = args.read.read(&args.inputs, needs, &args.select)?;
 
     let mut options = Options::default();
     if let Some(baseline) = input.baseline {

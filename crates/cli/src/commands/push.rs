@@ -33,7 +33,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         ));
     };
     let pusher = args.push.start(&url.to_string_lossy())?;
-    let selected = args.select.apply(args.read.read_profile(inputs, Needs::default(), &args.select)?)?;
+    let selected = args.select.apply(args.read.read_profile(
+        inputs,
+        Needs { all_events: true, ..Needs::default() },
+        &args.select,
+    )?)?;
     ensure!(!selected.profile.samples.is_empty(), "there are no samples to push");
     afford(&selected.profile, &[View::Lists])?;
     messages::findings(&selected.verdict);

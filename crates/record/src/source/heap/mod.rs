@@ -153,7 +153,7 @@ impl Heap {
             let opts = Opts { inherit: Some(Inherit::NewChild), on_execve, ..Opts::default() };
             let mut open = || {
                 if !state.served.contains(&id) {
-                    let holder = program_holder(id, (Proc(tid), Cpu::ALL).into())?;
+                    let holder = program_holder(id, (Proc(tid), Cpu::ALL).into(), on_execve)?;
                     self.program.attach(shape, &holder)?;
                     state.served.push(id);
                     state.events.push(holder);

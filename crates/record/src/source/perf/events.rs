@@ -221,7 +221,9 @@ impl Channel {
         let copier = plan.copier(self.role);
         if let (Some((copier, trigger)), Some(trace), None) = (copier, &plan.equipment.trace, &self.holder) {
             // Without it, stacks end with their dump, and are marked.
-            self.holder = program_holder(trace.id, target.clone()).ok().filter(|it| copier.attach(trigger, it).is_ok());
+            self.holder = program_holder(trace.id, target.clone(), attributes.on_execve)
+                .ok()
+                .filter(|it| copier.attach(trigger, it).is_ok());
         }
         let opened = match plan.counted(self.role) {
             Counted::Software(event) => Counter::new(event, target, attributes),

@@ -79,7 +79,7 @@ fn definitions(tracefs: &Tracefs) -> Result<File, String> {
 /// An event through which to give a probe its BPF program, which then runs wherever any event has set the breakpoint.
 ///
 /// It is not inherited: from Linux 6.10 on, each copy would take the program off the probe as its task exits.
-pub(crate) fn program_holder(id: u64, target: Target) -> io::Result<Counter> {
-    // An event that waits for an exec sets no breakpoint itself.
-    Counter::new(Tracepoint { id }, target, Opts { on_execve: Some(OnExecve::Enable), ..Opts::default() })
+/// `on_execve` must be that of the others, since a process's first event decides whether breakpoints are set at once.
+pub(crate) fn program_holder(id: u64, target: Target, on_execve: Option<OnExecve>) -> io::Result<Counter> {
+    Counter::new(Tracepoint { id }, target, Opts { on_execve, ..Opts::default() })
 }
