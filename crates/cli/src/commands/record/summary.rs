@@ -28,8 +28,9 @@ impl Totals {
         // A row of waits stands for several.
         self.samples +=
             profile.tracks().flat_map(|(_, samples)| samples).map(|sample| sample.count).sum::<f64>() as u64;
+        let spans = profile.runs.iter().filter_map(|run| run.span.as_ref());
+        self.nanoseconds += spans.map(|span| span.end.saturating_sub(span.start)).sum::<u64>();
         for run in profile.tracks().flat_map(|(runs, _)| runs) {
-            self.nanoseconds += run.span.as_ref().map_or(0, |span| span.end.saturating_sub(span.start));
             (self.lost, self.throttled) = (self.lost + run.lost, self.throttled + run.throttled);
             self.idle += run.idle;
         }

@@ -13,12 +13,13 @@ use perf_event_open::count::Counter;
 use perf_event_open::event::tp::Tracepoint;
 use program::Program;
 pub(crate) use program::Rings;
+use rustix::time::ClockId;
 
 use super::bpf::StackCopier;
-use super::trace::{Candidate, Probes, Site, files_of_target, program_holder, standalone_program};
+use super::trace::{Candidate, Probes, Site, files_of_target, own_files, program_holder, standalone_program};
 use crate::process::{Mapping, listing};
 use crate::records::Change;
-use crate::{Error, Options, Target};
+use crate::{Error, Options, Target, machine};
 
 const BREAKPOINTS: &str = "--heap puts breakpoints into the target's allocator. Each call then costs it microseconds.";
 const UNSEEN: &str = "prof can see the malloc family, jemalloc, tcmalloc and mimalloc, by their symbols. For a stripped \
@@ -37,6 +38,8 @@ pub(crate) struct Heap {
     /// For the allocators that were found before the start.
     foreseen: Vec<Definition>,
     state: Mutex<State>,
+    /// Absent if prof's own allocator has no symbols.
+    trial: Option<Trial>,
 }
 
 /// The probes for one program. Without a shape, they are those on returns.
@@ -44,6 +47,12 @@ pub(crate) struct Heap {
 struct Definition {
     shape: Option<Shape>,
     id: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Trial {
+    hits: u64,
+    nanoseconds: u64,
 }
 
 struct State {
@@ -66,7 +75,7 @@ impl Heap {
             Program::load(options).map_err(|why| untraceable(format!("it needs BPF, and {why}")))?;
         let mut probes = Probes::new().map_err(untraceable)?;
         let find = |file: &Candidate| Allocator::find(&file.functions(&options.debug_dirs));
-        let files: Vec<(Allocator, Candidate)> =
+        let mut files: Vec<(Allocator, Candidate)> =
             files_of_target(options).into_iter().map(|file| (find(&file), file)).collect();
         let lacks_one = |(allocator, _): &(Allocator, _)| allocator.functions.is_empty();
         let is_unseen = match &options.target {
@@ -76,12 +85,21 @@ impl Heap {
         if is_unseen {
             return Err(untraceable(format!("the target has no allocator in sight. {UNSEEN}")));
         }
+        // For measuring what a hit costs.
+        for own in own_files() {
+            if files.iter().all(|(_, file)| file.identity != own.identity) {
+                files.push((find(&own), own));
+            }
+        }
         let foreseen = define(&mut probes, &files).map_err(untraceable)?;
         let mut notices = vec![BREAKPOINTS.to_owned()];
         notices.extend(files.iter().any(|(allocator, _)| allocator.serves_new).then(|| THROWING_NEW.to_owned()));
         let files = files.iter().map(|(_, file)| (file.identity, Vec::new())).collect();
         let state = Mutex::new(State { probes, files, events: Vec::new(), late_events: 0, served: Vec::new() });
-        Ok(Self { rings, copier, notices, program, debug_dirs: options.debug_dirs.clone(), foreseen, state })
+        let debug_dirs = options.debug_dirs.clone();
+        let mut heap = Self { rings, copier, notices, program, debug_dirs, foreseen, state, trial: None };
+        heap.trial = heap.try_on_ourselves();
+        Ok(heap)
     }
 
     pub(crate) fn probe_ids(&self) -> impl Iterator<Item = u64> {
@@ -127,13 +145,14 @@ impl Heap {
         // The kernel takes tens of milliseconds for each definition. Without a thread, they are closed here.
         let _ = std::thread::Builder::new().name("prof-unprobe".to_owned()).spawn(move || drop(events));
         let tally = self.program.tally();
-        let mut notes = vec![match tally.nanoseconds_a_hit() {
-            Some(each) => format!(
-                "The probes cost the target about {:.2} s of CPU time, at {:.1} µs a hit.",
-                tally.hits as f64 * each / 1e9,
-                each / 1e3
-            ),
-            None => format!("No call of an allocator was seen. {UNSEEN}."),
+        let mut notes = vec![match (tally.hits.saturating_sub(self.trial.map_or(0, |trial| trial.hits)), self.trial) {
+            (0, _) => format!("No call of an allocator was seen. {UNSEEN}."),
+            (hits, None) => format!("The target hit the probes {hits} times, for some microseconds each."),
+            (hits, Some(trial)) => {
+                let each = trial.nanoseconds as f64 / trial.hits as f64;
+                let (seconds, each) = (hits as f64 * each / 1e9, each / 1e3);
+                format!("The probes cost the target about {seconds:.2} s of CPU time, at {each:.1} µs a hit.")
+            }
         }];
         notes.extend((tally.untracked > 0).then(|| {
             format!(
@@ -142,6 +161,21 @@ impl Heap {
             )
         }));
         notes
+    }
+
+    /// Most of what a hit costs is the trap, which the BPF program cannot time.
+    fn try_on_ourselves(&self) -> Option<Trial> {
+        const ROUNDS: u64 = 2000;
+        let is_used = |it: &Definition| matches!(it.shape, None | Some(Shape::Malloc | Shape::Free));
+        let used: Vec<Definition> = self.foreseen.iter().copied().filter(is_used).collect();
+        let (mut state, tid) = (self.state(), rustix::thread::gettid().as_raw_pid().cast_unsigned());
+        let opened = self.open(&mut state, &used, &[tid]);
+        let start = machine::nanoseconds(ClockId::ThreadCPUTime);
+        (0..ROUNDS).for_each(|round| drop(std::hint::black_box(Box::new(round))));
+        let nanoseconds = machine::nanoseconds(ClockId::ThreadCPUTime) - start;
+        state.events.clear();
+        state.served.clear();
+        Some(Trial { hits: self.program.tally().hits, nanoseconds }).filter(|it| opened.is_ok() && it.hits >= ROUNDS)
     }
 
     /// Thread 0 stands for the programs that this thread will run.

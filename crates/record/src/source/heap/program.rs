@@ -17,7 +17,7 @@ static OBJECT: &[u8] = aya::include_bytes_aligned!("../bpf/programs/heap.o");
 pub(super) struct Program {
     /// For each shape of call, and for returns.
     entries: Vec<(Option<Shape>, File)>,
-    tallies: PerCpuArray<MapData, [u64; 4]>,
+    tallies: PerCpuArray<MapData, [u64; 2]>,
 }
 
 /// A flood of stacks must not cost a release, which would look like a leak.
@@ -31,8 +31,6 @@ pub(super) struct Tally {
     pub hits: u64,
     /// The bytes of chosen allocations that the table had no room for.
     pub untracked: u64,
-    timed_calls: u64,
-    timed_nanoseconds: u64,
 }
 
 impl Program {
@@ -65,14 +63,7 @@ impl Program {
 
     pub(super) fn tally(&self) -> Tally {
         let Ok(by_cpu) = self.tallies.get(&0, 0) else { return Tally::default() };
-        let [hits, untracked, timed_calls, timed_nanoseconds] =
-            std::array::from_fn(|field| by_cpu.iter().map(|tally| tally[field]).sum());
-        Tally { hits, untracked, timed_calls, timed_nanoseconds }
-    }
-}
-
-impl Tally {
-    pub(super) fn nanoseconds_a_hit(&self) -> Option<f64> {
-        (self.timed_calls > 0).then(|| self.timed_nanoseconds as f64 / self.timed_calls as f64)
+        let [hits, untracked] = std::array::from_fn(|field| by_cpu.iter().map(|tally| tally[field]).sum());
+        Tally { hits, untracked }
     }
 }

@@ -54,12 +54,16 @@ pub(crate) fn files_of_target(options: &Options) -> Vec<Candidate> {
             let first = options.command.first().and_then(|name| program(name)).map(|found| found.path);
             let linked = first.into_iter().chain(["/bin/sh".into()]).flat_map(|path| libraries_of(&path));
             // Without `ldd`, prof's own C library is the best guess.
-            linked.chain(named).chain(mapped_by(std::process::id())).collect()
+            linked.chain(named).chain(own_files()).collect()
         }
     };
     let mut seen = HashSet::default();
     files.retain(|file| seen.insert(file.identity));
     files
+}
+
+pub(crate) fn own_files() -> impl Iterator<Item = Candidate> {
+    mapped_by(std::process::id())
 }
 
 /// The command's program, if it loads no library.

@@ -5,7 +5,7 @@ mod janitor;
 mod probes;
 mod tracefs;
 
-pub(crate) use files::{Candidate, files_of_target, standalone_program};
+pub(crate) use files::{Candidate, files_of_target, own_files, standalone_program};
 pub(crate) use probes::{Probes, Site, program_holder};
 pub(crate) use tracefs::Tracefs;
 

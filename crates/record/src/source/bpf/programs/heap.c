@@ -34,15 +34,11 @@ struct stretch {
 
 struct tally {
     u64 hits, untracked;
-    // From a call's probe to that of its return is once through the kernel's trap.
-    u64 timed_calls, timed_nanoseconds;
 };
 
 // Sizes within a factor of four share their stretches, so a flood of large buffers cannot hide a leak of small ones.
 enum { SIZE_CLASSES = 16, SHORTEST_STRETCH = 512, WINDOWS_A_SECOND = 4 };
 enum { SECOND = 1000 * 1000 * 1000, WINDOW = SECOND / WINDOWS_A_SECOND };
-// A slower call was interrupted, or had real work to do.
-enum { QUICK_CALL = 20 * 1000 };
 enum { PROT_NONE = 0, MAP_FIXED = 0x10, MAP_ANONYMOUS = 0x20, MAP_FAILED = -1 };
 enum { LEAVE_UNSAMPLED };
 
@@ -85,7 +81,7 @@ static __attribute__((noinline)) u64 weigh(u64 size, u64 now) {
     if (!stretch) {
         return 0;
     }
-    u64 quota = max(frequency / WINDOWS_A_SECOND, 1), windows = (now - stretch->since) / WINDOW;
+    u64 quota = max(frequency / WINDOWS_A_SECOND, 1), windows = (max(now, stretch->since) - stretch->since) / WINDOW;
     if (windows > 0 || !stretch->length) {
         begin_stretch(stretch, stretch->bytes / quota / max(windows * windows, 1));
         stretch->bytes = 0;
@@ -144,12 +140,8 @@ SECTION("uprobe/return") int on_return(struct pt_regs *registers) {
         return LEAVE_UNSAMPLED;
     }
     struct call call = *current;
-    u64 now = bpf_ktime_get_ns(), address = result(registers);
+    u64 address = result(registers);
     current->stack_pointer = 0;
-    if (call.action == ALLOCATED && now - call.began < QUICK_CALL) {
-        tally->timed_calls++;
-        tally->timed_nanoseconds += now - call.began;
-    }
     if (call.action == ALLOCATED && call.pointer) {
         address = (u32)address == 0 ? user_word(call.pointer) : 0;
     }
@@ -160,7 +152,7 @@ SECTION("uprobe/return") int on_return(struct pt_regs *registers) {
         report_release(registers, (struct note){MOVED, call.pointer, call.size, address});
         return LEAVE_UNSAMPLED;
     }
-    struct note note = {call.action, address, call.size, weigh(call.size, now)};
+    struct note note = {call.action, address, call.size, weigh(call.size, call.began)};
     if (!note.detail) {
         return LEAVE_UNSAMPLED;
     }
