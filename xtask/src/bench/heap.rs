@@ -1,4 +1,4 @@
-//! The rows of `--heap`.
+//! The rows of `--heap`. memleak needs the kernel's headers, or others named by `BCC_KERNEL_SOURCE`, and debugfs.
 
 use std::fs;
 
