@@ -30,7 +30,7 @@ if (!skip) {
   } finally {
     rmdirSync(cgroup);
   }
-  prof("flame", "-o", "events.html");
+  prof("flame", "prof.data", "-o", "events.html");
 }
 
 async function switchTo(page, label) {
