@@ -135,7 +135,7 @@ fn events() -> Vec<Case> {
     vec![
         counted("tracepoint", "-e syscalls:sys_enter_read -- /framed zeros", "main;outer;middle;read_zeros;read"),
         counted("probe", "-e uprobe:/frameless:leak --call-graph full -- /frameless leak", LEAK),
-        counted("probe after forks", "-e uprobe:/framed:breed -- /framed breed 1000", "main;outer;middle;breed"),
+        counted("probe after forks", "-e uprobe:/framed:breed -- /framed breed", "main;outer;middle;breed"),
         counted("--heap", "--heap -- /framed leak", LEAK),
         counted("--heap, full", "--heap --call-graph full -- /frameless leak", LEAK),
         as_user(

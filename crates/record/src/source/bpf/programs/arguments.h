@@ -8,22 +8,21 @@ struct pt_regs___x86_64 {
     unsigned long di, si, dx, cx, ax;
 } RELOCATED;
 
-// The verifier takes only a load at a fixed offset, so no branch may share one with another.
-#define READ(field) (*(const volatile u64 *)&(field))
+// A probe's context is the same, but Linux 6.1 lets no pointer into a context be computed.
+static inline const void *user_registers(void) { return bpf_task_pt_regs(bpf_get_current_task_btf()); }
+
+static inline u64 stack_pointer(void) { return ((const struct pt_regs *)user_registers())->sp; }
 
 // From 0 to 3.
-static inline __attribute__((always_inline)) u64 argument(const void *registers, int index) {
-    const struct pt_regs___x86_64 *x86_64 = registers;
+static inline __attribute__((always_inline)) u64 argument(int index) {
+    const struct pt_regs___x86_64 *x86_64 = user_registers();
     if (!HAS_FIELD(x86_64->di)) {
-        return READ(((const u64 *)registers)[index]);
+        return ((const u64 *)x86_64)[index];
     }
-    return index == 0   ? READ(x86_64->di)
-           : index == 1 ? READ(x86_64->si)
-           : index == 2 ? READ(x86_64->dx)
-                        : READ(x86_64->cx);
+    return index == 0 ? x86_64->di : index == 1 ? x86_64->si : index == 2 ? x86_64->dx : x86_64->cx;
 }
 
-static inline __attribute__((always_inline)) u64 result(const void *registers) {
-    const struct pt_regs___x86_64 *x86_64 = registers;
-    return HAS_FIELD(x86_64->ax) ? READ(x86_64->ax) : READ(*(const u64 *)registers);
+static inline __attribute__((always_inline)) u64 result(void) {
+    const struct pt_regs___x86_64 *x86_64 = user_registers();
+    return HAS_FIELD(x86_64->ax) ? x86_64->ax : *(const u64 *)x86_64;
 }

@@ -119,28 +119,28 @@ static inline struct call *call_of_thread(void) {
 }
 
 // A call that never returned, as after a longjmp, is given up after a second.
-static inline int is_within(const struct call *call, u64 stack_pointer, u64 now) {
-    return stack_pointer <= call->stack_pointer && now - call->began < SECOND;
+static inline int is_within(const struct call *call, u64 now) {
+    return stack_pointer() <= call->stack_pointer && now - call->began < SECOND;
 }
 
-static __attribute__((noinline)) int enter_allocator(struct pt_regs *registers, u64 action, u64 size, u64 pointer) {
+static __attribute__((noinline)) int enter_allocator(u64 action, u64 size, u64 pointer) {
     struct call *call = call_of_thread();
     u64 now = bpf_ktime_get_ns();
     count_hit();
-    if (call && !is_within(call, registers->sp, now)) {
-        *call = (struct call){registers->sp, now, action, size, pointer};
+    if (call && !is_within(call, now)) {
+        *call = (struct call){stack_pointer(), now, action, size, pointer};
     }
     return LEAVE_UNSAMPLED;
 }
 
-SECTION("uprobe/return") int on_return(struct pt_regs *registers) {
+SECTION("uprobe/return") int on_return(void *context) {
     struct call *current = call_of_thread();
     struct tally *tally = count_hit();
-    if (!current || !tally || !current->stack_pointer || registers->sp < current->stack_pointer) {
+    if (!current || !tally || !current->stack_pointer || stack_pointer() < current->stack_pointer) {
         return LEAVE_UNSAMPLED;
     }
     struct call call = *current;
-    u64 address = result(registers);
+    u64 address = result();
     current->stack_pointer = 0;
     if (call.action == ALLOCATED && call.pointer) {
         address = (u32)address == 0 ? user_word(call.pointer) : 0;
@@ -149,7 +149,7 @@ SECTION("uprobe/return") int on_return(struct pt_regs *registers) {
         return LEAVE_UNSAMPLED;
     }
     if (call.action == MOVED) {
-        report_release(registers, (struct note){MOVED, call.pointer, call.size, address});
+        report_release(context, (struct note){MOVED, call.pointer, call.size, address});
         return LEAVE_UNSAMPLED;
     }
     struct note note = {call.action, address, call.size, weigh(call.size, call.began)};
@@ -162,49 +162,47 @@ SECTION("uprobe/return") int on_return(struct pt_regs *registers) {
         tally->untracked += note.detail;
         note.address = 0;
     }
-    if (!size_limit || on_probe_hit(registers) == KEEP_SAMPLE) {
-        bpf_perf_event_output(registers, &allocation_rings, CURRENT_CPU, &note, sizeof note);
+    if (!size_limit || on_probe_hit(context) == KEEP_SAMPLE) {
+        bpf_perf_event_output(context, &allocation_rings, CURRENT_CPU, &note, sizeof note);
     }
     return LEAVE_UNSAMPLED;
 }
 
 // One program for each order of arguments, named for a function that has it.
-#define ON_CALL(function) SECTION("uprobe/" #function) int on_##function(struct pt_regs *registers)
+#define ON_CALL(function) SECTION("uprobe/" #function) int on_##function(void *context)
 
-ON_CALL(malloc) { return enter_allocator(registers, ALLOCATED, argument(registers, 0), 0); }
+ON_CALL(malloc) { return enter_allocator(ALLOCATED, argument(0), 0); }
 
-ON_CALL(calloc) { return enter_allocator(registers, ALLOCATED, argument(registers, 0) * argument(registers, 1), 0); }
+ON_CALL(calloc) { return enter_allocator(ALLOCATED, argument(0) * argument(1), 0); }
 
-ON_CALL(memalign) { return enter_allocator(registers, ALLOCATED, argument(registers, 1), 0); }
+ON_CALL(memalign) { return enter_allocator(ALLOCATED, argument(1), 0); }
 
-ON_CALL(posix_memalign) {
-    return enter_allocator(registers, ALLOCATED, argument(registers, 2), argument(registers, 0));
-}
+ON_CALL(posix_memalign) { return enter_allocator(ALLOCATED, argument(2), argument(0)); }
 
 ON_CALL(realloc) {
-    release(registers, argument(registers, 0));
-    return enter_allocator(registers, ALLOCATED, argument(registers, 1), 0);
+    release(context, argument(0));
+    return enter_allocator(ALLOCATED, argument(1), 0);
 }
 
 ON_CALL(free) {
     count_hit();
-    release(registers, argument(registers, 0));
+    release(context, argument(0));
     return LEAVE_UNSAMPLED;
 }
 
 // Addresses that are only reserved are not memory yet.
 ON_CALL(mmap) {
-    u64 size = argument(registers, 1), protection = (u32)argument(registers, 2), flags = argument(registers, 3);
+    u64 size = argument(1), protection = (u32)argument(2), flags = argument(3);
     if (flags & MAP_FIXED) {
-        report_release(registers, (struct note){UNMAPPED, argument(registers, 0), size, 0});
+        report_release(context, (struct note){UNMAPPED, argument(0), size, 0});
     }
-    return enter_allocator(registers, MAPPED, flags & MAP_ANONYMOUS && protection != PROT_NONE ? size : 0, 0);
+    return enter_allocator(MAPPED, flags & MAP_ANONYMOUS && protection != PROT_NONE ? size : 0, 0);
 }
 
-ON_CALL(mremap) { return enter_allocator(registers, MOVED, argument(registers, 2), argument(registers, 0)); }
+ON_CALL(mremap) { return enter_allocator(MOVED, argument(2), argument(0)); }
 
 ON_CALL(munmap) {
     count_hit();
-    report_release(registers, (struct note){UNMAPPED, argument(registers, 0), argument(registers, 1), 0});
+    report_release(context, (struct note){UNMAPPED, argument(0), argument(1), 0});
     return LEAVE_UNSAMPLED;
 }
