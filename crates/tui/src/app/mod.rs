@@ -159,9 +159,12 @@ impl App {
             Event::Analysed(snapshot) => self.show(snapshot.into()),
             Event::Saved(Ok(message)) => self.message = Some(message),
             Event::Saved(Err(text)) => self.open(Page { title: "Not saved".to_owned(), text, wraps: true }),
+            // The user may have left its page meanwhile.
             Event::Annotated(function, outcome) => {
-                let (title, wraps) = (function.text.to_string(), outcome.is_err());
-                self.open(Page { title, text: outcome.unwrap_or_else(|error| error), wraps });
+                if let Some(page) = self.page.as_mut().filter(|page| page.title == *function.text) {
+                    page.wraps = outcome.is_err();
+                    page.text = outcome.unwrap_or_else(|error| error);
+                }
             }
         }
         if let Some(shown) = &mut self.shown {
@@ -246,11 +249,11 @@ impl App {
             return self.message = Some("Select a function first.".to_owned());
         };
         let (selection, host, width) = (shown.snapshot.selection.clone(), self.host.clone(), self.layout.body.width);
+        self.open(Page { title: function.text.to_string(), text: "Reading its source…".to_owned(), wraps: true });
         self.jobs.push(Box::new(move || {
             let outcome = host.annotate(&selection, &function.text, width.into());
             Event::Annotated(function, outcome)
         }));
-        self.message = Some("Reading its source…".to_owned());
     }
 
     /// The function or thread that the cursor is on.

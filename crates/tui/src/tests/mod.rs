@@ -7,8 +7,9 @@ use prof_flame::outline::Outline;
 use prof_flame::{Weight, report};
 use prof_model::{Run, Track, Unit};
 use ratatui_core::style::{Color, Modifier};
-use ratatui_crossterm::crossterm::event::{MouseButton, MouseEventKind};
+use ratatui_crossterm::crossterm::event::{Event as Input, KeyCode, MouseButton, MouseEventKind};
 
+use crate::app::Event;
 use driver::{Driver, profile, server};
 
 #[test]
@@ -109,6 +110,16 @@ fn a_key_goes_round_the_events() {
         assert!(driver.press("e").screen().contains("page-faults · 70 samples\n"), "{}", driver.screen());
         assert!(!driver.screen().contains("CPU") && driver.press("e").screen().contains("1,000 samples"));
     }
+}
+
+#[test]
+fn an_annotation_that_comes_late_covers_nothing() {
+    let mut driver = Driver::recorded(server());
+    driver.press("⇲").app.handle(Event::Input(Input::Key(KeyCode::Char('a').into())));
+    let late = driver.app.take_jobs().remove(0);
+    assert!(driver.resize(80, 24).screen().contains("Reading its source"));
+    driver.press("3").app.handle(late());
+    assert!(driver.resize(80, 24).screen().contains("All processes"));
 }
 
 #[test]
