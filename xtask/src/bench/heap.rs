@@ -13,7 +13,7 @@ pub(super) fn slowdown(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let launched = |profiler: &str| run(&format!("touch go; {profiler} sh -c './allocations {rounds} > took' 2> said"));
     // memleak does not say when its probes are set, but its first report comes after that.
     let with_memleak = format!(
-        "rm -f go said; ./allocations {rounds} > took & target=$!; trap 'kill $target $! || true' EXIT; \
+        "rm -f go said; ./allocations {rounds} > took & target=$!; trap 'kill $target $! || true; wait' EXIT; \
          PYTHONUNBUFFERED=1 memleak-bpfcc -p $target 1 > said & \
          until grep -q outstanding said; do kill -0 $!; sleep 0.2; done; touch go; wait $target"
     );

@@ -115,7 +115,8 @@ impl Heap {
             }
             _ => self.open(&mut self.state(), &self.foreseen, &[0]),
         };
-        attached.map_err(|error| untraceable(format!("the kernel refuses a probe: {error}")))
+        attached
+            .map_err(|error| untraceable(format!("a probe is refused: {error}. Does another tracer have one there?")))
     }
 
     /// Probes an allocator that a process has just loaded. Gives a sentence on what that has missed.
