@@ -79,6 +79,19 @@ pub(crate) fn started(folder: &Folder, command_line: &str) -> Running {
     process
 }
 
+/// Runs prof as root, but without the capabilities that BPF takes.
+pub(crate) const WITHOUT_BPF: &str = "setpriv --bounding-set -bpf,-sys_admin $PROF";
+
+/// Like [`with`], for a test that needs BPF.
+#[track_caller]
+pub(crate) fn with_bpf(workloads: &[&str]) -> Option<Folder> {
+    if !std::path::Path::new("/sys/kernel/btf/vmlinux").exists() {
+        crate::support::skip("the kernel has no BTF");
+        return None;
+    }
+    with(workloads)
+}
+
 /// A `prof record` that runs beside the test.
 pub(crate) struct Background(pub Running);
 

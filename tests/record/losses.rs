@@ -40,7 +40,8 @@ fn lost_mappings_give_no_wrong_name_and_what_proc_confirms_keeps_its_own() {
 #[test]
 fn lost_switches_leave_time_unknown_and_make_none_running() {
     let Some(folder) = with(&["waits"]) else { return };
-    let prof = Background::start(&folder, &format!("--wall -- {} ./waits unwatched", on_one_cpu()));
+    let prof =
+        Background::start(&folder, &format!("--wall --call-graph dwarf,16384 -- {} ./waits unwatched", on_one_cpu()));
     wait_until(|| folder.path("done").exists());
     prof.signal(Signal::CONT);
     folder.write("resumed", "");

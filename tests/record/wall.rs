@@ -11,8 +11,8 @@ fn in_state(profile: &Profile, pattern: &str, state: State) -> f64 {
 #[test]
 fn spinning_and_sleeping_split_25_to_75_with_both_walks() {
     let Some(folder) = with(&["waits"]) else { return };
-    for walk in ["fp", "dwarf"] {
-        folder.sh(&format!("$PROF record --wall --call-graph {walk} -- ./waits naps")).ok();
+    for (prof, walk) in [("$PROF", "fp"), ("$PROF", "dwarf"), (WITHOUT_BPF, "fp")] {
+        folder.sh(&format!("{prof} record --wall --call-graph {walk} -- ./waits naps")).ok();
         let profile = recording(&folder, "prof.data");
         let share = |pattern| 100.0 * milliseconds(matching(&profile, pattern)) / milliseconds(&profile.samples);
         assert_near(share("main;spin"), 25.0, 3.0);
@@ -56,15 +56,6 @@ fn a_wait_that_is_open_at_the_end_counts_up_to_the_end_across_intervals() {
 }
 
 #[test]
-fn a_thread_that_never_runs_is_reported_and_gets_no_stack() {
-    let Some(folder) = with(&["crowd"]) else { return };
-    let crowd = started(&folder, "./crowd 3");
-    let outcome = folder.sh(&format!("$PROF record --wall -p {} --duration 500ms", crowd.0.id())).ok();
-    outcome.says("threads never ran").says("sleeper");
-    assert!(matching(&recording(&folder, "prof.data"), "^sleeper").is_empty());
-}
-
-#[test]
 fn a_flood_of_switches_keeps_its_totals_in_few_rows() {
     let Some(folder) = with(&["waits"]) else { return };
     let cpu = rustix::thread::sched_getcpu();
@@ -92,4 +83,21 @@ fn any_stretch_of_time_holds_that_much_of_a_thread_that_waits_often() {
         let total: f64 = folded.lines().map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum();
         assert_near(total / 1e6, 50.0, 10.0);
     }
+}
+
+#[test]
+fn the_summary_leads_with_the_states_and_keeps_idle_threads_apart() {
+    let Some(folder) = with_bpf(&["crowd", "waits"]) else { return };
+    let outcome = folder.sh("$PROF record --wall -- ./waits mutex").ok();
+    assert!(!outcome.says("Thread time:").says("a lock contend").says("Running in").stderr.contains("schedule"));
+
+    let crowd = started(&folder, "./crowd 50");
+    let outcome = folder.sh(&format!("$PROF record --wall -p {} --duration 500ms", crowd.0.id())).ok();
+    outcome.says("51 threads slept throughout").says("50 a sleep sleeper");
+    let report = folder.prof(&["report", "--by", "state", "--json"]).ok().stdout;
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    let time = |state: &str| report[state].as_f64().unwrap();
+    assert_near(time("running") + time("preempted") + time("blocked") + time("asleep"), time("total"), 1.0);
+    assert_near(time("asleep") / time("total"), 51.0 / 53.0, 0.01);
+    folder.sh("$PROF record -- ./waits brief; $PROF report --by state").exits(1).says("--wall");
 }

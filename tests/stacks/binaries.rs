@@ -47,7 +47,9 @@ fn builds_that_take_turns_at_one_path_keep_their_own_names() {
 fn a_binary_that_was_written_over_before_prof_could_open_it_has_no_names() {
     for change in ["cp decoy work", "cp -p decoy work", "rm work && cp -p decoy work"] {
         let Some(folder) = with_decoy("") else { return };
-        let script = format!("kill -STOP $PPID; ./work; {change}; kill -CONT $PPID");
+        let script = format!(
+            "kill -STOP $PPID; while grep -q \"State:.[RSD]\" /proc/$PPID/task/*/status; do :; done; ./work; {change}; kill -CONT $PPID"
+        );
         folder.sh(&format!("$PROF record --no-flame -- sh -c '{script}'")).ok();
         let stacks = folder.prof(&["fold", "prof.data"]).ok().stdout;
         assert!(stacks.contains("[work]") && !stacks.contains("decoy"), "after {change}:\n{stacks}");

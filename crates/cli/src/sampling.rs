@@ -60,6 +60,9 @@ pub(crate) struct SampleArgs {
     /// Record elapsed time: running, blocked and preempted
     #[arg(long, conflicts_with_all = ["cpu", "idle"], help_heading = "Sampling")]
     wall: bool,
+    /// With --wall, add the event `wakeups`: each wait, and the stack that ended it. It needs BPF
+    #[arg(long, requires = "wall", help_heading = "Sampling")]
+    wakers: bool,
     /// Record what is allocated, and what of it is still held at the end. It slows each call of malloc and free
     #[arg(long, conflicts_with_all = ["event", "wall", "idle", "all_cpus", "cpu", "cgroup", "tid"], help_heading = "Sampling")]
     heap: bool,
@@ -98,6 +101,7 @@ impl SampleArgs {
         }
         options.command.clone_from(&self.command);
         (options.call_graph, options.wall, options.idle) = (self.call_graph, self.wall, self.idle);
+        options.wakers = self.wakers;
         (options.duration, options.ends_with_target) = (self.duration, self.command.is_empty());
         options.debug_dirs.clone_from(&self.debug_dir);
         Ok(options)

@@ -57,6 +57,8 @@ pub enum Walk {
     CutByAbsentPage,
     /// Only the top of the stack was copied, since copying had taken its share of the CPU or of the queue.
     NotCopied,
+    /// The thread was asleep, and `/proc` gave too few of its registers to go on.
+    TooFewRegisters,
 }
 
 /// What a thread was doing.

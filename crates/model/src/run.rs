@@ -40,6 +40,14 @@ pub struct Run {
 impl Run {
     /// The event of a run that holds waiting time as well as running time.
     pub const WALL_CLOCK: &str = "wall-clock";
+    /// The event whose rows are waits, each with the stack that ended it on top of its own.
+    pub const WAKEUPS: &str = "wakeups";
+    /// The leaf of the time from a thread's wake-up until it runs.
+    pub const RUN_QUEUE: &str = "[run queue]";
+    /// How the frame between a waiter's stack and its waker's begins.
+    pub const WOKEN_BY: &str = "[woken by ";
+    /// The only frame of time in which a thread may have run, or waited anywhere.
+    pub const LOST_SWITCHES: &str = "[unknown: switches were lost]";
     /// The event of the bytes that were allocated during a recording.
     pub const HEAP_ALLOCATED: &str = "heap-allocated";
     /// That of the part which had not been freed by its end.

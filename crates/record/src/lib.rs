@@ -11,7 +11,8 @@
 //! | `interpreter` | Python's frames, among the native ones |
 //! | `naming` | From frames to names, on a thread of its own |
 //!
-//! [`Recorder`] feeds the pipeline from the kernel, and [`PerfData`] from a file of perf's.
+//! [`Recorder`] feeds the pipeline from the kernel, and [`PerfData`] from a file of perf's. [`ThreadDump`]
+//! feeds it one stack of each thread.
 
 mod error;
 mod event;
@@ -28,6 +29,7 @@ mod records;
 pub mod replay;
 mod source;
 mod survey;
+mod thread_dump;
 mod unwind;
 
 pub use error::Error;
@@ -38,6 +40,7 @@ pub use source::bpf::{BpfObstacle, bpf_obstacle};
 pub use source::perf::{Refusal, Stopper};
 pub use source::perf_data::{PerfData, PerfDataError};
 pub use survey::{Ability, Survey, survey};
+pub use thread_dump::{Awaited, AwaitedAs, DumpedThread, SystemCall, ThreadDump};
 
 /// Times are in nanoseconds.
 const SECOND: u64 = 1_000_000_000;

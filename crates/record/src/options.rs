@@ -24,6 +24,8 @@ pub struct Options {
     pub call_graph: CallGraph,
     /// Record waiting time too.
     pub wall: bool,
+    /// With `wall`, add the event `wakeups`: each wait, and the stack that ended it. It needs BPF.
+    pub wakers: bool,
     /// Record allocations in place of any event, by breakpoints in the target. A frequency is then that of the stacks
     /// for each class of sizes, and a period is in bytes.
     pub heap: bool,
@@ -51,6 +53,7 @@ impl Options {
             rate: Rate::Frequency(99),
             call_graph: CallGraph::FramePointer,
             wall: false,
+            wakers: false,
             heap: false,
             idle: false,
             further_events: Vec::new(),

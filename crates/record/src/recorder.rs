@@ -41,7 +41,11 @@ impl Recorder {
             let size = size >> 10;
             notices.push(format!("The limit on locked memory (ulimit -l) allows sample buffers of only {size} KiB."));
         }
-        let further = events.further().map(|sampling| track(options, sampling)).collect();
+        let mut further: Vec<_> = events.further().map(|sampling| track(options, sampling)).collect();
+        further.extend((options.wall && options.wakers).then(|| {
+            let run = Run { event: Run::WAKEUPS.to_owned(), frequency: None, ..settings.run.clone() };
+            TrackSettings { run, keeps_idle: true, period: 0 }
+        }));
         let (copier, heap) = (events.copier(), events.heap());
         let (queue, stopper, start) = Drain::start(events, options)?;
         if let Some(heap) = &heap {
@@ -137,13 +141,21 @@ fn track(options: &Options, Sampling { event, rate, call_graph }: Sampling<'_>) 
 }
 
 pub(crate) fn settings(options: &Options, events: &Events) -> Settings {
-    let (TrackSettings { mut run, keeps_idle, period }, max_stack) =
-        (track(options, events.first()), machine::max_stack());
-    run.notes.clone_from(&events.notices);
+    let mut settings = settings_of(track(options, events.first()));
+    settings.run.notes.clone_from(&events.notices);
     if options.wall {
-        (run.event, run.uneven_periods) = (Run::WALL_CLOCK.to_owned(), true);
+        (settings.run.event, settings.run.uneven_periods) = (Run::WALL_CLOCK.to_owned(), true);
+        settings.watched = Some(events.watched());
     }
-    let relies_on_chain = options.call_graph == CallGraph::FramePointer;
+    settings
+}
+
+pub(crate) fn settings_of_dump(options: &Options) -> Settings {
+    settings_of(track(options, Sampling { event: &options.event, rate: Rate::Period(1), call_graph: CallGraph::FULL }))
+}
+
+fn settings_of(TrackSettings { run, keeps_idle, period }: TrackSettings) -> Settings {
+    let (max_stack, relies_on_chain) = (machine::max_stack(), run.call_graph == Some(CallGraph::FramePointer));
     Settings {
         run,
         walking: Walking {
@@ -158,6 +170,6 @@ pub(crate) fn settings(options: &Options, events: &Events) -> Settings {
         clock_offset: machine::unix_clock_offset(),
         kernel_build_id: prof_symbols::kernel_build_id().unwrap_or_default(),
         kernel_is_running: true,
-        watched: options.wall.then(|| events.watched()),
+        watched: None,
     }
 }

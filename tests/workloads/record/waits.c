@@ -1,9 +1,10 @@
-// waits naps|brief|mutex|switches|forever|turns|unwatched: ways of not running.
+// waits naps|brief|mutex|switches|forever|turns|unwatched|hasty: ways of not running.
 #define _GNU_SOURCE
 #include "burn.h"
 #include <pthread.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -75,11 +76,31 @@ FRAME void unwatched(void) {
     pthread_join(thread, 0);
 }
 
+// Switches all the time, on two stacks of one depth, and then waits for good on a third.
+FRAME int exchange(void) {
+    char byte = 0;
+    return write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1;
+}
+FRAME void often(void) { for (int i = 0; i < 300; i++) exchange(); }
+FRAME void seldom(void) { for (int i = 0; i < 100; i++) exchange(); }
+FRAME void at_length(void) { usleep(5000); STAY(); }
+FRAME void hasty(void) {
+    pthread_t thread;
+    if (pipe(there) || pipe(back)) return;
+    pthread_create(&thread, 0, echo, 0);
+    pthread_setname_np(thread, "echo");
+    for (int round = 0; round < 100; round++) often(), at_length(), seldom();
+    printf("%ld", milliseconds(CLOCK_THREAD_CPUTIME_ID));
+    usleep(1200000);
+    STAY();
+}
+
 int main(int argc, char **argv) {
     if (argc < 2) return 2;
     if (!strcmp(argv[1], "naps")) for (int i = 0; i < 5; i++) spin(), nap();
     if (!strcmp(argv[1], "turns")) turns();
     if (!strcmp(argv[1], "unwatched")) unwatched();
+    if (!strcmp(argv[1], "hasty")) hasty();
     if (!strcmp(argv[1], "brief")) brief();
     if (!strcmp(argv[1], "mutex")) hold();
     if (!strcmp(argv[1], "switches")) ping();

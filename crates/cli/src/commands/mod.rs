@@ -14,6 +14,7 @@ mod push;
 mod record;
 mod report;
 mod script;
+mod stacks;
 mod top;
 mod view;
 
@@ -27,6 +28,8 @@ pub(crate) enum Command {
     Top(top::Args),
     /// Browse a profile in the terminal
     View(view::Args),
+    /// Print where every thread is now, and what it waits for, without stopping any
+    Stacks(stacks::Args),
     /// Draw a flame graph, as SVG or as an HTML page
     Flame(flame::Args),
     /// Print folded stacks: thread;root;...;leaf count
@@ -63,6 +66,7 @@ impl Command {
             Self::Diff(args) => return diff::run(args),
             Self::Doctor(args) => return doctor::run(args),
             Self::View(args) => view::run(args)?,
+            Self::Stacks(args) => stacks::run(args)?,
             Self::Flame(args) => flame::run(args)?,
             Self::Fold(args) => fold::run(args)?,
             Self::Report(args) => report::run(args)?,

@@ -7,6 +7,7 @@ mod listing;
 mod load;
 mod origins;
 mod overview;
+mod waits;
 
 use std::io::Write;
 use std::os::fd::AsFd;
@@ -24,6 +25,7 @@ pub(crate) use listing::listing;
 pub(crate) use load::{intervals, owners};
 pub(crate) use origins::origins;
 pub(crate) use overview::{hottest, interpreted_rows, overview};
+pub(crate) use waits::{places, waiting};
 
 const QUIET: Style = Style::new().dimmed();
 const STRONG: Style = Style::new().bold();

@@ -9,7 +9,7 @@ use crate::{CallGraph, Clock, Language, ModuleKind, Problem, Role, State, Unit, 
 /// A value's code is its position in these lists.
 pub(super) const KINDS: [ModuleKind; 3] = [ModuleKind::User, ModuleKind::Kernel, ModuleKind::Jit];
 pub(super) const STATES: [State; 3] = [State::Running, State::Blocked, State::Preempted];
-pub(super) const WALKS: [Walk; 12] = [
+pub(super) const WALKS: [Walk; 13] = [
     Walk::Imported,
     Walk::Whole,
     Walk::CutByDump,
@@ -22,6 +22,7 @@ pub(super) const WALKS: [Walk; 12] = [
     Walk::Lost,
     Walk::CutByAbsentPage,
     Walk::NotCopied,
+    Walk::TooFewRegisters,
 ];
 pub(super) const PROBLEMS: [Option<Problem>; 9] = [
     None,

@@ -13,7 +13,7 @@ use std::path::Path;
 pub(crate) use cpython::Layout as CpythonLayout;
 use prof_model::Role;
 use prof_symbols::Binary;
-pub(crate) use watcher::Watcher;
+pub(crate) use watcher::{Watcher, cpython_in};
 pub(crate) use weaver::Weaver;
 
 /// Whether a file is an interpreter, and if so whether prof can read its frames.

@@ -46,8 +46,7 @@ impl Watcher {
     pub(crate) fn observe(&self, time: u64, change: &Change<Mapping>) {
         let tell = |pid, news| _ = self.0.try_send((time, pid, news));
         let tell_of = |pid, mapping: &Mapping| {
-            let addresses = &mapping.region.addresses;
-            if mapping.file.is_some() && addresses.end.saturating_sub(addresses.start) >= LEAST_CODE {
+            if may_be_interpreter(mapping) {
                 tell(pid, News::Mapped(Box::new(mapping.clone())));
             }
         };
@@ -84,7 +83,7 @@ impl Processes {
             return;
         }
         let layout = match news {
-            News::Mapped(mapping) => match layout_in(&mapping) {
+            News::Mapped(mapping) => match cpython_in(&mapping) {
                 None => return,
                 found => found,
             },
@@ -116,7 +115,12 @@ impl Processes {
     }
 }
 
-fn layout_in(mapping: &Mapping) -> Option<Layout> {
+fn may_be_interpreter(Mapping { region, file, .. }: &Mapping) -> bool {
+    file.is_some() && region.addresses.end.saturating_sub(region.addresses.start) >= LEAST_CODE
+}
+
+pub(crate) fn cpython_in(mapping: &Mapping) -> Option<Layout> {
+    may_be_interpreter(mapping).then_some(())?;
     let (binary, Region { addresses, file_offset, .. }) = (mapping.file.as_ref()?.binary().ok()?, &mapping.region);
     let bias = binary.load_bias(addresses.start, addresses.end - addresses.start, *file_offset)?;
     Some(Layout::of(&binary)?.ok()?.loaded_at(bias))

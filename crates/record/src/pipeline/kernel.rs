@@ -12,9 +12,31 @@ use crate::records::{Region, words};
 use crate::unwind::CodeAddress;
 
 const IMAGE: &str = "[kernel.kallsyms]";
-/// Parts of the names of the functions through which a CPU enters an interrupt, a softirq or another CPU's request.
-const INTERRUPT_ENTRIES: [&str; 7] =
-    ["interrupt", "sysvec_", "do_IRQ", "el1h_64_irq", "do_softirq", "handle_softirqs", "smp_call_function_queue"];
+/// How many frames a tracepoint and its BPF program put on a stack, at most.
+const TRACER_DEPTH: usize = 8;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    EntersInterrupt,
+    /// A softirq, or another CPU's request.
+    RunsDeferredWork,
+    Traces,
+    Other,
+}
+
+impl Purpose {
+    fn of(function: &str) -> Self {
+        let has = |parts: &[&str]| parts.iter().any(|part| function.contains(part));
+        match function {
+            _ if has(&["sysvec_", "common_interrupt", "do_IRQ", "apic_timer_interrupt", "_64_irq"]) => {
+                Self::EntersInterrupt
+            }
+            _ if has(&["do_softirq", "handle_softirqs", "smp_call_function_queue"]) => Self::RunsDeferredWork,
+            _ if has(&["bpf_trace_", "__traceiter_"]) => Self::Traces,
+            _ => Self::Other,
+        }
+    }
+}
 
 pub(super) struct Kernel {
     image: Code,
@@ -23,7 +45,7 @@ pub(super) struct Kernel {
     modules: BTreeMap<u64, (u64, Code)>,
     generated: BTreeMap<u64, (u64, String)>,
     frames: HashMap<u64, FrameId>,
-    is_interrupt_entry: HashMap<u64, bool>,
+    purposes: HashMap<u64, Purpose>,
 }
 
 impl Kernel {
@@ -34,15 +56,8 @@ impl Kernel {
             code.namer = is_running.then(Namer::of_kernel);
             code.problem = (!is_running).then_some(Problem::KernelHidden);
         });
-        let (modules, generated, frames, is_interrupt_entry) = Default::default();
-        Self {
-            image,
-            bpf: Code::new("[bpf]".to_owned(), ModuleKind::Kernel),
-            modules,
-            generated,
-            frames,
-            is_interrupt_entry,
-        }
+        let (modules, generated, frames, purposes) = Default::default();
+        Self { image, bpf: Code::new("[bpf]".to_owned(), ModuleKind::Kernel), modules, generated, frames, purposes }
     }
 
     pub(super) fn map(&mut self, region: &Region) {
@@ -83,12 +98,29 @@ impl Kernel {
 
     /// Gives `None` if the kernel's functions have no names to tell by.
     pub(super) fn serves_interrupt(&mut self, chain: &[u8]) -> Option<bool> {
-        let names = self.image.namer.as_ref()?.kernel_names()?;
-        let is_entry = |function: &str| INTERRUPT_ENTRIES.iter().any(|part| function.contains(part));
-        Some(words(chain).enumerate().any(|(index, address)| {
+        let is_work = |purpose| matches!(purpose, Purpose::EntersInterrupt | Purpose::RunsDeferredWork);
+        Some(self.purposes(chain)?.any(is_work))
+    }
+
+    /// The part of a chain from its leaf to the entry of an interrupt, if it has one.
+    pub(super) fn within_interrupt<'a>(&mut self, chain: &'a [u8]) -> Option<&'a [u8]> {
+        let entry = self.purposes(chain)?.rposition(|purpose| purpose == Purpose::EntersInterrupt)?;
+        chain.get(..8 * (entry + 1))
+    }
+
+    /// Leaves out the frames of the BPF program that took the chain.
+    pub(super) fn without_tracer<'a>(&mut self, chain: &'a [u8]) -> &'a [u8] {
+        let last = self.purposes(chain).and_then(|all| all.take(TRACER_DEPTH).rposition(|it| it == Purpose::Traces));
+        last.and_then(|last| chain.get(8 * (last + 1)..)).unwrap_or(chain)
+    }
+
+    fn purposes(&mut self, chain: &[u8]) -> Option<impl DoubleEndedIterator<Item = Purpose> + ExactSizeIterator> {
+        let (names, known) = (self.image.namer.as_ref()?.kernel_names()?, &mut self.purposes);
+        Some(words(chain).enumerate().map(move |(index, address)| {
             let inside = address.wrapping_sub(u64::from(index > 0));
-            let look_up = || names.lookup(inside).is_some_and(|name| is_entry(&name.function));
-            *self.is_interrupt_entry.entry(inside).or_insert_with(look_up)
+            *known
+                .entry(inside)
+                .or_insert_with(|| names.lookup(inside).map_or(Purpose::Other, |it| Purpose::of(&it.function)))
         }))
     }
 

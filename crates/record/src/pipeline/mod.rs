@@ -9,12 +9,14 @@ mod paths;
 mod runs;
 mod space;
 mod stacks;
+mod starvation;
 mod tasks;
 #[cfg(test)]
 mod tests;
 mod timeline;
 mod tracks;
 mod waits;
+mod wakers;
 mod wall;
 mod witness;
 
@@ -26,6 +28,7 @@ use ledger::Ledger;
 use prof_model::{Copier, Profile, Run, State, Walk};
 use runs::Runs;
 use stacks::Stacks;
+use starvation::Hunger;
 use tasks::Tasks;
 use tracks::Further;
 pub(crate) use tracks::TrackSettings;
@@ -34,7 +37,7 @@ use waits::Waits;
 use crate::SECOND;
 use crate::naming::{Namer, Naming};
 use crate::process::Mapping;
-use crate::records::{Change, Record, Sample, Stamp, Task, Watched};
+use crate::records::{Change, Pose, Record, Sample, Stamp, Task, Watched};
 use crate::unwind::HintWords;
 
 /// How often the frames of generated code are named again, in case the runtime has listed them since.
@@ -81,6 +84,7 @@ pub(crate) struct Pipeline {
     tasks: Tasks,
     stacks: Stacks,
     waits: Waits,
+    hunger: Hunger,
     naming: Naming,
     /// These two are on the clock of the records.
     now: u64,
@@ -98,10 +102,10 @@ impl Pipeline {
         let kernel = Kernel::new(settings.kernel_build_id.clone(), settings.kernel_is_running);
         let stacks = Stacks::new(settings.walking, kernel);
         let runs = Runs::new(settings.run.clone(), start, settings.clock_offset);
-        let (profile, tasks, waits) = Default::default();
+        let (profile, tasks, waits, hunger) = Default::default();
         let (now, last_renaming) = (start, start);
         let mut pipeline =
-            Self { profile, runs, further, ledger, settings, tasks, stacks, waits, naming, now, last_renaming };
+            Self { profile, runs, further, ledger, settings, tasks, stacks, waits, hunger, naming, now, last_renaming };
         pipeline.publish_run();
         pipeline
     }
@@ -180,6 +184,7 @@ impl Pipeline {
         self.write_held();
         self.write_waits(true);
         self.report_unseen_threads();
+        std::mem::take(&mut self.hunger).notes(&self.profile).iter().for_each(|note| self.note(note));
         self.stacks.codes.iter().for_each(|code| code.name_generated_again(&mut self.naming.unnamed));
         self.naming.exchange(&mut self.profile, None);
         self.publish_run();
@@ -203,6 +208,12 @@ impl Pipeline {
     }
 
     fn sample(&mut self, stamp: Stamp, sample: &Sample<&[u8]>) {
+        let is_traced = matches!(sample.facts.pose, Some(Pose::Leaving | Pose::Waking(_)));
+        let untraced = is_traced.then(|| self.stacks.kernel.without_tracer(sample.kernel_chain));
+        let sample = &Sample { kernel_chain: untraced.unwrap_or(sample.kernel_chain), ..*sample };
+        if let Some(Pose::Waking(waiter)) = sample.facts.pose {
+            return self.waking(stamp, sample, waiter);
+        }
         // The kernel gives id 0 to the idle task, and to any task that our PID namespace cannot see.
         let is_outside = stamp.task.pid == 0 && !(sample.registers.is_empty() && sample.user_chain.is_empty());
         let task = if is_outside { Task::OUTSIDE } else { stamp.task };
@@ -227,6 +238,9 @@ impl Pipeline {
         let is_kernel_worker = || ["iou-", "vhost-"].iter().any(|prefix| thread.name.starts_with(prefix));
         let (stack, walk) = self.stacks.of(sample, task.tid, program, is_kernel_worker, &mut frames);
         let walk = if lacks_mappings && walk == Walk::NoUnwindInfo { Walk::Lost } else { walk };
+        if let Some(Pose::Away { is_runnable, .. }) = sample.facts.pose {
+            return self.find_waiting(stamp, (stack, walk), is_runnable);
+        }
         if sample.facts.at_switch {
             thread.timeline.leaving_on = Some((stack, walk));
             return;
@@ -287,6 +301,7 @@ impl Pipeline {
                 self.note(LOST_MAPPINGS);
                 self.tasks.doubt(until, witnesses, &mut self.stacks.codes);
             }
+            Change::Starved(starvation) => self.hunger.add(starvation),
             Change::LostSwitches { cpu, until } => self.lose_switches(cpu, time..until),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use prof_model::{FrameId, Marker, Walk};
+use prof_model::{FrameId, Marker, StackId, Walk};
 
 use super::Walking;
 use super::code::{Code, Frames};
@@ -13,7 +13,7 @@ use super::space::Mapped;
 use super::tasks::Program;
 use super::timeline::WalkedStack;
 use crate::interpreter::Weaver;
-use crate::records::{Sample, words};
+use crate::records::{SP_AND_PC, Sample, words};
 use crate::unwind::{self, CodeAddress, Hints, Pieces, Place, Registers, Rule, UserState, Walked};
 
 pub(super) struct Stacks {
@@ -55,17 +55,27 @@ impl Stacks {
                 Walk::NoUserState
             }
         };
+        (self.row(sample.kernel_chain, frames), walk)
+    }
+
+    pub(super) fn of_kernel(&mut self, chain: &[u8], frames: &mut Frames<'_>) -> Option<StackId> {
+        self.walked.clear();
+        self.row(chain, frames)
+    }
+
+    /// Of the frames that were walked, with the kernel's on top.
+    fn row(&mut self, kernel_chain: &[u8], frames: &mut Frames<'_>) -> Option<StackId> {
         self.path.clear();
         self.path.extend(self.walked.iter().rev().map(|&walked| match walked {
             Walked::Frame(reached) => reached.frame,
             Walked::Interpreted(frame) => frame,
             Walked::Missing(marker) => frames.profile.marker(marker),
         }));
-        for (index, address) in words(sample.kernel_chain).enumerate().rev() {
+        for (index, address) in words(kernel_chain).enumerate().rev() {
             let address = if index == 0 { CodeAddress::Instruction(address) } else { CodeAddress::Return(address) };
             self.path.push(self.kernel.frame(address, frames));
         }
-        (self.paths.stack(&self.path, frames.profile), walk)
+        self.paths.stack(&self.path, frames.profile)
     }
 
     /// Gives `None` if the sample has no user-space state, or that of a program which exec has replaced.
@@ -77,7 +87,10 @@ impl Stacks {
         frames: &mut Frames<'_>,
     ) -> Option<Walk> {
         let Walking { register_mask, has_callers, has_user_chain, max_stack, relies_on_chain } = self.walking;
-        let registers = Registers::from_perf(register_mask, sample.registers);
+        let is_from_proc = sample.facts.has_only_sp_and_pc;
+        let registers = Registers::from_perf(if is_from_proc { SP_AND_PC } else { register_mask }, sample.registers);
+        // A sleeper has no chain, but all of its stack.
+        let relies_on_chain = relies_on_chain && !is_from_proc && sample.copy.is_empty();
         let pieces = (!sample.copy.is_empty()).then(|| Pieces::of(sample.copy, sample.facts.copy_is_short));
         let state = UserState {
             chain: if has_user_chain || registers.is_none() { sample.user_chain } else { &[] },
@@ -124,7 +137,7 @@ impl Stacks {
         if !sample.copy.is_empty() && !sample.facts.copy_is_short {
             self.weaver.weave(sample.copy, &mut self.walked, frames.profile);
         }
-        Some(walk)
+        Some(if is_from_proc && !matches!(walk, Walk::Whole | Walk::CutByDump) { Walk::TooFewRegisters } else { walk })
     }
 
     pub(super) fn forget_profile(&mut self) {

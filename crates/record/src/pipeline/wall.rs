@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use prof_model::State;
+
 use super::Pipeline;
-use super::timeline::{Timeline, Wait};
-use crate::records::{Stamp, Switch, Task, Watched};
+use super::timeline::{Timeline, Wait, WalkedStack};
+use crate::records::{Stamp, Switch, Task};
 
 const LOST_SWITCHES: &str = "Records of context switches were lost. Until a thread was seen again, its time is \
                              under [unknown: switches were lost]: it may have run, or waited anywhere.";
@@ -15,15 +17,27 @@ impl Pipeline {
         let (began, is_lossy) = (self.runs.start, time < self.waits.lossy_until);
         self.follow(task, |timeline| match switch {
             Switch::In => [timeline.arrive(time, cpu, began), None],
-            _ => [timeline.leave(switch, time), is_lossy.then(|| timeline.lose_track(time, None, began)).flatten()],
+            Switch::Woken => [timeline.wake(time, began), None],
+            Switch::Brief(brief) => timeline.waited_briefly(brief, time),
+            Switch::Blocked | Switch::Preempted => {
+                [timeline.leave(switch, time), is_lossy.then(|| timeline.lose_track(time, None, began)).flatten()]
+            }
         });
+    }
+
+    pub(super) fn find_waiting(&mut self, Stamp { time, task, .. }: Stamp, stack: WalkedStack, is_runnable: bool) {
+        let (began, state) = (self.runs.start, if is_runnable { State::Preempted } else { State::Blocked });
+        if time >= self.waits.lossy_until {
+            self.follow(task, |timeline| [timeline.find(stack, state, time, began), None]);
+        }
     }
 
     pub(super) fn await_first_switches(&mut self) {
         let Some(watched) = &self.settings.watched else { return };
-        self.tasks.each_thread(|task, _, thread| match watched {
-            Watched::Threads(tids) if !tids.contains(&task.tid) => {}
-            _ => thread.timeline = Timeline::unseen(),
+        self.tasks.each_thread(|task, _, thread| {
+            if watched.includes(task.tid) {
+                thread.timeline = Timeline::unseen();
+            }
         });
     }
 
@@ -46,6 +60,7 @@ impl Pipeline {
     }
 
     pub(super) fn report_unseen_threads(&mut self) {
+        const HOW: &str = "A thread that has exited has none; without BPF, prof must be allowed to trace it.";
         const MOST_NAMES: usize = 5;
         let mut counts: BTreeMap<String, usize> = BTreeMap::new();
         self.tasks.each_thread(|_, _, thread| {
@@ -58,8 +73,8 @@ impl Pipeline {
         let names = names.join(", ");
         match counts.values().sum::<usize>() {
             0 => {}
-            1 => self.note(&format!("1 thread never ran, so where it waits is not known: {names}.")),
-            many => self.note(&format!("{many} threads never ran, so where they wait is not known: {names}.")),
+            1 => self.note(&format!("1 thread never ran, and its stack could not be read: {names}. {HOW}")),
+            many => self.note(&format!("{many} threads never ran, and their stacks could not be read: {names}. {HOW}")),
         }
     }
 

@@ -27,6 +27,14 @@ pub(crate) struct Mapping {
     pub jit: Option<Arc<JitSource>>,
 }
 
+impl Change<Mapping> {
+    pub(crate) fn of_kernel_modules() -> impl Iterator<Item = Self> {
+        let task = Task { pid: Task::GONE, tid: 0 };
+        let modules = machine::kernel_modules().into_iter();
+        modules.map(move |region| Self::Map { task, region: Mapping { region, file: None, jit: None } })
+    }
+}
+
 pub(crate) struct Opener {
     age: Age,
     /// With the time since which no mapping has used each.

@@ -72,9 +72,9 @@ pub(crate) struct Message<'a> {
 }
 
 impl<'a> Message<'a> {
-    /// `body` follows a sample record's stamp. A real sample has its period or the length of its chain there.
-    pub(super) fn in_body(body: &'a [u8]) -> Option<Self> {
-        let (&[_, _, _, _, 0xff, 0xff, 0xff, 0xff, f0, f1, s0, s1], rest) = body.split_first_chunk()? else {
+    /// A real sample has its period or the length of its chain where this has all bits set.
+    pub(crate) fn of(bytes: &'a [u8]) -> Option<Self> {
+        let (&[0xff, 0xff, 0xff, 0xff, f0, f1, s0, s1], rest) = bytes.split_first_chunk()? else {
             return None;
         };
         Some(Self { is_first: [f0, f1] != [0, 0], parts: rest.get(..usize::from(u16::from_ne_bytes([s0, s1])))? })

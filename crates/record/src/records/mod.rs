@@ -2,6 +2,7 @@
 
 mod copy;
 mod heap;
+mod news;
 mod parse;
 
 use std::ffi::OsStr;
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 pub(crate) use copy::{Kind, Message, parts};
 use foldhash::HashSet;
 pub(crate) use heap::HeapNote;
+pub(crate) use news::{SP_AND_PC, news};
 pub(crate) use parse::{Layout, field};
 
 /// When and where a record was made.
@@ -47,6 +49,12 @@ impl Task {
 pub(crate) enum Watched {
     All,
     Threads(HashSet<u32>),
+}
+
+impl Watched {
+    pub(crate) fn includes(&self, tid: u32) -> bool {
+        !matches!(self, Self::Threads(tids) if !tids.contains(&tid))
+    }
 }
 
 /// `B` holds a sample's bytes: a slice, or a range of a batch. `R` is a region, with its file once that is open.
@@ -104,6 +112,23 @@ pub(crate) struct Facts {
     pub at_switch: bool,
     /// It was taken as a call returned, and belongs to that call.
     pub at_return: bool,
+    pub pose: Option<Pose>,
+    /// Its registers came from `/proc`.
+    pub has_only_sp_and_pc: bool,
+}
+
+/// Why a stack was taken, if no perf event took it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Pose {
+    Leaving,
+    /// Its thread is waking this one.
+    Waking(Task),
+    /// Its thread is on no CPU, which it has left `switches` times. The kernel clears `exit_word` when it exits.
+    Away {
+        is_runnable: bool,
+        switches: u64,
+        exit_word: u64,
+    },
 }
 
 impl<B> Sample<B> {
@@ -125,6 +150,28 @@ pub(crate) enum Switch {
     In,
     Blocked,
     Preempted,
+    /// It is on a run queue from now on.
+    Woken,
+    Brief(BriefWaits),
+}
+
+/// Waits that have ended, and of which no switch has told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct BriefWaits {
+    pub were_preempted: bool,
+    pub count: u32,
+    pub waited: u64,
+    /// The part of that after their wake-ups.
+    pub queued: u64,
+}
+
+/// Time without a CPU, by the kernel's own sums.
+#[derive(Clone, Debug)]
+pub(crate) enum Starvation {
+    /// Of all the target's threads on run queues.
+    Queued(u64),
+    /// By a quota of so many CPUs.
+    Throttled { cgroup: String, cpus: f64, time: u64 },
 }
 
 /// Something that later samples must be read in the light of.
@@ -164,6 +211,7 @@ pub(crate) enum Change<R = Region> {
         /// Time in the kernel is not sampled either, and cannot be told from theirs.
         includes_kernel: bool,
     },
+    Starved(Starvation),
     /// The processes that `/proc` shows. Any other has exited.
     Snapshot(Vec<Found<R>>),
     /// Changes may be missing from now until `until`. A snapshot will follow, with the processes that are given here.
@@ -192,6 +240,7 @@ impl<R> Change<R> {
             Self::Unsampled { periods, period, includes_kernel } => {
                 Change::Unsampled { periods, period, includes_kernel }
             }
+            Self::Starved(starvation) => Change::Starved(starvation),
             Self::Snapshot(all) => Change::Snapshot(all.into_iter().map(|one| one.map_regions(&mut convert)).collect()),
             Self::LostChanges { until, witnesses } => {
                 let witnesses = witnesses.into_iter().map(|one| one.map_regions(&mut convert)).collect();

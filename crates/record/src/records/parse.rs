@@ -2,7 +2,7 @@
 
 use std::slice::ChunksExact;
 
-use super::{Change, Facts, Identity, Message, Record, Region, Sample, Stamp, Switch, Task, words};
+use super::{Change, Facts, Identity, Record, Region, Sample, Stamp, Switch, Task, words};
 
 /// The bits of `sample_type`.
 pub(crate) mod field {
@@ -77,11 +77,11 @@ impl Layout {
     }
 
     /// Our BPF program writes samples that have the same stamp as the real ones in their ring, and then raw bytes.
-    pub(crate) fn message<'a>(&self, record: &'a [u8]) -> Option<(Task, Message<'a>)> {
+    pub(crate) fn raw_bytes<'a>(&self, record: &'a [u8]) -> Option<(Task, &'a [u8])> {
         let stamp = self.word_count(field::TIME | field::ID | field::CPU);
         let mut record = Cursor(record);
         let ((kind, _), task) = (record.pair()?, record.task()?);
-        Some((task, Message::in_body(record.skip_words(stamp).filter(|_| kind == kind::SAMPLE)?.0)?))
+        Some((task, record.skip_words(stamp).filter(|_| kind == kind::SAMPLE)?.0.get(size_of::<u32>()..)?))
     }
 
     pub(crate) fn parse_body<'a>(&self, kind: u32, misc: u16, body: &'a [u8]) -> Option<Parsed<'a>> {
@@ -256,10 +256,10 @@ fn identity(misc: u16, body: &mut Cursor<'_>) -> Option<Identity> {
     Some(if inode == 0 { Identity::Unknown } else { Identity::Inode { device, inode, generation } })
 }
 
-struct Cursor<'a>(&'a [u8]);
+pub(super) struct Cursor<'a>(pub &'a [u8]);
 
 impl<'a> Cursor<'a> {
-    fn take(&mut self, size: u64) -> Option<&'a [u8]> {
+    pub(super) fn take(&mut self, size: u64) -> Option<&'a [u8]> {
         self.0.split_off(..usize::try_from(size).ok()?)
     }
 
@@ -276,19 +276,19 @@ impl<'a> Cursor<'a> {
         if present { read(self).map(Some) } else { Some(None) }
     }
 
-    fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+    pub(super) fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
         self.take(N as u64)?.try_into().ok()
     }
 
-    fn u16(&mut self) -> Option<u16> {
+    pub(super) fn u16(&mut self) -> Option<u16> {
         self.array().map(u16::from_ne_bytes)
     }
 
-    fn u32(&mut self) -> Option<u32> {
+    pub(super) fn u32(&mut self) -> Option<u32> {
         self.array().map(u32::from_ne_bytes)
     }
 
-    fn u64(&mut self) -> Option<u64> {
+    pub(super) fn u64(&mut self) -> Option<u64> {
         self.array().map(u64::from_ne_bytes)
     }
 
@@ -296,7 +296,7 @@ impl<'a> Cursor<'a> {
         self.u32().zip(self.u32())
     }
 
-    fn task(&mut self) -> Option<Task> {
+    pub(super) fn task(&mut self) -> Option<Task> {
         self.pair().map(|(pid, tid)| Task { pid, tid })
     }
 

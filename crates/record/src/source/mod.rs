@@ -6,6 +6,7 @@ mod collector;
 pub(crate) mod heap;
 pub(crate) mod perf;
 pub(crate) mod perf_data;
+pub(crate) mod sleepers;
 pub(crate) mod trace;
 
 #[cfg(feature = "replay")]

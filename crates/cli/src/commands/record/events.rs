@@ -5,7 +5,7 @@ use std::io::stderr;
 use std::mem::discriminant;
 
 use prof_flame::{Amount, Cause, Finding, Verdict, Weight};
-use prof_model::{Profile, Unit};
+use prof_model::{Profile, Run, Unit};
 
 use crate::{advice, events, messages, tables};
 
@@ -22,7 +22,10 @@ pub(super) fn print(profile: &mut Profile, verdict: &Verdict) {
     let (rows, width) = ((ROWS / profile.tracks().count()).max(LEAST_ROWS), tables::width(stderr()));
     let describe = |profile: &Profile| {
         let table = if is_told_by_origin(profile) { tables::origins } else { tables::hottest };
-        [tables::heading(&heading(profile), width), table(profile, rows, width)].join("\n").trim_end().to_owned()
+        let is_of_waits = profile.is_wall_clock() || profile.event() == Some(Run::WAKEUPS);
+        let body =
+            if is_of_waits { tables::overview(profile, width, rows).join("\n") } else { table(profile, rows, width) };
+        [tables::heading(&heading(profile), width), body].join("\n").trim_end().to_owned()
     };
     let (mut parts, mut verdict) = (vec![describe(profile)], verdict.clone());
     profile.with_each_other_track(|profile| {

@@ -1,6 +1,7 @@
 //! `prof report`.
 
 mod function;
+mod state;
 mod time;
 
 use std::num::NonZeroU64;
@@ -69,6 +70,7 @@ enum Grouping {
     Command,
     Cgroup,
     Time,
+    State,
 }
 
 /// A report in both its forms.
@@ -126,6 +128,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
         (_, Grouping::Process) => rows_view(&page, By::Process, "Process")?,
         (_, Grouping::Command) => owners_view(&page, Owners::Commands, "Command")?,
         (_, Grouping::Cgroup) => owners_view(&page, Owners::Cgroups, "Cgroup")?,
+        (_, Grouping::State) => state::view(&page)?,
         (_, Grouping::Time) => time::view(&page)?,
     };
     if args.json {

@@ -29,9 +29,22 @@ pub(super) fn findings(profile: &Profile, tally: &Tally, shares: &Shares) -> Vec
     if profile.runs.iter().any(|run| run.unfinished) {
         findings.push(Finding::new("The recording is unfinished: its last second or two may be missing."));
     }
-    let notes: BTreeSet<&String> = profile.runs.iter().flat_map(|run| &run.notes).collect();
-    findings.extend(notes.into_iter().map(Finding::new));
+    findings.extend(notes(profile));
     findings
+}
+
+/// Each interval of a long recording may say the same with figures of its own.
+fn notes(profile: &Profile) -> impl Iterator<Item = Finding> {
+    const MOST_ALIKE: usize = 3;
+    let mut alike: BTreeMap<String, BTreeSet<&String>> = BTreeMap::new();
+    for note in profile.runs.iter().flat_map(|run| &run.notes) {
+        let words = note.split(' ').filter(|word| word.parse::<f64>().is_err());
+        alike.entry(words.collect()).or_default().insert(note);
+    }
+    alike.into_values().flat_map(|notes| match notes.last().filter(|_| notes.len() > MOST_ALIKE) {
+        Some(one) => vec![Finding::new(format!("{one} That is one of {} such notes, each of one run.", notes.len()))],
+        None => notes.into_iter().map(Finding::new).collect(),
+    })
 }
 
 fn finding(cause: Cause, problem: impl Into<String>, fix: Option<&str>) -> Finding {
@@ -109,6 +122,10 @@ fn walk_fault(profile: &Profile, walk: Walk, culprits: &Culprits<'_>) -> (String
         (Walk::CutByDump, Some(CallGraph::Full { size })) => {
             (format!("are deeper than the {} KiB that are copied, and end in {names}", size >> 10), COPY_MORE)
         }
+        (Walk::TooFewRegisters, _) => (
+            format!("end in {names}: they are of threads that slept already, of which /proc gives only two registers"),
+            Some("Record with BPF, which needs root and Linux 6.1."),
+        ),
         (Walk::NotCopied, _) => (
             "were not copied, to spare the target: they are too large or too many".to_owned(),
             Some("Sample less often."),

@@ -113,6 +113,7 @@ impl Verdict {
                 Walk::ThirtyTwoBit,
                 Walk::Lost,
                 Walk::CutByAbsentPage,
+                Walk::TooFewRegisters,
                 Walk::NotCopied,
             ]),
             unnamed_frames: percent(tally.unnamed.values().sum(), tally.frames),

@@ -67,7 +67,9 @@ impl Tally {
             ends.push(Some(end).filter(|_| !is_marker(profile, stack.frame)));
         }
         let case = |(&(walk, stack), &weight): (&(Walk, StackId), &f64)| {
-            (walk, suspects(profile, walk, stack, ends[stack.index()]), weight)
+            // A waker's stack lies upside down, with its marker on top.
+            let end = ends[stack.index()].or_else(|| Some(profile[profile[stack].parent?].frame));
+            (walk, suspects(profile, walk, stack, end), weight)
         };
         let cases: Vec<_> = broken.iter().map(case).collect();
         let mut suspicion: BTreeMap<(Walk, ModuleId), f64> = BTreeMap::new();

@@ -43,23 +43,26 @@ struct python_copy {
     struct python_cursor *cursor;
 };
 
+static inline u64 word(const struct python_copy *python, u64 address) { return user_word(python->copy, address); }
+
 // Until 3.13, each call of the evaluator keeps its innermost frame in a structure on the C stack.
 static inline int has_c_frames(const struct cpython *layout) { return layout->minor_version < 13; }
 
 static inline void enter_c_frame(struct python_copy *python, u64 c_frame) {
     const struct cpython *layout = python->layout;
     python->cursor->c_frame = c_frame;
-    python->cursor->frame = user_word(c_frame + layout->c_frame_current);
-    python->cursor->outer_frame = user_word(user_word(c_frame + layout->c_frame_previous) + layout->c_frame_current);
+    python->cursor->frame = word(python, c_frame + layout->c_frame_current);
+    python->cursor->outer_frame =
+        word(python, word(python, c_frame + layout->c_frame_previous) + layout->c_frame_current);
 }
 
 static inline void enter_thread(struct python_copy *python, u64 thread) {
     struct python_cursor *cursor = python->cursor;
-    cursor->frame = user_word(thread + python->layout->thread_frame);
+    cursor->frame = word(python, thread + python->layout->thread_frame);
     if (has_c_frames(python->layout)) {
         enter_c_frame(python, cursor->frame);
-        cursor->free_start = user_word(thread + python->layout->thread_free);
-        cursor->free_end = user_word(thread + python->layout->thread_free + sizeof(u64));
+        cursor->free_start = word(python, thread + python->layout->thread_free);
+        cursor->free_end = word(python, thread + python->layout->thread_free + sizeof(u64));
     }
 }
 
@@ -71,20 +74,20 @@ static long find_thread(u32 round, struct python_copy *python) {
         if (!cursor->interpreter) {
             return BREAK;
         }
-        cursor->thread = user_word(cursor->interpreter + layout->interpreter_threads);
-        cursor->interpreter = user_word(cursor->interpreter + layout->interpreter_next);
+        cursor->thread = word(python, cursor->interpreter + layout->interpreter_threads);
+        cursor->interpreter = word(python, cursor->interpreter + layout->interpreter_next);
         return CONTINUE;
     }
-    if (cursor->thread_pointer - user_word(cursor->thread + layout->thread_id) < LARGEST_PTHREAD) {
+    if (cursor->thread_pointer - word(python, cursor->thread + layout->thread_id) < LARGEST_PTHREAD) {
         enter_thread(python, cursor->thread);
     }
-    cursor->thread = user_word(cursor->thread + layout->thread_next);
+    cursor->thread = word(python, cursor->thread + layout->thread_next);
     return cursor->frame || cursor->outer_frame ? BREAK : CONTINUE;
 }
 
 // The part's number is the width of a character.
 static __attribute__((noinline)) int put_string(struct python_copy *python, u16 kind, u64 string) {
-    u64 state = user_word(string + STRING_STATE), length = user_word(string + OBJECT_LENGTH);
+    u64 state = word(python, string + STRING_STATE), length = word(python, string + OBJECT_LENGTH);
     u64 width = (state >> 2) & 7, is_compact = (state >> 5) & 1, is_ascii = (state >> 6) & 1;
     u64 header = python->layout->ascii_size + (is_ascii ? 0 : python->layout->minor_version == 11 ? 24 : 16);
     return is_compact && length <= LONGEST_TEXT && put(python->copy, kind, width, string + header, length * width);
@@ -97,22 +100,22 @@ static __attribute__((noinline)) int describe(struct python_copy *python, u64 co
         return 0;
     }
     *recent = code;
-    put(python->copy, CODE, user_word(code + layout->code_first_line), code, 0);
-    put_string(python, CODE_NAME, user_word(code + layout->code_name));
-    put_string(python, CODE_FILE, user_word(code + layout->code_file));
-    u64 lines = user_word(code + layout->code_lines);
-    return put(python->copy, CODE_LINES, 0, lines + BYTES_DATA, min(user_word(lines + OBJECT_LENGTH), LARGEST_PART));
+    put(python->copy, CODE, word(python, code + layout->code_first_line), code, 0);
+    put_string(python, CODE_NAME, word(python, code + layout->code_name));
+    put_string(python, CODE_FILE, word(python, code + layout->code_file));
+    u64 lines = word(python, code + layout->code_lines);
+    return put(python->copy, CODE_LINES, 0, lines + BYTES_DATA, min(word(python, lines + OBJECT_LENGTH), LARGEST_PART));
 }
 
 static __attribute__((noinline)) int put_frame(struct python_copy *python, u64 frame) {
     const struct cpython *layout = python->layout;
     // From 3.14, the low bits say how the reference is counted.
-    u64 code = user_word(frame + layout->frame_code) & ~3ULL;
-    if (user_word(code + OBJECT_TYPE) != layout->code_type) {
+    u64 code = word(python, frame + layout->frame_code) & ~3ULL;
+    if (word(python, code + OBJECT_TYPE) != layout->code_type) {
         return put(python->copy, UNKNOWN_FRAMES, 0, 0, 0);
     }
     describe(python, code);
-    u64 instruction = user_word(frame + layout->frame_instruction);
+    u64 instruction = word(python, frame + layout->frame_instruction);
     return put(python->copy, FRAME, instruction - code - layout->code_instructions, code, 0);
 }
 
@@ -122,7 +125,7 @@ static long copy_frame(u32 round, struct python_copy *python) {
     struct python_cursor *cursor = python->cursor;
     u64 frame = cursor->frame;
     // From 3.12, each call puts a frame of its own, which lies on the C stack, before those that it runs.
-    int is_shim = (u8)user_word(frame + layout->frame_owner) >= OWNED_BY_C_STACK;
+    int is_shim = (u8)word(python, frame + layout->frame_owner) >= OWNED_BY_C_STACK;
     if (round >= MOST_FRAMES) {
         if (round % MOST_FRAMES == 0) {
             put_mark(python->copy, UNKNOWN_FRAMES);
@@ -130,7 +133,7 @@ static long copy_frame(u32 round, struct python_copy *python) {
     } else if (!is_shim && frame - cursor->free_start >= cursor->free_end - cursor->free_start) {
         put_frame(python, frame);
     }
-    cursor->frame = user_word(frame + layout->frame_previous);
+    cursor->frame = word(python, frame + layout->frame_previous);
     if (!has_c_frames(layout)) {
         if (is_shim) {
             put(python->copy, CALLED_FROM, 0, frame, 0);
@@ -145,7 +148,7 @@ static long copy_frame(u32 round, struct python_copy *python) {
         put_mark(python->copy, STALE_FRAMES);
     }
     put(python->copy, CALLED_FROM, 0, cursor->c_frame, 0);
-    enter_c_frame(python, user_word(cursor->c_frame + layout->c_frame_previous));
+    enter_c_frame(python, word(python, cursor->c_frame + layout->c_frame_previous));
     return cursor->frame && round < MOST_FRAMES ? CONTINUE : BREAK;
 }
 
@@ -157,7 +160,7 @@ static inline void copy_cpython_frames(const struct copy *copy, struct task_stru
     }
     *python.cursor = (struct python_cursor){0};
     python.cursor->thread_pointer = thread_pointer(task);
-    python.cursor->interpreter = user_word(python.layout->runtime + python.layout->interpreters);
+    python.cursor->interpreter = user_word(copy, python.layout->runtime + python.layout->interpreters);
     bpf_loop(MOST_THREADS, find_thread, &python, 0);
     if (python.cursor->frame || python.cursor->outer_frame) {
         bpf_loop(MOST_STEPS, copy_frame, &python, 0);

@@ -5,7 +5,9 @@
 
 mod object;
 mod obstacle;
+mod scheduler;
 mod stack_copier;
+mod task_reader;
 
 use std::os::unix::fs::MetadataExt;
 
@@ -13,7 +15,9 @@ use aya::{Ebpf, EbpfLoader, VerifierLogLevel};
 pub(crate) use object::{Outlets, load_probe, take_map};
 pub(crate) use obstacle::behind;
 pub use obstacle::{BpfObstacle, bpf_obstacle};
+pub(crate) use scheduler::{Audience, OpenWait, Scheduler, Standing};
 pub(crate) use stack_copier::{Arrivals, StackCopier, Trigger};
+pub(crate) use task_reader::TaskReader;
 
 /// Creates an object's maps and sets its constants. Each of its programs is then loaded when it is needed.
 pub(crate) fn load(object: &[u8], constants: &[(&str, u32)]) -> Result<Ebpf, BpfObstacle> {

@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use aya::Ebpf;
 use aya::maps::{Array, Map, MapData};
-use aya::programs::{PerfEvent, Program, UProbe};
+use aya::programs::{PerfEvent, Program, ProgramError, UProbe};
 use perf_event_open::count::Counter;
 
 use super::obstacle::{BpfObstacle, behind};
@@ -38,6 +38,13 @@ pub(crate) fn load_probe(object: &mut Ebpf, name: &str) -> Result<File, BpfObsta
     let program = object.program_mut(name).ok_or_else(|| lacks(name))?;
     <&mut UProbe>::try_from(&mut *program).map_err(behind)?.load().map_err(behind)?;
     descriptor(program)
+}
+
+pub(super) fn program<'a, P>(object: &'a mut Ebpf, name: &str) -> Result<&'a mut P, BpfObstacle>
+where
+    &'a mut P: TryFrom<&'a mut Program, Error = ProgramError>,
+{
+    object.program_mut(name).ok_or_else(|| lacks(name))?.try_into().map_err(behind)
 }
 
 pub(crate) fn take_map(object: &mut Ebpf, name: &str) -> Result<Map, BpfObstacle> {

@@ -16,9 +16,10 @@ use super::plan::Role;
 use super::reader::Reader;
 use super::scope::Tasks;
 use super::upkeep::Upkeep;
+use super::waiters::Waiters;
 use crate::interpreter::Watcher;
-use crate::process::{Describer, Mapping, Opener, listing};
-use crate::records::{Change, Record, Stamp, Task};
+use crate::process::{Describer, Opener, Quotas, listing};
+use crate::records::{Change, Record, Stamp};
 use crate::source::collector::{Collector, Queue};
 use crate::{Error, Options, SECOND, machine};
 
@@ -64,13 +65,15 @@ impl Drain {
         let coverage = Coverage::new(&events.plan, &events.scope);
         let describer = Describer::new(options.command_lines);
         let family = matches!(events.scope.tasks, Tasks::Children).then(Family::default);
-        let mut reader = Reader { events, opener: Opener::live(), collector, coverage, describer, family };
+        let (opener, quotas) = (Opener::live(), Quotas::new());
+        let mut reader = Reader { events, opener, collector, coverage, describer, family, waiters: None, quotas };
 
-        for region in machine::kernel_modules() {
-            let region = Mapping { region, file: None, jit: None };
-            reader.collector.add_change(0, Change::Map { task: Task { pid: Task::GONE, tid: 0 }, region });
-        }
-        let found = reader.find(|events| events.scope.existing_processes(), u64::MAX);
+        Change::of_kernel_modules().for_each(|change| reader.collector.add_change(0, change));
+        let found = reader.find(Events::existing_processes, u64::MAX);
+        let (watched, plan) = (reader.events.watched(), &reader.events.plan);
+        let interprets = plan.equipment.copier.is_some();
+        reader.waiters = plan.wall.then(|| Waiters::new(&found, &watched, plan.scheduler.is_some(), interprets));
+        found.iter().filter(|found| watched.includes(found.holder)).for_each(|found| reader.quotas.meet(found.pid));
         reader.collector.add_change(0, Change::Snapshot(found));
         reader.collector.watcher.iter().for_each(Watcher::catch_up);
         let start = machine::now();
@@ -89,7 +92,8 @@ impl Drain {
     fn run(mut self, start: u64, end: u64) {
         let mut next_round = start + ROUND;
         loop {
-            let (ring_is_filling, stopped) = self.wait(next_round.min(end));
+            let has_unread = self.reader.waiters.as_ref().is_some_and(Waiters::has_unread);
+            let (ring_is_filling, stopped) = self.wait(if has_unread { 0 } else { next_round.min(end) });
             let now = machine::now();
             if stopped || now >= end || (self.options.ends_with_target && self.live_events == 0) {
                 return self.finish();
@@ -97,11 +101,15 @@ impl Drain {
             if self.reader.coverage.calls_for_cpu_timers() {
                 self.move_timers_to_cpus();
             }
-            if now < next_round && !ring_is_filling {
+            let round_is_over = now >= next_round;
+            if round_is_over {
+                self.reader.catch_up();
+            } else if !self.reader.read_sleepers() && !ring_is_filling {
                 self.reader.read(Role::Changes, now, u64::MAX);
                 continue;
             }
             // A record is in its ring before its consequences can be sampled, so nothing older than `now` is missed.
+            let now = machine::now();
             self.reader.read_all(now);
             if self.reader.coverage.is_worth_counting(now) {
                 self.count_unsampled(now);
@@ -111,7 +119,7 @@ impl Drain {
             } else if !self.deliver(now) {
                 return;
             }
-            if now >= next_round {
+            if round_is_over {
                 next_round = now + ROUND - (now - start) % ROUND;
                 self.reader.opener.sweep(now);
                 self.reader.describer.sweep(now);
@@ -155,13 +163,15 @@ impl Drain {
         self.count_unreported_losses(now);
         blind_since.into_iter().for_each(|since| self.reader.collector.lose_changes(since..now));
         if events.plan.wall {
-            self.reader.collector.lose_switches(None, blind_since.unwrap_or(stopped_at)..now);
+            self.reader.lose_switches(None, blind_since.unwrap_or(stopped_at)..now);
         }
         (self.reader.events, self.upkeep) = (events, Upkeep::new(now));
         enabled
     }
 
     fn finish(mut self) {
+        self.reader.catch_up();
+        while self.reader.read_sleepers() {}
         self.reader.events.disable();
         let now = machine::now();
         self.reader.read_all(now);

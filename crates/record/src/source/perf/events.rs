@@ -72,15 +72,20 @@ impl Events {
         let scope = Scope::of(options, &mut notices)?;
         let mut plan = Plan::new(options, &scope, allowed_rate(options, &mut notices), equipment);
         plan.is_further = is_further;
+        plan.scheduler = super::scheduling::load(options, &scope, plan.dump_size)?;
         let limit = machine::raise_descriptor_limit();
         let (threads, cpus) = match &scope.tasks {
             Tasks::Listed { owners, .. } => (threads_of(owners).len(), scope.online_cpus.len()),
             _ => (1, scope.online_cpus.len()),
         };
-        let needed = |plan: &Plan| (threads * cpus * plan.roles().len()) as u64 + SPARE_DESCRIPTORS;
+        let needed = |plan: &Plan| {
+            let each_cpu = plan.roles().into_iter().map(|role| if plan.is_machine_wide(role) { 1 } else { threads });
+            (cpus * each_cpu.sum::<usize>()) as u64 + SPARE_DESCRIPTORS
+        };
         let samples_all_it_follows =
             options.cpus.is_none() && matches!(&scope.tasks, Tasks::Listed { single, .. } if single.is_empty());
-        plan.changes_apart = needed(&plan) <= limit || !samples_all_it_follows || is_further || options.heap;
+        plan.changes_apart =
+            needed(&plan) <= limit || !samples_all_it_follows || is_further || options.heap || plan.wakers;
 
         let channels = loop {
             let too_few_descriptors = Error::TooFewDescriptors { threads, cpus, needed: needed(&plan), limit };
@@ -145,6 +150,11 @@ impl Events {
         Channel::open(Role::Ticks, &self.plan, &self.scope.of_all_tasks()).ok()
     }
 
+    /// The processes whose stacks may be wanted from the start.
+    pub(super) fn existing_processes(&self) -> Vec<u32> {
+        if self.plan.wakers { crate::process::listing::all() } else { self.scope.existing_processes() }
+    }
+
     pub(crate) fn watched(&self) -> Watched {
         self.scope.watched()
     }
@@ -192,6 +202,7 @@ impl Channel {
         };
         match &scope.tasks {
             _ if plan.event.is_of_heap() && !follows_all => add(false, &|cpu| (cpu, Proc::ALL).into())?,
+            _ if plan.is_machine_wide(role) => add(false, &|cpu| (cpu, Proc::ALL).into())?,
             Tasks::Children => add(true, &|cpu| (Proc::CURRENT, cpu).into())?,
             Tasks::Cgroup(folder, _) if !follows_all => add(false, &|cpu| (Cgroup(folder), cpu).into())?,
             Tasks::All | Tasks::Cgroup(..) => add(false, &|cpu| (cpu, Proc::ALL).into())?,
@@ -249,6 +260,9 @@ impl Channel {
             }
             (Counted::Releases, Some(heap)) => heap.rings.releases.connect(cpu, &counter).map_err(Failure::Open)?,
             _ => {}
+        }
+        if let Some(scheduler) = plan.scheduler.as_ref().filter(|_| self.role.is_of_scheduler()) {
+            scheduler.connect(self.role == Role::Portraits, cpu, &counter).map_err(Failure::Open)?;
         }
         if let Some(ring) = self.rings.get(&cpu) {
             share_ring(&counter, &self.counters[ring.owner]).map_err(Failure::Map)?;

@@ -12,7 +12,7 @@ use super::equipment::Equipment;
 use super::scope::{Scope, Tasks};
 use crate::event::Counted;
 use crate::records::{Layout, field};
-use crate::source::bpf::{StackCopier, Trigger};
+use crate::source::bpf::{Scheduler, StackCopier, Trigger};
 use crate::unwind::REGISTER_MASK;
 use crate::{Event, LARGEST_DUMP, Options, Rate, SECOND};
 
@@ -35,12 +35,20 @@ pub(super) enum Role {
     Changes,
     /// The stacks on which threads leave the CPU. A flood of them must not cost the switches themselves.
     SwitchStacks,
+    /// The same from the scheduler's BPF programs, and the stacks of wakers.
+    Portraits,
+    /// Their word of wake-ups and switches.
+    News,
     Ticks,
     /// The samples of another event, by its track. To its own plan they are the ticks.
     Further(usize),
 }
 
 impl Role {
+    pub(super) fn is_of_scheduler(self) -> bool {
+        matches!(self, Self::Portraits | Self::News)
+    }
+
     pub(super) fn track(self) -> usize {
         if let Self::Further(track) = self { track } else { 0 }
     }
@@ -50,6 +58,8 @@ pub(super) struct Plan {
     pub event: Event,
     pub rate: Rate,
     pub wall: bool,
+    pub wakers: bool,
+    pub scheduler: Option<Scheduler>,
     pub in_kernel: bool,
     /// Without, one event does both, and half the descriptors are needed.
     pub changes_apart: bool,
@@ -58,7 +68,7 @@ pub(super) struct Plan {
     pub equipment: Equipment,
     /// How often the rings have been halved.
     pub shrunk: u32,
-    dump_size: u32,
+    pub dump_size: u32,
     cpus: u64,
     starts_at_exec: bool,
     attaches: bool,
@@ -72,6 +82,8 @@ impl Plan {
             event: options.event.clone(),
             rate,
             wall: options.wall,
+            wakers: options.wall && options.wakers,
+            scheduler: None,
             in_kernel: options.event.in_kernel,
             changes_apart: true,
             is_further: false,
@@ -94,7 +106,7 @@ impl Plan {
     }
 
     pub(super) fn copier(&self, role: Role) -> Option<(&Arc<StackCopier>, Trigger)> {
-        let copier = self.equipment.copier.as_ref().filter(|_| role != Role::Changes)?;
+        let copier = self.equipment.copier.as_ref().filter(|_| role != Role::Changes && !role.is_of_scheduler())?;
         let trigger = match self.event.counter {
             _ if role == Role::SwitchStacks => Trigger::Switch,
             Counted::Traced(_) => Trigger::Probe,
@@ -104,9 +116,24 @@ impl Plan {
         Some((copier, trigger))
     }
 
+    pub(super) fn perf_reports_switches(&self) -> bool {
+        self.wall && !self.scheduler.as_ref().is_some_and(|scheduler| scheduler.takes_over)
+    }
+
+    /// Whether the events of a role belong to CPUs, whatever the target is. A waker may be any process.
+    pub(super) fn is_machine_wide(&self, role: Role) -> bool {
+        role.is_of_scheduler() || (role == Role::Changes && self.wakers)
+    }
+
     pub(super) fn roles(&self) -> Vec<Role> {
         let has_changes = self.changes_apart && !self.is_further;
-        let roles = [(Role::Changes, has_changes), (Role::SwitchStacks, self.wall), (Role::Ticks, true)];
+        let roles = [
+            (Role::Changes, has_changes),
+            (Role::SwitchStacks, self.perf_reports_switches()),
+            (Role::Portraits, self.wakers || (self.wall && !self.perf_reports_switches())),
+            (Role::News, self.scheduler.is_some()),
+            (Role::Ticks, true),
+        ];
         roles.into_iter().filter(|&(_, wanted)| wanted).map(|(role, _)| role).collect()
     }
 
@@ -141,10 +168,13 @@ impl Plan {
         };
         let (wanted, least) = match role {
             Role::Changes => (256 << 10, SMALLEST_RING),
-            Role::SwitchStacks => (LARGEST_RING, largest),
+            Role::SwitchStacks | Role::Portraits => (LARGEST_RING, largest),
+            Role::News => (4 << 20, SMALLEST_RING),
             _ if matches!(self.event.counter, Counted::Releases) => (RELEASE_RING, SMALLEST_RING),
             _ if self.event.is_of_heap() => (LARGEST_RING, largest),
-            Role::Ticks if self.wall => ((sample.saturating_mul(ticks_a_second) / 2).max(4 << 20), largest),
+            Role::Ticks if self.perf_reports_switches() => {
+                ((sample.saturating_mul(ticks_a_second) / 2).max(4 << 20), largest)
+            }
             Role::Ticks | Role::Further(_) => ((sample.saturating_mul(ticks_a_second) / 2).max(128 << 10), largest),
         };
         let share = 1 << (RING_BUDGET / self.cpus.max(1)).max(1).ilog2();
@@ -159,6 +189,7 @@ impl Plan {
         match role {
             Role::Changes => Counted::Software(Software::Dummy),
             Role::SwitchStacks => Counted::Software(Software::CtxSwitch),
+            Role::Portraits | Role::News => Counted::Software(Software::BpfOutput),
             Role::Ticks | Role::Further(_) => self.event.counter.clone(),
         }
     }
@@ -205,8 +236,9 @@ impl Plan {
         let stamp = &mut opts.record_id_format;
         (stamp.task, stamp.time, stamp.cpu, stamp.id) = (true, true, true, self.attaches);
         opts.inherit = inherits.then_some(Inherit::NewChild);
-        opts.on_execve = self.starts_at_exec.then_some(OnExecve::Enable);
-        opts.enable = role == Role::Changes && !self.starts_at_exec;
+        let starts_at_exec = self.starts_at_exec && !self.is_machine_wide(role);
+        opts.on_execve = starts_at_exec.then_some(OnExecve::Enable);
+        opts.enable = !starts_at_exec && (role == Role::Changes || self.starts_at_exec);
         opts.stat_format.lost_records = self.features_given_up < 1;
         opts.stat_format.time_enabled = true;
         let wake_up_at = if role == Role::Changes { 1 } else { self.ring_size(role) / 4 };
@@ -222,7 +254,9 @@ impl Plan {
             records.mmap.ext = Some(UseBuildId(false));
             records.ksymbol = self.in_kernel && self.features_given_up < 2;
         }
-        if role != Role::Changes {
+        if role.is_of_scheduler() {
+            opts.sample_format.raw = true;
+        } else if role != Role::Changes {
             let (format, exclude_kernel) = (&mut opts.sample_format, !self.in_kernel);
             // A depth of 0 means as deep as the kernel allows.
             format.call_chain =
@@ -232,7 +266,7 @@ impl Plan {
         }
         if role == Role::Ticks {
             opts.exclude.user = !self.event.in_user;
-            opts.extra_record.ctx_switch = self.wall;
+            opts.extra_record.ctx_switch = self.perf_reports_switches();
             opts.sample_on = match self.rate {
                 Rate::Frequency(frequency) => SampleOn::Freq(frequency),
                 Rate::Period(period) => SampleOn::Count(period),

@@ -8,9 +8,10 @@ use super::Events;
 use super::coverage::Coverage;
 use super::family::Family;
 use super::plan::Role;
+use super::waiters::Waiters;
 use crate::machine;
-use crate::process::{Describer, Mapping, Opener, listing};
-use crate::records::{Change, Found, Record, Stamp};
+use crate::process::{Describer, Mapping, Opener, Quotas, listing};
+use crate::records::{Change, Found, Message, Record, Stamp, news};
 use crate::source::collector::Collector;
 
 /// A ring with less room than this, beyond its largest record, may have refused one.
@@ -24,6 +25,9 @@ pub(super) struct Reader {
     pub describer: Describer,
     /// Present if the target is a command.
     pub family: Option<Family>,
+    /// Present if waits are recorded.
+    pub waiters: Option<Waiters>,
+    pub quotas: Quotas,
 }
 
 impl Reader {
@@ -36,21 +40,27 @@ impl Reader {
     pub(super) fn read(&mut self, role: Role, until: u64, end_of_batch: u64) {
         let ring_size = self.events.ring_size(role);
         let Some(channel) = self.events.channels.iter_mut().find(|channel| channel.role == role) else { return };
-        let (mut gaps, mut full) = (Vec::new(), Vec::new());
+        let (mut gaps, mut full, mut room) = (Vec::new(), Vec::new(), Vec::new());
         for (&cpu, ring) in &mut channel.rings {
             let Some(mut records) = ring.sampler.iter().map(|records| records.into_cow()) else { continue };
             let (mut bytes, mut largest) = (0, 0);
             while let Some(raw) = records.lending_next() {
                 (bytes, largest) = (bytes + raw.as_raw().len(), largest.max(raw.as_raw().len()));
-                if let Some((task, message)) = ring.outlet.as_ref().and_then(|_| channel.layout.message(raw.as_raw())) {
-                    ring.arrivals.add(task.tid, &message);
-                    continue;
-                }
-                let parsed = channel.layout.parse(raw.as_raw());
+                let is_shared = ring.outlet.is_some() || role.is_of_scheduler();
+                let of_program = is_shared.then(|| channel.layout.raw_bytes(raw.as_raw())).flatten();
+                let parsed = match of_program.map(|(task, bytes)| (task, bytes, Message::of(bytes))) {
+                    Some((_, bytes, _)) if role.is_of_scheduler() => news(bytes, &mut room),
+                    Some((task, _, Some(message))) => {
+                        ring.arrivals.add(task.tid, &message);
+                        continue;
+                    }
+                    _ => channel.layout.parse(raw.as_raw()),
+                };
                 let copy = ring.arrivals.take(parsed.as_ref().map(|(stamp, _)| stamp.task.tid));
                 let Some((mut stamp, mut record)) = parsed else { continue };
                 stamp.track = role.track();
-                let before = std::mem::replace(&mut ring.read_up_to, stamp.time);
+                let before = ring.read_up_to;
+                ring.read_up_to = before.max(stamp.time);
                 let loss_is_known = std::mem::take(&mut ring.loss_is_known);
                 match &mut record {
                     Record::Sample(sample)
@@ -59,14 +69,22 @@ impl Reader {
                         continue;
                     }
                     Record::Sample(sample) => {
-                        (sample.facts.at_switch, sample.copy) = (role == Role::SwitchStacks, copy);
-                        sample.facts.at_return = self.events.plan.event.is_of_heap();
+                        sample.facts.at_switch |= role == Role::SwitchStacks;
+                        (sample.facts.at_return, sample.copy) = (self.events.plan.event.is_of_heap(), copy);
+                        if role == Role::Ticks {
+                            self.quotas.meet(stamp.task.pid);
+                        }
                         self.coverage.ticks += u64::from(role == Role::Ticks);
                     }
                     Record::Change(change) => {
                         self.coverage.exits += u64::from(matches!(**change, Change::Exit(_)));
                         self.family.iter_mut().for_each(|family| family.observe(stamp.time, change));
                         self.events.tether.observe(change);
+                        if let (Change::Exec { task, .. }, Some(_), false) =
+                            (&**change, &self.family, self.events.plan.wakers)
+                        {
+                            self.quotas.meet_after_exec(task.pid);
+                        }
                     }
                     Record::Lost(count) => {
                         channel.lost += *count;
@@ -78,6 +96,7 @@ impl Reader {
                     }
                     Record::Switch(_) | Record::Throttled => {}
                 }
+                self.waiters.iter_mut().for_each(|waiters| waiters.observe(stamp.task, &record));
                 let described = self.describer.observe(stamp, &record);
                 self.collector.add(stamp, self.opener.open(stamp.time, record), stamp.time > end_of_batch);
                 if let Some((time, change)) = described {
@@ -108,9 +127,28 @@ impl Reader {
             self.collector.lose_changes(gap.clone());
             self.family.iter_mut().for_each(|family| family.call_roll(gap.end));
         }
-        if role == Role::Ticks && self.events.plan.wall {
-            self.collector.lose_switches(Some(cpu), gap);
+        if role == Role::News || (role == Role::Ticks && self.events.plan.perf_reports_switches()) {
+            // News is about threads on any CPU.
+            self.lose_switches((role == Role::Ticks).then_some(cpu), gap);
         }
+    }
+
+    pub(super) fn lose_switches(&mut self, cpu: Option<u32>, gap: Range<u64>) {
+        self.collector.lose_switches(cpu, gap);
+        self.waiters.iter_mut().for_each(Waiters::read_all_again);
+    }
+
+    /// Asks for what no record tells. To be called before each round ends.
+    pub(super) fn catch_up(&mut self) {
+        let scheduler = self.events.plan.scheduler.as_ref();
+        self.waiters.iter_mut().for_each(|waiters| waiters.catch_up(scheduler, &mut self.collector));
+        let now = machine::now();
+        self.quotas.look().into_iter().for_each(|news| self.collector.add_change(now, Change::Starved(news)));
+    }
+
+    /// Says whether there were any.
+    pub(super) fn read_sleepers(&mut self) -> bool {
+        self.waiters.as_mut().is_some_and(|waiters| waiters.read_some(&mut self.collector))
     }
 
     /// Reads `/proc`, and meanwhile the changes that will be played on top of it.

@@ -1,11 +1,11 @@
 //! Which CPUs and tasks a target comes down to.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
-use crate::process::cgroup::Hierarchy;
+use crate::process::cgroup::{self, Hierarchy};
 use crate::process::listing;
 use crate::records::Watched;
 use crate::{Error, Options, Target, machine};
@@ -78,14 +78,17 @@ impl Scope {
 
     pub(super) fn watched(&self) -> Watched {
         Watched::Threads(match &self.tasks {
-            Tasks::Children | Tasks::All => return Watched::All,
-            Tasks::Cgroup(_, path) => {
-                let list = ["cgroup.threads", "tasks"].iter().find_map(|name| fs::read_to_string(path.join(name)).ok());
-                list.unwrap_or_default().lines().filter_map(|tid| tid.parse().ok()).collect()
-            }
+            Tasks::Children => HashSet::default(),
+            Tasks::All => return Watched::All,
+            Tasks::Cgroup(_, path) => cgroup::threads_below(path).into_iter().collect(),
             Tasks::Listed { whole, single, .. } => threads_of(whole).into_iter().chain(single.clone()).collect(),
         })
     }
+}
+
+/// The processes that hold the target's threads, perhaps among others, and those threads.
+pub(crate) fn existing_tasks(options: &Options) -> Result<(Vec<u32>, Watched), Error> {
+    Scope::of(options, &mut Vec::new()).map(|scope| (scope.existing_processes(), scope.watched()))
 }
 
 pub(super) fn threads_of(pids: &[u32]) -> HashSet<u32> {

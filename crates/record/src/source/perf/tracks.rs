@@ -42,8 +42,11 @@ impl Events {
         let mut events = Self::open_one(options, equipment.remove(0), false)?;
         events.tether = Tether::new(&events.scope, probes.into_iter().collect(), &mut events.notices);
         for (((event, rate), equipment), track) in options.further_events.iter().cloned().zip(equipment).zip(1..) {
-            let Self { mut channels, plan, mut notices, .. } =
-                Self::open_one(&Options { event, rate, wall: false, ..options.clone() }, equipment, true)?;
+            let Self { mut channels, plan, mut notices, .. } = Self::open_one(
+                &Options { event, rate, wall: false, wakers: false, ..options.clone() },
+                equipment,
+                true,
+            )?;
             channels.iter_mut().for_each(|channel| channel.role = Role::Further(track));
             notices.retain(|notice| !events.notices.contains(notice));
             events.channels.append(&mut channels);

@@ -46,18 +46,21 @@ struct outbox {
 };
 
 MAP(outboxes, MAP_PERCPU_ARRAY, u32, struct outbox, 1);
-// The loader gives these an entry for each CPU.
-MAP(tick_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
-MAP(switch_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
 
 struct copy {
     void *context;
     struct outbox *outbox;
 };
 
-static inline void *of_this_cpu(void *map) {
-    u32 only = 0;
-    return bpf_map_lookup_elem(map, &only);
+// The program says whose memory is read, and where a message goes. Both give 0 on success.
+static long read_user(const struct copy *copy, void *to, u32 size, u64 from);
+static long post(const struct copy *copy, u64 size);
+
+// Zero if it cannot be read.
+static inline u64 user_word(const struct copy *copy, u64 address) {
+    u64 word = 0;
+    read_user(copy, &word, sizeof word, address);
+    return word;
 }
 
 static inline void begin_copy(struct outbox *outbox, u32 is_at_switch) {
@@ -75,8 +78,7 @@ static __attribute__((noinline)) int send(const struct copy *copy) {
     u64 size = __builtin_offsetof(struct message, parts) + message->size;
     PIN(size);
     if (!outbox->ring_is_full && size <= sizeof *message) {
-        void *rings = outbox->is_at_switch ? (void *)&switch_rings : (void *)&tick_rings;
-        outbox->ring_is_full = bpf_perf_event_output(copy->context, rings, CURRENT_CPU, message, size) != 0;
+        outbox->ring_is_full = post(copy, size) != 0;
     }
     message->is_first = 0;
     message->size = 0;
@@ -96,7 +98,7 @@ static __attribute__((noinline)) int put(const struct copy *copy, u16 kind, u32 
         return 0;
     }
     struct part *part = (struct part *)&message->parts[used];
-    if (size > 0 && bpf_probe_read_user(part + 1, size, address) != 0) {
+    if (size > 0 && read_user(copy, part + 1, size, address) != 0) {
         return 0;
     }
     *part = (struct part){.kind = kind, .size = size, .number = number, .address = address};

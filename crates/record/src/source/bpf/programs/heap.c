@@ -143,7 +143,7 @@ SECTION("uprobe/return") int on_return(void *context) {
     u64 address = result();
     current->stack_pointer = 0;
     if (call.action == ALLOCATED && call.pointer) {
-        address = (u32)address == 0 ? user_word(call.pointer) : 0;
+        address = (u32)address == 0 ? user_word(0, call.pointer) : 0;
     }
     if (!address || address == (u64)MAP_FAILED || !call.size) {
         return LEAVE_UNSAMPLED;

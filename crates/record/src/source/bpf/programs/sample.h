@@ -20,6 +20,19 @@ struct pace {
 
 MAP(paces, MAP_PERCPU_ARRAY, u32, struct pace, 1);
 
+// The loader gives these an entry for each CPU.
+MAP(tick_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
+MAP(switch_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
+
+static inline long read_user(const struct copy *copy, void *to, u32 size, u64 from) {
+    return bpf_probe_read_user(to, size, from);
+}
+
+static inline long post(const struct copy *copy, u64 size) {
+    void *rings = copy->outbox->is_at_switch ? (void *)&switch_rings : (void *)&tick_rings;
+    return bpf_perf_event_output(copy->context, rings, CURRENT_CPU, &copy->outbox->message, size);
+}
+
 static inline __attribute__((always_inline)) int on_sample(void *context, u32 is_at_switch) {
     struct task_struct *task = bpf_get_current_task_btf();
     struct copy copy = {context, of_this_cpu(&outboxes)};

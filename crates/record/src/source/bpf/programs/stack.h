@@ -3,8 +3,6 @@
 #include "copy.h"
 
 enum { PAGE = 4096, MOST_SKIPS = 4 };
-// The kernel keeps at least this much free below the main thread's stack.
-enum { MAIN_STACK_ROOM = 128 << 20 };
 // This many absent pages in a row are taken for the end of what a stack has ever used.
 enum { LONGEST_HOLE = 16 };
 
@@ -105,8 +103,8 @@ static __attribute__((noinline)) u64 take_hints(struct stack_copy *stack, u32 ti
     put_mark(stack->copy, HINTED);
     for (int i = 0; i < MOST_SKIPS; i++) {
         const struct skip *skip = &hints->skips[i];
-        if (skip->slots[0] >= sp && user_word(skip->slots[0]) == skip->words[0] &&
-            user_word(skip->slots[1]) == skip->words[1]) {
+        if (skip->slots[0] >= sp && user_word(stack->copy, skip->slots[0]) == skip->words[0] &&
+            user_word(stack->copy, skip->slots[1]) == skip->words[1]) {
             stack->cursor->skips[i].from = skip->from;
             stack->cursor->skips[i].to = skip->to;
         }
@@ -121,7 +119,7 @@ static inline void copy_stack(const struct copy *copy, struct task_struct *task,
     }
     u64 reach = take_hints(&stack, visible_id(task), sp), end = 0, home = 0;
     u64 is_main = task->group_leader == task;
-    u64 top = is_main ? task->mm->start_stack + sizeof(u64) : thread_pointer(task);
+    u64 top = top_of_stack(task);
     if (sp - task->sas_ss_sp < task->sas_ss_size) {
         end = task->sas_ss_sp + task->sas_ss_size;
         home = top;

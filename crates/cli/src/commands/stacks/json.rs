@@ -1,0 +1,46 @@
+//! The stacks for programs. `docs/wall.md` describes the fields.
+
+use prof_model::{Call, FrameKind};
+use prof_record::{AwaitedAs, DumpedThread, ThreadDump};
+use serde_json::{Value, json};
+
+use super::groups::Group;
+
+pub(super) fn of(dump: &ThreadDump, groups: &[Group<'_>]) -> Value {
+    let frame = |call: &Call<'_>| {
+        let kind = match call.frame_kind {
+            FrameKind::Kernel => "kernel",
+            FrameKind::Jit => "jit",
+            FrameKind::Interpreted => "interpreted",
+            FrameKind::Marker => "marker",
+            _ => "user",
+        };
+        let module = call.module.map(|module| &dump.profile[dump.profile[module].path]);
+        json!({
+            "function": call.name, "kind": kind, "inlined": call.inlined,
+            "module": module, "file": call.file, "line": call.line,
+        })
+    };
+    let group = |Group { threads, calls }: &Group<'_>| {
+        json!({
+            "threads": Value::from_iter(threads.iter().copied().map(thread)),
+            "frames": Value::from_iter(calls.iter().map(frame)),
+        })
+    };
+    json!({ "deadlocks": dump.deadlocks, "groups": Value::from_iter(groups.iter().map(group)), "warnings": dump.notices })
+}
+
+fn thread(thread: &DumpedThread) -> Value {
+    let call = thread.call.as_ref().map(|call| {
+        let files = call.files.iter().map(|(descriptor, name)| json!({ "descriptor": descriptor, "name": name }));
+        json!({ "name": call.name, "files": Value::from_iter(files) })
+    });
+    let awaited = thread.awaited.map(|awaited| {
+        let reason = if awaited.role == AwaitedAs::Joined { "join" } else { "mutex" };
+        json!({ "tid": awaited.tid, "reason": reason, "address": format!("{:#x}", awaited.address) })
+    });
+    json!({
+        "pid": thread.pid, "tid": thread.tid, "process": thread.process, "name": thread.name,
+        "state": thread.state, "system_call": call, "waits_for": awaited,
+    })
+}

@@ -1,0 +1,60 @@
+//! `prof stacks`.
+
+mod groups;
+mod json;
+mod text;
+
+use std::io::stdout;
+use std::path::PathBuf;
+
+use prof_record::{Options, Target, ThreadDump};
+
+use crate::{messages, tables};
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("target").required(true).multiple(true).args(["pid", "tid", "all", "cgroup"]))]
+pub(crate) struct Args {
+    /// The threads of these processes
+    #[arg(short, long, value_delimiter = ',', conflicts_with_all = ["all", "cgroup"])]
+    pid: Vec<u32>,
+    /// These threads alone
+    #[arg(short, long, value_delimiter = ',', conflicts_with_all = ["all", "cgroup"])]
+    tid: Vec<u32>,
+    /// Every thread of the machine
+    #[arg(short, long, alias = "all-cpus", conflicts_with = "cgroup")]
+    all: bool,
+    /// The threads of a cgroup and those below it, such as system.slice/nginx.service
+    #[arg(short = 'G', long, value_name = "NAME")]
+    cgroup: Option<PathBuf>,
+    /// Print JSON, with every thread of each group
+    #[arg(long)]
+    json: bool,
+    /// Look for debug files in this folder too; may be repeated
+    #[arg(long, value_name = "DIR", value_parser = crate::input::parse_folder)]
+    debug_dir: Vec<PathBuf>,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let mut options = Options::new(match args.cgroup {
+        Some(cgroup) => Target::Cgroup(cgroup),
+        None if args.all => Target::Machine,
+        None => Target::Tasks { processes: args.pid, threads: args.tid },
+    });
+    options.debug_dirs = args.debug_dir;
+    let mut dump = ThreadDump::take(&options)?;
+    anyhow::ensure!(!dump.threads.is_empty(), "the target has no threads");
+    let verdict = crate::advice::verdict(&dump.profile);
+    prof_flame::select::hide_interpreter_machinery(&mut dump.profile);
+    let groups = groups::of(&dump);
+    if args.json {
+        tables::print(&[json::of(&dump, &groups).to_string()])?;
+    } else {
+        tables::print(&text::parts(&dump, &groups, tables::width(stdout())))?;
+    }
+    dump.notices.iter().for_each(messages::warning);
+    for finding in verdict.findings.iter().filter(|it| matches!(it.cause, prof_flame::Cause::Unnamed { .. })) {
+        messages::warning(format!("{} {}", finding.problem, finding.fix.as_deref().unwrap_or_default()).trim_end());
+    }
+    anyhow::ensure!(!dump.profile.samples.is_empty(), "no stack could be read");
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! The stacks for people.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anstyle::{AnsiColor, Style};
+use prof_flame::Amount;
+use prof_model::{Call, FrameKind, Profile, printable};
+use prof_record::{AwaitedAs, DumpedThread, ThreadDump};
+
+use super::groups::Group;
+use crate::tables;
+
+const QUIET: Style = Style::new().dimmed();
+const ALARM: Style = AnsiColor::Red.on_default().bold();
+/// Of a group's threads and of their files.
+const MOST_LISTED: usize = 3;
+
+pub(super) fn parts(dump: &ThreadDump, groups: &[Group<'_>], width: usize) -> Vec<String> {
+    let names: BTreeMap<u32, &str> = dump.threads.iter().map(|thread| (thread.tid, thread.name.as_str())).collect();
+    let who = |tid: u32| names.get(&tid).map_or_else(|| format!("thread {tid}"), |name| format!("{name} ({tid})"));
+    let processes: BTreeSet<u32> = dump.threads.iter().map(|thread| thread.pid).collect();
+    let of = match dump.threads.first().filter(|_| processes.len() == 1) {
+        Some(thread) => format!("{} ({})", thread.process, thread.pid),
+        None => Amount(processes.len() as f64, "processes").to_string(),
+    };
+    let mut top = vec![tables::heading(&format!("{} of {of}.", threads(dump.threads.len())), width)];
+    for cycle in &dump.deadlocks {
+        let others: Vec<String> = cycle.iter().skip(1).chain(cycle.first()).map(|&tid| who(tid)).collect();
+        let others = if cycle.len() == 1 { "itself".to_owned() } else { others.join(", which waits for ") };
+        top.push(format!("{ALARM}Deadlock:{ALARM:#} {}", printable(&format!("{} waits for {others}.", who(cycle[0])))));
+    }
+    let group = |group: &Group<'_>| {
+        let heading = tables::heading(&heading(group, processes.len() > 1, &who), width);
+        [heading].into_iter().chain(stack(&dump.profile, &group.calls, width)).collect::<Vec<_>>().join("\n")
+    };
+    [top.join("\n")].into_iter().chain(groups.iter().map(group)).collect()
+}
+
+fn threads(count: usize) -> String {
+    if count == 1 { "1 thread".to_owned() } else { Amount(count as f64, "threads").to_string() }
+}
+
+fn heading(Group { threads: members, .. }: &Group<'_>, names_process: bool, who: &impl Fn(u32) -> String) -> String {
+    let member = |thread: &&DumpedThread| match names_process && thread.tid != thread.pid {
+        true => format!("{} of {} ({})", who(thread.tid), thread.process, thread.pid),
+        false => who(thread.tid),
+    };
+    let count = if members.len() > 1 { threads(members.len()) + ", " } else { String::new() };
+    let mut text = format!("{count}{}: {}", listed(members.iter().map(member)), members[0].state);
+    if let Some(call) = &members[0].call {
+        let files: BTreeSet<_> = members.iter().flat_map(|thread| &thread.call).flat_map(|call| &call.files).collect();
+        let file = |(descriptor, name): &(Option<u32>, String)| {
+            descriptor.map_or(name.clone(), |it| format!("fd {it} ({name})"))
+        };
+        text += &format!(" in {}", call.name);
+        text.extend((!files.is_empty()).then(|| format!(" on {}", listed(files.into_iter().map(file)))));
+    }
+    text.extend(members[0].awaited.map(|awaited| match (awaited.role, awaited.tid) {
+        (AwaitedAs::Joined, Some(tid)) => format!(", waits for {} to end", who(tid)),
+        (_, Some(tid)) => format!(", waits for {}, which holds the mutex at {:#x}", who(tid), awaited.address),
+        (_, None) => format!(", waits for the mutex at {:#x}, whose holder is gone", awaited.address),
+    }));
+    text
+}
+
+fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
+    let more = items.len().saturating_sub(MOST_LISTED);
+    let some = items.take(MOST_LISTED).collect::<Vec<_>>().join(", ");
+    if more == 0 { some } else { format!("{some} and {}", Amount(more as f64, "more")) }
+}
+
+/// The kernel's frames share one paragraph, and a run of equal frames one line.
+fn stack(profile: &Profile, calls: &[Call<'_>], width: usize) -> Vec<String> {
+    let (kernel, user) = calls.split_at(calls.iter().take_while(|call| call.frame_kind == FrameKind::Kernel).count());
+    let mut lines = Vec::new();
+    if !kernel.is_empty() {
+        let names = kernel.iter().map(|call| call.name).collect::<Vec<_>>().join(" < ");
+        let options = textwrap::Options::new(width.min(120)).initial_indent("    kernel: ").subsequent_indent("      ");
+        lines.extend(textwrap::wrap(&printable(&names), options).iter().map(|line| format!("{QUIET}{line}{QUIET:#}")));
+    }
+    for run in user.chunk_by(|a, b| (a.name, a.line) == (b.name, b.line)) {
+        let (call, base) = (run[0], |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned());
+        let module = call.module.filter(|&module| call.name_id != Some(profile[module].label));
+        let place = match call.file.zip(call.line) {
+            Some((_, line)) if call.frame_kind == FrameKind::Interpreted => format!("  line {line}"),
+            Some((file, line)) => format!("  {}:{line}", base(file)),
+            None => module.map_or(String::new(), |module| format!("  {}", base(&profile[profile[module].path]))),
+        };
+        let times = if run.len() > 1 { format!(" ({} times)", run.len()) } else { String::new() };
+        lines.push(format!("    {}{times}{QUIET}{}{QUIET:#}", printable(call.name), printable(&place)));
+    }
+    lines.extend(calls.is_empty().then(|| format!("    {QUIET}no stack{QUIET:#}")));
+    lines
+}

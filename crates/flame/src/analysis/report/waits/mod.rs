@@ -1,0 +1,83 @@
+//! Where the elapsed time of threads went: by state, and by the place at which they waited.
+
+mod place;
+
+use foldhash::{HashMap, HashSet};
+use prof_model::{ProcessId, Profile, Sample, StackId, State, Walk};
+use serde::Serialize;
+
+/// All times are nanoseconds of thread time.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Waiting {
+    pub running: f64,
+    /// Without `asleep`.
+    pub blocked: f64,
+    pub preempted: f64,
+    /// Records were lost, and it may be any of the three.
+    pub unknown: f64,
+    /// Of the threads that never woke.
+    pub asleep: f64,
+    pub threads_asleep: usize,
+    /// Each of these is largest first.
+    pub places: Vec<Place>,
+    pub places_asleep: Vec<Place>,
+    pub places_running: Vec<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Place {
+    /// The innermost function that is the program's own, and not of a runtime or the kernel.
+    pub function: String,
+    /// Such as `a lock`, `a read` or `a CPU`. Empty for time on a CPU.
+    pub waits_for: String,
+    /// In the event `wakeups`: who ended the wait, and in which function.
+    pub waker: Option<String>,
+    pub time: f64,
+    pub threads: usize,
+}
+
+/// A thread, under all its names.
+type Who = Option<(Option<u32>, Result<u32, ProcessId>)>;
+
+pub fn waiting(profile: &Profile) -> Waiting {
+    let who = |sample: &Sample| -> Who {
+        let thread = &profile[sample.thread?];
+        Some((profile[thread.process].pid, thread.tid.ok_or(thread.process)))
+    };
+    let is_awake = |sample: &&Sample| sample.state != State::Blocked || sample.walk == Walk::Lost;
+    let awake: HashSet<Who> = profile.samples.iter().filter(is_awake).map(who).collect();
+    let mut sums: HashMap<(Option<StackId>, State, Who), f64> = HashMap::default();
+    profile.samples.iter().for_each(|it| *sums.entry((it.stack, it.state, who(it))).or_default() += it.period as f64);
+
+    let (mut all, mut sleepers, is_wall_clock) = (Waiting::default(), HashSet::default(), profile.is_wall_clock());
+    let mut spots = HashMap::default();
+    let mut lists: [HashMap<place::Spot<'_>, (f64, HashSet<Who>)>; 3] = Default::default();
+    for ((stack, state, who), time) in sums {
+        let spot = spots.entry((stack, state)).or_insert_with(|| place::of(profile, stack, state));
+        let (total, list) = match state {
+            State::Running => (&mut all.running, 2),
+            State::Preempted => (&mut all.preempted, 0),
+            State::Blocked if spot.function == prof_model::Run::LOST_SWITCHES => (&mut all.unknown, 0),
+            State::Blocked if awake.contains(&who) || !is_wall_clock => (&mut all.blocked, 0),
+            State::Blocked => (&mut all.asleep, 1),
+        };
+        *total += time;
+        sleepers.extend((list == 1).then_some(who));
+        let (sum, threads) = lists[list].entry(spot.clone()).or_default();
+        *sum += time;
+        threads.insert(who);
+    }
+    [all.places, all.places_asleep, all.places_running] = lists.map(|list| {
+        let place = |(spot, (time, threads)): (place::Spot<'_>, (f64, HashSet<Who>))| {
+            let (function, waits_for) = (spot.function.to_owned(), spot.waits_for.to_owned());
+            Place { function, waits_for, waker: spot.waker, time, threads: threads.len() }
+        };
+        let mut places: Vec<Place> = list.into_iter().map(place).collect();
+        let words = |it: &Place| (it.function.clone(), it.waits_for.clone(), it.waker.clone());
+        places.sort_by(|a, b| b.time.total_cmp(&a.time).then_with(|| words(a).cmp(&words(b))));
+        places
+    });
+    Waiting { threads_asleep: sleepers.len(), ..all }
+}

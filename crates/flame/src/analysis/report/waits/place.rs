@@ -1,0 +1,141 @@
+//! Reads off a stack which function of the program waits, and for what.
+
+use std::sync::LazyLock;
+
+use prof_model::{Call, FrameKind, Profile, Run, StackId, State};
+use regex::RegexSet;
+
+/// The program's own code is taken to begin within so many frames of the leaf.
+const MOST_FRAMES: usize = 256;
+
+static RUNTIME_FILES: LazyLock<RegexSet> = LazyLock::new(|| {
+    set(&[
+        r"/(libc|libpthread|librt|libm|libstdc\+\+|libc\+\+|libgcc_s|ld)[-.][^/]*$|^\[vdso\]$",
+        r"/(libjvm|libjava|libnio|libnet|libjli|libuv|libevent\w*|libev|libgomp|libssl|libcrypto)[-.][^/]*$",
+        r"/lib/python3[\d.t]*/(asyncio/|concurrent/|multiprocessing/|http/|urllib/)?\w+\.py$",
+    ])
+});
+static RUNTIME_FUNCTIONS: LazyLock<RegexSet> = LazyLock::new(|| {
+    set(&[
+        r"^<?(std|core|alloc|parking_lot(_core)?|lock_api|crossbeam\w*|mio|rustix|nix|tokio|__gnu_cxx)::",
+        r"^(runtime|syscall|sync|os|net|time|bufio|io)\.|^(internal|runtime)/",
+        r"^(java|jdk|sun)[./]|^Interpreter$|^uv_",
+        r"^_*(pthread_|libc_|lll_|futex|gthread_)|^((u|nano|clock_nano)?sleep|syscall)$",
+    ])
+});
+
+/// The first that some frame of the runtime matches. The kernel sees all of these as a futex.
+const BY_RUNTIME: [(&str, &str); 7] = [
+    ("the GIL", r"take_gil|^PyEval_(RestoreThread|AcquireThread)$"),
+    ("a lock", r"pthread_mutex_cond_lock"),
+    ("a join", r"(?i)(pthread_|clock|thread::|[:.])join|^join \("),
+    ("a channel", r"mpsc::|mpmc::|chanrecv|chansend|\(queue\.py"),
+    ("a condition", r"(?i)cond_(timed|clock)?wait|condvar|condition_variable|^(Condition|Event)\.wait"),
+    ("a lock", r"(?i)mutex|rwlock|lll_lock|acquire_lock|lock_contended"),
+    ("a semaphore", r"sem_(timed|clock)?wait"),
+];
+/// By the system call.
+const BY_KERNEL: [(&str, &str); 12] = [
+    ("a page fault", r"page_fault$|^do_mem_abort$"),
+    ("a futex", r"sys_futex"),
+    ("a sleep", r"sys_((clock_)?nanosleep|pause)$|nanosleep_restart"),
+    ("a read", r"sys_p?(read|recv)"),
+    ("a write", r"sys_p?(write|send)"),
+    ("a poll", r"sys_(p?poll|p?select6?|epoll_p?wait2?|io_uring_enter|io_p?getevents)$|do_epoll_wait"),
+    ("a child", r"sys_(wait4|waitid|vfork)$"),
+    ("a connection", r"sys_(accept4?|connect)$"),
+    ("a sync", r"sys_(f|fdata|m)?sync"),
+    ("a file lock", r"sys_(flock|fcntl)$"),
+    ("a signal", r"sys_rt_sig(suspend|timedwait)$|^do_signal_stop$"),
+    ("work", r"^(worker_thread|smpboot_thread_fn|rescuer_thread|kthread_worker_fn)$"),
+];
+static PATTERNS: LazyLock<[RegexSet; 2]> =
+    LazyLock::new(|| [set(&BY_RUNTIME.map(|(_, pattern)| pattern)), set(&BY_KERNEL.map(|(_, pattern)| pattern))]);
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Spot<'a> {
+    pub function: &'a str,
+    pub waits_for: &'a str,
+    pub waker: Option<String>,
+}
+
+pub(super) fn of(profile: &Profile, stack: Option<StackId>, state: State) -> Spot<'_> {
+    let frames = profile.frames_from_leaf(stack).take(2 * MOST_FRAMES);
+    let mut calls: Vec<Call<'_>> = frames.flat_map(|frame| profile.calls(frame).rev()).collect();
+    let link = calls.iter().position(|call| call.module.is_none() && call.name.starts_with(Run::WOKEN_BY));
+    let waker = link.map(|link| {
+        let who = calls[link].name[Run::WOKEN_BY.len()..].trim_end_matches(']');
+        let own: Vec<Call<'_>> = calls.drain(..=link).rev().skip(1).collect();
+        own_frame(profile, &own).map_or_else(|| who.to_owned(), |index| format!("{who}, in {}", own[index].function))
+    });
+    if calls.len() > 1 && calls[0].name == Run::RUN_QUEUE {
+        calls.remove(0);
+    }
+    let own = own_frame(profile, &calls);
+    let innermost = || calls.iter().find(|call| call.frame_kind != FrameKind::Kernel);
+    let in_kernel = || calls.iter().find(|call| !call.function.contains("schedule")).or(calls.first());
+    let function = own.map(|index| &calls[index]).or_else(innermost).or_else(in_kernel);
+    let waits_for = match state {
+        State::Running => "",
+        State::Preempted => "a CPU",
+        State::Blocked => reason(&calls[..own.unwrap_or(calls.len())]),
+    };
+    Spot { function: function.map_or(Profile::UNKNOWN, |call| call.function), waits_for, waker }
+}
+
+/// In an interpreter, only the interpreted frames are the program's. A caller with a name says more than none.
+fn own_frame(profile: &Profile, calls: &[Call<'_>]) -> Option<usize> {
+    let is_own = |call: &Call<'_>| {
+        let (is_interpreted, module) = (call.frame_kind == FrameKind::Interpreted, call.module.map(|id| &profile[id]));
+        let file = if is_interpreted { call.file } else { module.map(|module| &profile[module.path]) };
+        !matches!(call.frame_kind, FrameKind::Kernel | FrameKind::Marker)
+            && !file.is_some_and(|file| RUNTIME_FILES.is_match(file))
+            && (is_interpreted || !RUNTIME_FUNCTIONS.is_match(call.function))
+    };
+    let interpreted = calls.iter().position(|call| call.frame_kind == FrameKind::Interpreted && is_own(call));
+    let is_named = |call: &Call<'_>| call.module.is_none_or(|module| call.name_id != Some(profile[module].label));
+    let named = || calls.iter().position(|call| is_own(call) && is_named(call) && call.function != "_start");
+    interpreted.or_else(named).or_else(|| calls.iter().position(is_own))
+}
+
+fn reason<'a>(callees: &[Call<'a>]) -> &'a str {
+    let names = |in_kernel| callees.iter().filter(move |it| (it.frame_kind == FrameKind::Kernel) == in_kernel);
+    let first = |in_kernel: bool| {
+        names(in_kernel).filter_map(|call| PATTERNS[usize::from(in_kernel)].matches(call.function).iter().next()).min()
+    };
+    let by_kernel = first(true).map(|index| BY_KERNEL[index].0);
+    let by_runtime = by_kernel.is_none_or(|reason| reason == "a futex").then(|| first(false)).flatten();
+    let call =
+        || names(true).rev().find_map(|call| Some(call.function.split_once("sys_")?.1).filter(|it| *it != "call"));
+    by_runtime.map(|index| BY_RUNTIME[index].0).or(by_kernel).or_else(call).unwrap_or("")
+}
+
+fn set(patterns: &[&str]) -> RegexSet {
+    RegexSet::new(patterns).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_programs_function_and_what_it_waits_for() {
+        let futex = "__x64_sys_futex_[k];schedule_[k]";
+        let cases = [
+            (format!("main;save;pthread_mutex_lock;{futex}"), "save", "a lock"),
+            (format!("main;app::run;std::sync::Mutex::lock;std::sys::futex_wait;{futex}"), "app::run", "a lock"),
+            (format!("work;pthread_cond_wait;{futex}"), "work", "a condition"),
+            (format!("main;pthread_join;{futex}"), "main", "a join"),
+            (format!("main.serve;runtime.futex;{futex}"), "main.serve", "a futex"),
+            ("main.load;os.(*File).Read;syscall.read;ksys_read_[k];schedule_[k]".to_owned(), "main.load", "a read"),
+            ("main;x64_sys_call_[k];__x64_sys_mount_[k];schedule_[k]".to_owned(), "main", "mount"),
+        ];
+        for (folded, function, waits_for) in cases {
+            let mut profile = Profile::default();
+            let frames: Vec<_> = folded.split(';').map(|name| profile.add_named_frame(None, name)).collect();
+            let stack = frames.into_iter().fold(None, |parent, frame| Some(profile.stack(parent, frame)));
+            let spot = of(&profile, stack, State::Blocked);
+            assert_eq!((spot.function, spot.waits_for), (function, waits_for), "{folded}");
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Tells of time in which the target wanted a CPU, where no stack shows that.
+
+use std::collections::BTreeMap;
+
+use prof_model::{Profile, State};
+
+use crate::SECOND;
+use crate::records::Starvation;
+
+const MOST_CGROUPS: usize = 3;
+const NOTABLE_PERCENT: u64 = 3;
+const LEAST_TIME: u64 = SECOND / 100;
+
+/// The sums of the current profile.
+#[derive(Default)]
+pub(super) struct Hunger {
+    queued: u64,
+    /// By cgroup: the time, and the quota.
+    throttled: BTreeMap<String, (u64, f64)>,
+}
+
+impl Hunger {
+    pub(super) fn add(&mut self, starvation: Starvation) {
+        match starvation {
+            Starvation::Queued(time) => self.queued = self.queued.saturating_add(time),
+            Starvation::Throttled { cgroup, cpus, time } => {
+                let sum = self.throttled.entry(cgroup).or_default();
+                *sum = (sum.0.saturating_add(time), cpus);
+            }
+        }
+    }
+
+    pub(super) fn notes(self, profile: &Profile) -> Vec<String> {
+        let seconds = |time: u64| format!("{:.2} s", time as f64 / SECOND as f64);
+        let mut throttled: Vec<_> = self.throttled.into_iter().filter(|(_, (time, _))| *time >= LEAST_TIME).collect();
+        throttled.sort_by_key(|&(_, (time, _))| std::cmp::Reverse(time));
+        let tell = |(cgroup, (time, cpus)): (String, (u64, f64))| {
+            format!(
+                "The cgroup {cgroup} was throttled for {} by its quota of {cpus:.2} CPUs. Its threads stood still \
+                 that long, wherever they were: raise the quota, or run fewer at once.",
+                seconds(time)
+            )
+        };
+        let mut notes: Vec<String> = throttled.into_iter().take(MOST_CGROUPS).map(tell).collect();
+
+        let total = |state| profile.samples.iter().filter(|it| it.state == state).map(|it| it.period).sum::<u64>();
+        let hidden = if self.queued == 0 { 0 } else { self.queued.saturating_sub(total(State::Preempted)) };
+        if hidden >= LEAST_TIME && hidden >= total(State::Running) / 100 * NOTABLE_PERCENT {
+            notes.push(format!(
+                "By the kernel's schedstat the threads waited {} for a CPU. {} of that came after wake-ups, which \
+                 prof sees only with BPF, and is shown as blocked.",
+                seconds(self.queued),
+                seconds(hidden)
+            ));
+        }
+        notes
+    }
+}

@@ -1,0 +1,294 @@
+// Reports when the target's threads are woken and by whom, and takes over their context switches from perf.
+//
+// A stack is most of the cost of a switch. So a thread that switches all the time becomes hasty: as it leaves a CPU,
+// only the top of its stack is put aside. When it returns, a long wait is reported like any other. Brief ones are added
+// up, and each millisecond of them comes with the stack of the wait that completed it.
+#include "news.h"
+#include "targets.h"
+
+const char licence_terms[] SECTION("license") = "Dual MIT/GPL";
+
+enum { MICROSECOND = 1000, MILLISECOND = 1000 * 1000 };
+enum { HASTY_GAP = 250 * MICROSECOND, HASTY_STREAK = 16, CALMING_WAIT = 100 * MILLISECOND };
+enum { BRIEF_WAIT = 100 * MICROSECOND, BRIEF_SUM = MILLISECOND };
+enum { PACES = 4096, PAGE = 4096, USER_STACK = 1 << 8, TASK_DEAD = 0x80 };
+
+// Set by the loader.
+const volatile u32 dump_size;
+
+struct stash {
+    u32 user_size, dump_size;
+    u64 user_chain[LONGEST_CHAIN / sizeof(u64)];
+    u8 dump[LARGEST_DUMP];
+};
+
+struct brief_waits {
+    u64 count, waited, queued;
+};
+
+struct hasty {
+    // The first four are also read by `scheduler.rs`. `left_at` is 0 while the thread runs.
+    u64 left_at, woken_at;
+    u32 pid, is_preempted;
+    struct brief_waits blocked, preempted;
+    struct stash stash;
+};
+
+// Threads that share a place only keep each other from becoming hasty.
+struct pace {
+    u32 tid, streak;
+    u64 left_at;
+};
+
+struct easel {
+    struct portrait portrait;
+    u8 rest[2 * LONGEST_CHAIN + LARGEST_DUMP];
+    struct hasty blank;
+};
+
+MAP(hasty_threads, MAP_HASH, u32, struct hasty, 256);
+MAP(paces, MAP_ARRAY, u32, struct pace, PACES);
+MAP(easels, MAP_PERCPU_ARRAY, u32, struct easel, 1);
+// The loader gives these an entry for each CPU. A flood of portraits must not cost the news.
+MAP(news_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
+MAP(portrait_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
+
+static __attribute__((noinline)) int tell(void *context, struct task_struct *task, u32 subject, u64 time) {
+    struct news news = news_of(task, subject, time);
+    return bpf_perf_event_output(context, &news_rings, CURRENT_CPU, &news, sizeof news) == 0;
+}
+
+static __attribute__((noinline)) int tell_sum(void *context, struct task_struct *task, u32 subject, u64 time,
+                                              struct brief_waits *sum) {
+    struct news news = news_of(task, subject, time);
+    news.count = sum->count;
+    news.waited = sum->waited;
+    news.queued = sum->queued;
+    *sum = (struct brief_waits){0};
+    return news.count == 0 || bpf_perf_event_output(context, &news_rings, CURRENT_CPU, &news, sizeof news) == 0;
+}
+
+// The kernel's own walk ends by faulting on whatever the last frame pointer holds, and that is half of the cost here.
+static inline void follow_chain(void *context, struct pt_regs *registers, struct stash *stash) {
+    enum { LOWEST_ADDRESS = 64 << 10, ADDRESS_BITS = 47 };
+    if (!HAS_FIELD(registers->bp)) {
+        stash->user_size = chain_size(bpf_get_stack(context, stash->user_chain, LONGEST_CHAIN, USER_STACK));
+        return;
+    }
+    u64 record[2] = {registers->bp, registers->ip};
+#pragma nounroll
+    for (u64 depth = 0; depth < LONGEST_CHAIN / sizeof(u64); depth++) {
+        u64 next = record[0];
+        stash->user_chain[depth] = record[1];
+        stash->user_size = (depth + 1) * sizeof(u64);
+        if (next - LOWEST_ADDRESS >= 1ULL << ADDRESS_BITS || bpf_probe_read_user(record, sizeof record, next) != 0) {
+            break;
+        }
+    }
+}
+
+// Of the current thread. The dump ends at the first page that is not in memory, as perf's does.
+static __attribute__((noinline)) int put_aside(void *context, struct task_struct *task, struct stash *stash) {
+    stash->user_size = stash->dump_size = 0;
+    if (!has_user_space(task)) {
+        return 0;
+    }
+    follow_chain(context, bpf_task_pt_regs(task), stash);
+    u64 sp = bpf_task_pt_regs(task)->sp, size = min(top_of_stack(task) - sp, dump_size);
+    for (int pages = 0; pages <= LARGEST_DUMP / PAGE && size > 0; pages++) {
+        PIN(size);
+        if (size <= LARGEST_DUMP && bpf_probe_read_user(stash->dump, size, sp) == 0) {
+            stash->dump_size = size;
+            break;
+        }
+        u64 last_page = (sp + size - 1) & -(u64)PAGE;
+        size = last_page > sp ? last_page - sp : 0;
+    }
+    return 0;
+}
+
+// Without a stash, the task is the current one.
+static __attribute__((noinline)) int portray(void *context, struct task_struct *task, struct easel *easel,
+                                             struct stash *stash) {
+    long filled = 0;
+    if (stash) {
+        filled = bpf_get_task_stack(task, easel->rest, LONGEST_CHAIN, 0);
+    } else {
+        filled = bpf_get_stack(context, easel->rest, LONGEST_CHAIN, 0);
+        stash = &easel->blank.stash;
+        put_aside(context, task, stash);
+    }
+    u64 kernel = chain_size(filled), user = chain_size(stash->user_size), dump = stash->dump_size;
+    PIN(dump);
+    if (dump > LARGEST_DUMP) {
+        return 0;
+    }
+    bpf_probe_read_kernel(easel->rest + kernel, user, stash->user_chain);
+    bpf_probe_read_kernel(easel->rest + kernel + user, dump, stash->dump);
+    take_registers(&easel->portrait, task);
+    easel->portrait.kernel_size = kernel;
+    easel->portrait.user_size = user;
+    easel->portrait.dump_size = dump;
+    easel->portrait.dump_is_full = dump == dump_size;
+    u64 size = sizeof easel->portrait + kernel + user + dump;
+    return bpf_perf_event_output(context, &portrait_rings, CURRENT_CPU, easel, size) == 0;
+}
+
+// A stack goes just ahead of the news that it belongs to.
+static __attribute__((noinline)) int portray_wait(void *context, struct task_struct *task, u64 time,
+                                                  struct stash *stash) {
+    struct easel *easel = of_this_cpu(&easels);
+    if (!easel) {
+        return 0;
+    }
+    easel->portrait.news = news_of(task, LEAVING, time - 1);
+    return portray(context, task, easel, stash);
+}
+
+static inline void keep_pace(u32 tid, u32 pid, u64 now) {
+    u32 place = tid % PACES;
+    struct pace *pace = bpf_map_lookup_elem(&paces, &place);
+    struct easel *easel = of_this_cpu(&easels);
+    if (!pace || !easel) {
+        return;
+    }
+    *pace = (struct pace){tid, pace->tid == tid && now - pace->left_at < HASTY_GAP ? pace->streak + 1 : 0, now};
+    if (pace->streak >= HASTY_STREAK) {
+        pace->streak = 0;
+        easel->blank.pid = pid;
+        bpf_map_update_elem(&hasty_threads, &tid, &easel->blank, 0);
+    }
+}
+
+static inline void leave(void *context, struct task_struct *task, u32 tid, u32 is_preempted, u64 now) {
+    struct hasty *hasty = bpf_map_lookup_elem(&hasty_threads, &tid);
+    if (hasty) {
+        hasty->woken_at = 0;
+        hasty->is_preempted = is_preempted;
+        hasty->left_at = now;
+        put_aside(context, task, &hasty->stash);
+    } else {
+        portray_wait(context, task, now, 0);
+        tell(context, task, is_preempted ? PREEMPTED : BLOCKED, now);
+        keep_pace(tid, visible_id(task->group_leader), now);
+    }
+}
+
+static inline void add_brief_wait(void *context, struct task_struct *task, struct hasty *hasty, u64 now) {
+    struct brief_waits *sum = hasty->is_preempted ? &hasty->preempted : &hasty->blocked;
+    sum->count++;
+    sum->waited += now - hasty->left_at;
+    sum->queued += hasty->woken_at && hasty->woken_at < now ? now - hasty->woken_at : 0;
+    if (sum->waited >= BRIEF_SUM) {
+        portray_wait(context, task, now, &hasty->stash);
+        tell_sum(context, task, hasty->is_preempted ? BRIEFLY_PREEMPTED : BRIEFLY_BLOCKED, now, sum);
+    }
+}
+
+static inline void arrive(void *context, struct task_struct *task, u32 tid, u64 now) {
+    struct hasty *hasty = bpf_map_lookup_elem(&hasty_threads, &tid);
+    u64 left_at = hasty ? hasty->left_at : 0;
+    if (!hasty || !left_at) {
+        tell(context, task, ARRIVED, now);
+        return;
+    }
+    if (now - left_at < BRIEF_WAIT) {
+        add_brief_wait(context, task, hasty, now);
+    } else {
+        portray_wait(context, task, left_at, &hasty->stash);
+        tell(context, task, hasty->is_preempted ? PREEMPTED : BLOCKED, left_at);
+        if (hasty->woken_at) {
+            tell(context, task, WOKEN, hasty->woken_at);
+        }
+        tell(context, task, ARRIVED, now);
+    }
+    hasty->left_at = 0;
+    if (now - left_at >= CALMING_WAIT) {
+        tell_sum(context, task, BRIEFLY_BLOCKED, now + 1, &hasty->blocked);
+        tell_sum(context, task, BRIEFLY_PREEMPTED, now + 1, &hasty->preempted);
+        bpf_map_delete_elem(&hasty_threads, &tid);
+    }
+}
+
+// A tracepoint's arguments.
+struct arguments {
+    u64 first;
+    struct task_struct *second, *third;
+};
+
+static inline struct task_struct *first_task(const struct arguments *arguments) {
+    return *(struct task_struct *const *)arguments;
+}
+
+SECTION("tp_btf/sched_switch") int on_switch(struct arguments *context) {
+    struct task_struct *before = context->second, *after = context->third;
+    u32 leaving = target_id(before), arriving = target_id(after), state = before->__state;
+    u64 now = leaving || arriving ? bpf_ktime_get_ns() : 0;
+    if (state & TASK_DEAD) {
+        bpf_map_delete_elem(&hasty_threads, &leaving);
+    } else if (leaving) {
+        leave(context, before, leaving, (u8)context->first || state == TASK_RUNNING, now);
+    }
+    if (arriving) {
+        arrive(context, after, arriving, now);
+    }
+    return 0;
+}
+
+// The thread is on a run queue from now on.
+static inline __attribute__((always_inline)) int on_queued(struct arguments *context) {
+    struct task_struct *task = first_task(context);
+    u32 tid = target_id(task);
+    struct hasty *hasty = tid ? bpf_map_lookup_elem(&hasty_threads, &tid) : 0;
+    if (hasty && hasty->left_at) {
+        hasty->woken_at = hasty->is_preempted ? 0 : bpf_ktime_get_ns();
+    } else if (tid) {
+        tell(context, task, WOKEN, bpf_ktime_get_ns());
+    }
+    return 0;
+}
+
+SECTION("tp_btf/sched_wakeup") int on_wakeup(struct arguments *context) { return on_queued(context); }
+
+SECTION("tp_btf/sched_wakeup_new") int on_birth(struct arguments *context) { return on_queued(context); }
+
+// Unlike the two above, this runs in the waker.
+SECTION("tp_btf/sched_waking") int on_waking(struct arguments *context) {
+    struct task_struct *waiter = first_task(context), *waker = bpf_get_current_task_btf();
+    struct easel *easel = of_this_cpu(&easels);
+    u32 tid = target_id(waiter);
+    if (tid && easel) {
+        easel->portrait.news = news_of(waker, WAKING, bpf_ktime_get_ns());
+        easel->portrait.waiter_pid = visible_id(waiter->group_leader);
+        easel->portrait.waiter_tid = tid;
+        portray(context, waker, easel, 0);
+    }
+    return 0;
+}
+
+SECTION("tp_btf/sched_process_fork") int on_fork(struct arguments *context) {
+    pass_on(visible_id(first_task(context)), visible_id(context->second), 0);
+    return 0;
+}
+
+// Exec gives any thread the id of the main one. The kernel tells its old id only as the first namespace knows it.
+SECTION("tp_btf/sched_process_exec") int on_exec(u64 *context) {
+    struct task_struct *task = first_task((struct arguments *)context);
+    u32 tid = visible_id(task), old_tid = own_pid_namespace == FIRST_PID_NAMESPACE ? (u32)context[1] : tid;
+    u32 was_target = target_id(task);
+    pass_on(old_tid, tid, IS_SAMPLED);
+    if (old_tid != tid) {
+        bpf_map_delete_elem(&targets, &old_tid);
+    }
+    if (!was_target && target_id(task)) {
+        tell(context, task, ARRIVED, bpf_ktime_get_ns());
+    }
+    return 0;
+}
+
+SECTION("tp_btf/sched_process_exit") int on_exit(struct arguments *context) {
+    u32 tid = visible_id(first_task(context));
+    bpf_map_delete_elem(&targets, &tid);
+    bpf_map_delete_elem(&hasty_threads, &tid);
+    return 0;
+}

@@ -1,0 +1,103 @@
+// Reads the stacks of threads that are on no CPU, without waking them.
+//
+// A thread's copy goes through a ring, and its portrait then through the iterator's file.
+#include "../../../interpreter/cpython/frames.h"
+#include "news.h"
+#include "stack.h"
+
+const char licence_terms[] SECTION("license") = "Dual MIT/GPL";
+
+// Reading another task brings its pages in, so little is read where the end of a stack is not known.
+enum { UNKNOWN_STACK = 64 << 10 };
+
+struct bpf_iter_meta {
+    void *seq;
+} RELOCATED;
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the kernel's name.
+struct bpf_iter__task {
+    struct bpf_iter_meta *meta;
+    struct task_struct *task;
+} RELOCATED;
+
+struct sleeper {
+    struct portrait portrait;
+    u8 kernel_chain[LONGEST_CHAIN];
+};
+
+MAP(wanted, MAP_HASH, u32, u32, 4096);
+MAP(sleepers, MAP_PERCPU_ARRAY, u32, struct sleeper, 1);
+struct {
+    int (*type)[MAP_RING];
+    int (*max_entries)[2 << 20];
+} copies SECTION(".maps");
+
+// The context of a copy is its task.
+static inline long read_user(const struct copy *copy, void *to, u32 size, u64 from) {
+    return bpf_copy_from_user_task(to, size, from, copy->context, 0);
+}
+
+static inline long post(const struct copy *copy, u64 size) {
+    return bpf_ringbuf_output(&copies, &copy->outbox->message, size, 0);
+}
+
+// The field's size differs between versions.
+static inline int is_on_cpu(struct task_struct *task) {
+    u8 low_byte = 1;
+    bpf_probe_read_kernel(&low_byte, sizeof low_byte, &task->on_cpu);
+    return low_byte;
+}
+
+static inline void copy_sleeping_stack(const struct copy *copy, struct task_struct *task) {
+    struct stack_copy stack = {copy, of_this_cpu(&cursors)};
+    if (!stack.cursor) {
+        return;
+    }
+    u64 sp = bpf_task_pt_regs(task)->sp, top = top_of_stack(task), size = UNKNOWN_STACK;
+    int is_in_handler = sp - task->sas_ss_sp < task->sas_ss_size;
+    if (is_in_handler) {
+        size = task->sas_ss_sp + task->sas_ss_size - sp;
+    } else if (top - sp <= (task->group_leader == task ? MAIN_STACK_ROOM : size_limit)) {
+        size = top - sp;
+    }
+    copy_range(&stack, STACK, sp, sp + min(size, size_limit));
+    if (size > size_limit) {
+        put_mark(copy, CUT_AT_LIMIT);
+    } else if (is_in_handler) {
+        copy_range(&stack, HOME_STACK, top - UNKNOWN_STACK, top);
+    }
+}
+
+SECTION("iter.s/task") int read_sleeper(struct bpf_iter__task *context) {
+    struct task_struct *task = context->task;
+    struct sleeper *sleeper = of_this_cpu(&sleepers);
+    struct outbox *outbox = of_this_cpu(&outboxes);
+    if (!task || !outbox || !sleeper) {
+        return CONTINUE;
+    }
+    struct copy copy = {task, outbox};
+    u32 tid = visible_id(task);
+    u64 switches = task->nvcsw + task->nivcsw;
+    if (bpf_map_delete_elem(&wanted, &tid) != 0 || task->exit_state || is_on_cpu(task)) {
+        return CONTINUE;
+    }
+    struct portrait *portrait = &sleeper->portrait;
+    u32 state = task->__state;
+    portrait->news =
+        news_of(task, state == TASK_RUNNING || state == TASK_WAKING ? RUNNABLE : ASLEEP, bpf_ktime_get_ns());
+    portrait->switches = switches;
+    portrait->exit_word = (u64)task->clear_child_tid;
+    portrait->kernel_size = chain_size(bpf_get_task_stack(task, sleeper->kernel_chain, LONGEST_CHAIN, 0));
+    take_registers(portrait, task);
+    begin_copy(copy.outbox, 0);
+    if (portrait->has_registers) {
+        copy_sleeping_stack(&copy, task);
+        copy_cpython_frames(&copy, task);
+    }
+    send(&copy);
+    // If it has not run meanwhile, all of that is of one moment.
+    if (!is_on_cpu(task) && task->nvcsw + task->nivcsw == switches && !copy.outbox->ring_is_full) {
+        bpf_seq_write(context->meta->seq, sleeper, sizeof *sleeper);
+    }
+    return CONTINUE;
+}

@@ -1,0 +1,50 @@
+// Which threads the scheduler's programs speak of: those that the recording's perf events follow.
+#pragma once
+#include "kernel.h"
+
+enum scope { LISTED, EVERY_THREAD, CGROUP };
+// What a listed thread is. The children of one that is not yet sampled are, from their exec on.
+enum standing { IS_SAMPLED = 1, PASSES_ON = 2 };
+
+// Set by the loader.
+const volatile u32 scope, cgroup_low, cgroup_high;
+
+MAP(targets, MAP_HASH, u32, u32, 1 << 16);
+
+static __attribute__((noinline)) int is_in_cgroup(struct task_struct *task) {
+    enum { DEEPEST_CGROUP = 32 };
+    u64 index = __builtin_preserve_enum_value(*(typeof(enum cgroup_subsys_id) *)perf_event_cgrp_id, 1);
+    struct cgroup_subsys_state *state = 0;
+    bpf_probe_read_kernel(&state, sizeof(void *), (const char *)task->cgroups->subsys + index * sizeof(void *));
+    for (int depth = 0; depth < DEEPEST_CGROUP && state; depth++) {
+        struct cgroup *cgroup = 0;
+        struct kernfs_node *node = 0;
+        u64 id = 0;
+        bpf_probe_read_kernel(&cgroup, sizeof(void *), &state->cgroup);
+        bpf_probe_read_kernel(&node, sizeof(void *), &cgroup->kn);
+        bpf_probe_read_kernel(&id, sizeof id, &node->id);
+        if (id == ((u64)cgroup_high << 32 | cgroup_low)) {
+            return 1;
+        }
+        bpf_probe_read_kernel(&state, sizeof(void *), &state->parent);
+    }
+    return 0;
+}
+
+// Gives the id of a target, and 0 for any other task.
+static inline u32 target_id(struct task_struct *task) {
+    u32 tid = visible_id(task);
+    if (scope != LISTED) {
+        return scope == EVERY_THREAD || is_in_cgroup(task) ? tid : 0;
+    }
+    const u32 *standing = bpf_map_lookup_elem(&targets, &tid);
+    return standing && *standing & IS_SAMPLED ? tid : 0;
+}
+
+static inline void pass_on(u32 from, u32 to, u32 added) {
+    const u32 *known = bpf_map_lookup_elem(&targets, &from);
+    u32 standing = known ? *known | added : 0;
+    if (standing & PASSES_ON) {
+        bpf_map_update_elem(&targets, &to, &standing, 0);
+    }
+}

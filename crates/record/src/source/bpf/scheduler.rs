@@ -1,0 +1,119 @@
+//! The programs on the scheduler's tracepoints: wake-ups, wakers, and context switches at less cost than perf's.
+
+use std::io;
+use std::sync::{Mutex, PoisonError};
+
+use aya::maps::{HashMap, MapData};
+use aya::programs::BtfTracePoint;
+use aya::{Btf, Ebpf};
+use perf_event_open::count::Counter;
+
+use super::object::{Outlets, program, take_map};
+use super::obstacle::{BpfObstacle, behind};
+use crate::records::{Switch, Task};
+
+static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/scheduler.o");
+/// `struct hasty`.
+type Hasty = [u64; (24 + 2 * 24 + 8 + 127 * 8 + Scheduler::LARGEST_DUMP as usize) / 8];
+
+/// Whose news is wanted.
+#[derive(Clone, Copy)]
+pub(crate) enum Audience {
+    /// Those given to [`Scheduler::follow`].
+    Listed,
+    All,
+    /// By its id, and those below it.
+    Cgroup(u64),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Standing {
+    Alone = 1,
+    /// Not itself, but the programs that it starts.
+    Launcher = 2,
+    WithChildren = 3,
+}
+
+pub(crate) struct Scheduler {
+    /// It reports context switches and their stacks, so perf need not.
+    pub takes_over: bool,
+    /// The programs stay attached as long as this lives.
+    _object: Ebpf,
+    targets: Mutex<HashMap<MapData, u32, u32>>,
+    hasty_threads: HashMap<MapData, u32, Hasty>,
+    /// For news, and for portraits.
+    rings: [Outlets; 2],
+}
+
+impl Scheduler {
+    /// The most of a stack that it copies.
+    pub(crate) const LARGEST_DUMP: u32 = 8192;
+
+    /// It says nothing until an enabled event is [connected](Self::connect).
+    pub(crate) fn load(
+        audience: Audience,
+        dump_size: u32,
+        takes_over: bool,
+        wakers: bool,
+    ) -> Result<Self, BpfObstacle> {
+        let (scope, cgroup) = match audience {
+            Audience::Listed => (0, 0),
+            Audience::All => (1, 0),
+            Audience::Cgroup(id) => (2, id),
+        };
+        let (dump_size, low, high) = (dump_size.min(Self::LARGEST_DUMP), cgroup as u32, (cgroup >> 32) as u32);
+        let constants = [("scope", scope), ("cgroup_low", low), ("cgroup_high", high), ("dump_size", dump_size)];
+        let (mut object, btf) = (super::load(OBJECT, &constants)?, Btf::from_sys_fs().map_err(behind)?);
+        let is_listed = matches!(audience, Audience::Listed);
+        let hooks = [
+            ("on_exit", "sched_process_exit", true),
+            ("on_exec", "sched_process_exec", is_listed),
+            ("on_fork", "sched_process_fork", is_listed),
+            ("on_birth", "sched_wakeup_new", true),
+            ("on_wakeup", "sched_wakeup", true),
+            ("on_waking", "sched_waking", wakers),
+            ("on_switch", "sched_switch", takes_over),
+        ];
+        for (name, tracepoint, _) in hooks.into_iter().filter(|&(.., is_wanted)| is_wanted) {
+            let hook = program::<BtfTracePoint>(&mut object, name)?;
+            hook.load(tracepoint, &btf).and_then(|()| hook.attach()).map_err(behind)?;
+        }
+        Ok(Self {
+            takes_over,
+            targets: Mutex::new(take_map(&mut object, "targets")?.try_into().map_err(behind)?),
+            hasty_threads: take_map(&mut object, "hasty_threads")?.try_into().map_err(behind)?,
+            rings: [Outlets::take(&mut object, "news_rings")?, Outlets::take(&mut object, "portrait_rings")?],
+            _object: object,
+        })
+    }
+
+    pub(crate) fn follow(&self, tid: u32, standing: Standing) -> io::Result<()> {
+        let mut targets = self.targets.lock().unwrap_or_else(PoisonError::into_inner);
+        targets.insert(tid, standing as u32, 0).map_err(io::Error::other)
+    }
+
+    /// `outlet` is a `bpf-output` event on that CPU.
+    pub(crate) fn connect(&self, for_portraits: bool, cpu: u32, outlet: &Counter) -> io::Result<()> {
+        self.rings[usize::from(for_portraits)].connect(cpu, outlet)
+    }
+
+    /// The waits of hasty threads, which the programs will report only when they end.
+    pub(crate) fn open_waits(&self) -> impl Iterator<Item = OpenWait> {
+        self.hasty_threads.keys().flatten().filter_map(|tid| self.open_wait(tid))
+    }
+
+    pub(crate) fn open_wait(&self, tid: u32) -> Option<OpenWait> {
+        let [left_at, woken_at, pid_and_reason, ..] = self.hasty_threads.get(&tid, 0).ok()?;
+        let switch = if pid_and_reason >> 32 == 0 { Switch::Blocked } else { Switch::Preempted };
+        let (task, woken_at) = (Task { pid: pid_and_reason as u32, tid }, (woken_at > 0).then_some(woken_at));
+        (left_at > 0).then_some(OpenWait { task, switch, left_at, woken_at })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct OpenWait {
+    pub task: Task,
+    pub switch: Switch,
+    pub left_at: u64,
+    pub woken_at: Option<u64>,
+}

@@ -1,0 +1,81 @@
+//! The task iterator that reads threads which are on no CPU.
+
+use std::io::{self, Read};
+
+use aya::maps::{HashMap, MapData, RingBuf};
+use aya::programs::Iter;
+use aya::{Btf, Ebpf};
+
+use super::Arrivals;
+use super::object::{program, take_map};
+use super::obstacle::{BpfObstacle, behind};
+use crate::interpreter::CpythonLayout;
+use crate::records::{Message, Record, Sample, Stamp, Task, news};
+
+static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/sleepers.o");
+const PROGRAM: &str = "read_sleeper";
+const SIZE_LIMIT: u32 = 1 << 20;
+/// `struct sleeper`. Asked for that much, the iterator goes on to the next thread that it can read, and no further.
+const PORTRAIT_SIZE: usize = 344 + 127 * 8;
+/// What the program's map holds.
+const MOST_WANTED: usize = 4096;
+/// Threads are read one after another, so their copies need not be told apart.
+const ANY_THREAD: u32 = 0;
+
+pub(crate) struct TaskReader {
+    object: Ebpf,
+    wanted: HashMap<MapData, u32, u32>,
+    cpythons: HashMap<MapData, u32, [u32; 24]>,
+    copies: RingBuf<MapData>,
+}
+
+impl TaskReader {
+    pub(crate) fn load() -> Result<Self, BpfObstacle> {
+        let mut object = super::load(OBJECT, &[("size_limit", SIZE_LIMIT)])?;
+        program::<Iter>(&mut object, PROGRAM)?.load("task", &Btf::from_sys_fs().map_err(behind)?).map_err(behind)?;
+        Ok(Self {
+            wanted: take_map(&mut object, "wanted")?.try_into().map_err(behind)?,
+            cpythons: take_map(&mut object, "cpythons")?.try_into().map_err(behind)?,
+            copies: take_map(&mut object, "copies")?.try_into().map_err(behind)?,
+            object,
+        })
+    }
+
+    pub(crate) fn set_cpython(&mut self, pid: u32, layout: CpythonLayout) {
+        // If the map is full, its stacks lack their Python frames.
+        let _ = self.cpythons.insert(pid, layout.words(), 0);
+    }
+
+    /// Leaves out the threads that ran meanwhile.
+    pub(crate) fn read(&mut self, tasks: &[Task], mut take: impl FnMut(Stamp, Sample<&[u8]>)) -> io::Result<()> {
+        for some in tasks.chunks(MOST_WANTED) {
+            some.iter().try_for_each(|task| self.wanted.insert(task.tid, 0, 0)).map_err(io::Error::other)?;
+            let outcome = self.read_wanted(&mut take);
+            // The program removes those that it meets.
+            let gone: Vec<u32> = self.wanted.keys().flatten().collect();
+            gone.iter().for_each(|tid| drop(self.wanted.remove(tid)));
+            outcome?;
+        }
+        Ok(())
+    }
+
+    fn read_wanted(&mut self, take: &mut impl FnMut(Stamp, Sample<&[u8]>)) -> io::Result<()> {
+        let iterator = program::<Iter>(&mut self.object, PROGRAM).map_err(io::Error::other)?;
+        let link = iterator.attach().and_then(|id| iterator.take_link(id)).map_err(io::Error::other)?;
+        let mut file = link.into_file().map_err(io::Error::other)?;
+        let (mut portrait, mut arrivals, mut room) = ([0; PORTRAIT_SIZE], Arrivals::default(), Vec::new());
+        loop {
+            let outcome = file.read_exact(&mut portrait);
+            while let Some(message) = self.copies.next() {
+                Message::of(&message).iter().for_each(|message| arrivals.add(ANY_THREAD, message));
+            }
+            match outcome {
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(()),
+                outcome => outcome?,
+            }
+            if let Some((stamp, Record::Sample(sample))) = news(&portrait, &mut room) {
+                take(stamp, Sample { copy: arrivals.take(Some(ANY_THREAD)), ..sample });
+            }
+        }
+    }
+}

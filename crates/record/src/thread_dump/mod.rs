@@ -1,0 +1,171 @@
+//! Where every thread of a target is now. Nothing is stopped or woken for it.
+
+mod calls;
+mod locks;
+mod running;
+
+use foldhash::HashMap;
+use prof_model::Profile;
+
+pub use self::calls::SystemCall;
+pub use self::locks::{Awaited, AwaitedAs};
+use crate::naming::Naming;
+use crate::pipeline::Pipeline;
+use crate::process::{Opener, listing, thread};
+use crate::records::{Change, Facts, Found, Pose, Record, Sample, Stamp, Task};
+use crate::source::perf::existing_tasks;
+use crate::source::sleepers::Sleepers;
+use crate::{Error, Options, machine, recorder};
+
+/// A thread that runs while it is read is tried so often.
+const ATTEMPTS: usize = 3;
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ThreadDump {
+    /// It has one sample for each thread whose stack could be read.
+    pub profile: Profile,
+    /// In order of their ids.
+    pub threads: Vec<DumpedThread>,
+    /// The ids of threads of which each waits for the next without a time limit, and the last for the first.
+    pub deadlocks: Vec<Vec<u32>>,
+    /// Sentences on what is missing, and why.
+    pub notices: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DumpedThread {
+    pub pid: u32,
+    pub tid: u32,
+    pub process: String,
+    pub name: String,
+    /// `running`, `sleeping`, `uninterruptible`, `idle`, `stopped` or `exited`.
+    pub state: &'static str,
+    /// Its place among the profile's samples.
+    pub sample: Option<usize>,
+    pub call: Option<SystemCall>,
+    /// Present only where that is proved.
+    pub awaited: Option<Awaited>,
+}
+
+/// What was seen of a thread within one wait, or else of a thread that runs.
+struct Sighting {
+    task: Task,
+    status: thread::Status,
+    call: Option<SystemCall>,
+    futex: Option<locks::Futex>,
+    exit_word: u64,
+    sample: Option<usize>,
+}
+
+impl ThreadDump {
+    /// Of the options, only the target and the folders of debug files count. It takes no command as its target.
+    pub fn take(options: &Options) -> Result<Self, Error> {
+        machine::raise_descriptor_limit();
+        let naming = Naming::start(&options.debug_dirs).map_err(Error::during("start a thread"))?;
+        let (pids, watched) = existing_tasks(options)?;
+        let (mut opener, mut sleepers) = (Opener::live(), Sleepers::new());
+        let is_wanted = |found: &Found| found.threads.iter().any(|&(tid, _)| watched.includes(tid));
+        let others = pids.into_iter().filter(|&pid| pid != std::process::id());
+        let found: Vec<_> = (others.filter_map(listing::find).filter(is_wanted))
+            .map(|found| found.map_regions(|task, region| opener.mapping(machine::now(), task, region)))
+            .collect();
+        sleepers.learn_interpreters(&found);
+        let mut threads = Vec::new();
+        for process in &found {
+            let wanted = process.threads.iter().filter(|&&(tid, _)| watched.includes(tid));
+            threads
+                .extend(wanted.map(|(tid, name)| DumpedThread::named(process.pid, *tid, &process.threads[0].1, name)));
+        }
+
+        let mut pipeline = Pipeline::new(recorder::settings_of_dump(options), naming, machine::now());
+        for change in Change::of_kernel_modules().chain([Change::Snapshot(found)]) {
+            pipeline.take(Stamp::default(), Record::Change(Box::new(change)));
+        }
+        let mut sightings: HashMap<u32, Sighting> = HashMap::default();
+        let mut unread: Vec<Task> = threads.iter().map(|it| Task { pid: it.pid, tid: it.tid }).collect();
+        let mut notices = Vec::new();
+        for attempt in 0..=ATTEMPTS {
+            if attempt == ATTEMPTS {
+                let has_bpf = sleepers.obstacle().is_none();
+                notices.extend(running::sample(&mut sightings, has_bpf, &mut pipeline).err().map(|error| {
+                    format!("The threads that run have no stacks, since {}.", error.to_string().replace('\n', " "))
+                }));
+            }
+            unread.retain(|task| sightings.get(&task.tid).is_none_or(|seen| seen.sample.is_none()));
+            read_waiting(&unread, &mut sleepers, &mut pipeline, &mut sightings);
+        }
+        let profile = pipeline.cut();
+        notices.extend(shortcomings(&sleepers, &sightings));
+
+        let mut awaited = locks::awaited(&sightings, &profile);
+        let deadlocks = locks::deadlocks(&awaited, &sightings);
+        threads.retain_mut(|thread| {
+            let Some(seen) = sightings.remove(&thread.tid) else { return false };
+            (thread.state, thread.sample, thread.call) = (state_name(seen.status.state), seen.sample, seen.call);
+            thread.awaited = awaited.remove(&thread.tid);
+            true
+        });
+        threads.sort_by_key(|thread| (thread.pid, thread.tid));
+        Ok(Self { profile, threads, deadlocks, notices })
+    }
+}
+
+impl DumpedThread {
+    fn named(pid: u32, tid: u32, process: &str, name: &str) -> Self {
+        let (process, name) = (process.to_owned(), name.to_owned());
+        Self { pid, tid, process, name, state: "", sample: None, call: None, awaited: None }
+    }
+}
+
+/// `/proc` is read first. A stack with the same count of switches is of the same wait.
+fn read_waiting(tasks: &[Task], sleepers: &mut Sleepers, pipeline: &mut Pipeline, all: &mut HashMap<u32, Sighting>) {
+    let mut describer = calls::Describer::default();
+    for &task in tasks {
+        let Some(status) = thread::status(task) else {
+            all.remove(&task.tid);
+            continue;
+        };
+        let raw = (status.state != 'R').then(|| thread::entry(task)?.call).flatten();
+        let (call, futex) =
+            (raw.map(|raw| describer.describe(task, raw)), raw.and_then(|raw| locks::Futex::of(task, raw)));
+        all.insert(task.tid, Sighting { task, status, call, futex, exit_word: 0, sample: None });
+    }
+    sleepers.read(tasks, |stamp, sample| {
+        if let Some(Pose::Away { switches, exit_word, .. }) = sample.facts.pose
+            && let Some(seen) = all.get_mut(&stamp.task.tid).filter(|seen| seen.status.switches == switches)
+        {
+            (seen.exit_word, seen.sample) = (exit_word, add_sample(stamp, sample, pipeline));
+        }
+    });
+}
+
+fn add_sample(stamp: Stamp, sample: Sample<&[u8]>, pipeline: &mut Pipeline) -> Option<usize> {
+    let (before, facts) = (pipeline.profile().samples.len(), Facts { at_switch: false, pose: None, ..sample.facts });
+    pipeline.take(stamp, Record::Sample(Sample { facts, ..sample }));
+    (pipeline.profile().samples.len() > before).then_some(before)
+}
+
+fn shortcomings(sleepers: &Sleepers, sightings: &HashMap<u32, Sighting>) -> impl Iterator<Item = String> {
+    let is_closed = |seen: &&Sighting| seen.sample.is_none() && !matches!(seen.status.state, 'R' | 'Z' | 'X');
+    let closed = (sleepers.obstacle().is_some() && sightings.values().any(|seen| is_closed(&seen))).then(|| {
+        "Some threads have no stacks: this user may not trace them, or kernel.yama.ptrace_scope forbids it.".to_owned()
+    });
+    let lacks = sleepers.obstacle().map(|obstacle| {
+        let obstacle = obstacle.to_string().replace('\n', " ");
+        format!("Without BPF, stacks have no Python frames and may be cut short: {obstacle}.")
+    });
+    closed.into_iter().chain(lacks)
+}
+
+fn state_name(letter: char) -> &'static str {
+    match letter {
+        'R' => "running",
+        'D' => "uninterruptible",
+        'I' | 'P' => "idle",
+        'T' | 't' => "stopped",
+        'Z' | 'X' => "exited",
+        _ => "sleeping",
+    }
+}

@@ -1,0 +1,52 @@
+//! A thread that is on a CPU has its registers there, where only an interrupt can get them.
+
+use std::time::Duration;
+
+use foldhash::HashMap;
+use prof_model::CallGraph;
+
+use super::{Sighting, add_sample};
+use crate::pipeline::Pipeline;
+use crate::records::{Record, Stamp};
+use crate::source::perf::{Drain, Events};
+use crate::{Error, LARGEST_DUMP, Options, Rate, Target};
+
+const PATIENCE: Duration = Duration::from_millis(50);
+
+/// Samples the threads that have kept moving, and takes the first sample of each.
+pub(super) fn sample(all: &mut HashMap<u32, Sighting>, has_bpf: bool, pipeline: &mut Pipeline) -> Result<(), Error> {
+    let moves = |seen: &&Sighting| seen.status.state == 'R' || (has_bpf && !matches!(seen.status.state, 'Z' | 'X'));
+    let threads: Vec<u32> =
+        all.values().filter(|seen| seen.sample.is_none()).filter(moves).map(|it| it.task.tid).collect();
+    if threads.is_empty() {
+        return Ok(());
+    }
+    let mut options = Options::new(Target::Tasks { processes: Vec::new(), threads });
+    options.call_graph = if has_bpf { CallGraph::FULL } else { CallGraph::Dwarf { dump_size: LARGEST_DUMP } };
+    (options.rate, options.duration) = (Rate::Frequency(999), Some(PATIENCE));
+    let events = loop {
+        match (Events::open(&options), &mut options.target) {
+            (Err(Error::NoSuchTask(gone)), Target::Tasks { threads, .. }) => {
+                threads.retain(|&tid| tid != gone);
+                if threads.is_empty() {
+                    return Ok(());
+                }
+            }
+            (opened, _) => break opened?,
+        }
+    };
+    let (queue, _stopper, _) = Drain::start(events, &options)?;
+    let mut take = |stamp: Stamp, record: Record<&[u8], _>| match record {
+        Record::Sample(sample) => {
+            if let Some(seen) = all.get_mut(&stamp.task.tid).filter(|seen| seen.sample.is_none()) {
+                (seen.status.state, seen.call, seen.futex) = ('R', None, None);
+                seen.sample = add_sample(stamp, sample, pipeline);
+            }
+        }
+        // The snapshot at time 0 has only these threads' processes, and would end all others.
+        Record::Change(_) if stamp.time > 0 => pipeline.take(stamp, record),
+        _ => {}
+    };
+    while queue.receive(|delivery| delivery.batch.drain(&mut take)) {}
+    Ok(())
+}

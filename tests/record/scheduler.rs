@@ -1,0 +1,121 @@
+//! The run queue, quotas, wakers, and threads that switch all the time.
+
+use std::fs;
+use std::path::PathBuf;
+
+use prof_model::{Profile, State};
+
+use crate::fixture::*;
+use crate::support::{Folder, skip};
+
+fn in_state(profile: &Profile, pattern: &str, state: State) -> f64 {
+    milliseconds(matching(profile, pattern).into_iter().filter(|sample| sample.state == state))
+}
+
+fn on_one_cpu() -> String {
+    format!("taskset -c {}", rustix::thread::sched_getcpu())
+}
+
+fn wakeups(folder: &Folder) -> Profile {
+    let mut profile = recording(folder, "prof.data");
+    assert!(profile.is_wall_clock() && profile.select_event("wakeups"));
+    profile
+}
+
+#[test]
+fn time_on_the_run_queue_agrees_with_schedstat() {
+    let Some(folder) = with_bpf(&["starved"]) else { return };
+    for flags in ["", "--call-graph full"] {
+        let outcome = folder.sh(&format!("$PROF record --wall {flags} -- {} ./starved", on_one_cpu())).ok();
+        let (profile, queued) = (recording(&folder, "prof.data"), outcome.stdout.parse::<f64>().unwrap() / 1e6);
+        assert_near(in_state(&profile, "^starved;.*tick", State::Preempted), queued, queued * 0.05 + 60.0);
+        assert!(in_state(&profile, r"^starved;.*tick;.*sleep.*;\[run queue\]$", State::Preempted) > 0.0);
+        assert!(in_state(&profile, "^starved;.*tick", State::Blocked) < 200.0);
+    }
+}
+
+#[test]
+fn without_wake_ups_the_verdict_gives_schedstats_figure() {
+    let Some(folder) = with(&["starved"]) else { return };
+    let record = format!("{WITHOUT_BPF} record --wall -t $! --duration 1s");
+    let started = "until [ -n \"$(cat /proc/$!/task/$!/children)\" ]; do sleep 0.01; done";
+    let outcome = folder.sh(&format!("{} ./starved & {started}; {record}; wait", on_one_cpu())).ok();
+    let said = outcome.says("By the kernel's schedstat the threads waited").stderr;
+    let seconds: f64 = said.split("threads waited").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
+    assert!((0.4..1.6).contains(&seconds), "{said}");
+}
+
+struct Cgroup(PathBuf);
+
+impl Drop for Cgroup {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir(&self.0);
+    }
+}
+
+#[test]
+fn a_quota_is_named_with_the_time_that_it_took() {
+    let Some(folder) = with(&["spin"]) else { return };
+    let name = format!("prof-quota-{}", std::process::id());
+    let limits = [("/sys/fs/cgroup/cpu", "cpu.cfs_quota_us"), ("/sys/fs/cgroup", "cpu.max")];
+    let Some(cgroup) = limits.into_iter().find_map(|(root, file)| {
+        let cgroup = Cgroup(PathBuf::from(root).join(&name));
+        (fs::create_dir(&cgroup.0).is_ok() && fs::write(cgroup.0.join(file), "10000").is_ok()).then_some(cgroup)
+    }) else {
+        return skip("no cgroup with a quota can be made");
+    };
+    let join = format!("echo $$ >{}/cgroup.procs", cgroup.0.display());
+    let outcome = folder.sh(&format!("$PROF record -- sh -c '{join}; exec ./spin 150'")).ok();
+    let said = outcome.says(&format!("{name} was throttled for")).says("quota of 0.10 CPUs").stderr;
+    let seconds: f64 = said.split("throttled for").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
+    let statistics = fs::read_to_string(cgroup.0.join("cpu.stat")).unwrap();
+    let (label, count) = statistics.lines().find_map(|line| line.strip_prefix("throttled_")?.split_once(' ')).unwrap();
+    assert_near(seconds, count.parse::<f64>().unwrap() / if label == "usec" { 1e6 } else { 1e9 }, 0.25);
+}
+
+#[test]
+fn wakers_share_out_the_wait_and_leave_the_wall_clock_as_it_is() {
+    let Some(folder) = with_bpf(&["handoff"]) else { return };
+    folder.sh("$PROF record --wall --wakers -- ./handoff").ok().says("a read handoff, in hand_over await_job");
+    let (wall, wakeups) = (recording(&folder, "prof.data"), wakeups(&folder));
+    let by = |source| {
+        let pattern = format!(r"await_job;.*;\[woken by handoff\];try_to_wake_up;.*write;hand_over;{source};main");
+        milliseconds(matching(&wakeups, &pattern))
+    };
+    let (slow, quick) = (by("slow_source"), by("quick_source"));
+    assert_near(100.0 * slow / (slow + quick), 75.0, 6.0);
+    assert_near(slow + quick, in_state(&wall, "await_job", State::Blocked), 40.0);
+    assert!(matching(&wall, "woken by").is_empty());
+    let by_timers = matching(&wakeups, r"hand_over;.*;\[woken by an interrupt\];.*hrtimer_wakeup");
+    assert!(milliseconds(by_timers) > 1000.0 && matching(&wakeups, r"interrupt\];.*(main|do_idle)").is_empty());
+}
+
+#[test]
+fn a_waker_outside_the_target_has_its_stack() {
+    let Some(folder) = with_bpf(&["handoff"]) else { return };
+    let give = "until [ -e begun ]; do sleep 0.01; done; exec ./giver give";
+    folder
+        .sh(&format!("cp handoff giver; ({give}) | $PROF record --wall --wakers sh -c 'touch begun; ./handoff take'"))
+        .ok();
+    let profile = wakeups(&folder);
+    assert!(milliseconds(matching(&profile, r"await_job;.*woken by giver.*;hand_over;slow_source;main")) > 700.0);
+    assert!(matching(&recording(&folder, "prof.data"), "^giver").is_empty());
+    folder.sh(&format!("{WITHOUT_BPF} record --wall --wakers true")).exits(1).says("--wakers needs BPF");
+}
+
+#[test]
+fn a_hasty_thread_keeps_its_totals_and_the_stacks_of_its_long_waits() {
+    let Some(folder) = with_bpf(&["waits"]) else { return };
+    let outcome = folder.sh(&format!("$PROF record --wall -F 999 -- {} ./waits hasty", on_one_cpu())).ok();
+    let (profile, cpu_time) = (recording(&folder, "prof.data"), outcome.stdout.parse::<f64>().unwrap());
+    assert_near(in_state(&profile, "^waits", State::Running), cpu_time, cpu_time * 0.2 + 10.0);
+    assert_near(in_state(&profile, "hasty;at_length;", State::Blocked), 550.0, 60.0);
+    assert!(in_state(&profile, "^echo;.*echo;.*pipe_read", State::Blocked) > 1690.0, "its last wait never ends");
+    assert!(matching(&profile, r"\[truncated\]$|bpf_prog.*\[run queue").is_empty());
+    let count = |pattern| matching(&profile, pattern).iter().map(|sample| sample.count).sum::<f64>();
+    assert!(count("hasty;often;exchange") > 1.5 * count("hasty;seldom;exchange"));
+    let echo = matching(&profile, "^echo");
+    let start = echo.iter().filter_map(|sample| sample.time).min().unwrap();
+    let end = matching(&profile, "^waits").iter().map(|sample| sample.time.unwrap() + sample.period).max().unwrap();
+    assert_near(milliseconds(echo), (end - start) as f64 / 1e6, 50.0);
+}
