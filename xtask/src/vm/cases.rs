@@ -78,6 +78,7 @@ pub(super) fn of(guest: Guest) -> Vec<Case> {
     cases.push(record("signal handler", "--call-graph dwarf -- /hardened signal", "middle;interrupt;…handler;leaf"));
     cases.extend(whole_stacks());
     cases.extend(events());
+    cases.extend(waiting());
     if guest == Guest::X86_64 {
         cases.extend(permissions());
         cases.extend(capabilities());
@@ -162,6 +163,19 @@ fn bpf_permissions() -> Vec<Case> {
         Case { user: USER, ..refused("full, ordinary user", "lacks the capabilities CAP_BPF and CAP_PERFMON") },
         Case { user: USER, memlock: 0, ambient: ambient.leak(), setup: &["beside /frameless deep 60000"], ..granted },
         Case { setup: lockdown, ..refused("full, lockdown", "locked down for confidentiality") },
+    ]
+}
+
+/// The scheduler's programs and the task iterator, on the oldest kernel that they are meant for.
+fn waiting() -> [Case; 3] {
+    let woken = "main;outer;middle;nap;…[woken by an interrupt];…hrtimer_wakeup";
+    [
+        Case { stack: Some("main;outer;middle;nap;…do_nanosleep;…[run queue]"), ..waits("waits, run queue") },
+        Case {
+            selection: "prof.data --weight samples --event-filter wakeups",
+            ..record("waits, wakers", "--wall --wakers -- /framed nap", woken)
+        },
+        Case { says: "init (1): sleeping in read on fd", ..prof("waits, stacks", "stacks -p 1") },
     ]
 }
 

@@ -76,9 +76,12 @@ fn unpack_kernel_package(shell: &Shell, guest: Guest, folder: &Path) -> anyhow::
     }
     let package = match guest {
         Guest::X86_64 => {
-            let dependencies = cmd!(shell, "apt-cache depends linux-image-cloud-amd64").env("LC_ALL", "C").read()?;
-            let current = dependencies.lines().find_map(|line| line.trim().strip_prefix("Depends: "));
-            current.context("apt knows no linux-image-cloud-amd64; run `apt-get update`")?.to_owned()
+            // The oldest, since later ones have mended a fault that prof must not provoke.
+            let pattern = "^linux-image-6.1.0-[0-9]+-cloud-amd64$";
+            let listed = cmd!(shell, "apt-cache search --names-only {pattern}").read()?;
+            let oldest =
+                listed.lines().filter_map(|line| line.split(' ').next()).min_by_key(|name| (name.len(), *name));
+            oldest.context("apt knows no cloud kernel of Linux 6.1; run `apt-get update`")?.to_owned()
         }
         Guest::Aarch64 => "debian-installer-12-netboot-arm64".to_owned(),
     };
