@@ -162,6 +162,17 @@ fn an_attached_recording_ends_with_its_target() {
 }
 
 #[test]
+fn workers_that_ran_before_the_start_are_pointed_out() {
+    let Some(folder) = with(&[]) else { return };
+    let attach = "$PROF record --no-flame --duration 10ms -p";
+    let script = format!("sleep 9 & echo $$; {attach} $$; {attach} $$,$! 2>all; kill $!");
+    let outcome = folder.sh(&script).ok();
+    let pid = outcome.stdout.trim().to_owned();
+    outcome.says(&format!("For them too, use -p {pid},$(pgrep -d, -P {pid})."));
+    assert!(!folder.read("all").contains("children"));
+}
+
+#[test]
 fn a_cgroup_covers_its_processes_and_no_others() {
     let Some(folder) = with(&["spin"]) else { return };
     let name = format!("prof-test-{}", std::process::id());

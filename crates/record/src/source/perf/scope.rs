@@ -57,6 +57,7 @@ impl Scope {
                 let mut owners: Vec<u32> = processes.iter().chain(threads).map(owner).collect::<Result<_, _>>()?;
                 owners.sort_unstable();
                 owners.dedup();
+                notices.extend(children_left_out(&whole, &owners));
                 Tasks::Listed { whole, single: threads.clone(), owners }
             }
         };
@@ -89,6 +90,16 @@ impl Scope {
 /// The processes that hold the target's threads, perhaps among others, and those threads.
 pub(crate) fn existing_tasks(options: &Options) -> Result<(Vec<u32>, Watched), Error> {
     Scope::of(options, &mut Vec::new()).map(|scope| (scope.existing_processes(), scope.watched()))
+}
+
+/// The process that people know a server by often only starts the workers.
+fn children_left_out(whole: &[u32], sampled: &[u32]) -> Option<String> {
+    let others = listing::all().into_iter().filter(|pid| *pid != std::process::id() && !sampled.contains(pid));
+    let parent = others.filter_map(|pid| listing::status(pid, "PPid")?.parse().ok()).find(|pid| whole.contains(pid))?;
+    Some(format!(
+        "Process {parent} has children that ran before the start, and are not sampled. \
+         For them too, use -p {parent},$(pgrep -d, -P {parent})."
+    ))
 }
 
 pub(super) fn threads_of(pids: &[u32]) -> HashSet<u32> {
