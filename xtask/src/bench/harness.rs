@@ -94,6 +94,7 @@ impl<'a> Bench<'a> {
         command.args(["-e", "-o", "pipefail", "-c", script]).current_dir(&self.folder).env("PROF", self.prof);
         // Downloads of debug information would be measured too.
         command.env_remove("DEBUGINFOD_URLS").env("LC_ALL", "C").stdin(Stdio::null());
+        command.env("PROF_CACHE_DIR", self.path("cache"));
         command.stdout(File::create(self.path("stdout"))?).stderr(File::create(self.path("stderr"))?);
         let start = Instant::now();
         let (status, usage) = wait_with_usage(command.spawn()?.id())?;

@@ -12,6 +12,8 @@ pub(super) const LINEAR: Target = AtMost(11.0);
 pub(super) const DWARF: &str = "--call-graph dwarf";
 pub(super) const FULL: &str = "--call-graph full";
 
+pub(super) const WARM_CACHE: &str = "\"$PROF\" record -F 999 -- dd if=/dev/zero of=/dev/null bs=1 count=500000";
+
 /// What people run today to get a graph. `-N` spares perf its cache of build ids.
 pub(super) fn pipeline(record_flags: &str, script_flags: &str) -> String {
     format!(
@@ -29,6 +31,7 @@ pub(super) fn loaded_redis() -> anyhow::Result<Redis> {
 
 pub(super) fn system(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let _redis = loaded_redis()?;
+    bench.run(WARM_CACHE)?;
     let flags = format!("-F 99 -a -g -- sleep {}", bench.scaled(60.0));
     let [prof, perf] = bench.alternate([&|| bench.run(&format!("\"$PROF\" record {flags}")), &|| {
         bench.run(&pipeline(&flags, "--no-inline"))
@@ -48,8 +51,10 @@ pub(super) fn attach(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let samply = format!(
         "timeout --preserve-status -s INT {seconds} samply record --save-only --unstable-presymbolicate -r 999 -p {pid}"
     );
-    let [prof, perf, samply] = bench
+    bench.run(WARM_CACHE)?;
+    let [cold, prof, perf, samply] = bench
         .alternate([
+            &|| bench.run(&format!("PROF_CACHE_DIR=$(mktemp -d -p .) \"$PROF\" record {flags}")),
             &|| bench.run(&format!("\"$PROF\" record {flags}")),
             &|| bench.run(&pipeline(&flags, "--no-inline")),
             &|| bench.run(&samply),
@@ -57,7 +62,8 @@ pub(super) fn attach(bench: &Bench) -> anyhow::Result<Vec<Line>> {
         .map(|rounds| rounds.median(|cost| cost.cpu));
     let work = format!("DWARF, 999 Hz, attached to that server for {seconds} s: CPU up to the SVG");
     Ok(vec![
-        Line::beside(&work, Unit::Seconds, prof.clone(), ("pipeline", perf), AtMost(0.1)),
+        Line::beside(&work, Unit::Seconds, prof.clone(), ("pipeline", perf.clone()), AtMost(0.1)),
+        Line::beside("The same, with a cold cache", Unit::Seconds, cold, ("pipeline", perf), Target::None),
         Line::beside("The same", Unit::Seconds, prof, ("samply", samply), AtMost(0.6)),
     ])
 }

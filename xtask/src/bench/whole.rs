@@ -7,7 +7,7 @@ use anyhow::Context;
 use serde_json::Value;
 
 use super::harness::{Bench, Cost, Rounds, Spread};
-use super::recording::{DWARF, FULL, loaded_redis, pipeline};
+use super::recording::{DWARF, FULL, WARM_CACHE, loaded_redis, pipeline};
 use super::table::Target::{self, AtMost};
 use super::table::{Line, Unit};
 use crate::stacks::compile_regex_syntax;
@@ -27,6 +27,7 @@ pub(super) fn rustc(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let optimize = if bench.scaled(1.0) < 1.0 { "" } else { "-O" };
     let peak = "awk '/VmHWM/ { print $2 * 1024 }' /proc/$PPID/status > resident";
     let script = format!("TIMEFORMAT='%U %S'; {{ time {rustc} {optimize}; }} 2> cpu; {peak}; date +%s.%N > exited");
+    bench.run(WARM_CACHE)?;
     fs::write(bench.path("compile"), script)?;
     let measure = |script: &str, file: &str| {
         bench.run(script)?;
@@ -64,6 +65,7 @@ pub(super) fn lost_share(bench: &Bench) -> anyhow::Result<f64> {
 }
 
 pub(super) fn beside_dwarf(bench: &Bench) -> anyhow::Result<Vec<Line>> {
+    bench.run(WARM_CACHE)?;
     let redis = crate::redis::Redis::start()?;
     let (pid, port, requests) = (redis.pid(), redis.port(), bench.scaled(600e3));
     // Its first field is the nanoseconds that the server has run.
@@ -90,6 +92,7 @@ pub(super) fn beside_dwarf(bench: &Bench) -> anyhow::Result<Vec<Line>> {
 
 /// The kernel's part is charged to whatever it interrupts, so a program that watches the clock measures it.
 pub(super) fn machine(bench: &Bench) -> anyhow::Result<Vec<Line>> {
+    bench.run(WARM_CACHE)?;
     fs::write(bench.path("stalls.c"), include_str!("stalls.c"))?;
     bench.run("cc -O2 -o stalls stalls.c")?;
     let (seconds, cpus) = (bench.scaled(60.0), std::thread::available_parallelism()?.get() as f64);
@@ -111,6 +114,7 @@ pub(super) fn machine(bench: &Bench) -> anyhow::Result<Vec<Line>> {
 }
 
 pub(super) fn python(bench: &Bench) -> anyhow::Result<Vec<Line>> {
+    bench.run(WARM_CACHE)?;
     fs::write(bench.path("shares.py"), include_str!("shares.py"))?;
     let python = format!("/usr/bin/python3 shares.py {} > measured", bench.scaled(10.0));
     let run = |profiler: &str| {
