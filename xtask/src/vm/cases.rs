@@ -1,76 +1,11 @@
 //! What the guests record, and what must come of it.
 
-use anyhow::ensure;
-
 use super::Guest;
+use super::case::{Case, prof, record};
 
-const ROOT: u32 = 0;
 const USER: u32 = 1000;
 const WALKS: [&str; 2] = ["fp", "dwarf"];
 const LEAF: &str = "main;outer;middle;leaf";
-/// The workloads run for two seconds at 99 Hz, and emulation spends much of that on their start.
-const FEWEST_SAMPLES: u64 = 60;
-const FEWEST_PERCENT_RIGHT: u64 = 97;
-
-pub(super) struct Output {
-    pub(super) status: i32,
-    pub(super) text: String,
-}
-
-#[derive(Clone)]
-pub(super) struct Case {
-    pub(super) name: String,
-    /// The arguments of `prof`. `␣` is a space inside one.
-    command: String,
-    /// Steps of `init.c` that come first.
-    setup: &'static [&'static str],
-    user: u32,
-    /// Capabilities on prof's file.
-    setcap: &'static str,
-    /// Capabilities that prof inherits.
-    ambient: &'static str,
-    paranoid: i32,
-    hides_kernel: bool,
-    /// `ulimit -l`, in bytes.
-    memlock: u64,
-    /// What any user may lock for each CPU besides that.
-    mlock_kb: u32,
-    status: i32,
-    /// Words that prof must print.
-    says: &'static str,
-    /// What the workload's stacks must hold if they hold its last frame. `…` stands for anything.
-    stack: Option<&'static str>,
-    /// The input and the flags of `prof fold`.
-    selection: &'static str,
-}
-
-fn record(name: &str, arguments: &str, stack: &'static str) -> Case {
-    Case { stack: Some(stack), ..prof(name, &format!("record {arguments}")) }
-}
-
-fn waits(name: &str) -> Case {
-    let case = record(name, "--wall -- /framed nap", "main;outer;middle;nap;…do_nanosleep");
-    Case { selection: "prof.data --weight samples", ..case }
-}
-
-fn prof(name: &str, command: &str) -> Case {
-    Case {
-        name: name.to_owned(),
-        command: command.to_owned(),
-        setup: &[],
-        user: ROOT,
-        setcap: "none",
-        ambient: "none",
-        paranoid: 2,
-        hides_kernel: false,
-        memlock: 8 << 20,
-        mlock_kb: 516,
-        status: 0,
-        says: "",
-        stack: None,
-        selection: "prof.data",
-    }
-}
 
 pub(super) fn of(guest: Guest) -> Vec<Case> {
     let mut cases: Vec<Case> = WALKS.into_iter().flat_map(walks).collect();
@@ -314,57 +249,7 @@ fn neighbour() -> Case {
     Case { setup, ..record("change nothing for another profiler", "-a -- /meddle record /disk/framed leaf 4000", LEAF) }
 }
 
-impl Case {
-    pub(super) fn steps(&self) -> Vec<String> {
-        let Self { user, memlock, command, .. } = self;
-        let ambient = self.ambient.replace(' ', ",");
-        let sysctl = |name: &str, value: i64| format!("write /proc/sys/kernel/{name} {value}");
-        let mut steps = vec![
-            sysctl("perf_event_paranoid", self.paranoid.into()),
-            sysctl("perf_event_mlock_kb", self.mlock_kb.into()),
-            sysctl("kptr_restrict", if self.hides_kernel { 2 } else { 0 }),
-            format!("setcap /prof {}", self.setcap),
-        ];
-        steps.extend(self.setup.iter().map(|&step| step.to_owned()));
-        steps.push(format!("run {user} {memlock} {ambient} /prof {command}"));
-        steps.extend(self.stack.map(|_| format!("run {user} {memlock} none /prof fold {}", self.selection)));
-        steps
-    }
-
-    /// Says what was found, given the output of each step.
-    pub(super) fn check(&self, outputs: &[Output]) -> anyhow::Result<String> {
-        ensure!(outputs.len() == self.steps().len(), "the guest stopped early");
-        let main_step = outputs.len() - 1 - usize::from(self.stack.is_some());
-        for (index, output) in outputs.iter().enumerate() {
-            let expected = if index == main_step { self.status } else { 0 };
-            ensure!(output.status == expected, "`{}` exited with {}", self.steps()[index], output.status);
-        }
-        let message = outputs[main_step].text.split_whitespace().collect::<Vec<_>>().join(" ");
-        ensure!(message.contains(self.says), "prof did not say {:?}", self.says);
-        match self.stack {
-            Some(stack) => check_stacks(&outputs[main_step + 1].text, stack),
-            None => Ok(format!("says {:?}", self.says)),
-        }
-    }
-}
-
-fn check_stacks(folded: &str, wanted: &str) -> anyhow::Result<String> {
-    let last_frame = wanted.rsplit([';', '…']).next().unwrap_or(wanted);
-    let (mut total, mut right) = (0, 0);
-    for (stack, count) in folded.lines().filter_map(|line| line.rsplit_once(' ')) {
-        if let Some(("framed" | "frameless" | "hardened" | "python3.11", frames)) = stack.split_once(';')
-            && frames.split(';').any(|frame| frame.ends_with(last_frame))
-        {
-            let count: u64 = count.parse()?;
-            total += count;
-            if !frames.contains("[gap]")
-                && wanted.split('…').try_fold(frames, |rest, piece| Some(rest.split_once(piece)?.1)).is_some()
-            {
-                right += count;
-            }
-        }
-    }
-    let found = format!("{right} of {total} samples under {last_frame} hold {wanted}");
-    ensure!(total >= FEWEST_SAMPLES && 100 * right >= FEWEST_PERCENT_RIGHT * total, found);
-    Ok(found)
+fn waits(name: &str) -> Case {
+    let case = record(name, "--wall -- /framed nap", "main;outer;middle;nap;…do_nanosleep");
+    Case { selection: "prof.data --weight samples", ..case }
 }

@@ -1,5 +1,6 @@
 //! `cargo xtask vm`: live tests in QEMU guests, where the kernel's settings and the user are ours to choose.
 
+mod case;
 mod cases;
 mod image;
 
@@ -8,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use xshell::{Shell, cmd};
 
-use self::cases::{Case, Output};
+use self::case::{Case, Output};
 
 #[derive(clap::Args)]
 #[command(
