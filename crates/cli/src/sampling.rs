@@ -39,10 +39,10 @@ pub(crate) struct SampleArgs {
     duration: Option<Duration>,
 
     /// Samples a second on each busy CPU, or `max` [default: 99; 4000 for software events such as page-faults; every
-    /// hit of a tracepoint or probe]
+    /// hit of a tracepoint or probe; 500 allocations with --heap]
     #[arg(short = 'F', long, value_name = "HZ", value_parser = parse_frequency, help_heading = "Sampling")]
     freq: Option<u64>,
-    /// Sample once in this many events, instead of at a frequency
+    /// Sample once in this many events, or bytes with --heap, instead of at a frequency
     #[arg(short, long, value_name = "N", conflicts_with = "freq", help_heading = "Sampling",
           value_parser = clap::value_parser!(u64).range(1..1 << 63))]
     count: Option<u64>,

@@ -22,7 +22,7 @@ const TRUST_IT: &str = "if it is real, --trust-input reads it, in as much memory
 /// The flags that say how to read an input.
 #[derive(clap::Args)]
 pub(crate) struct ReadArgs {
-    /// The event to read from an input that has several [default: its first]
+    /// The event to read from an input that has several [default: all if the output holds several, else the first]
     #[arg(long, value_name = "EVENT")]
     event_filter: Option<String>,
     /// Look in this folder too for debug files, to name what was recorded without them; may be repeated

@@ -17,7 +17,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     pub sampling: SampleArgs,
 
-    /// The recording; with --rotate, a folder of them [default: prof.data]
+    /// The recording; with --rotate, a folder of them [default without --rotate: prof.data]
     #[arg(short, long, value_name = "PATH", help_heading = "Output")]
     pub output: Option<PathBuf>,
     /// The flame graph, ending in .svg or .html

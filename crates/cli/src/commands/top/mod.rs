@@ -24,6 +24,7 @@ const FIRST_GRAPH: Duration = Duration::from_millis(500);
 const SLACK: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
+#[command(mut_arg("heap", |heap| heap.hide(true)))]
 pub(crate) struct Args {
     /// How much of the latest time the graph shows, up to 5m
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_window)]
