@@ -108,6 +108,12 @@ impl<'a> Bench<'a> {
         Ok(Cost { wall, cpu, resident: usage.ru_maxrss as f64 * 1024.0 })
     }
 
+    /// Builds a workload from C, with frame pointers.
+    pub(super) fn compile(&self, name: &str, source: &str) -> anyhow::Result<()> {
+        fs::write(self.path(&format!("{name}.c")), source)?;
+        self.run(&format!("cc -O2 -g -fno-omit-frame-pointer -pthread -o {name} {name}.c")).map(drop)
+    }
+
     /// What a script prints.
     pub(super) fn output(&self, script: &str) -> anyhow::Result<String> {
         self.run(script)?;

@@ -1,13 +1,10 @@
 //! The rows of `--heap`. memleak needs the kernel's headers, or others named by `BCC_KERNEL_SOURCE`, and debugfs.
 
-use std::fs;
-
 use super::harness::{Bench, Rounds};
 use super::table::{Line, Target, Unit};
 
 pub(super) fn slowdown(bench: &Bench) -> anyhow::Result<Vec<Line>> {
-    fs::write(bench.path("allocations.c"), include_str!("allocations.c"))?;
-    bench.run("cc -O2 -fno-omit-frame-pointer -o allocations allocations.c")?;
+    bench.compile("allocations", include_str!("allocations.c"))?;
     let rounds = bench.scaled(500e3);
     let run = |script: &str| bench.run(script).and_then(|_| bench.sum_in("took"));
     let launched = |profiler: &str| run(&format!("touch go; {profiler} sh -c './allocations {rounds} > took' 2> said"));

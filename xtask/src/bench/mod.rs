@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: prof beside perf, inferno and samply on the same work, as a Markdown table.
 
 mod generate;
+mod growth;
 mod harness;
 mod heap;
 mod reading;
@@ -56,8 +57,10 @@ enum Row {
     Wall,
     /// What --heap costs a target that does nothing but allocate, beside memleak and heaptrack
     Heap,
-    /// Recording ten times the samples, and ten times the processes
+    /// Recording ten times the samples, threads and processes, in each way of recording
     Growth,
+    /// Reports on ten times the input
+    Reports,
     /// The size and speed of a large HTML page
     Viewer,
     /// prof top: the first graph, its CPU and its output
@@ -91,7 +94,8 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
             Row::Slowdown => recording::slowdown,
             Row::Wall => recording::wall,
             Row::Heap => heap::slowdown,
-            Row::Growth => recording::growth,
+            Row::Growth => growth::of_recording,
+            Row::Reports => growth::of_reading,
             Row::Viewer => viewer::scale,
             Row::Top => terminal::top,
             Row::Keys => terminal::keys,

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 
 use super::generate::{Stacks, function_names};
+use super::growth::LINEAR;
 use super::harness::{Bench, Cost};
-use super::recording::{LINEAR, loaded_redis};
+use super::recording::loaded_redis;
 use super::table::{Line, Target, Unit};
 use crate::stacks::compile_regex_syntax;
 

@@ -1,17 +1,15 @@
 //! The rows that sample.
 
-use std::fs;
-
 use super::harness::{Bench, Cost};
 use super::table::Target::{self, AtMost};
 use super::table::{Line, Unit};
 use crate::redis::Redis;
 
-/// Ten times the work may take about ten times as long.
-pub(super) const LINEAR: Target = AtMost(11.0);
 pub(super) const DWARF: &str = "--call-graph dwarf";
 pub(super) const FULL: &str = "--call-graph full";
 
+const COLD: &str = "The same: CPU with a cold cache";
+const COLD_CACHE: &str = "PROF_CACHE_DIR=$(mktemp -d -p .)";
 pub(super) const WARM_CACHE: &str = "\"$PROF\" record -F 999 -- dd if=/dev/zero of=/dev/null bs=1 count=500000";
 
 /// What people run today to get a graph. `-N` spares perf its cache of build ids.
@@ -33,14 +31,17 @@ pub(super) fn system(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let _redis = loaded_redis()?;
     bench.run(WARM_CACHE)?;
     let flags = format!("-F 99 -a -g -- sleep {}", bench.scaled(60.0));
-    let [prof, perf] = bench.alternate([&|| bench.run(&format!("\"$PROF\" record {flags}")), &|| {
-        bench.run(&pipeline(&flags, "--no-inline"))
-    }]);
+    let [cold, prof, perf] = bench.alternate([
+        &|| bench.run(&format!("{COLD_CACHE} \"$PROF\" record {flags}")),
+        &|| bench.run(&format!("\"$PROF\" record {flags}")),
+        &|| bench.run(&pipeline(&flags, "--no-inline")),
+    ]);
     let work = format!("`{flags}` over a loaded redis-server: CPU up to the SVG");
     let cpu = |cost: &Cost| cost.cpu;
     Ok(vec![
         Line::beside(&work, Unit::Seconds, prof.median(cpu), ("pipeline", perf.median(cpu)), AtMost(0.3)),
         Line::within("The same: resident memory", Unit::Bytes, prof.median(|cost| cost.resident), 100e6),
+        Line::beside(COLD, Unit::Seconds, cold.median(cpu), ("pipeline", perf.median(cpu)), Target::None),
     ])
 }
 
@@ -54,7 +55,7 @@ pub(super) fn attach(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     bench.run(WARM_CACHE)?;
     let [cold, prof, perf, samply] = bench
         .alternate([
-            &|| bench.run(&format!("PROF_CACHE_DIR=$(mktemp -d -p .) \"$PROF\" record {flags}")),
+            &|| bench.run(&format!("{COLD_CACHE} \"$PROF\" record {flags}")),
             &|| bench.run(&format!("\"$PROF\" record {flags}")),
             &|| bench.run(&pipeline(&flags, "--no-inline")),
             &|| bench.run(&samply),
@@ -63,7 +64,7 @@ pub(super) fn attach(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let work = format!("DWARF, 999 Hz, attached to that server for {seconds} s: CPU up to the SVG");
     Ok(vec![
         Line::beside(&work, Unit::Seconds, prof.clone(), ("pipeline", perf.clone()), AtMost(0.1)),
-        Line::beside("The same, with a cold cache", Unit::Seconds, cold, ("pipeline", perf), Target::None),
+        Line::beside(COLD, Unit::Seconds, cold, ("pipeline", perf), Target::None),
         Line::beside("The same", Unit::Seconds, prof, ("samply", samply), AtMost(0.6)),
     ])
 }
@@ -75,13 +76,8 @@ pub(super) fn startup(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     Ok(vec![Line::beside("`record -- true`", Unit::Seconds, prof, ("perf", perf), AtMost(0.1))])
 }
 
-pub(super) fn build_busy(bench: &Bench) -> anyhow::Result<()> {
-    fs::write(bench.path("busy.c"), include_str!("busy.c"))?;
-    bench.run("cc -O2 -g -fno-omit-frame-pointer -o busy busy.c").map(drop)
-}
-
 pub(super) fn lost(bench: &Bench) -> anyhow::Result<Vec<Line>> {
-    build_busy(bench)?;
+    bench.compile("busy", include_str!("busy.c"))?;
     let target = format!("for cpu in $(seq $(nproc)); do ./busy {} & done; wait", bench.scaled(3000.0));
     let [prof] = bench.alternate([&|| {
         bench.run(&format!("\"$PROF\" record -F 4999 {DWARF} -- sh -c '{target}'"))?;
@@ -96,7 +92,7 @@ pub(super) fn lost(bench: &Bench) -> anyhow::Result<Vec<Line>> {
 }
 
 pub(super) fn slowdown(bench: &Bench) -> anyhow::Result<Vec<Line>> {
-    build_busy(bench)?;
+    bench.compile("busy", include_str!("busy.c"))?;
     let target = format!("./busy {}", bench.scaled(1000.0));
     let time = |profiler: &str| Ok(bench.output(&format!("{profiler} {target}"))?.parse::<f64>()?);
     let walks = [("frame pointers", "-g"), ("DWARF", DWARF)].map(|(walk, flag)| {
@@ -117,8 +113,7 @@ pub(super) fn slowdown(bench: &Bench) -> anyhow::Result<Vec<Line>> {
 }
 
 pub(super) fn wall(bench: &Bench) -> anyhow::Result<Vec<Line>> {
-    fs::write(bench.path("switches.c"), include_str!("switches.c"))?;
-    bench.run("cc -O2 -fno-omit-frame-pointer -o switches switches.c")?;
+    bench.compile("switches", include_str!("switches.c"))?;
     let target = format!("./switches {}", bench.scaled(1e6));
     let time = |profiler: &str| Ok(bench.output(&format!("{profiler} {target}"))?.parse::<f64>()?);
     let record = |flag: &str| time(&format!("\"$PROF\" record --wall {flag} --"));
@@ -126,26 +121,4 @@ pub(super) fn wall(bench: &Bench) -> anyhow::Result<Vec<Line>> {
         bench.alternate([&|| time(""), &|| record("-g"), &|| record(DWARF)]).map(|rounds| rounds.median(|&time| time));
     let line = |work, time| Line::beside(work, Unit::Seconds, time, ("alone", alone.clone()), Target::None);
     Ok(vec![line("`--wall`, frame pointers: one context switch", by_pointer), line("The same, DWARF", by_tables)])
-}
-
-pub(super) fn growth(bench: &Bench) -> anyhow::Result<Vec<Line>> {
-    build_busy(bench)?;
-    let (steps, count) = (bench.scaled(5000.0), bench.scaled(5000.0));
-    let record = format!("\"$PROF\" record -F 4999 {DWARF}");
-    let samples = |part: f64| bench.own_cost(&record, &format!("./busy {}", steps * part));
-    let processes =
-        |part: f64| bench.own_cost(&record, &format!("for n in $(seq {}); do ./busy 0.3; done", count * part));
-    let [many, few] = bench.alternate([&|| samples(1.0), &|| samples(0.1)]);
-    let [crowd, handful] = bench.alternate([&|| processes(1.0), &|| processes(0.1)]);
-    let (cpu, resident) = (|cost: &Cost| cost.cpu, |cost: &Cost| cost.resident);
-    let lines = [("ten times the samples".to_owned(), many, few), (format!("{count} processes"), crowd, handful)];
-    let lines = lines.into_iter().flat_map(|(work, more, less)| {
-        let work = format!("DWARF, 4999 Hz, {work}: CPU");
-        let memory = ("a tenth", less.median(resident));
-        [
-            Line::beside(&work, Unit::Seconds, more.median(cpu), ("a tenth", less.median(cpu)), LINEAR),
-            Line::beside("The same: resident memory", Unit::Bytes, more.median(resident), memory, Target::None),
-        ]
-    });
-    Ok(lines.collect())
 }

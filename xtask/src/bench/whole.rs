@@ -117,8 +117,9 @@ pub(super) fn python(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     bench.run(WARM_CACHE)?;
     fs::write(bench.path("shares.py"), include_str!("shares.py"))?;
     let python = format!("/usr/bin/python3 shares.py {} > measured", bench.scaled(10.0));
+    // In a subshell, `time` does not count the target.
     let run = |profiler: &str| {
-        bench.run(&format!("{python} & sleep 0.2; TIMEFORMAT='%U %S'; {{ time {profiler} &> said; }} 2> cpu; wait"))?;
+        bench.run(&format!("{python} & sleep 0.2; TIMEFORMAT='%U %S'; (time {profiler} &> said) 2> cpu; wait"))?;
         let measured: Value = serde_json::from_str(&fs::read_to_string(bench.path("measured"))?)?;
         Ok((bench.sum_in("cpu")?, measured))
     };
