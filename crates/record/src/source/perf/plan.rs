@@ -28,7 +28,7 @@ const LARGEST_RING: u64 = 16 << 20;
 const RELEASE_RING: u64 = 2 << 20;
 const SMALLEST_RING: u64 = 16 << 10;
 
-/// Each role has rings of its own. They are read in this order.
+/// Each role has rings of its own. They are opened and enabled in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     /// Mappings and tasks, which wake the reader at once: a process's files vanish with it.

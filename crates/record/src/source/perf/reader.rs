@@ -32,7 +32,9 @@ pub(super) struct Reader {
 
 impl Reader {
     pub(super) fn read_all(&mut self, until: u64) {
-        let roles: Vec<Role> = self.events.channels.iter().map(|channel| channel.role).collect();
+        let mut roles: Vec<Role> = self.events.channels.iter().map(|channel| channel.role).collect();
+        // News may be dated before it is written. Its portrait is written first, so it must be read last.
+        roles.sort_by_key(|&role| role == Role::Portraits);
         roles.into_iter().for_each(|role| self.read(role, until, until));
     }
 
