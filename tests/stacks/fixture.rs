@@ -9,6 +9,8 @@ use crate::support::{Folder, Outcome, may_sample};
 pub(crate) const FRAME_POINTERS: &str = "-fno-omit-frame-pointer";
 pub(crate) const NO_FRAME_POINTERS: &str = "-fomit-frame-pointer";
 pub(crate) const BOTH_WALKS: [&str; 2] = ["fp", "dwarf"];
+/// Seldom enough that copying even very large stacks stays within its share of a CPU.
+pub(crate) const GENTLY_FULL: &str = "-e cpu-clock:u -F 199 --call-graph full";
 
 /// What a whole stack of the main thread starts with. Without libc's symbols, some of its frames have no name.
 pub(crate) const MAIN: &str = r"^[^;]+;((_start|__libc_start\w+|libc_start\w+|\[libc[^;]*\]);)*main";

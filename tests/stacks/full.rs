@@ -1,6 +1,8 @@
 //! `--call-graph full`: stacks that no dump holds, in code without frame pointers.
 
-use crate::fixture::{MAIN, NO_FRAME_POINTERS, Recorded, build, built, record, record_in_container, sampling};
+use crate::fixture::{
+    GENTLY_FULL, MAIN, NO_FRAME_POINTERS, Recorded, build, built, record, record_in_container, sampling,
+};
 use crate::support::{Folder, have, may_sample};
 
 /// Each leaf belongs to one root, so a guessed frame shows.
@@ -36,12 +38,13 @@ fn the_threads_of_musl_are_whole() {
 fn every_target_and_event_gets_its_copies() {
     let Some(folder) = built("deep", &format!("{NO_FRAME_POINTERS} -DPAD=512 -DMILLISECONDS=60000")) else { return };
     let running = folder.start("./work 200 thread");
-    let (pid, full) = (running.0.id(), format!("{} --duration 600ms", sampling("full")));
+    // With -a, the stacks of other tests count against the time that copying may take.
+    let (pid, full) = (running.0.id(), format!("{GENTLY_FULL} --duration 600ms"));
     let own = format!("$PROF merge all --process {pid} -o prof.data");
     for script in [
         format!("$PROF record {full} -p {pid}"),
         format!("$PROF record {full} -a -o all && {own}"),
-        format!("$PROF record {} -p {pid} --rotate 250ms -o parts && $PROF merge parts -o prof.data", &full[11..]),
+        format!("$PROF record {full} -p {pid} --rotate 250ms -o parts && $PROF merge parts -o prof.data"),
     ] {
         Recorded::by(&folder, &script).all("^work;.*_leaf$", &descent(200));
     }

@@ -1,6 +1,6 @@
 //! Python's functions among the native ones, in each version that prof reads.
 
-use crate::fixture::{Recorded, record, sampling};
+use crate::fixture::{GENTLY_FULL, Recorded, record, sampling};
 use crate::support::{Folder, may_sample, skip};
 
 /// Without libc's symbols, its starter has no name.
@@ -56,11 +56,13 @@ fn coroutines_stand_on_the_task_that_runs_them() {
 fn deep_stacks_are_whole_and_those_past_the_limit_are_marked() {
     each_version(ALL, |folder, python| {
         let (descend, bounce, end) = (calls("descend"), calls("bounce"), calls("repeat spin"));
-        record(folder, "full", &format!("exec {python} -S work.py deep 0.1"))
+        let record =
+            |case| Recorded::by(folder, &format!("$PROF record {GENTLY_FULL} -- {python} -S work.py {case} 0.2"));
+        record("deep")
             .most(90, ";descend .*;spin ", &format!("{START}{}({descend}){{1200}}{end}", calls("deep")))
             .most(90, ";bounce .*;spin ", &format!("{START}{}({bounce}(;[^; ]+)*){{200}}{end}", calls("deep")));
         let marked = format!(r";\[unknown Python function\]({descend})+{end}");
-        record(folder, "full", &format!("exec {python} -S work.py too_deep 0.1")).all(";spin ", &marked);
+        record("too_deep").all(";spin ", &marked);
     });
 }
 
