@@ -103,7 +103,9 @@ fn when_the_reader_leaves_prof_ends_and_keeps_the_recording() {
     let spin = started(&folder, "./spin");
     folder.sh("mkfifo pipe").ok();
     let prof = Background::start(&folder, &format!("-o pipe --no-flame -p {}", spin.0.id()));
-    folder.sh("head -c 1 pipe").ok();
+    let reader = folder.start("cp pipe prof.data");
+    wait_for_recording(&folder, has_work);
+    drop(reader);
     prof.outcome(&folder).exits(1).says("its reader has left");
     assert!(has_work(&rescued(&folder)));
 }
