@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use prof_model::Problem;
 
-use self::table::{Table, lines};
+use self::table::{Line, Table, sorted};
 use crate::Name;
 use crate::cache::Cache;
 use crate::elf::build_id_in;
@@ -37,19 +37,20 @@ impl KernelNames {
 
     fn load_by(cache: Option<&Cache>) -> Result<KernelNames, Problem> {
         // A kernel that hides its addresses takes just as long to print them all as zeros.
-        let head = read_list(HEAD_SIZE).filter(|head| lines(head.as_bytes()).any(|(address, _)| address != 0));
-        let head = head.ok_or(Problem::KernelHidden)?;
+        let head = read_list(HEAD_SIZE).unwrap_or_default();
+        let shown = head.lines().rfind(|line| Line::parse(line).is_some_and(|line| line.address != 0));
+        let shown = shown.ok_or(Problem::KernelHidden)?;
         let entry = cache.and_then(|cache| Some((cache, cache_key()?)));
         let stored =
             entry.as_ref().and_then(|(cache, key)| String::from_utf8(cache.get(key)?.load().ok()?.into_vec()).ok());
-        if let Some(text) = stored.filter(|text| text.starts_with(&head)) {
-            return Ok(Self { cached: Some(Table::parse(text)), current: OnceLock::new() });
+        if let Some(text) = stored.filter(|text| text.contains(shown)) {
+            return Ok(Self { cached: Some(Table::of_sorted(text)), current: OnceLock::new() });
         }
         let text = read_list(u64::MAX).ok_or(Problem::KernelHidden)?;
         if let Some((cache, key)) = entry.filter(|(_, key)| cache_key().as_ref() == Some(key)) {
-            cache.put(&key, lasting_part(&text).as_bytes());
+            cache.put(&key, sorted(lasting_part(&text)).as_bytes());
         }
-        Ok(Self { cached: None, current: Some(Table::parse(text)).into() })
+        Ok(Self { cached: None, current: Some(Table::of_sorted(sorted(&text))).into() })
     }
 
     /// The function around an address.
@@ -62,7 +63,7 @@ impl KernelNames {
     }
 
     fn current(&self) -> Option<&Table> {
-        self.current.get_or_init(|| read_list(u64::MAX).map(Table::parse)).as_ref()
+        self.current.get_or_init(|| read_list(u64::MAX).map(|text| Table::of_sorted(sorted(&text)))).as_ref()
     }
 }
 
