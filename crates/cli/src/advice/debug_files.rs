@@ -1,5 +1,6 @@
 //! Where the debug file of a binary is to be had, as something to paste.
 
+use std::cmp::Reverse;
 use std::fs;
 use std::path::Path;
 
@@ -70,9 +71,13 @@ fn distribution_ids() -> Vec<String> {
 fn debian_package(path: &str) -> Option<String> {
     // A package may list under /lib what the kernel finds under /usr/lib.
     let lines = [path, path.strip_prefix("/usr").unwrap_or(path)].map(|path| format!("\n{path}\n"));
-    let files = fs::read_dir("/var/lib/dpkg/info").ok()?.flatten().map(|entry| entry.path());
-    let mut lists = files.filter(|file| file.extension().is_some_and(|extension| extension == "list"));
-    let list =
-        lists.find(|list| fs::read_to_string(list).is_ok_and(|all| lines.iter().any(|line| all.contains(line))))?;
-    Some(list.file_stem()?.to_str()?.split(':').next()?.to_owned())
+    let folder = Path::new("/var/lib/dpkg/info");
+    let files = fs::read_dir(folder).ok()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    let mut lists: Vec<String> = files.filter(|file| file.ends_with(".list")).collect();
+    // They are megabytes in all, and a package tends to be named like its files.
+    let name = path.rsplit('/').next()?;
+    lists.sort_by_key(|list| Reverse(list.bytes().zip(name.bytes()).take_while(|(one, other)| one == other).count()));
+    let has_file = |all: String| lines.iter().any(|line| all.contains(line));
+    let list = lists.iter().find(|list| fs::read_to_string(folder.join(list)).is_ok_and(has_file))?;
+    Some(list.trim_end_matches(".list").split(':').next()?.to_owned())
 }
