@@ -10,10 +10,13 @@ use crate::records::Starvation;
 
 /// Of one round. A process that is throttled for long comes up again.
 const MOST_PROCESSES: usize = 32;
+/// After so many rounds a process is looked up again, since it may have been moved or given a quota.
+const REMEMBERED_ROUNDS: usize = 8;
 
 pub(crate) struct Quotas {
     hierarchy: Option<Hierarchy>,
-    /// The processes that were looked up in this round.
+    round: usize,
+    lookups_in_round: usize,
     met: HashSet<u32>,
     /// By cgroup with a quota, the time throttled at the last look.
     throttled: HashMap<PathBuf, u64>,
@@ -21,20 +24,13 @@ pub(crate) struct Quotas {
 
 impl Quotas {
     pub(crate) fn new() -> Self {
-        Self { hierarchy: Hierarchy::with("cpu"), met: HashSet::default(), throttled: HashMap::default() }
+        let (round, lookups_in_round, met, throttled) = Default::default();
+        Self { hierarchy: Hierarchy::with("cpu"), round, lookups_in_round, met, throttled }
     }
 
     /// The cgroups of this process count from now on.
     pub(crate) fn meet(&mut self, pid: u32) {
-        if self.met.len() < MOST_PROCESSES && self.met.insert(pid) {
-            self.meet_again(pid);
-        }
-    }
-
-    /// A program that moves itself into a cgroup tends to call exec next.
-    pub(crate) fn meet_after_exec(&mut self, pid: u32) {
-        if self.met.len() < MOST_PROCESSES {
-            self.met.insert(pid);
+        if !self.met.contains(&pid) {
             self.meet_again(pid);
         }
     }
@@ -42,7 +38,10 @@ impl Quotas {
     /// What was throttled since the last look.
     pub(crate) fn look(&mut self) -> Vec<Starvation> {
         let mut news = Vec::new();
-        self.met.clear();
+        (self.round, self.lookups_in_round) = (self.round + 1, 0);
+        if self.round.is_multiple_of(REMEMBERED_ROUNDS) {
+            self.met.clear();
+        }
         self.throttled.retain(|cgroup, before| {
             let Some((cpus, total)) = self.hierarchy.as_ref().and_then(|it| read(it, cgroup)) else { return false };
             let time = total.saturating_sub(std::mem::replace(before, total));
@@ -52,8 +51,13 @@ impl Quotas {
         news
     }
 
-    fn meet_again(&mut self, pid: u32) {
-        let Some(hierarchy) = &self.hierarchy else { return };
+    /// For a process that may have moved.
+    pub(crate) fn meet_again(&mut self, pid: u32) {
+        let Some(hierarchy) = self.hierarchy.as_ref().filter(|_| self.lookups_in_round < MOST_PROCESSES) else {
+            return;
+        };
+        self.lookups_in_round += 1;
+        self.met.insert(pid);
         for cgroup in hierarchy.cgroup_of(pid, "cpu").iter().flat_map(|own| own.ancestors()) {
             if !self.throttled.contains_key(cgroup) {
                 self.throttled.extend(read(hierarchy, cgroup).map(|(_, total)| (cgroup.into(), total)));

@@ -85,7 +85,8 @@ impl Reader {
                         if let (Change::Exec { task, .. }, Some(_), false) =
                             (&**change, &self.family, self.events.plan.wakers)
                         {
-                            self.quotas.meet_after_exec(task.pid);
+                            // A program that moves itself into a cgroup tends to call exec next.
+                            self.quotas.meet_again(task.pid);
                         }
                     }
                     Record::Lost(count) => {
