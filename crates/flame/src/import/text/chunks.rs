@@ -1,13 +1,13 @@
 //! Cuts a stream into chunks of whole lines.
 
 use std::borrow::Cow;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
 use super::Error;
 
 /// Small enough to stay in a core's cache between reading and scanning.
-const CHUNK_SIZE: u64 = 512 << 10;
+const CHUNK_SIZE: usize = 512 << 10;
 const MAX_LINE_SIZE: usize = 16 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -40,19 +40,27 @@ impl<R: Read> Chunks<R> {
 
     /// Returns where the last whole line ends.
     fn fill(&mut self, chunk: &mut Vec<u8>) -> Result<usize, Error> {
-        chunk.clear();
-        chunk.append(&mut self.ahead);
+        // To clear the chunk and grow it again would write each byte twice.
+        let mut filled = self.ahead.len();
+        chunk.splice(..filled.min(chunk.len()), self.ahead.drain(..));
         while !self.ended {
-            let start = chunk.len();
-            chunk.reserve(CHUNK_SIZE as usize);
-            self.ended = self.input.by_ref().take(CHUNK_SIZE).read_to_end(chunk)? < CHUNK_SIZE as usize;
-            match memchr::memrchr(b'\n', &chunk[start..]) {
+            let start = filled;
+            chunk.resize(start + CHUNK_SIZE, 0);
+            while filled < chunk.len() && !self.ended {
+                match self.input.read(&mut chunk[filled..]) {
+                    Ok(count) => (filled, self.ended) = (filled + count, count == 0),
+                    Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                    Err(error) => return Err(error.into()),
+                }
+            }
+            match memchr::memrchr(b'\n', &chunk[start..filled]) {
                 Some(newline) if !self.ended => return Ok(start + newline + 1),
-                None if chunk.len() > MAX_LINE_SIZE + 2 * CHUNK_SIZE as usize => return Err(Error::LongLine),
+                None if filled > MAX_LINE_SIZE + 2 * CHUNK_SIZE => return Err(Error::LongLine),
                 _ => {}
             }
         }
-        Ok(chunk.len())
+        chunk.truncate(filled);
+        Ok(filled)
     }
 }
 

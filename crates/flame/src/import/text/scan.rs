@@ -49,7 +49,8 @@ pub(super) fn feed<R: Reader>(
     mut reader: R,
     allowance: &dyn Fn() -> Allowance,
 ) -> Result<R, Error> {
-    let count = thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_SCANNERS));
+    // This thread has the most to do, and keeps a core for it.
+    let count = thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).clamp(1, MAX_SCANNERS));
     thread::scope(|scope| {
         let mut scanners = (0..count).map(|_| Scanner::start::<R>(scope)).collect::<io::Result<Vec<_>>>()?;
         let (mut sent, mut received, mut number) = (0, 0, 0);
