@@ -16,10 +16,11 @@ pub(super) fn scale(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     write_samples(bench, stacks, 2)?;
     let folded: f64 = bench.output("\"$PROF\" flame samples -o page.html; \"$PROF\" fold samples | wc -c")?.parse()?;
     let script = crate::project_root().join("xtask/src/bench/viewer.js");
-    let [rounds] = bench.alternate([&|| {
-        Ok(serde_json::from_str::<Value>(&bench.output(&format!("node '{}' page.html", script.display()))?)?)
-    }]);
-    let seconds = |key| rounds.median(|times| times[key].as_f64().unwrap_or(f64::NAN) / 1e3);
+    bench.run("echo 'main 1' | \"$PROF\" flame -o least.html")?;
+    let open =
+        |page| Ok(serde_json::from_str::<Value>(&bench.output(&format!("node '{}' {page}", script.display()))?)?);
+    let rounds = bench.alternate([&|| open("page.html"), &|| open("least.html")]);
+    let seconds = |page: usize, key| rounds[page].median(|times| times[key].as_f64().unwrap_or(f64::NAN) / 1e3);
     let work = format!("HTML page of {} samples over {stacks} generated stacks of depth 60: size", 2 * stacks);
     Ok(vec![
         Line::beside(
@@ -29,8 +30,9 @@ pub(super) fn scale(bench: &Bench) -> anyhow::Result<Vec<Line>> {
             ("folded text", Ok(folded.into())),
             Target::Below(0.1),
         ),
-        Line::within("The same: from opening it to the graph", Unit::Seconds, seconds("paint"), 0.5),
-        Line::within("The same: a zoom", Unit::Seconds, seconds("zoom"), TWO_FRAMES),
+        Line::within("The same: from opening it to the graph", Unit::Seconds, seconds(0, "paint"), 0.5),
+        Line::alone("The same, for a page of one sample", Unit::Seconds, seconds(1, "paint")),
+        Line::within("The large page: a zoom", Unit::Seconds, seconds(0, "zoom"), TWO_FRAMES),
     ])
 }
 
