@@ -1,6 +1,6 @@
 //! Asks `/proc` for the cgroup and the title of each process that is sampled, which no record holds.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 
 use foldhash::HashMap;
@@ -12,6 +12,8 @@ use crate::{SECOND, machine};
 const PAUSE: u64 = SECOND;
 const MEMORY: u64 = 10 * SECOND;
 const LONGEST_TITLE: u64 = 1024;
+/// One read takes so much.
+const USUAL_SIZE: usize = 1024;
 
 pub(crate) struct Describer {
     reads_titles: bool,
@@ -78,24 +80,24 @@ impl Describer {
     }
 }
 
-/// Through the thread first, since the main thread may have exited.
-fn read<T>(task: Task, name: &str, read: impl Fn(String) -> Option<T>) -> Option<T> {
-    let Task { pid, tid } = task;
-    read(format!("/proc/{pid}/task/{tid}/{name}"))
-        .or_else(|| (pid != tid).then(|| read(format!("/proc/{pid}/{name}")))?)
+/// Through the thread first, since the main thread may have exited. `/proc` knows a thread by its number alone.
+fn read(task: Task, name: &str, limit: u64, parse: impl Fn(&str) -> Option<String>) -> Option<String> {
+    let through = |id: u32| {
+        let mut bytes = Vec::with_capacity(USUAL_SIZE);
+        File::open(format!("/proc/{id}/{name}")).ok()?.take(limit).read_to_end(&mut bytes).ok()?;
+        parse(&String::from_utf8_lossy(&bytes))
+    };
+    through(task.tid).or_else(|| (task.pid != task.tid).then(|| through(task.pid))?)
 }
 
 fn title(task: Task) -> Option<String> {
-    read(task, "cmdline", |path| {
-        let mut bytes = Vec::new();
-        File::open(path).ok()?.take(LONGEST_TITLE).read_to_end(&mut bytes).ok()?;
-        let title = String::from_utf8_lossy(&bytes).replace(['\0', '\n'], " ");
-        Some(title.trim_end().to_owned()).filter(|title| !title.is_empty())
+    read(task, "cmdline", LONGEST_TITLE, |words| {
+        Some(words.replace(['\0', '\n'], " ").trim_end().to_owned()).filter(|title| !title.is_empty())
     })
 }
 
 fn cgroup(task: Task) -> Option<String> {
-    read(task, "cgroup", |path| telling_path(&String::from_utf8_lossy(&fs::read(path).ok()?)).map(str::to_owned))
+    read(task, "cgroup", u64::MAX, |listing| telling_path(listing).map(str::to_owned))
 }
 
 /// Of several hierarchies, the one that `-G` goes by, unless it has the process at its root and another says more.
