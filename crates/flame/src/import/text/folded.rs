@@ -102,10 +102,15 @@ impl Reader for Folded {
     const LINES_START_ALIKE: bool = true;
 
     fn split(line: &[u8], mut found: impl FnMut(Range<usize>)) -> usize {
-        memchr::memchr_iter(b';', line).fold(0, |start, end| {
+        let start = memchr::memchr_iter(b';', line).fold(0, |start, end| {
             found(start..end);
             end + 1
-        })
+        });
+        // The leaf is a piece too, unless it may be a comment or hold a first count.
+        let is_name = |leaf: &[u8]| leaf.first().is_some_and(|&first| first != b'#') && split_count(leaf).is_none();
+        let Some((leaf, _)) = split_count(&line[start..]).filter(|(leaf, _)| is_name(leaf)) else { return start };
+        found(start..start + leaf.len());
+        start + leaf.len()
     }
 
     fn parse(&mut self, piece: &[u8]) -> Step {

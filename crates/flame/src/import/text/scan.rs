@@ -21,7 +21,7 @@ const BYTES_PER_ENTRY: usize = 64;
 /// A line is some pieces, which are likely to come again, and a rest, which is not.
 pub(super) trait Reader {
     type Piece: Copy;
-    /// Each piece ends with one separator, and a line tends to start with the pieces of the line before.
+    /// A line tends to start with the pieces of the line before. One separator follows each, or else the rest.
     const LINES_START_ALIKE: bool = false;
 
     /// Calls `found` with each piece of `line`, and returns where its rest starts.
@@ -135,14 +135,15 @@ impl Batch {
         self.lines.clear();
         self.numbers.clear();
         self.new.clear();
-        // The line before, and where each of its pieces is followed by more.
-        let (mut last, mut sequels): (&[u8], Vec<usize>) = Default::default();
+        // The line before, its first number, and where each of its pieces is followed by more.
+        let (mut last, mut first, mut sequels): (&[u8], usize, Vec<usize>) = Default::default();
         for Range { start, end } in lines(&self.text) {
             let (line, before) = (&self.text[start..end], self.numbers.len());
             if R::LINES_START_ALIKE {
-                let (shared, first) = (shared_start(std::mem::replace(&mut last, line), line), before - sequels.len());
+                let shared = shared_start(last, line);
                 sequels.truncate(sequels.partition_point(|&sequel| sequel <= shared));
                 self.numbers.extend_from_within(first..first + sequels.len());
+                (last, first) = (line, before);
             }
             let skipped = sequels.last().copied().unwrap_or(0);
             let found = |at: Range<usize>| {
@@ -158,6 +159,7 @@ impl Batch {
                 }));
             };
             let rest = skipped + R::split(&line[skipped..], found);
+            sequels.pop_if(|sequel| *sequel > rest);
             let pieces = (self.numbers.len() - before) as u32;
             self.lines.push(Spans { start: start as u32, rest: (start + rest) as u32, end: end as u32, pieces });
         }

@@ -158,6 +158,11 @@ fn folded_lines_add_up() {
 }
 
 #[test]
+fn a_leaf_is_not_taken_for_the_start_of_a_longer_name() {
+    check("a;b 1\na;b c;d 2\na;b c 3\na;b;c 4\n", &["a;b 1", "a;b c 3", "a;b c;d 2", "a;b;c 4"]);
+}
+
+#[test]
 fn folded_text_has_two_columns_only_if_every_line_does() {
     let two = text("main;a 7 10\nmain;b 3 0\n");
     assert_eq!(stacks(&two.baseline.unwrap()), ["main;a 7", "main;b 3"]);
