@@ -78,9 +78,9 @@ impl fmt::Display for Amount<'_> {
         let decimals = (2.0 - value.log10().floor()).clamp(2.0, 12.0) as usize;
         let digits = if value.fract() == 0.0 { Exact(value).to_string() } else { format!("{value:.decimals$}") };
         let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
-        for (index, digit) in whole.char_indices() {
-            let starts_group = index > 0 && (whole.len() - index).is_multiple_of(3);
-            write!(f, "{}{digit}", if starts_group { "," } else { "" })?;
+        for (index, group) in whole.as_bytes().rchunks(3).rev().flat_map(str::from_utf8).enumerate() {
+            f.write_str(if index > 0 { "," } else { "" })?;
+            f.write_str(group)?;
         }
         match fraction.trim_end_matches('0') {
             "" => write!(f, " {unit}"),

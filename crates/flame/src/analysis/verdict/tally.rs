@@ -31,13 +31,9 @@ impl Tally {
             tally.idle += run.idle as f64;
         }
         let weight = Weight::default_for(profile);
-        let mut stack_weights = vec![0.0; profile.stacks().len()];
         let mut broken: BTreeMap<(Walk, StackId), f64> = BTreeMap::new();
         for sample in &profile.samples {
             tally.samples += sample.count;
-            if let Some(stack) = sample.stack {
-                stack_weights[stack.index()] += weight.of(sample);
-            }
             match (sample.walk, sample.stack) {
                 (Walk::Imported, _) => {}
                 (walk @ Walk::Whole, _) | (walk, None) => {
@@ -49,6 +45,10 @@ impl Tally {
         tally.add_broken(profile, &broken);
         // With every frame named there is no share to work out, and the stacks can number millions.
         if profile.frames().any(|(frame, _)| is_unnamed(profile, frame)) {
+            let mut stack_weights = vec![0.0; profile.stacks().len()];
+            for (stack, sample) in profile.samples.iter().filter_map(|sample| Some((sample.stack?, sample))) {
+                stack_weights[stack.index()] += weight.of(sample);
+            }
             tally.add_leaves(profile, &stack_weights);
             tally.add_frames(profile, stack_weights);
         }
