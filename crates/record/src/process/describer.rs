@@ -45,11 +45,11 @@ impl Describer {
         match *change {
             // The child takes after its parent.
             Change::Fork { child, parent } if child.pid == child.tid => {
-                self.known.insert(child.pid, Known { began: stamp.time, ..Known::default() });
+                self.begin(child, Known { began: stamp.time, ..Known::default() });
                 self.look(parent, stamp.time)
             }
             Change::Exec { task, .. } => {
-                self.known.insert(task.pid, Known { began: stamp.time, is_new_program: true, ..Known::default() });
+                self.begin(task, Known { began: stamp.time, is_new_program: true, ..Known::default() });
                 None
             }
             Change::Map { task, .. } if self.known.get(&task.pid).is_some_and(|known| known.is_new_program) => {
@@ -61,6 +61,14 @@ impl Describer {
 
     pub(crate) fn sweep(&mut self, now: u64) {
         self.known.retain(|_, known| now.saturating_sub(known.looked_at.unwrap_or(known.began)) < MEMORY);
+    }
+
+    /// Rings are read in turn, so a fork may be seen after the exec that followed it on another CPU.
+    fn begin(&mut self, task: Task, new: Known) {
+        let known = self.known.entry(task.pid).or_default();
+        if new.began >= known.began {
+            *known = new;
+        }
     }
 
     fn look<S>(&mut self, task: Task, time: u64) -> Option<(u64, Change<S>)> {
@@ -113,7 +121,19 @@ fn telling_path(listing: &str) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
-    use super::telling_path;
+    use super::*;
+
+    #[test]
+    fn a_title_dates_from_the_exec_although_the_fork_is_read_later() {
+        let task = Task { pid: std::process::id(), tid: std::process::id() };
+        let (exec, fork) =
+            (Change::Exec { task, name: String::new() }, Change::Fork { child: task, parent: Task::OUTSIDE });
+        let mut describer = Describer::new(true);
+        for (time, change) in [(20, exec), (10, fork)] {
+            describer.observe::<(), (), ()>(Stamp { time, ..Stamp::default() }, &Record::Change(Box::new(change)));
+        }
+        assert!(matches!(describer.look::<()>(task, 30), Some((20, Change::Describe { .. }))));
+    }
 
     #[test]
     fn takes_the_hierarchy_that_says_most() {
