@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 
+use foldhash::HashMap;
 use prof_model::{FrameKind, Profile, Sample, State};
 use serde::Serialize;
 
@@ -63,10 +64,10 @@ pub fn intervals(profile: &Profile, weight: Weight, origin: u64, length: NonZero
 }
 
 fn leader<'a>(samples: &[&Sample], weight: Weight, name_of: impl Fn(&Sample) -> Option<&'a str>) -> Option<Leader> {
-    let mut weights: BTreeMap<&str, f64> = BTreeMap::new();
+    let mut weights: HashMap<&str, f64> = HashMap::default();
     for (name, sample) in samples.iter().filter_map(|sample| Some((name_of(sample)?, sample))) {
         *weights.entry(name).or_default() += weight.of(sample);
     }
-    let (name, weight) = weights.into_iter().min_by(|a, b| b.1.total_cmp(&a.1))?;
+    let (name, weight) = weights.into_iter().min_by(|a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(b.0)))?;
     Some(Leader { name: name.to_owned(), weight })
 }
