@@ -9,7 +9,8 @@ use crate::fixture::*;
 use crate::support::Folder;
 
 /// It works, and then waits for the file `stop`.
-const UNTIL_STOP: &str = "-F 999 -- sh -c './spin 100; until [ -e stop ]; do sleep 0.05; done'";
+/// It also ends with its folder, so that it cannot outlive a test that has killed prof.
+const UNTIL_STOP: &str = "-F 999 -- sh -c './spin 100; until [ -e stop ] || [ ! -e spin ]; do sleep 0.05; done'";
 
 fn has_work(profile: &Profile) -> bool {
     !matching(profile, "outer;inner").is_empty()
