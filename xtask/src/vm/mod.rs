@@ -86,7 +86,7 @@ fn boot(shell: &Shell, guest: Guest, cases: &[Case], args: &Args) -> anyhow::Res
     let name = guest.name();
     let (flags, port) = guest.machine();
     let flags = flags.split(' ');
-    let options = format!("console={port} loglevel=1 panic=-1");
+    let options = format!("console={port} loglevel=1 oops=panic panic=-1");
     let console = format!("target/vm/{name}.log");
     cmd!(
         shell,
