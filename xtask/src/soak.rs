@@ -13,7 +13,7 @@ const STORM: &str = r#"
     while [ "$(date +%s)" -lt $end ]; do
         for _ in $(seq 16); do ls /usr/bin | sort | cksum >/dev/null; done
         cp /bin/ls "ls$count" && "./ls$count" -lR /usr/include >/dev/null && rm "ls$count"
-        /usr/bin/python3 -c 'exec(f"def f{hash(str)}(): sum(range(500000))\\nf{hash(str)}()")'
+        printf 'def f%s(): sum(range(500000))\nf%s()' $count $count | /usr/bin/python3 || exit
         count=$((count + 54)); echo $count >count
     done"#;
 const CHECKPOINTS: u32 = 10;
