@@ -17,10 +17,12 @@ fn names_are_the_same_from_a_cold_a_warm_and_a_damaged_cache() {
     let cold = entries();
     assert!(cold.contains("kallsyms") && cold.contains(".debug_info"), "{cold}");
     record();
-    assert_eq!(entries(), cold);
+    // A later run may add entries, if a sample falls into the loader.
+    let kept = |now: String| cold.lines().filter(|entry| now.lines().any(|line| line == *entry)).count();
+    assert_eq!(kept(entries()), cold.lines().count());
     folder
         .sh("for entry in cache/prof/*; do head -c 50000 /dev/zero | dd of=$entry bs=50000 seek=1 conv=notrunc; done")
         .ok();
     record();
-    assert_ne!(entries(), cold);
+    assert!(kept(entries()) < cold.lines().count());
 }
