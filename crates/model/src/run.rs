@@ -33,6 +33,8 @@ pub struct Run {
     pub uneven_periods: bool,
     /// The recorder did not get to close the recording.
     pub unfinished: bool,
+    /// It stands for a time whose samples were taken and could not be written. `lost` counts them.
+    pub is_gap: bool,
     /// Sentences that whoever reads the profile should see.
     pub notes: Vec<String>,
 }

@@ -52,6 +52,7 @@ fn fix(cause: Cause, profile: &Profile) -> Option<String> {
         }
         Cause::TooFewEvents => "Lower -c, or raise -F.",
         Cause::Lost => "Lower -F or the dump size, or sample fewer CPUs.",
+        Cause::Gap => "prof report --by time shows when. Give the recorder more room, or a shorter --keep.",
         Cause::Throttled => "Lower -F.",
         _ => return None,
     };

@@ -300,6 +300,8 @@ pub(super) struct Run {
     full_copy: bool,
     #[prost(bool, tag = "25")]
     bytes: bool,
+    #[prost(bool, tag = "26")]
+    is_gap: bool,
     /// In `other_runs`: which of the other events, from 0.
     #[prost(uint32, tag = "31")]
     pub track: u32,
@@ -328,6 +330,7 @@ impl From<&crate::Run> for Run {
             idle: run.idle,
             uneven_periods: run.uneven_periods,
             unfinished: run.unfinished,
+            is_gap: run.is_gap,
             notes: run.notes.clone(),
             track: 0,
         }
@@ -359,6 +362,7 @@ impl From<&Run> for crate::Run {
             idle: run.idle,
             uneven_periods: run.uneven_periods,
             unfinished: run.unfinished,
+            is_gap: run.is_gap,
             notes: run.notes.iter().map(|note| printable(note).into_owned()).collect(),
         }
     }

@@ -127,6 +127,7 @@ fn run(random: &mut TestRng) -> Run {
         idle: pick(random, 0..9),
         uneven_periods: pick(random, [false, true]),
         unfinished: false,
+        is_gap: false,
         notes: Vec::from_iter(maybe(random, ["A note.".to_owned()])),
     }
 }

@@ -6,7 +6,7 @@ use prof_model::{CallGraph, Measure, ModuleKind, Problem, Profile, Run, Walk};
 
 use super::culprits::{Culprits, notable};
 use super::tally::Tally;
-use super::{Cause, Finding, NOTABLE_PERCENT, Shares, percent, percent_text};
+use super::{Cause, Finding, NOTABLE_PERCENT, percent, percent_text};
 use crate::Amount;
 
 /// With fewer, one sample is over 10% of the graph.
@@ -14,20 +14,23 @@ const FEW_SAMPLES: f64 = 10.0;
 const SAMPLE_LESS: &str = "Sample less often, or copy less of each stack.";
 const SAMPLE_MORE: &str = "Sample more often, or for longer.";
 
-pub(super) fn findings(profile: &Profile, tally: &Tally, shares: &Shares) -> Vec<Finding> {
+pub(super) fn findings(profile: &Profile, tally: &Tally) -> Vec<Finding> {
     let mut findings = Vec::new();
     if profile.samples.is_empty() {
-        findings.push(why_empty(profile, tally));
+        findings.extend((tally.lost_in_gaps == 0.0).then(|| why_empty(profile, tally)));
     } else {
         findings.extend(few_samples(profile, tally));
         findings.extend(super::interpreters::findings(profile));
         findings.extend(broken_walks(profile, tally));
         findings.extend(missing_names(profile, tally));
-        findings.extend(missing_samples(profile, tally, shares));
+        findings.extend(missing_samples(profile, tally));
     }
+    findings.extend(gaps(profile, tally));
     findings.extend(missing_inlined_frames(profile));
     if profile.runs.iter().any(|run| run.unfinished) {
-        findings.push(Finding::new("The recording is unfinished: its last second or two may be missing."));
+        findings.push(Finding::new(
+            "The recording is unfinished: prof was killed, is still writing it, or could not write the rest.",
+        ));
     }
     findings.extend(notes(profile));
     findings
@@ -225,12 +228,27 @@ fn file_fix(problem: Option<Problem>) -> Option<&'static str> {
     }
 }
 
-fn missing_samples(profile: &Profile, tally: &Tally, shares: &Shares) -> Vec<Finding> {
+/// However small its share, a gap may be the very moment that the reader looks for.
+fn gaps(profile: &Profile, tally: &Tally) -> Option<Finding> {
+    let spans = profile.runs.iter().filter(|run| run.is_gap).filter_map(|run| run.span.as_ref());
+    let lengths: Vec<f64> = spans.map(|span| span.end.saturating_sub(span.start) as f64).collect();
+    let length = Amount(lengths.iter().sum(), "ns");
+    let gaps = match lengths.len() {
+        0 => return None,
+        1 => format!("a gap of {length}"),
+        count => format!("{count} gaps of {length} in all"),
+    };
+    let share = percent(tally.lost_in_gaps, tally.lost + tally.samples + tally.idle);
+    let problem = format!("The recording has {gaps}: {} of samples could not be written.", percent_text(share));
+    Some(finding(Cause::Gap, problem, Some("Give the recorder more room on its disk.")).affecting(share))
+}
+
+fn missing_samples(profile: &Profile, tally: &Tally) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if shares.lost_samples > NOTABLE_PERCENT {
-        let share = percent_text(shares.lost_samples);
-        let problem = format!("{share} of samples were lost, so busy moments are too narrow.");
-        findings.push(finding(Cause::Lost, problem, Some(SAMPLE_LESS)).affecting(shares.lost_samples));
+    let lost = percent(tally.lost - tally.lost_in_gaps, tally.lost + tally.samples + tally.idle);
+    if lost > NOTABLE_PERCENT {
+        let problem = format!("{} of samples were lost, so busy moments are too narrow.", percent_text(lost));
+        findings.push(finding(Cause::Lost, problem, Some(SAMPLE_LESS)).affecting(lost));
     }
     let throttled: f64 = profile.runs.iter().map(|run| run.throttled as f64).sum();
     if percent(throttled, tally.samples) > 0.1 {

@@ -70,6 +70,8 @@ pub enum Cause {
     /// Stacks lack the functions of an interpreted language, which another walk would have.
     Interpreted,
     Lost,
+    /// The samples of some time were taken, and could not be written.
+    Gap,
     Throttled,
     /// Only its words say.
     Other,
@@ -121,7 +123,7 @@ impl Verdict {
             lost_samples: percent(tally.lost, tally.lost + tally.samples + tally.idle),
         };
         let summary = if profile.samples.is_empty() { "No samples.".to_owned() } else { summary(&shares) };
-        Self { summary, findings: findings::findings(profile, &tally, &shares), shares }
+        Self { summary, findings: findings::findings(profile, &tally), shares }
     }
 }
 

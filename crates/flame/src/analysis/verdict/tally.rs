@@ -12,6 +12,8 @@ use crate::Weight;
 pub(super) struct Tally {
     pub samples: f64,
     pub lost: f64,
+    /// The part of them that could not be written.
+    pub lost_in_gaps: f64,
     pub idle: f64,
     /// The weight of the stacks that prof walked, by how the walk ended and in which module.
     pub walks: BTreeMap<(Walk, Option<ModuleId>), f64>,
@@ -28,6 +30,7 @@ impl Tally {
         let mut tally = Self::default();
         for run in &profile.runs {
             tally.lost += run.lost as f64;
+            tally.lost_in_gaps += if run.is_gap { run.lost as f64 } else { 0.0 };
             tally.idle += run.idle as f64;
         }
         let weight = Weight::default_for(profile);

@@ -22,6 +22,8 @@ pub struct Description<'a> {
     pub period_type: (&'a str, &'a str),
     /// Whether each sample has its period as a second value, after its count.
     pub has_periods: bool,
+    /// If given, each sample has only one value, of this type: its period if it has one, else its count.
+    pub sole_type: Option<(&'a str, &'a str)>,
     /// The value that a reader shows first.
     weight: Weight,
     /// Nanoseconds since the Unix epoch.
@@ -41,6 +43,7 @@ impl<'a> Description<'a> {
         Self {
             period_type,
             has_periods: Weight::Period.is_known_for(profile),
+            sole_type: None,
             weight,
             start: span.as_ref().filter(|_| profile.has_dates()).map(|span| span.start),
             duration: span.map_or(0, |span| span.end.saturating_sub(span.start)),
@@ -72,13 +75,16 @@ fn encode_with(profile: &Profile, samples: &[Sample], others: &[Track], descript
     let (count, period) = first_sums.values().fold((0.0, 0.0), |all, sum| (all.0 + sum.0, all.1 + sum.1 as f64));
     let counts = tables.value_type(("samples", "count"));
     let periods = tables.value_type(description.period_type);
-    let mut sample_types: Vec<_> = [counts].into_iter().chain(description.has_periods.then_some(periods)).collect();
+    let sole_type = description.sole_type.map(|sole_type| tables.value_type(sole_type));
+    let usual_types = || [counts].into_iter().chain(description.has_periods.then_some(periods)).collect();
+    let mut sample_types: Vec<_> = sole_type.map_or_else(usual_types, |sole_type| vec![sole_type]);
+    let omits_counts = sole_type.is_some() && description.has_periods;
     let width = sample_types.len() + others.len();
     tables.modules.extend(main_binary::of(profile, samples));
     let mut rows = Vec::new();
     for (key, (count, period)) in first_sums {
         let values = [count.round() as i64].into_iter().chain(description.has_periods.then(|| signed(period)));
-        rows.push(tables.sample(key, values, width));
+        rows.push(tables.sample(key, values.skip(omits_counts.into()), width));
     }
     for track in others {
         let has_periods = track.samples.iter().all(|sample| sample.period > 0 || sample.state != State::Running);
@@ -93,7 +99,7 @@ fn encode_with(profile: &Profile, samples: &[Sample], others: &[Track], descript
     let message = schema::Profile {
         samples: rows,
         sample_types,
-        default_sample_type: if is_by_period { periods.name } else { counts.name },
+        default_sample_type: sole_type.unwrap_or(if is_by_period { periods } else { counts }).name,
         period_type: Some(periods),
         period: (period / count).round() as i64,
         time_nanos: description.start.map_or(0, signed),
