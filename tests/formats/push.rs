@@ -57,8 +57,7 @@ fn cycles_become_cpu_time_and_other_events_do_not() {
 #[test]
 fn each_event_is_a_type_of_its_own_and_only_one_is_cpu_time() {
     let mut all = profile("cpu-clock", &[("spin", 0, State::Running)]);
-    for (event, unit) in [("cycles", Unit::Events), ("block:block_rq_issue", Unit::Events), ("heap-held", Unit::Bytes)]
-    {
+    for (event, unit) in [("cycles", Unit::Events), ("block:block_rq_issue", Unit::Events)] {
         let run = Run { event: event.to_owned(), unit, ..all.runs[0].clone() };
         all.other_tracks.push(Track::new(vec![run], all.samples.clone()));
     }
@@ -67,10 +66,40 @@ fn each_event_is_a_type_of_its_own_and_only_one_is_cpu_time() {
     let expected = [
         "block_block_rq_issue:block_block_rq_issue:count:block_block_rq_issue:count",
         "cycles:cycles:count:cycles:count",
-        "heap_held:heap_held:bytes:heap_held:bytes",
         CPU_TYPES[1],
     ];
     assert_eq!(types, expected);
+}
+
+#[test]
+fn the_heap_lands_in_the_memory_views_and_what_is_held_at_the_end() {
+    let mut heap = profile(Run::HEAP_HELD, &[("leak", 0, State::Running), ("leak", 70, State::Running)]);
+    heap.runs[0].unit = Unit::Bytes;
+    let allocated = Run { event: Run::HEAP_ALLOCATED.to_owned(), ..heap.runs[0].clone() };
+    heap.other_tracks.push(Track::new(vec![allocated], heap.samples.clone()));
+    let describe = |it: &Series| {
+        format!("{} {} {}", (it.pprof.time - START) / SECOND, it.profile_types().join(" "), it.pprof.count())
+    };
+    let push = |heap: &_| Vec::from_iter(push_recording(recording(heap)).iter().map(describe));
+    let expected = [
+        "0 memory:alloc_space:bytes:space:bytes 10000000",
+        "60 memory:alloc_space:bytes:space:bytes 10000000",
+        "71 memory:inuse_space:bytes:space:bytes 20000000",
+    ];
+    assert_eq!(push(&heap), expected);
+    heap.samples.clear();
+    assert_eq!(push(&heap), expected[..2]);
+}
+
+#[test]
+fn wakeups_are_sent_and_are_no_cpu_time() {
+    let mut wakeups = profile(Run::WAKEUPS, &[("sleep", 0, State::Blocked), ("queue", 0, State::Preempted)]);
+    wakeups.runs[0].unit = Unit::Nanoseconds;
+    let [series] = &push_recording(recording(&wakeups))[..] else { panic!() };
+    assert_eq!(
+        (&*series.profile_types()[1], series.pprof.count()),
+        ("wakeups:wakeups:nanoseconds:wakeups:nanoseconds", 2)
+    );
 }
 
 #[test]
@@ -206,6 +235,20 @@ fn credentials_reach_the_server_and_no_message() {
         assert_eq!(server.requests()[0].headers["authorization"], header);
         assert!(!stderr.contains(header.split_once(' ').unwrap().1), "{stderr}");
     }
+}
+
+#[test]
+fn credentials_leave_the_host_unencrypted_only_with_a_flag() {
+    let (folder, mut server, proxy) = (folder(), Server::start(&[Status(200)]), Server::start(&[Status(200)]));
+    run(&folder, &format!("HTTP_PROXY={} PYROSCOPE_AUTH_TOKEN=s3cret push app.perf", proxy.url), &server).ok();
+    assert_eq!(server.requests().len(), 1);
+    // To prof this is another host, though it leads to the same server.
+    server.url = server.url.replace("127.0.0.1", "0.0.0.0");
+    run(&folder, "PYROSCOPE_AUTH_TOKEN=s3cret push app.perf", &server).exits(2).says("--allow-plain-http");
+    assert_eq!(server.requests().len(), 1);
+    run(&folder, "push app.perf", &server).ok();
+    run(&folder, "PYROSCOPE_AUTH_TOKEN=s3cret push app.perf --allow-plain-http", &server).ok();
+    assert_eq!(server.requests()[2].headers["authorization"], "Bearer s3cret");
 }
 
 #[test]

@@ -80,7 +80,14 @@ impl Store {
         for sample in &mut series.pprof.samples {
             sample.stack = sample.stack.split(';').take(MAX_DEPTH).collect::<Vec<_>>().join(";");
         }
-        let key = |series: &Series| (series.labels.clone(), series.pprof.time / 1_000_000);
+        let is_running_total = |name: &String| name.starts_with("memory:alloc_");
+        if series.labels.remove("__delta__").is_none_or(|it| it != "false")
+            && series.profile_types().iter().any(is_running_total)
+        {
+            // The first of a series only serves to be subtracted from the second.
+            return Ok(());
+        }
+        let key = |series: &Series| (series.labels.clone(), series.profile_types(), series.pprof.time / 1_000_000);
         if !self.series.iter().any(|stored| key(stored) == key(&series)) {
             self.series.push(series);
         }

@@ -33,6 +33,9 @@ pub(crate) struct PushArgs {
     /// $PYROSCOPE_BASIC_AUTH_USER and $PYROSCOPE_BASIC_AUTH_PASSWORD]
     #[arg(long, value_name = "FILE")]
     credentials: Option<PathBuf>,
+    /// Send the credentials to another host even over plain HTTP, where the network can read them
+    #[arg(long)]
+    allow_plain_http: bool,
     /// Trust the certificates in this PEM file instead of the public authorities
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
@@ -55,6 +58,7 @@ impl PushArgs {
             thread_labels: self.label_by.clone(),
             tenant: self.tenant.clone(),
             credentials: self.credentials.clone(),
+            allows_plain_http: self.allow_plain_http,
             ca_file: self.ca_file.clone(),
             timeout: self.push_timeout,
         };
@@ -63,6 +67,9 @@ impl PushArgs {
                 messages::wrong_usage(format_args!("{error}: put it in a file, and name that with --credentials"))
             }
             Error::QueryInUrl => messages::wrong_usage(format_args!("{error}: give labels with --service and --label")),
+            Error::UnencryptedCredentials => messages::wrong_usage(format_args!(
+                "{error}: use an https URL or, on a network that you trust, add --allow-plain-http"
+            )),
             Error::NotHttp | Error::Tenant => messages::wrong_usage(error),
             _ => error.into(),
         })
@@ -72,7 +79,6 @@ impl PushArgs {
 fn tell(notice: Notice) {
     messages::warning(match notice {
         Notice::Recovered => return messages::note("Pyroscope takes profiles again"),
-        Notice::UnencryptedCredentials => "the credentials cross the network unencrypted: use an https URL".to_owned(),
         Notice::Retrying(failure) => format!("cannot push to Pyroscope, and will try again: {}", explain(failure)),
         Notice::Dropping(failure) => format!("dropping a profile for Pyroscope: {}", explain(failure)),
         Notice::QueueIsFull => "the queue for Pyroscope is full, so its oldest profiles are being dropped".to_owned(),

@@ -11,7 +11,7 @@ use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::{Agent, Body};
 
 use crate::credentials::Credentials;
-use crate::{Error, Notice, Settings};
+use crate::{Error, Settings};
 
 /// Requests on their way at once. A machine has a series for each of its programs, and a server may be far away.
 pub(crate) const SENDERS: usize = 8;
@@ -56,12 +56,13 @@ impl Failure {
 }
 
 impl Client {
-    pub(crate) fn new(settings: &Settings, tell: fn(Notice)) -> Result<Self, Error> {
+    pub(crate) fn new(settings: &Settings) -> Result<Self, Error> {
         let server = parse_url(&settings.url)?;
         let tenant = settings.tenant.as_deref().map(HeaderValue::try_from).transpose().map_err(|_| Error::Tenant)?;
         let credentials = Credentials::find(settings.credentials.as_deref())?;
-        if credentials.is_some() && server.scheme_str() == Some("http") && !is_loopback(&server) {
-            tell(Notice::UnencryptedCredentials);
+        let is_exposed = server.scheme_str() != Some("https") && !is_loopback(&server);
+        if credentials.is_some() && is_exposed && !settings.allows_plain_http {
+            return Err(Error::UnencryptedCredentials);
         }
         let roots = match &settings.ca_file {
             Some(path) => read_roots(path).map_err(|problem| Error::File { path: path.clone(), problem })?,
@@ -77,6 +78,8 @@ impl Client {
             .http_status_as_error(false)
             // A redirect would turn the POST into a GET, whose success means nothing.
             .max_redirects(0);
+        // A proxy from the environment would carry the request, and its credentials, off this host.
+        let config = if is_loopback(&server) { config.proxy(None) } else { config };
         let base = settings.url.trim_end_matches('/');
         let base = base.strip_suffix(ENDPOINT).or_else(|| base.strip_suffix("/ingest")).unwrap_or(base);
         Ok(Self { agent: config.build().into(), url: format!("{base}{ENDPOINT}"), tenant, credentials })

@@ -1,6 +1,6 @@
 //! Sends profiles to Grafana Pyroscope. It serves the `prof` binary, and promises nothing to other programs.
 //!
-//! `series` sorts a profile's samples by their labels, `requests` encodes them, `queue` holds and retries the requests
+//! `types` names an event as the server does, `series` sorts a profile's samples by their labels, `requests` encodes them, `queue` holds and retries the requests
 //! on threads of its own, and `client` makes one attempt at one of them.
 
 #![doc(hidden)]
@@ -12,6 +12,7 @@ mod outage;
 mod queue;
 mod requests;
 mod series;
+mod types;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -36,6 +37,8 @@ pub struct Settings {
     pub tenant: Option<String>,
     /// Without a file, they come from the environment.
     pub credentials: Option<PathBuf>,
+    /// Whether they may go to another host without TLS.
+    pub allows_plain_http: bool,
     pub ca_file: Option<PathBuf>,
     pub timeout: Duration,
 }
@@ -49,6 +52,8 @@ pub enum Error {
     PasswordInUrl,
     #[error("the server's URL takes no query")]
     QueryInUrl,
+    #[error("the credentials would cross the network unencrypted")]
+    UnencryptedCredentials,
     #[error("the tenant has a control character")]
     Tenant,
     #[error("{0}")]
@@ -61,7 +66,6 @@ pub enum Error {
 
 /// What the user should hear of at once. It may come from any thread.
 pub enum Notice<'a> {
-    UnencryptedCredentials,
     Retrying(&'a Failure),
     Recovered,
     Dropping(&'a Failure),
@@ -85,7 +89,7 @@ pub struct Pusher {
 impl Pusher {
     /// Checks the settings and reads the credentials. It does not call the server, which may be down just now.
     pub fn start(settings: Settings, tell: fn(Notice)) -> Result<Self, Error> {
-        let queue = Queue::start(Client::new(&settings, tell)?, tell).map_err(Error::Thread)?;
+        let queue = Queue::start(Client::new(&settings)?, tell).map_err(Error::Thread)?;
         let labels = series::Labels { fixed: settings.labels, of_threads: settings.thread_labels };
         Ok(Self { labels, queue, timeout: settings.timeout, tell, has_met_deep_stacks: false })
     }
@@ -97,7 +101,7 @@ impl Pusher {
     }
 
     /// Waits for what is queued, but no longer than the timeout.
-    pub fn finish(self) -> Delivery {
+    pub fn finish(&self) -> Delivery {
         self.queue.wait_until_empty(self.timeout);
         self.queue.close()
     }

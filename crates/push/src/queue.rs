@@ -121,7 +121,7 @@ impl Queue {
         self.wait_until(timeout, |state| state.backlog() == 0);
     }
 
-    pub(crate) fn close(self) -> Delivery {
+    pub(crate) fn close(&self) -> Delivery {
         self.change(|state| {
             state.closed = true;
             let mut delivery = state.delivery.clone();

@@ -13,20 +13,18 @@ use flate2::Compression;
 use flate2::bufread::GzEncoder;
 use prof_flame::Weight;
 use prof_flame::pprof::{self, Description};
-use prof_model::{Profile, Sample, Unit, event_matches};
+use prof_model::{Profile, Sample};
 use serde_json::{Value, json};
 
 use crate::Notice;
 use crate::series::{self, SLICE};
+use crate::types::{CPU_TIME, ProfileType};
 
 /// The least that any release of Pyroscope allows by default in one pprof.
 const MAX_STACKS: usize = 2000;
 /// Before compression. It is half of the burst that the server allows, which the labels count against too.
 const MAX_PPROF_SIZE: usize = 1 << 20;
 const MILLISECOND: u64 = 1_000_000;
-const CPU_TIME: (&str, &str) = ("cpu", "nanoseconds");
-/// Events whose samples, taken at a frequency, each stand for the same CPU time.
-const CYCLES: [&str; 3] = ["cycles", "cpu-cycles", "ref-cycles"];
 /// The share of all counts that rounding may move.
 const ROUNDING_ERROR: f64 = 0.005;
 
@@ -45,7 +43,6 @@ pub(crate) fn for_each(profile: &Profile, given: &series::Labels, tell: fn(Notic
     }
 }
 
-/// Only one event may stand for CPU time, or the server would add them up.
 fn for_event(
     profile: &Profile,
     given: &series::Labels,
@@ -54,22 +51,25 @@ fn for_event(
     send: &mut impl FnMut(Request),
 ) {
     let mut whole = Description::of(profile, Weight::Samples);
-    let hertz = profile.runs.iter().find_map(|run| run.frequency).filter(|&hertz| hertz > 0);
-    let cycles_hertz =
-        hertz.filter(|_| !*has_cpu_time && CYCLES.iter().any(|cycles| event_matches(whole.period_type.0, cycles)));
-    let own_name = series::identifier(profile.event().unwrap_or_default());
-    let (name, period_type) = match whole.period_type.1 {
-        _ if profile.runs.iter().any(|run| run.unit == Unit::Bytes) => (&*own_name, (&*own_name, "bytes")),
-        unit if *has_cpu_time || (unit == "count" && cycles_hertz.is_none()) => (&*own_name, (&*own_name, unit)),
-        _ => ("process_cpu", CPU_TIME),
+    let profile_type = ProfileType::of(profile, &whole, *has_cpu_time);
+    let (name, period_type, cycles_hertz) = match &profile_type {
+        &ProfileType::Cpu { cycles_hertz } => ("process_cpu", CPU_TIME, cycles_hertz),
+        &ProfileType::Memory(sample_type, unit) => {
+            whole.sole_type = Some((sample_type, unit));
+            ("memory", ("space", "bytes"), None)
+        }
+        ProfileType::Other(name) => (name.as_str(), (name.as_str(), whole.period_type.1), None),
     };
-    *has_cpu_time |= period_type == CPU_TIME;
+    *has_cpu_time |= matches!(profile_type, ProfileType::Cpu { .. });
     whole.has_periods |= cycles_hertz.is_some();
     let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |now| now.as_nanos() as u64);
-    let start = whole.start.unwrap_or(now.saturating_sub(whole.duration));
+    let mut start = whole.start.unwrap_or(now.saturating_sub(whole.duration));
+    if profile_type.is_snapshot() {
+        start = start.saturating_add(std::mem::take(&mut whole.duration));
+    }
 
     let period_of = |sample: &Sample| cycles_hertz.map_or(sample.period, |hz| (sample.count * 1e9 / hz as f64) as u64);
-    let all = series::sum(profile, given, period_of);
+    let all = series::sum(profile, given, !profile_type.is_snapshot(), period_of);
     // Where there are periods, they hold the weight.
     let counts = all.values().flatten().map(|sum| sum.count).filter(|_| !whole.has_periods);
     let scale = scale_for(counts).inspect(|&scale| tell(Notice::Rounded { scale })).unwrap_or(1.0);
@@ -81,6 +81,10 @@ fn for_event(
             description.period_type = period_type;
         }
         series.labels.insert("__name__", if series.is_wall_clock { "wall" } else { name });
+        if matches!(profile_type, ProfileType::Memory(..)) {
+            // Else the server takes allocations for running totals: it drops the first, and subtracts each from the next.
+            series.labels.insert("__delta__", "false");
+        }
         let labels: Vec<Value> =
             series.labels.iter().map(|(name, value)| json!({ "name": name, "value": value })).collect();
         // Running time is sent twice, and counted once.

@@ -40,6 +40,7 @@ pub(crate) struct Series<'a> {
 pub(crate) fn sum<'a>(
     profile: &'a Profile,
     given: &'a Labels,
+    is_sliced: bool,
     period_of: impl Fn(&Sample) -> u64,
 ) -> BTreeMap<Series<'a>, Vec<Sample>> {
     let (span, is_wall_clock) = (profile.span().unwrap_or_default(), profile.is_wall_clock());
@@ -47,9 +48,10 @@ pub(crate) fn sum<'a>(
     let mut known = HashMap::new();
     let mut sums: BTreeMap<(usize, Option<StackId>), Sample> = BTreeMap::new();
     for sample in &profile.samples {
-        let slice = sample.time.map_or(0, |time| time.saturating_sub(span.start) / SLICE);
-        let as_cpu_time = (sample.state == State::Running).then_some(None);
-        for state in is_wall_clock.then_some(Some(sample.state)).into_iter().chain(as_cpu_time) {
+        let slice = sample.time.filter(|_| is_sliced).map_or(0, |time| time.saturating_sub(span.start) / SLICE);
+        // Elapsed time goes by its state, and the running part of it is CPU time too.
+        let stateless = (!is_wall_clock || sample.state == State::Running).then_some(None);
+        for state in is_wall_clock.then_some(Some(sample.state)).into_iter().chain(stateless) {
             let number = *known.entry((slice, sample.thread, state)).or_insert_with(|| {
                 let (labels, next) = (labels(profile, sample.thread, state, given), numbers.len());
                 *numbers.entry(Series { slice, is_wall_clock: state.is_some(), labels }).or_insert(next)

@@ -1,6 +1,7 @@
 //! Debug files from debuginfod servers, within a fixed time for a whole recording.
 
 use std::fs::DirBuilder;
+use std::net::IpAddr;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -96,6 +97,11 @@ impl Servers {
             let is_web = |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some();
             let obstacle = if needs_signatures {
                 Some(format!("ima:enforcing covers it, and prof checks no signatures; {}", fetch_by_hand("BINARY")))
+            } else if url.parse().is_ok_and(|uri| exposes_password(&uri)) {
+                Some(format!(
+                    "its password would cross the network unencrypted; use https. Also, {}",
+                    fetch_by_hand("BINARY")
+                ))
             } else {
                 (!url.parse().is_ok_and(is_web)).then(|| "it is no http:// or https:// URL".to_owned())
             };
@@ -115,6 +121,13 @@ impl Servers {
             self.notices.push(format!("The debuginfod server {server} is not used: {why}."));
         }
     }
+}
+
+fn exposes_password(server: &Uri) -> bool {
+    let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
+    let is_loopback = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
+    let has_password = server.authority().is_some_and(|authority| authority.as_str().contains('@'));
+    has_password && server.scheme_str() == Some("http") && !is_loopback
 }
 
 fn fetch_by_hand(binary: &str) -> String {

@@ -97,6 +97,14 @@ fn each_server_that_cannot_be_used_is_named_once() {
     assert!(refusal.contains("403") && !refusal.contains("secret"), "{refusal}");
 }
 
+#[test]
+fn a_password_is_not_sent_to_another_host_without_tls() {
+    // To prof, 0.0.0.0 is another host, though it leads here.
+    let server = serve_once(403, Vec::new(), 0).replace("127.0.0.1", "me:secret@0.0.0.0");
+    let notices = search(&Fixture::build(SPLIT), &server).notices();
+    assert!(notices[0].contains("unencrypted") && !notices[0].contains("secret"), "{notices:?}");
+}
+
 struct Server(Child);
 
 impl Drop for Server {
