@@ -5,7 +5,7 @@ use prof_model::State;
 use prof_model::file::Writer;
 
 use crate::profiles::{FOLDED, SCRIPT, folder, profile, recording_of};
-use crate::support::{PROF, have, may_sample};
+use crate::support::{PROF, have_perf, may_sample};
 
 #[test]
 fn an_input_is_known_by_its_content() {
@@ -125,7 +125,7 @@ fn a_folder_is_read_while_it_is_being_written() {
 
 #[test]
 fn every_layout_of_a_real_perf_script_gives_the_same_stacks() {
-    if !have(&["perf"]) || !may_sample() {
+    if !have_perf() || !may_sample() {
         return;
     }
     let folder = folder();

@@ -1,12 +1,12 @@
 //! Files that the real `perf record` wrote.
 
 use crate::fixture::*;
-use crate::support::{Folder, have};
+use crate::support::{Folder, have_perf};
 
 const PERF_RECORD: &str = "perf record -q -N -F 999 -o perf.data";
 
 fn with_perf() -> Option<Folder> {
-    have(&["perf"]).then(|| with(&["spin"]))?
+    have_perf().then(|| with(&["spin"]))?
 }
 
 fn count(folded: &str, words: &str) -> usize {

@@ -1,7 +1,7 @@
 //! `prof annotate`.
 
 use crate::fixture::*;
-use crate::support::{Folder, have, may_sample};
+use crate::support::{Folder, have_aarch64_compiler, may_sample};
 
 /// Loops of one shape run at one speed only if they are aligned alike.
 pub(crate) const BUILD: &str =
@@ -96,7 +96,7 @@ fn without_line_tables_prof_says_how_to_get_them() {
 /// The samples are placed by hand, since the program cannot run here.
 #[test]
 fn a_recording_of_aarch64_is_annotated_on_any_machine() {
-    if !have(&["aarch64-linux-gnu-gcc"]) {
+    if !have_aarch64_compiler() {
         return;
     }
     let folder = Folder::default();

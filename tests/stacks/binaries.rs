@@ -1,6 +1,7 @@
 //! Binaries that are not, or no longer, where their paths say.
 
 use crate::fixture::{FRAME_POINTERS, Recorded, build, built, record, sampling};
+use crate::support::deadline::wait_for;
 use crate::support::{Folder, have};
 
 /// `decoy` is `work` with other names.
@@ -29,7 +30,7 @@ fn a_binary_that_was_deleted_or_replaced_before_attaching_keeps_its_names() {
         let Some(folder) = with_decoy(&format!("-DMILLISECONDS=60000 {flags}")) else { return };
         let process = folder.start("./work");
         let pid = process.0.id();
-        folder.sh(&format!("until grep -qx work /proc/{pid}/comm; do sleep 0.01; done; {change}")).ok();
+        folder.sh(&format!("{}; {change}", wait_for(&format!("grep -qx work /proc/{pid}/comm"), pid))).ok();
         let script = format!("$PROF record {} -p {pid} -- sleep 0.5", sampling("dwarf"));
         Recorded::by(&folder, &script).shows_the_chain().none("decoy");
     }
@@ -58,11 +59,11 @@ fn a_binary_that_was_written_over_before_prof_could_open_it_has_no_names() {
 
 #[test]
 fn code_that_was_copied_to_anonymous_memory_keeps_its_names_and_its_unwind_tables() {
-    for linker in ["", "-fuse-ld=lld"] {
+    for linker in ["", "-fuse-ld=lld"].into_iter().filter(|flag| flag.is_empty() || have(&["ld.lld"])) {
         let flags = format!("-fno-toplevel-reorder -DMILLISECONDS=600 {linker}");
         let Some(folder) = built("remapped", &flags) else { return };
         record(&folder, "dwarf", "./work").shows_the_chain();
-        let attach = format!("until [ -e ready ]; do sleep 0.01; done; $PROF record {} -p $!", sampling("dwarf"));
+        let attach = format!("{}; $PROF record {} -p $!", wait_for("[ -e ready ]", "$!"), sampling("dwarf"));
         Recorded::by(&folder, &format!("rm ready; ./work & {attach}")).shows_the_chain();
     }
 }

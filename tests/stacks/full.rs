@@ -3,6 +3,7 @@
 use crate::fixture::{
     GENTLY_FULL, MAIN, NO_FRAME_POINTERS, Recorded, build, built, record, record_in_container, sampling,
 };
+use crate::support::deadline::wait_for;
 use crate::support::{Folder, have, may_sample};
 
 /// Each leaf belongs to one root, so a guessed frame shows.
@@ -142,7 +143,7 @@ fn a_killed_prof_leaves_no_program_in_the_kernel() {
     let Some(folder) = may_sample().then(Folder::default) else { return };
     let mut prof = folder.start("$PROF record --call-graph full -a");
     let (pid, loaded) = (prof.0.id(), |id: u32| aya::programs::loaded_programs().flatten().any(|it| it.id() == id));
-    folder.sh("until [ -s prof.data ]; do sleep 0.05; done").ok();
+    folder.sh(&wait_for("[ -s prof.data ]", pid)).ok();
     let ids = folder.sh(&format!("awk '/^prog_id/ {{ print $2 }}' /proc/{pid}/fdinfo/*")).stdout;
     let id = ids.lines().next().unwrap().parse().unwrap();
     assert!(loaded(id));

@@ -1,6 +1,7 @@
 //! What prof says of its own stacks. The advice on depth and on runtimes is tested with those.
 
 use crate::fixture::{FRAME_POINTERS, NO_FRAME_POINTERS, build, built, record, sampling};
+use crate::support::deadline::wait_for;
 use crate::support::{Folder, have, may_sample};
 
 #[test]
@@ -82,7 +83,8 @@ fn an_empty_profile_says_why() {
         let folder = Folder::default();
         let sleeper = folder.start("sleep 60");
         let attach = format!("$PROF record --no-flame -p {} -F", sleeper.0.id());
-        folder.sh(&format!("until grep -q '(sleep) S' /proc/{}/stat; do sleep 0.01; done", sleeper.0.id())).ok();
+        let pid = sleeper.0.id();
+        folder.sh(&wait_for(&format!("grep -q '(sleep) S' /proc/{pid}/stat"), pid)).ok();
         folder.sh(&format!("{attach} 999 --duration 200ms")).says("No samples.").says("No thread ran for long enough");
         folder.sh(&format!("{attach} 2 --duration 10ms")).says("too short for 2 samples a second");
     }

@@ -1,14 +1,17 @@
 //! What the end-to-end tests share. Each test binary takes it in with
 //! `#[path = "../support/mod.rs"] pub mod support;`, and starts with `#![cfg(test)]`.
 
+pub mod deadline;
 pub mod pprof;
 pub mod pyroscope;
+mod skip;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::OnceLock;
 
+use deadline::{DEADLINE, output_within};
+pub use skip::{have, have_aarch64_compiler, have_package, have_perf, skip};
 use tempfile::TempDir;
 
 pub const PROF: &str = env!("CARGO_BIN_EXE_prof");
@@ -46,13 +49,15 @@ impl Folder {
     }
 
     /// Runs prof, whatever its status turns out to be.
+    #[track_caller]
     pub fn prof(&self, args: &[&str]) -> Outcome {
-        self.command(PROF).args(args).output().unwrap().into()
+        output_within(DEADLINE, self.command(PROF).args(args)).into()
     }
 
     /// Runs a shell script, whatever its status turns out to be.
+    #[track_caller]
     pub fn sh(&self, script: &str) -> Outcome {
-        self.command("sh").args(["-c", script]).output().unwrap().into()
+        output_within(DEADLINE, self.command("sh").args(["-c", script])).into()
     }
 
     /// Starts a program by way of the shell's `exec`.
@@ -105,26 +110,6 @@ impl Drop for Running {
         let _ = self.0.kill();
         let _ = self.0.wait();
     }
-}
-
-/// Says why the test cannot run here, which in CI is a failure. The caller then returns.
-#[track_caller]
-pub fn skip(reason: &str) {
-    assert!(std::env::var_os("CI").is_none(), "this test cannot run: {reason}");
-    let test = std::thread::current();
-    // Past the harness, which would swallow what a passing test prints.
-    writeln!(std::io::stderr(), "skipped {}: {reason}", test.name().unwrap_or_default()).unwrap();
-}
-
-/// Whether all these programs are installed. If not, the test is skipped.
-#[track_caller]
-pub fn have(programs: &[&str]) -> bool {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let missing = programs.iter().find(|name| !std::env::split_paths(&path).any(|folder| folder.join(name).is_file()));
-    if let Some(program) = missing {
-        skip(&format!("{program} is not installed"));
-    }
-    missing.is_none()
 }
 
 /// Whether this user may sample the whole machine, kernel included. If not, the test is skipped.

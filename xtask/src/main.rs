@@ -10,6 +10,7 @@ mod screenshots;
 mod soak;
 mod stacks;
 mod terminal;
+mod test;
 mod vm;
 
 use std::path::Path;
@@ -22,6 +23,8 @@ use xshell::Shell;
 enum Task {
     /// Run the formatters, the linters and every test
     Ci,
+    /// Run the Rust tests, and say which could not run here
+    Test(test::Args),
     /// Compile the BPF programs to the objects that are checked in
     Bpf,
     /// Measure prof beside perf, inferno and samply
@@ -43,6 +46,7 @@ fn main() -> anyhow::Result<()> {
     shell.change_dir(project_root());
     match Task::parse() {
         Task::Ci => ci::run(&shell),
+        Task::Test(args) => test::run(&shell, &args),
         Task::Bpf => bpf::run(&shell),
         Task::Bench(args) => bench::run(&shell, &args),
         Task::Screenshots => screenshots::run(&shell),

@@ -1,5 +1,4 @@
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -7,6 +6,8 @@ use std::sync::Arc;
 
 use prof_symbols::{Binary, BinaryNames, DebugSearch, ElfAddress, Name, open_regular};
 use tempfile::TempDir;
+
+pub(crate) use crate::skip::skip;
 
 /// The deepest stack in `hidden` of `inlined.c`.
 pub(crate) const INLINED: &str = "hidden:15;middle:9;inner:5";
@@ -89,20 +90,8 @@ pub(crate) fn assert_only(stacks: &BTreeSet<String>, stack: &str) {
     assert_eq!(Vec::from_iter(stacks), [stack]);
 }
 
-/// Says why the test cannot run here, which in CI is a failure.
-#[track_caller]
-pub(crate) fn skip(reason: &str) {
-    assert!(std::env::var_os("CI").is_none(), "this test cannot run: {reason}");
-    // Past the harness, which would swallow what a passing test prints.
-    writeln!(std::io::stderr(), "skipped {}: {reason}", std::thread::current().name().unwrap_or_default()).unwrap();
-}
-
 /// Whether a program is installed. If not, the test is skipped.
 #[track_caller]
 pub(crate) fn have(program: &str) -> bool {
-    let found = Command::new("sh").args(["-c", "command -v $0", program]).output().unwrap().status.success();
-    if !found {
-        skip(&format!("{program} is not installed"));
-    }
-    found
+    crate::skip::have(&[program])
 }

@@ -10,4 +10,6 @@ mod fixture;
 mod hostile;
 mod jit;
 mod roots;
+#[path = "../../../../tests/support/skip.rs"]
+pub mod skip;
 mod symbols;

@@ -61,7 +61,7 @@ fn stubs() {
 
 #[test]
 fn aarch64_stubs() {
-    if have("aarch64-linux-gnu-gcc") {
+    if crate::skip::have_aarch64_compiler() {
         assert_stubs_match_objdump("aarch64-linux-gnu-", "");
         assert_stubs_match_objdump("aarch64-linux-gnu-", "-mbranch-protection=standard -Wl,-z,pac-plt");
     }
@@ -107,7 +107,10 @@ fn unwind_tables_without_section_headers() {
 
 #[test]
 fn inspection_tells_builds_apart() {
-    for compiler in ["cc", "aarch64-linux-gnu-gcc"].into_iter().filter(|compiler| have(compiler)) {
+    for compiler in ["cc", "aarch64-linux-gnu-gcc"]
+        .into_iter()
+        .filter(|&compiler| compiler == "cc" || crate::skip::have_aarch64_compiler())
+    {
         let report = |flags: &str| {
             let fixture = Fixture::build(&format!("{compiler} {LIBRARY} -nostartfiles {flags}"));
             let report = inspect(fixture.binary("full"), &fixture.path("full"), &no_search());
