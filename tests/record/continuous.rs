@@ -77,6 +77,25 @@ fn faults_are_told_after_the_first_interval() {
 }
 
 #[test]
+fn a_fault_that_starts_later_is_told_once() {
+    let Some(folder) = with(&["spin"]) else { return };
+    let script = "./spin 600; echo later >&2; ./bare 1200";
+    let outcome =
+        folder.sh(&format!("strip spin -o bare; $PROF record -q -F 999 --rotate 250ms -o parts sh -c '{script}'"));
+    let stderr = outcome.ok().stderr;
+    let (_, later) = stderr.split_once("later\n").unwrap();
+    assert_eq!(later.matches("symbols are missing for bare").count(), 1, "{stderr}");
+}
+
+#[test]
+fn samples_that_only_a_server_was_to_keep_are_lost_if_it_refuses_them() {
+    let Some(folder) = with(&["spin"]) else { return };
+    let server = Server::start(&[Answer::Status(401)]);
+    let outcome = folder.sh(&format!("$PROF record --rotate 250ms --push {} -- ./spin 400", server.url));
+    assert!(!outcome.exits(1).says("Recorded 0 samples").says("error: pushed 0 samples").stderr.contains(", 0 lost"));
+}
+
+#[test]
 fn only_its_own_expired_files_are_deleted() {
     let Some(folder) = with(&[]) else { return };
     let old = ["mine.data", "prof-20200101T000000.000Z.data", "prof-20200101T000001.000Z.data"];

@@ -7,10 +7,12 @@ pub mod support;
 
 mod continuous;
 mod decisions;
+mod disk;
 mod endings;
 mod events;
 mod fixture;
 mod hangs;
+mod hangups;
 mod heap;
 mod labels;
 mod losses;

@@ -6,7 +6,10 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitCode};
 
 use prof_record::Stopper;
-use rustix::process::{Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, kill_process, setrlimit, waitid};
+use rustix::process::{
+    Pid, PidfdFlags, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getpgid, kill_process, pidfd_open,
+    pidfd_send_signal, setrlimit, waitid,
+};
 
 use crate::messages;
 use crate::signals::{self, Signals};
@@ -73,6 +76,31 @@ impl Launched {
             (code, signal) => ExitCode::from(code.or(signal.map(|signal| 128 + signal)).unwrap_or(1) as u8),
         })
     }
+}
+
+/// Signals a command that is not yet reaped, and all that descends from it in its process group.
+pub(crate) fn signal_family(command: Pid, signals: &[Signal]) {
+    let (group, mut unvisited, mut descendants) = (getpgid(Some(command)), children(command), Vec::new());
+    while let Some(pid) = unvisited.pop() {
+        // Others reap them, so an id may pass to another process.
+        if let Ok(process) = pidfd_open(pid, PidfdFlags::empty())
+            && getpgid(Some(pid)) == group
+        {
+            descendants.push(process);
+            unvisited.extend(children(pid));
+        }
+    }
+    for &signal in signals {
+        // The command is first, or a script would go on to its next line.
+        let _ = kill_process(command, signal);
+        descendants.iter().for_each(|process| _ = pidfd_send_signal(process, signal));
+    }
+}
+
+fn children(parent: Pid) -> Vec<Pid> {
+    let threads = std::fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
+    let lists: String = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).collect();
+    lists.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?)).collect()
 }
 
 /// Leaves the command unreaped, so that its id cannot pass to another process while we may still signal it.

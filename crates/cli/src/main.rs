@@ -7,6 +7,7 @@ mod commands;
 mod comparison;
 mod events;
 mod graph;
+mod hangup;
 mod input;
 mod interval_name;
 mod launch;

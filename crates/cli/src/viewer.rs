@@ -15,6 +15,7 @@ use prof_model::file::Writer;
 use prof_symbols::DebugSearch;
 use prof_tui::{Selection, Settings, Source, Viewer};
 
+use crate::hangup::Connection;
 use crate::output::{self, Readers};
 use crate::signals::Signals;
 use crate::{annotation, graph, messages, selection};
@@ -30,6 +31,10 @@ pub(crate) fn check_terminal(instead: &str) -> anyhow::Result<()> {
         "TERM is dumb, so nothing can be drawn; {instead}"
     );
     Ok(())
+}
+
+fn start_thread<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> anyhow::Result<()> {
+    std::thread::Builder::new().name(name.to_owned()).spawn(work).map(drop).context("cannot start a thread")
 }
 
 /// Gives the latest output of the command that is sampled.
@@ -48,25 +53,35 @@ impl Host {
         Self { output, inputs, search, saved: Mutex::default() }
     }
 
-    /// Returns once the user has left, or a signal has come.
-    pub(crate) fn show(self, viewer: Viewer, title: &str, source: Source, signals: Signals) -> anyhow::Result<()> {
+    /// Returns once the user has left, a signal has come, or the terminal has gone away.
+    ///
+    /// It calls `on_signal` at once, since a terminal that takes no output can keep it from returning.
+    pub(crate) fn show(
+        self,
+        viewer: Viewer,
+        title: &str,
+        source: Source,
+        signals: Signals,
+        on_signal: impl FnOnce() + Send + 'static,
+    ) -> anyhow::Result<()> {
+        let feed = viewer.feed();
+        let quit_on_hangup = move || Connection::Stdout.await_loss().then(|| feed.quit());
+        start_thread("prof-terminal", quit_on_hangup)?;
         let feed = viewer.feed();
         let quit_on_signal = move || {
             let (signal, _) = signals.next();
             feed.quit();
+            on_signal();
             std::thread::sleep(PATIENCE);
             // SAFETY: `_exit` takes no pointer and runs nothing of ours.
             unsafe { libc::_exit(128 + signal) }
         };
-        std::thread::Builder::new()
-            .name("prof-signals".to_owned())
-            .spawn(quit_on_signal)
-            .context("cannot start a thread")?;
+        start_thread::<()>("prof-signals", quit_on_signal)?;
         let has_colors = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let (host, title) = (Arc::new(self), prof_model::printable(title).into_owned());
         let outcome = viewer.run(Settings { title, source, has_colors }, host.clone());
         host.saved.lock().unwrap_or_else(PoisonError::into_inner).iter().for_each(messages::styled);
-        outcome.context("cannot draw on the terminal")
+        if Connection::Stdout.is_lost() { Ok(()) } else { outcome.context("cannot draw on the terminal") }
     }
 
     fn write(&self, Selection { profile, weight, verdict }: &Selection) -> anyhow::Result<String> {

@@ -1,6 +1,7 @@
 //! Takes the terminal over, runs the loop, and gives the terminal back however that ends.
 
 use std::io::{self, BufWriter, Write};
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
@@ -13,6 +14,7 @@ use ratatui_crossterm::crossterm::{event, terminal};
 use rustix::process::{Signal, getpid, kill_process};
 
 use crate::app::{App, Event, Request};
+use crate::data::condense;
 use crate::{Host, Settings, screen};
 
 /// The other screen, no cursor, no wrapping, and the mouse's buttons and drags but not its every move.
@@ -35,7 +37,8 @@ pub struct Feed {
 
 impl Feed {
     /// The samples since the last complete part.
-    pub fn samples(&self, part: Profile, is_complete: bool) {
+    pub fn samples(&self, mut part: Profile, is_complete: bool) {
+        condense(&mut part);
         self.send(Event::Samples { part: Box::new(part), is_complete });
     }
 
@@ -96,7 +99,9 @@ impl Viewer {
             }
             feed.quit();
         })?;
-        let mut terminal = Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?;
+        let backend = CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout()));
+        // Dropping it would panic after a hang-up, and `leave` does all that it would.
+        let mut terminal = ManuallyDrop::new(Terminal::new(backend)?);
         let mut is_stale = true;
         while !self.feed.must_end.load(Ordering::SeqCst) {
             for job in app.take_jobs() {
@@ -118,7 +123,8 @@ impl Viewer {
                         if request == Request::Suspend {
                             suspend()?;
                         }
-                        terminal.resize(terminal.size()?.into())?;
+                        let size = terminal.size()?;
+                        terminal.resize(size.into())?;
                     }
                     None => {}
                 }

@@ -36,5 +36,6 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         &title,
         source,
         Signals::block().with_quit(),
+        || {},
     )
 }

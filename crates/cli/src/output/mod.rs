@@ -12,7 +12,7 @@ use anyhow::Context;
 
 use crate::messages;
 pub(crate) use draft::Draft;
-pub(crate) use place::{Place, check_not_recorded_into};
+pub(crate) use place::{Place, check_not_recorded_into, folder_of};
 
 const BUFFER_SIZE: usize = 128 << 10;
 

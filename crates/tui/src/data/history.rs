@@ -8,9 +8,12 @@ use prof_flame::Weight;
 use prof_flame::select::Filter;
 use prof_model::{Merger, Profile};
 
+use super::size_of_part;
 use crate::{HISTORY, Host, Selection, Source};
 
 const KEPT: u64 = HISTORY.as_nanos() as u64;
+/// Past this, less time is kept.
+const MOST_BYTES: usize = 64 << 20;
 
 /// It is cheap to copy, so a job or a pause can hold it still.
 #[derive(Clone)]
@@ -46,6 +49,10 @@ impl History {
         self.parts
             .retain(|part| part.span().is_some_and(|span| now.saturating_sub(KEPT) < span.end && span.end <= now));
         self.parts.push_back(Arc::new(part));
+        let mut bytes: usize = self.parts.iter().map(|part| size_of_part(part)).sum();
+        while bytes > MOST_BYTES && self.parts.len() > 1 {
+            bytes -= self.parts.pop_front().map_or(0, |oldest| size_of_part(&oldest));
+        }
         self.version += 1;
     }
 

@@ -1,6 +1,8 @@
 //! Samples that keep coming.
 
 use super::driver::{Driver, profile};
+use crate::data::{History, SECOND, condense, size_of_part};
+use crate::{HISTORY, Source};
 
 #[test]
 fn the_selection_and_the_zoom_stay_while_samples_come_and_go() {
@@ -55,4 +57,28 @@ fn the_view_follows_a_clock_that_is_set() {
     assert!(driver.feed(profile(DECADE..DECADE + 10, &[("app", "ahead", 10)]), true).screen().contains("ahead"));
     assert!(driver.feed(profile(20..30, &[("app", "back", 10)]), true).screen().contains("last 10 s · 10 samples"));
     assert_eq!(driver.app.history.parts.len(), 1);
+}
+
+#[test]
+fn frequent_samples_are_summed_and_keep_their_totals() {
+    let (mut rare, mut frequent) =
+        (profile(0..2, &[("app", "a", 400)]), profile(0..2, &[("app", "a", 30_000), ("app", "b", 10_000)]));
+    condense(&mut rare);
+    condense(&mut frequent);
+    assert_eq!((rare.samples.len(), frequent.samples.len()), (400, 40));
+    assert_eq!(frequent.samples.iter().map(|sample| sample.period).sum::<u64>(), 400 * SECOND);
+    let screen = Driver::live().feed(frequent, true).press("2").screen();
+    assert!(screen.contains("40,000 samples") && screen.contains("75.0%"), "{screen}");
+}
+
+#[test]
+fn samples_that_cannot_be_summed_shorten_the_history() {
+    let (mut history, rows) = (History::new(Source::Live { window: HISTORY }), 100_000);
+    for second in 0..30 {
+        history.add(profile(second..second + 1, &[("app", "a", rows)]), true);
+    }
+    let kept = history.latest().unwrap();
+    assert!(history.parts.iter().map(|part| size_of_part(part)).sum::<usize>() <= 64 << 20);
+    assert_eq!((kept.end, kept.end - kept.start), (30 * SECOND, history.parts.len() as u64 * SECOND));
+    assert!(history.parts.len() > 5);
 }

@@ -1,20 +1,24 @@
-//! Turns Ctrl-C, SIGTERM and SIGHUP into an orderly end.
+//! Turns Ctrl-C, SIGTERM, SIGHUP and the loss of the terminal into an orderly end.
 
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use libc::{SIGINT, SIGTERM};
+use libc::{SIGHUP, SIGINT, SIGTERM};
 use prof_record::Stopper;
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::hangup::Connection;
+use crate::launch;
 use crate::signals::{Signals, is_ignored};
 
 /// `timeout` and `sudo` can deliver one interruption twice.
 const ECHO: Duration = Duration::from_millis(50);
 /// A script may send SIGTERM to a group and then to its members. One that comes this much later is meant.
 const INSISTENCE: Duration = Duration::from_secs(1);
+/// How long prof waits for a command once the terminal is gone, since nobody is left to press Ctrl-C.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub(super) struct Ending {
@@ -50,5 +54,31 @@ impl Ending {
             }
         };
         std::thread::Builder::new().name("prof-signals".to_owned()).spawn(watch).map(drop)
+    }
+
+    /// When the terminal goes away, stops the recording and ends the command, unless prof runs under nohup.
+    pub(super) fn watch_terminal(
+        self: Arc<Self>,
+        connection: Option<Connection>,
+        stopper: Stopper,
+        command: Option<Pid>,
+    ) -> io::Result<()> {
+        let Some(connection) = connection.filter(|_| !is_ignored(SIGHUP)) else { return Ok(()) };
+        let watch = move || {
+            if !connection.await_loss() {
+                return;
+            }
+            self.was_signalled.store(true, Ordering::SeqCst);
+            // Many a server ignores SIGHUP, or takes it as a request to read its settings again.
+            command.into_iter().for_each(|command| launch::signal_family(command, &[Signal::HUP, Signal::TERM]));
+            stopper.stop();
+            while !self.all_is_written.load(Ordering::SeqCst) {
+                std::thread::sleep(ECHO);
+            }
+            std::thread::sleep(PATIENCE);
+            // SAFETY: `_exit` takes no pointer and runs nothing of ours.
+            unsafe { libc::_exit(128 + SIGHUP) };
+        };
+        std::thread::Builder::new().name("prof-terminal".to_owned()).spawn(watch).map(drop)
     }
 }

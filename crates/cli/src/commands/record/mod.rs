@@ -2,6 +2,7 @@
 
 mod ending;
 mod events;
+mod faults;
 mod flags;
 mod session;
 mod sinks;
@@ -20,6 +21,7 @@ use rustix::process::{Resource, getrlimit};
 use session::{Cutting, Ended, Session};
 use summary::Progress;
 
+use crate::hangup::Connection;
 use crate::launch::Launched;
 use crate::signals::Signals;
 use crate::{advice, graph, messages, output};
@@ -29,6 +31,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let flame = Some(args.flame.as_path()).filter(|_| !args.no_flame && args.rotate.is_none());
     // Before any thread is started, since threads inherit the mask.
     let (signals, descriptors) = (Signals::block(), getrlimit(Resource::Nofile));
+    // Now, since a terminal that has hung up is no terminal any more.
+    let connection = Connection::find();
     check_graph(&args, flame)?;
     let ending = Arc::<Ending>::default();
     let sinks = sinks::open(&args, &ending)?;
@@ -47,6 +51,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Err(status) => return Ok(status),
     };
     let pid = command.as_ref().map(Launched::pid);
+    ending.clone().watch_terminal(connection, recorder.stopper(), pid).context("cannot start a thread")?;
     ending.clone().watch(signals, recorder.stopper(), pid).context("cannot start a thread")?;
 
     let progress = Progress::new(args.quiet, command.is_some() || options.duration.is_some());
@@ -56,8 +61,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let ended = session.run(|| {
         command.iter_mut().filter(|_| !ending.was_signalled.load(Ordering::SeqCst)).for_each(Launched::cut_short);
     });
-    let is_complete = conclude(&args, &session, ended, flame, &options.description);
-    session.sinks.drain(..).for_each(|sink| sink.close());
+    let is_complete = conclude(&args, &mut session, ended, flame, &options.description);
     ending.all_is_written.store(true, Ordering::SeqCst);
     // Freeing every symbol table one by one would only keep the user waiting.
     std::mem::forget(session);
@@ -80,8 +84,8 @@ fn check_graph(args: &Args, flame: Option<&Path>) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Draws the graph and prints the summary. Returns whether everything could be written.
-fn conclude(args: &Args, session: &Session, ended: Ended, flame: Option<&Path>, target: &str) -> bool {
+/// Draws the graph, closes the sinks and prints the summary. Returns whether everything was kept.
+fn conclude(args: &Args, session: &mut Session, ended: Ended, flame: Option<&Path>, target: &str) -> bool {
     let Ended { mut profile, saved, totals, is_only_interval } = ended;
     prof_flame::select::hide_interpreter_machinery(&mut profile);
     let mut verdict = advice::verdict(&profile);
@@ -89,6 +93,8 @@ fn conclude(args: &Args, session: &Session, ended: Ended, flame: Option<&Path>, 
         profile.split_unnamed();
     }
     let drawn = flame.map_or(Ok(()), |flame| graph::write_default(flame, &profile, &verdict));
+    let closed: Vec<_> = session.sinks.iter_mut().map(|sink| sink.close()).collect();
+    let totals = totals.without(session.sinks.iter().map(|sink| sink.unkept()).reduce(f64::min).unwrap_or_default());
     // These were told at the start.
     verdict.findings.retain(|finding| !session.recorder.notices().contains(&finding.problem));
     if args.quiet && is_only_interval {
@@ -105,6 +111,6 @@ fn conclude(args: &Args, session: &Session, ended: Ended, flame: Option<&Path>, 
             session.sinks.iter().zip(&saved).filter_map(|(sink, saved)| sink.path().filter(|_| saved.is_ok()));
         summary::print_written(&recordings.chain(flame.filter(|_| drawn.is_ok())).collect::<Vec<_>>());
     }
-    let failures = saved.into_iter().chain([drawn]).filter_map(Result::err);
+    let failures = saved.into_iter().chain([drawn]).chain(closed).filter_map(Result::err);
     failures.inspect(|error| messages::error(format_args!("{error:#}"))).count() == 0
 }

@@ -2,13 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use prof_flame::Finding;
 use prof_model::Profile;
 use prof_record::Recorder;
 
+use super::faults::Faults;
 use super::sinks::Sink;
 use super::summary::{Progress, Totals};
+use crate::messages;
 use crate::sampling::return_free_memory;
-use crate::{advice, messages};
 
 /// Samples arrive at least four times a second, so this appends at least once a second.
 const APPEND_AFTER: Duration = Duration::from_millis(740);
@@ -50,18 +52,16 @@ impl Session {
     /// Runs until sampling stops, and calls `on_stop` before it waits for the last names.
     pub(super) fn run(&mut self, on_stop: impl FnOnce()) -> Ended {
         let (mut totals, mut last_append, mut last_cut) = (Totals::default(), self.grow(), Duration::ZERO);
-        let mut is_only_interval = true;
+        let (mut is_only_interval, mut faults) = (true, Faults::default());
         self.progress.show(totals);
         while self.recorder.advance() {
             if self.cutting.is_due(last_cut, &self.recorder) {
                 last_cut = self.recorder.elapsed();
-                let profile = self.recorder.cut();
+                let mut profile = self.recorder.cut();
                 let failures = self.complete(&profile).into_iter().filter_map(Result::err);
                 failures.for_each(|error| messages::warning(format_args!("{error:#}")));
-                if std::mem::take(&mut is_only_interval) {
-                    self.warn_of_faults(&profile);
-                }
-                (totals, last_append) = (totals.plus(&profile), self.grow());
+                (totals, last_append, is_only_interval) = (totals.plus(&profile), self.grow(), false);
+                self.warn_of(faults.new_in(&mut profile));
                 drop(profile);
                 return_free_memory();
             } else if last_append.elapsed() >= APPEND_AFTER {
@@ -75,9 +75,13 @@ impl Session {
         // A second Ctrl-C may not wait for the names.
         self.grow();
         self.progress.draw("Naming the last frames");
-        let profile = self.recorder.cut();
+        let mut profile = self.recorder.cut();
         self.progress.erase();
-        Ended { totals: totals.plus(&profile), saved: self.complete(&profile), profile, is_only_interval }
+        let saved = self.complete(&profile);
+        if !is_only_interval {
+            self.warn_of(faults.new_in(&mut profile));
+        }
+        Ended { totals: totals.plus(&profile), saved, profile, is_only_interval }
     }
 
     fn grow(&mut self) -> Instant {
@@ -92,10 +96,8 @@ impl Session {
         self.sinks.iter_mut().map(|sink| sink.complete(profile)).collect()
     }
 
-    /// Whoever starts a continuous recording should learn of broken stacks now, not during the incident.
-    fn warn_of_faults(&self, first: &Profile) {
-        let findings = advice::verdict(first).findings.into_iter().filter(|_| !first.samples.is_empty());
-        for finding in findings.filter(|finding| !self.recorder.notices().contains(&finding.problem)) {
+    fn warn_of(&self, findings: Vec<Finding>) {
+        for finding in findings.into_iter().filter(|finding| !self.recorder.notices().contains(&finding.problem)) {
             self.progress.erase();
             messages::warning(format!("{} {}", finding.problem, finding.fix.unwrap_or_default()).trim_end());
         }

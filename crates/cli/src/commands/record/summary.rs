@@ -37,6 +37,12 @@ impl Totals {
         self
     }
 
+    /// Counts samples that were taken, and are kept nowhere, as lost.
+    pub(super) fn without(self, unkept: f64) -> Self {
+        let unkept = self.samples.min(unkept.round() as u64);
+        Self { samples: self.samples - unkept, lost: self.lost + unkept, ..self }
+    }
+
     fn describe(self, target: &str) -> String {
         let (samples, duration) = (Amount(self.samples as f64, "samples"), Amount(self.nanoseconds as f64, "ns"));
         let mut text = format!("{samples}{target} in {duration}, {}", Amount(self.lost as f64, "lost"));

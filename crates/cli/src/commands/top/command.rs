@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{ExitCode, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
 use prof_record::Stopper;
@@ -23,6 +23,8 @@ const TIME_TO_EXIT: Duration = Duration::from_secs(1);
 pub(super) struct Command {
     pid: Pid,
     output: Tail,
+    /// A second SIGTERM makes many a program give up its orderly end.
+    terminated: Arc<Once>,
 }
 
 impl Command {
@@ -42,8 +44,11 @@ impl Command {
             // SAFETY: the closure makes one system call, and neither allocates nor locks.
             unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
         };
-        Ok(Launched::start(words, detach, signals, descriptors, stopper)
-            .map(|launched| Self { pid: launched.pid(), output }))
+        Ok(Launched::start(words, detach, signals, descriptors, stopper).map(|launched| Self {
+            pid: launched.pid(),
+            output,
+            terminated: Arc::new(Once::new()),
+        }))
     }
 
     /// Ends it if it still runs, and says in a word or two how it ended.
@@ -52,14 +57,20 @@ impl Command {
             Some((Some(status @ 1..), _)) => return format!("Ended with status {status}"),
             Some((_, Some(signal))) => return format!("Ended by signal {signal}"),
             Some(_) => {}
-            None => _ = kill_process_group(self.pid, Signal::TERM),
+            None => self.terminate(),
         }
         "Ended".to_owned()
     }
 
+    /// Sends SIGTERM to its process group, which may have outlasted it.
+    pub(super) fn terminate(&self) {
+        self.terminated.call_once(|| _ = kill_process_group(self.pid, Signal::TERM));
+    }
+
     /// For when the screen is gone: ends it, and prints the last of its output.
     pub(super) fn leave(&self) {
-        let (_, start) = (self.end(), Instant::now());
+        self.terminate();
+        let start = Instant::now();
         while self.status().is_none() && start.elapsed() < TIME_TO_EXIT {
             std::thread::sleep(TIME_TO_EXIT / 100);
         }

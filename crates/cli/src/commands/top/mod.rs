@@ -19,6 +19,8 @@ use crate::viewer::{self, Host};
 
 /// The profile is copied for each drawing, and all its frames are named again after each cut. This keeps both cheap.
 const SECONDS_TO_A_CUT: u64 = 10;
+/// A frequent event is cut sooner, at this many bytes.
+const LARGEST_PART: usize = 8 << 20;
 const FIRST_GRAPH: Duration = Duration::from_millis(500);
 /// A round of the recorder comes a little late or early.
 const SLACK: Duration = Duration::from_millis(100);
@@ -70,7 +72,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         Err(status) => return Ok(status),
     };
     let output = command.is_some().then(|| Box::new(move || tail.text()) as _);
-    let shown = Host::new(output, None, search).show(viewer, &title, Source::Live { window: args.window }, signals);
+    let (source, to_end) = (Source::Live { window: args.window }, command.clone());
+    let end_command = move || to_end.iter().for_each(Command::terminate);
+    let shown = Host::new(output, None, search).show(viewer, &title, source, signals, end_command);
     command.iter().for_each(Command::leave);
     shown.map(|()| ExitCode::SUCCESS)
 }
@@ -80,11 +84,12 @@ fn feed_viewer(mut recorder: Recorder, feed: &Feed) {
     let (start, mut next, mut last_cut) = (Instant::now(), FIRST_GRAPH, 0);
     while recorder.advance() {
         let elapsed = start.elapsed() + SLACK;
-        if elapsed < next {
+        let is_large = prof_tui::size_of_part(recorder.profile()) > LARGEST_PART;
+        if elapsed < next && !is_large {
             continue;
         }
         next = Duration::from_secs(elapsed.as_secs() + 1);
-        if elapsed.as_secs() >= last_cut + SECONDS_TO_A_CUT {
+        if is_large || elapsed.as_secs() >= last_cut + SECONDS_TO_A_CUT {
             last_cut = elapsed.as_secs();
             feed.samples(recorder.cut(), true);
             return_free_memory();

@@ -2,6 +2,9 @@
 
 mod file;
 mod folder;
+mod gap;
+mod marks;
+mod reserve;
 mod server;
 mod stream;
 
@@ -11,6 +14,8 @@ use std::sync::Arc;
 use prof_model::Profile;
 use prof_model::file::Writer;
 
+use self::gap::{Extent, Gap};
+use self::reserve::Reserve;
 use super::Args;
 use super::ending::Ending;
 use crate::interval_name;
@@ -33,8 +38,13 @@ pub(super) trait Sink {
         false
     }
 
-    /// The last call, after the summary.
-    fn close(self: Box<Self>) {}
+    /// Comes after the last interval. An error tells of what was not kept along the way.
+    fn close(&mut self) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    /// How many samples it was given and did not keep, once it is closed.
+    fn unkept(&self) -> f64;
 }
 
 /// Those that the flags ask for. Nothing starts unless its result can be kept.
@@ -47,26 +57,28 @@ pub(super) fn open(args: &Args, ending: &Arc<Ending>) -> anyhow::Result<Vec<Box<
             let path = path.clone().unwrap_or_else(|| "prof.data".into());
             output::check_writable(&path)?;
             sinks.push(match Place::of(&path)? {
-                Place::File(path) => Box::new(file::GrowingFile::new(path)),
+                Place::File(path) => Box::new(file::GrowingFile::new(path, None)),
                 Place::Stream => Box::new(stream::Stream::new(path, ending.clone(), args.sampling.has_duration())),
             });
         }
     }
     if let Some(url) = &args.push {
-        sinks.push(Box::new(server::Server { pusher: args.push_args.start(url)?, is_quiet: args.quiet }));
+        let (pusher, is_only_sink) = (args.push_args.start(url)?, sinks.is_empty());
+        sinks.push(Box::new(server::Server { pusher, is_quiet: args.quiet, is_only_sink, dropped: 0.0 }));
     }
     Ok(sinks)
 }
 
-fn write_whole(path: &Path, profile: &Profile) -> anyhow::Result<()> {
-    output::to_file(path, Readers::Owner, |file| Writer::new(file)?.finish(profile).map(drop))
+fn write_whole(path: &Path, profile: &Profile, reserve: Reserve) -> anyhow::Result<()> {
+    output::to_file(path, Readers::Owner, |file| Writer::new(reserve.spare(file))?.finish(profile).map(drop))
 }
 
 /// Keeps a recording that cannot go where it was meant to in the working folder, and adds that to the error.
-fn rescue(error: anyhow::Error, profile: &Profile) -> anyhow::Error {
+/// Also returns how many samples are still not kept.
+fn rescue(error: anyhow::Error, profile: &Profile) -> (anyhow::Error, f64) {
     let path = PathBuf::from(interval_name::starting_at(profile.span().map_or(0, |span| span.start)));
-    match write_whole(&path, profile) {
-        Ok(()) => anyhow::anyhow!("{error:#}. The whole recording is in {} instead", path.display()),
-        Err(second) => anyhow::anyhow!("{error:#}; and {second:#}"),
+    match write_whole(&path, profile, Reserve::of(Path::new("."))) {
+        Ok(()) => (anyhow::anyhow!("{error:#}. The whole recording is in {} instead", path.display()), 0.0),
+        Err(second) => (anyhow::anyhow!("{error:#}; and {second:#}"), Gap::after(&Extent::default(), profile).samples),
     }
 }

@@ -9,6 +9,9 @@ use crate::{messages, pushing};
 pub(super) struct Server {
     pub pusher: Pusher,
     pub is_quiet: bool,
+    /// What it drops is kept nowhere else.
+    pub is_only_sink: bool,
+    pub dropped: f64,
 }
 
 impl Sink for Server {
@@ -19,11 +22,19 @@ impl Sink for Server {
         Ok(())
     }
 
-    fn close(self: Box<Self>) {
-        match self.pusher.finish() {
-            delivery if !delivery.is_complete() => messages::warning(pushing::describe(&delivery)),
-            delivery if !self.is_quiet => messages::note(pushing::describe(&delivery)),
-            _ => {}
+    fn close(&mut self) -> anyhow::Result<()> {
+        let delivery = self.pusher.finish();
+        self.dropped = delivery.dropped;
+        match pushing::describe(&delivery) {
+            _ if delivery.is_complete() && self.is_quiet => {}
+            outcome if delivery.is_complete() => messages::note(outcome),
+            outcome if self.is_only_sink => anyhow::bail!("{outcome}. With -o DIR, prof keeps the samples on disk too"),
+            outcome => messages::warning(outcome),
         }
+        Ok(())
+    }
+
+    fn unkept(&self) -> f64 {
+        self.dropped
     }
 }

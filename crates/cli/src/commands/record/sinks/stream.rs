@@ -29,11 +29,12 @@ pub(super) struct Stream {
     open: Option<(Writer<Pieces>, Receiver<io::Result<()>>)>,
     failure: Option<io::Error>,
     last_progress: Instant,
+    unkept: f64,
 }
 
 impl Stream {
     pub(super) fn new(path: PathBuf, ending: Arc<Ending>, has_duration: bool) -> Self {
-        Self { path, ending, has_duration, open: None, failure: None, last_progress: Instant::now() }
+        Self { path, ending, has_duration, open: None, failure: None, last_progress: Instant::now(), unkept: 0.0 }
     }
 
     fn append(&mut self, profile: &Profile) -> io::Result<()> {
@@ -90,7 +91,14 @@ impl Sink for Stream {
 
     fn complete(&mut self, profile: &Profile) -> anyhow::Result<()> {
         let outcome = self.failure.take().map_or_else(|| self.finish(profile), Err);
-        outcome.map_err(|error| rescue(self.explain(&error), profile))
+        let Err(error) = outcome else { return Ok(()) };
+        let (error, unkept) = rescue(self.explain(&error), profile);
+        self.unkept = unkept;
+        Err(error)
+    }
+
+    fn unkept(&self) -> f64 {
+        self.unkept
     }
 
     fn path(&self) -> Option<&Path> {
