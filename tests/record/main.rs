@@ -14,6 +14,7 @@ mod fixture;
 mod hangs;
 mod hangups;
 mod heap;
+mod kernels;
 mod labels;
 mod losses;
 mod outputs;

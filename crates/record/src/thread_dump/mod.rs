@@ -15,7 +15,7 @@ use crate::process::{Opener, listing, thread};
 use crate::records::{Change, Facts, Found, Pose, Record, Sample, Stamp, Task};
 use crate::source::perf::existing_tasks;
 use crate::source::sleepers::Sleepers;
-use crate::{Error, Options, machine, recorder};
+use crate::{BpfObstacle, Error, Options, machine, recorder};
 
 /// A thread that runs while it is read is tried so often.
 const ATTEMPTS: usize = 3;
@@ -85,19 +85,23 @@ impl ThreadDump {
         }
         let mut sightings: HashMap<u32, Sighting> = HashMap::default();
         let mut unread: Vec<Task> = threads.iter().map(|it| Task { pid: it.pid, tid: it.tid }).collect();
-        let mut notices = Vec::new();
+        let (mut notices, mut obstacle_to_running) = (Vec::new(), None);
         for attempt in 0..=ATTEMPTS {
             if attempt == ATTEMPTS {
                 let has_bpf = sleepers.obstacle().is_none();
-                notices.extend(running::sample(&mut sightings, has_bpf, &mut pipeline).err().map(|error| {
-                    format!("The threads that run have no stacks, since {}.", error.to_string().replace('\n', " "))
-                }));
+                match running::sample(&mut sightings, has_bpf, &mut pipeline) {
+                    Ok(obstacle) => obstacle_to_running = obstacle,
+                    Err(error) => notices.push(format!(
+                        "The threads that run have no stacks, since {}.",
+                        error.to_string().replace('\n', " ")
+                    )),
+                }
             }
             unread.retain(|task| sightings.get(&task.tid).is_none_or(|seen| seen.sample.is_none()));
             read_waiting(&unread, &mut sleepers, &mut pipeline, &mut sightings);
         }
         let profile = pipeline.cut();
-        notices.extend(shortcomings(&sleepers, &sightings));
+        notices.extend(shortcomings(&sleepers, obstacle_to_running.as_ref(), &sightings));
 
         let mut awaited = locks::awaited(&sightings, &profile);
         let deadlocks = locks::deadlocks(&awaited, &sightings);
@@ -147,14 +151,23 @@ fn add_sample(stamp: Stamp, sample: Sample<&[u8]>, pipeline: &mut Pipeline) -> O
     (pipeline.profile().samples.len() > before).then_some(before)
 }
 
-fn shortcomings(sleepers: &Sleepers, sightings: &HashMap<u32, Sighting>) -> impl Iterator<Item = String> {
+fn shortcomings(
+    sleepers: &Sleepers,
+    obstacle_to_running: Option<&BpfObstacle>,
+    sightings: &HashMap<u32, Sighting>,
+) -> impl Iterator<Item = String> {
     let is_closed = |seen: &&Sighting| seen.sample.is_none() && !matches!(seen.status.state, 'R' | 'Z' | 'X');
     let closed = (sleepers.obstacle().is_some() && sightings.values().any(|seen| is_closed(&seen))).then(|| {
         "Some threads have no stacks: this user may not trace them, or kernel.yama.ptrace_scope forbids it.".to_owned()
     });
-    let lacks = sleepers.obstacle().map(|obstacle| {
+    let lacks = match (sleepers.obstacle(), obstacle_to_running) {
+        (Some(obstacle @ BpfObstacle::OldKernel { .. }), None) => Some(("the stacks of waiting threads", obstacle)),
+        (Some(obstacle), _) => Some(("stacks", obstacle)),
+        (None, obstacle) => obstacle.map(|obstacle| ("the stacks of running threads", obstacle)),
+    };
+    let lacks = lacks.map(|(stacks, obstacle)| {
         let obstacle = obstacle.to_string().replace('\n', " ");
-        format!("Without BPF, stacks have no Python frames and may be cut short: {obstacle}.")
+        format!("Without BPF, {stacks} have no Python frames and may be cut short: {obstacle}.")
     });
     closed.into_iter().chain(lacks)
 }

@@ -9,28 +9,37 @@ use super::{Sighting, add_sample};
 use crate::pipeline::Pipeline;
 use crate::records::{Record, Stamp};
 use crate::source::perf::{Drain, Events};
-use crate::{Error, LARGEST_DUMP, Options, Rate, Target};
+use crate::{BpfObstacle, Error, LARGEST_DUMP, Options, Rate, Target};
 
 const PATIENCE: Duration = Duration::from_millis(50);
 
-/// Samples the threads that have kept moving, and takes the first sample of each.
-pub(super) fn sample(all: &mut HashMap<u32, Sighting>, has_bpf: bool, pipeline: &mut Pipeline) -> Result<(), Error> {
+/// Samples the threads that have kept moving, and takes the first sample of each. Returns why their stacks could not be
+/// copied whole, if so.
+pub(super) fn sample(
+    all: &mut HashMap<u32, Sighting>,
+    has_bpf: bool,
+    pipeline: &mut Pipeline,
+) -> Result<Option<BpfObstacle>, Error> {
     let moves = |seen: &&Sighting| seen.status.state == 'R' || (has_bpf && !matches!(seen.status.state, 'Z' | 'X'));
     let threads: Vec<u32> =
         all.values().filter(|seen| seen.sample.is_none()).filter(moves).map(|it| it.task.tid).collect();
     if threads.is_empty() {
-        return Ok(());
+        return Ok(None);
     }
     let mut options = Options::new(Target::Tasks { processes: Vec::new(), threads });
-    options.call_graph = if has_bpf { CallGraph::FULL } else { CallGraph::Dwarf { dump_size: LARGEST_DUMP } };
+    options.call_graph = CallGraph::FULL;
     (options.rate, options.duration) = (Rate::Frequency(999), Some(PATIENCE));
+    let mut obstacle = None;
     let events = loop {
         match (Events::open(&options), &mut options.target) {
             (Err(Error::NoSuchTask(gone)), Target::Tasks { threads, .. }) => {
                 threads.retain(|&tid| tid != gone);
                 if threads.is_empty() {
-                    return Ok(());
+                    return Ok(None);
                 }
+            }
+            (Err(Error::NoBpf(met)), _) => {
+                (obstacle, options.call_graph) = (Some(met), CallGraph::Dwarf { dump_size: LARGEST_DUMP });
             }
             (opened, _) => break opened?,
         }
@@ -48,5 +57,5 @@ pub(super) fn sample(all: &mut HashMap<u32, Sighting>, has_bpf: bool, pipeline: 
         _ => {}
     };
     while queue.receive(|delivery| delivery.batch.drain(&mut take)) {}
-    Ok(())
+    Ok(obstacle)
 }

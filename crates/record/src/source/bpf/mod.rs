@@ -3,6 +3,8 @@
 //! Their source is in `programs/`, beside the objects that `cargo xtask bpf` compiles from it. They are attached
 //! through descriptors alone, so they end with prof however it ends.
 
+mod hazard;
+mod kernel;
 mod object;
 mod obstacle;
 mod scheduler;

@@ -2,12 +2,18 @@
 
 use std::error::Error;
 use std::path::Path;
+use std::sync::LazyLock;
 use std::{fs, io};
 
-use aya::util::KernelVersion;
+use prof_model::CallGraph;
 use rustix::thread::CapabilitySet;
 
+use super::kernel::Kernel;
+use super::{StackCopier, Trigger};
 use crate::machine;
+
+/// The first version of Linux that has all that most of the programs need.
+const OLDEST_KERNEL: (u32, u32) = (5, 17);
 
 /// Each says its cause and its fix.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -18,8 +24,10 @@ pub enum BpfObstacle {
          Run it with sudo, or grant both; in a container, docker run --cap-add BPF --cap-add PERFMON"
     )]
     Privilege,
-    #[error("Linux {release} is too old for prof's BPF programs.\nBoot Linux 6.1 or later")]
-    OldKernel { release: String },
+    #[error("Linux {release} is too old for this BPF program.\nBoot Linux {}.{} or later", needed.0, needed.1)]
+    OldKernel { release: String, needed: (u32, u32) },
+    #[error("Linux {version} has a fault by which this BPF program could {harm} the machine.\n{fix}")]
+    FaultyKernel { version: String, harm: &'static str, fix: &'static str },
     #[error(
         "the kernel does not describe its types in /sys/kernel/btf/vmlinux.\n\
          Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF"
@@ -39,12 +47,29 @@ pub enum BpfObstacle {
     Rejected { reason: String },
 }
 
-/// What stands in the way of BPF here, as far as that shows without loading a program.
-pub fn bpf_obstacle() -> Option<BpfObstacle> {
-    if is_old() { Some(BpfObstacle::OldKernel { release: machine::kernel_release() }) } else { plain() }
+impl BpfObstacle {
+    /// Blames a rejection on the kernel's age, if it is older than `needed`. The number alone refuses nothing, since
+    /// distributions add newer helpers to old kernels.
+    pub(super) fn on_kernel_before(self, needed: (u32, u32)) -> Self {
+        let kernel = Kernel::running();
+        let is_old = kernel.version().is_some_and(|(major, minor, _)| (major, minor) < needed);
+        match self {
+            Self::Rejected { .. } | Self::OldKernel { .. } if is_old => {
+                Self::OldKernel { release: kernel.release, needed }
+            }
+            other => other,
+        }
+    }
 }
 
-/// What no kernel gets past. An old one may have had the helpers added, so it is given a try.
+/// What stands in the way of `--call-graph full` here. The first call loads its program, and attaches it to nothing.
+pub fn bpf_obstacle() -> Option<BpfObstacle> {
+    static TRIED: LazyLock<Option<BpfObstacle>> =
+        LazyLock::new(|| StackCopier::load(CallGraph::LARGEST_COPY, &[Trigger::Tick]).err());
+    TRIED.clone()
+}
+
+/// What shows without loading a program.
 pub(super) fn plain() -> Option<BpfObstacle> {
     let lockdown = fs::read_to_string("/sys/kernel/security/lockdown").unwrap_or_default();
     let holds = |one| machine::holds(one | CapabilitySet::SYS_ADMIN);
@@ -66,13 +91,8 @@ pub(crate) fn behind(error: impl Error + 'static) -> BpfObstacle {
     match errno {
         // Lockdown hides this helper, and securityfs need not be mounted to say so.
         _ if reason.contains("bpf_probe_read_kernel") => BpfObstacle::Lockdown,
-        _ if is_old() => BpfObstacle::OldKernel { release: machine::kernel_release() },
         Some(libc::EPERM | libc::ENOSYS) => BpfObstacle::Policy,
         Some(libc::EACCES) if !text.contains("processed ") => BpfObstacle::Policy,
-        _ => BpfObstacle::Rejected { reason: reason.to_owned() },
+        _ => BpfObstacle::Rejected { reason: reason.to_owned() }.on_kernel_before(OLDEST_KERNEL),
     }
-}
-
-fn is_old() -> bool {
-    KernelVersion::current().is_ok_and(|version| version < KernelVersion::new(6, 1, 0))
 }

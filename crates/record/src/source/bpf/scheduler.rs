@@ -8,6 +8,7 @@ use aya::programs::BtfTracePoint;
 use aya::{Btf, Ebpf};
 use perf_event_open::count::Counter;
 
+use super::hazard::Hazard;
 use super::object::{Outlets, program, take_map};
 use super::obstacle::{BpfObstacle, behind};
 use crate::records::{Switch, Task};
@@ -56,6 +57,11 @@ impl Scheduler {
         takes_over: bool,
         wakers: bool,
     ) -> Result<Self, BpfObstacle> {
+        // Only switches and wakers come with stacks, and perf can report the switches.
+        let takes_over = takes_over && Hazard::ReadInInterrupt.rule_out().is_ok();
+        if wakers {
+            Hazard::ReadInInterrupt.rule_out()?;
+        }
         let (scope, cgroup) = match audience {
             Audience::Listed => (0, 0),
             Audience::All => (1, 0),

@@ -14,6 +14,8 @@ use crate::records::{Message, Record, Sample, Stamp, Task, news};
 
 static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/sleepers.o");
 const PROGRAM: &str = "read_sleeper";
+/// The first version of Linux whose iterators can read the memory of another process.
+const OLDEST_KERNEL: (u32, u32) = (5, 18);
 const SIZE_LIMIT: u32 = 1 << 20;
 /// `struct sleeper`. Asked for that much, the iterator goes on to the next thread that it can read, and no further.
 const PORTRAIT_SIZE: usize = 344 + 127 * 8;
@@ -32,7 +34,8 @@ pub(crate) struct TaskReader {
 impl TaskReader {
     pub(crate) fn load() -> Result<Self, BpfObstacle> {
         let mut object = super::load(OBJECT, &[("size_limit", SIZE_LIMIT)])?;
-        program::<Iter>(&mut object, PROGRAM)?.load("task", &Btf::from_sys_fs().map_err(behind)?).map_err(behind)?;
+        let loaded = program::<Iter>(&mut object, PROGRAM)?.load("task", &Btf::from_sys_fs().map_err(behind)?);
+        loaded.map_err(|error| behind(error).on_kernel_before(OLDEST_KERNEL))?;
         Ok(Self {
             wanted: take_map(&mut object, "wanted")?.try_into().map_err(behind)?,
             cpythons: take_map(&mut object, "cpythons")?.try_into().map_err(behind)?,
