@@ -142,7 +142,8 @@ impl Builder {
         let (module, calls) = text.split_once('!').unwrap_or(("", text));
         let symbol = |call: &str| {
             let (name, line) = call.split_once(':').map_or((call, None), |(name, line)| (name, line.parse().ok()));
-            Symbol { name: self.profile.intern(name), file: line.map(|_| self.profile.intern("/src/server.c")), line }
+            let named = Symbol::named(self.profile.intern(name));
+            Symbol { file: line.map(|_| self.profile.intern("/src/server.c")), line, ..named }
         };
         let symbols: Vec<Symbol> = calls.split_terminator('+').map(symbol).collect();
         let frame = self.profile.add_frame(Some(self.modules[module]), Some(0x1000 + self.frames.len() as u64));

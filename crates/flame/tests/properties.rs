@@ -34,7 +34,7 @@ fn profile(specs: &[Spec]) -> Profile {
         let thread = Some(profile.add_thread(Thread { process, tid: None, name }));
         let stack = stack.iter().fold(None, |parent, calls| {
             let frame = *frames.entry(calls).or_insert_with(|| {
-                let symbol = |name: &&str| Symbol { name: profile.intern(name), file: None, line: None };
+                let symbol = |name: &&str| Symbol::named(profile.intern(name));
                 let symbols: Vec<Symbol> = calls.iter().map(symbol).collect();
                 let frame = profile.add_frame(None, None);
                 profile.name_frame(frame, &symbols);

@@ -1,5 +1,7 @@
 //! Frames as outputs show them.
 
+use std::num::NonZeroU32;
+
 use crate::kind::python_file;
 use crate::{FrameId, FrameKind, ModuleId, ModuleKind, Profile, Role, StrId};
 
@@ -15,6 +17,8 @@ pub struct Call<'a> {
     pub kind: ModuleKind,
     pub file: Option<&'a str>,
     pub line: Option<u32>,
+    /// The line on which the function is declared.
+    pub start_line: Option<NonZeroU32>,
     pub inlined: bool,
     /// `name` without the [suffix](FrameKind::suffix) that it may have from folded text.
     pub function: &'a str,
@@ -55,6 +59,7 @@ impl Profile {
                 kind,
                 file: symbol.and_then(|symbol| symbol.file).map(|file| &self[file]),
                 line: symbol.and_then(|symbol| symbol.line),
+                start_line: symbol.and_then(|symbol| symbol.start_line),
                 inlined: depth > 0,
             }
         })

@@ -86,7 +86,7 @@ impl<'a> Copier<'a> {
         let symbols = self.source.symbols(id).iter().map(|symbol| Symbol {
             name: self.string(symbol.name, target),
             file: symbol.file.map(|file| self.string(file, target)),
-            line: symbol.line,
+            ..*symbol
         });
         let symbols = symbols.collect();
         let copy = self.frame_named(id, symbols, target);

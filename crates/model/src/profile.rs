@@ -107,7 +107,7 @@ impl Profile {
     /// Adds a frame of which little more than the name is known.
     pub fn add_named_frame(&mut self, module: Option<ModuleId>, name: &str) -> FrameId {
         let (frame, name) = (self.add_frame(module, None), self.intern(name));
-        self.name_frame(frame, &[Symbol { name, file: None, line: None }]);
+        self.name_frame(frame, &[Symbol::named(name)]);
         frame
     }
 

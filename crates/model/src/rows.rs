@@ -1,5 +1,6 @@
 //! The rows of a profile's tables.
 
+use std::num::NonZeroU32;
 use std::ops::Range;
 
 use crate::{FrameId, ModuleId, ProcessId, Role, StackId, StrId, ThreadId};
@@ -103,6 +104,15 @@ pub struct Symbol {
     pub name: StrId,
     pub file: Option<StrId>,
     pub line: Option<u32>,
+    /// The line on which the function is declared.
+    pub start_line: Option<NonZeroU32>,
+}
+
+impl Symbol {
+    /// A function of which only the name is known.
+    pub const fn named(name: StrId) -> Self {
+        Self { name, file: None, line: None, start_line: None }
+    }
 }
 
 /// A frame that stands for frames which are missing.

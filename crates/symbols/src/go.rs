@@ -6,7 +6,7 @@ use crate::extent::Extent;
 use crate::spelling::spell_go_symbol;
 use crate::{Binary, Name};
 
-/// The layouts since Go 1.18 and since 1.20, which agree in all that is read here.
+/// The layouts since Go 1.18 and since 1.20, which adds the line on which a function starts.
 const MAGIC: [u32; 2] = [0xffff_fff0, 0xffff_fff1];
 const MAX_STEPS_SIZE: u64 = 64 << 10;
 
@@ -15,6 +15,7 @@ pub(crate) struct GoTable {
     function_count: u64,
     text_start: u64,
     instruction_size: u64,
+    has_start_lines: bool,
     // Where each part of the table starts.
     names: u64,
     unit_files: u64,
@@ -42,6 +43,7 @@ impl GoTable {
             function_count: offset(1)?,
             text_start,
             instruction_size: header[6].into(),
+            has_start_lines: u32_at(&table, 0)? != MAGIC[0],
             names: offset(4)?,
             unit_files: offset(5)?,
             file_names: offset(6)?,
@@ -83,7 +85,8 @@ impl GoTable {
             self.table.string_at(self.file_names + name).ok()
         });
         let line = self.value_at(field(6)?, distance);
-        Some(Name { function: spell_go_symbol(&name), file: file.map(Into::into), line })
+        let start_line = field(9).filter(|_| self.has_start_lines).and_then(|line| (line as u32).try_into().ok());
+        Some(Name { function: spell_go_symbol(&name), file: file.map(Into::into), line, start_line })
     }
 
     /// Follows pairs of a change in value and a length of code, until `distance` bytes into a function.

@@ -33,6 +33,7 @@ mod search;
 mod spelling;
 mod vdso;
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use prof_model::{Profile, Symbol};
@@ -59,15 +60,22 @@ pub struct Name {
     pub function: Arc<str>,
     pub file: Option<Arc<str>>,
     pub line: Option<u32>,
+    /// The line on which the function is declared.
+    pub start_line: Option<NonZeroU32>,
 }
 
 impl Name {
     pub fn in_profile(&self, profile: &mut Profile) -> Symbol {
         let name = profile.intern(&self.function);
-        Symbol { name, file: self.file.as_ref().map(|file| profile.intern(file)), line: self.line }
+        Symbol {
+            name,
+            file: self.file.as_ref().map(|file| profile.intern(file)),
+            line: self.line,
+            start_line: self.start_line,
+        }
     }
 
     fn bare(function: Arc<str>) -> Self {
-        Self { function, file: None, line: None }
+        Self { function, file: None, line: None, start_line: None }
     }
 }

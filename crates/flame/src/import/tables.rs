@@ -51,7 +51,7 @@ impl Tables {
     }
 
     pub(super) fn verbatim(&mut self, name: &str) -> Symbol {
-        Symbol { name: self.profile.intern(name), file: None, line: None }
+        Symbol::named(self.profile.intern(name))
     }
 
     pub(super) fn frame(&mut self, module: Option<ModuleId>, address: Option<u64>, symbol: Option<Symbol>) -> FrameId {

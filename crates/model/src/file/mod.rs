@@ -3,11 +3,13 @@
 mod cost;
 mod framing;
 mod handles;
+mod limits;
 mod read;
 mod rows;
 mod schema;
 mod write;
 
+pub use limits::{Limit, MAX_SIZE};
 pub use read::{Damage, ReadError, Recording, read, read_within};
 pub use write::Writer;
 

@@ -6,16 +6,11 @@ use prost::Message;
 
 use super::cost::Cost;
 use super::framing::{self, Piece};
+use super::limits::{self, Limit, RowCount};
 use super::rows::Reader;
 use super::schema::Chunk;
 use super::{MAGIC, VERSION};
-use crate::{Allowance, Profile, Run, Track};
-
-/// The most rows that a recording may have in all its tables together.
-const MAX_ROWS: usize = 200_000_000;
-const MAX_RUNS: usize = 1_000_000;
-/// The most bytes that its chunks may hold once decompressed.
-const MAX_CONTENT_SIZE: u64 = 4 << 30;
+use crate::{Allowance, Profile, Run};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -26,12 +21,8 @@ pub enum ReadError {
     CutInHeader,
     #[error("the recording has format version {0} and this prof reads up to {VERSION}: use a newer prof")]
     NewerVersion(u32),
-    #[error(
-        "the recording is past the limit of 200 million rows, a million runs or 4 GiB of tables: record with --rotate"
-    )]
-    TooLarge,
-    #[error("the recording has over {} events", Track::MOST)]
-    TooManyEvents,
+    #[error(transparent)]
+    PastLimit(#[from] Limit),
     #[error("the recording unpacks to far more than a real one of its size")]
     PastAllowance,
 }
@@ -83,29 +74,19 @@ pub fn read_within(bytes: &[u8], allowance: Allowance) -> Result<Recording, Read
         version if version > VERSION => return Err(ReadError::NewerVersion(version)),
         _ => {}
     }
-    let (mut reader, mut damage, mut content_size, mut finished) = (Reader::default(), Damage::default(), 0, false);
-    let mut room = allowance.bytes();
+    let (mut reader, mut damage, mut finished) = (Reader::default(), Damage::default(), false);
+    let (mut room, mut rows) = (allowance.bytes(), RowCount::default());
     for piece in framing::unwrap_all(chunks) {
         match piece {
             Piece::Content(content) => {
-                content_size += content.len() as u64;
                 let cost = Cost::of(&content);
-                if cost.runs > MAX_RUNS {
-                    return Err(ReadError::TooLarge);
-                }
+                limits::check_size(bytes.len() as u64, &cost)?;
                 room = room.checked_sub(cost.bytes).ok_or(ReadError::PastAllowance)?;
                 let Some(chunk) = Chunk::decode(content.as_slice()).ok().filter(Chunk::has_even_columns) else {
                     damage.skipped_bytes += content.len();
                     continue;
                 };
-                if content_size > MAX_CONTENT_SIZE || reader.rows_with(&chunk) > MAX_ROWS {
-                    return Err(ReadError::TooLarge);
-                }
-                let tracks = chunk.other_runs.iter().map(|run| run.track);
-                if tracks.chain(chunk.other_samples.iter().map(|rows| rows.track)).any(|at| at as usize >= Track::MOST)
-                {
-                    return Err(ReadError::TooManyEvents);
-                }
+                rows.add(&chunk)?;
                 // The chunks from here on would take this recording's rows for their own.
                 if finished || !reader.continues_with(chunk.before) {
                     damage.starts_over = true;

@@ -23,13 +23,6 @@ pub(super) struct Reader {
 }
 
 impl Reader {
-    pub(super) fn rows_with(&self, chunk: &Chunk) -> usize {
-        let schema::Rows { strings, modules, frames, stacks, processes, threads, samples } = chunk.before;
-        let tables = [strings, modules, frames, stacks, processes, threads, samples];
-        let other_samples: usize = self.profile.other_tracks.iter().map(|track| track.samples.len()).sum();
-        tables.iter().fold(self.profile.symbols.len() + other_samples, |sum, &rows| sum.saturating_add(rows as usize))
-    }
-
     /// Whether a chunk comes after those read so far, which the first of another recording does not.
     pub(super) fn continues_with(&self, before: schema::Rows) -> bool {
         before.strings as usize >= self.strings.len()
@@ -91,12 +84,14 @@ impl Reader {
     }
 
     fn add_names(&mut self, names: &schema::Names) {
-        let mut rows = names.name.iter().zip(&names.file).zip(&names.line);
+        let start_lines = names.start_line.iter().map(|&line| line.try_into().ok()).chain(std::iter::repeat(None));
+        let mut rows = names.name.iter().zip(&names.file).zip(names.line.iter().zip(start_lines));
         let mut symbols = Vec::new();
         for (frame, &depth) in from_deltas(&names.frame_delta).zip(&names.depth) {
             symbols.clear();
-            symbols.extend(rows.by_ref().take(depth as usize).filter_map(|((&name, &file), &line)| {
-                Some(Symbol { name: self.strings.get(name)?, file: self.strings.get(file), line: optional(line) })
+            symbols.extend(rows.by_ref().take(depth as usize).filter_map(|((&name, &file), (&line, start_line))| {
+                let (name, file) = (self.strings.get(name)?, self.strings.get(file));
+                Some(Symbol { name, file, line: optional(line), start_line })
             }));
             // With a function missing, the others would seem to call each other.
             if let Some(frame) = self.frames.get(frame).filter(|_| symbols.len() == depth as usize) {

@@ -104,6 +104,9 @@ pub(super) struct Chunk {
     pub roles: Vec<ModuleRole>,
     #[prost(message, optional, tag = "16")]
     pub starts: Option<Starts>,
+    /// It means nothing: see [`Allowance::padding`](crate::Allowance::padding).
+    #[prost(bytes = "vec", tag = "30")]
+    pub padding: Vec<u8>,
 }
 
 impl Chunk {
@@ -114,6 +117,7 @@ impl Chunk {
         frames.module.len() == frames.address_delta.len()
             && names.frame_delta.len() == names.depth.len()
             && [names.name.len(), names.file.len(), names.line.len()].map(|rows| rows as u64) == [symbols; 3]
+            && [0, names.name.len()].contains(&names.start_line.len())
             && self.starts.iter().all(|starts| starts.frame_delta.len() == starts.distance.len())
             && stacks.parent_distance.len() == stacks.frame_delta.len()
             && other_samples.iter().chain([samples]).all(Samples::has_even_columns)
@@ -202,6 +206,9 @@ pub(super) struct Names {
     pub file: Vec<u32>,
     #[prost(uint64, repeated, tag = "5")]
     pub line: Vec<u64>,
+    /// Empty if none is known.
+    #[prost(uint32, repeated, tag = "6")]
+    pub start_line: Vec<u32>,
 }
 
 #[derive(Clone, PartialEq, Message)]

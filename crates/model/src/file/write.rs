@@ -5,9 +5,12 @@ use std::ops::Range;
 
 use prost::Message;
 
+use super::cost::Cost;
+use super::limits::{self, RowCount};
 use super::schema::{self, Chunk, KINDS, PROBLEMS, ROLES, STATES, WALKS, encode, to_deltas};
 use super::{MAGIC, VERSION, framing};
-use crate::{FrameId, Problem, Profile, Role, Sample, Stack, ThreadId};
+use crate::allowance::Footprint;
+use crate::{Allowance, FrameId, Problem, Profile, Role, Sample, Stack, ThreadId};
 
 /// About the most bytes in a chunk, before compression. A smaller chunk loses less when it is damaged.
 const CHUNK_BUDGET: usize = 4 << 20;
@@ -23,6 +26,9 @@ macro_rules! reference {
 /// Writes one growing [`Profile`]. Whatever has been appended stays readable, even if nothing follows it.
 ///
 /// Its events must keep their order from one call to the next. A reader finds the same one selected.
+///
+/// It writes nothing that a reader would refuse: it fails at a [`Limit`](super::Limit), and pads a file that would be
+/// too small for its [`Allowance`].
 #[derive(Debug)]
 pub struct Writer<W> {
     output: W,
@@ -35,11 +41,18 @@ pub struct Writer<W> {
     modules: Vec<(Option<Problem>, Option<Role>)>,
     /// How many samples of each other event are in the file.
     other_samples: Vec<u32>,
+    /// The bytes in the file.
+    size: u64,
+    /// What a reader will count against its limits and its allowance.
+    rows: RowCount,
+    decoding_cost: u64,
+    footprint: Footprint,
 }
 
 impl<W: Write> Writer<W> {
     pub fn new(mut output: W) -> io::Result<Self> {
-        output.write_all(&[MAGIC.as_slice(), &VERSION.to_le_bytes()].concat())?;
+        let header = [MAGIC.as_slice(), &VERSION.to_le_bytes()].concat();
+        output.write_all(&header)?;
         Ok(Self {
             output,
             written: schema::Rows::default(),
@@ -47,6 +60,10 @@ impl<W: Write> Writer<W> {
             starts: 0,
             modules: Vec::new(),
             other_samples: Vec::new(),
+            size: header.len() as u64,
+            rows: RowCount::default(),
+            decoding_cost: 0,
+            footprint: Footprint::default(),
         })
     }
 
@@ -65,16 +82,35 @@ impl<W: Write> Writer<W> {
         let named = profile.frames().filter(|(_, frame)| frame.symbols.start >= self.symbols);
         let named: Vec<FrameId> = named.filter(|(_, frame)| frame.symbols.end > 0).map(|(id, _)| id).collect();
         self.symbols = profile.symbols.len() as u32;
+        let footprint = self.footprint.grow(profile, &named);
         let mut names_written = 0;
         let mut with_runs = runs(profile);
         loop {
             let mut chunk = Chunk { before: self.written, ..std::mem::take(&mut with_runs) };
             let complete = self.fill(&mut chunk, profile, &named, &mut names_written);
             chunk.last = complete && finished;
-            self.output.write_all(&framing::wrap(&chunk.encode_to_vec())?)?;
+            self.write_chunk(chunk, if complete { footprint } else { 0 })?;
             if complete {
                 return self.output.flush();
             }
+        }
+    }
+
+    /// Afterwards the file's allowance covers both `footprint` and the decoding of its chunks.
+    fn write_chunk(&mut self, mut chunk: Chunk, footprint: u64) -> io::Result<()> {
+        self.rows.add(&chunk).map_err(io::Error::other)?;
+        loop {
+            let content = chunk.encode_to_vec();
+            let (cost, stored) = (Cost::of(&content), framing::wrap(&content)?);
+            let (size, decoding_cost) = (self.size + stored.len() as u64, self.decoding_cost + cost.bytes);
+            limits::check_size(size, &cost).map_err(io::Error::other)?;
+            let shortfall = Allowance::for_stored(size).shortfall(decoding_cost.max(footprint));
+            if shortfall == 0 {
+                (self.size, self.decoding_cost) = (size, decoding_cost);
+                return self.output.write_all(&stored);
+            }
+            // The padding has a cost of its own.
+            chunk.padding = Allowance::padding(chunk.padding.len() + shortfall + shortfall / 16);
         }
     }
 
@@ -178,12 +214,14 @@ fn thread(profile: &Profile, id: ThreadId) -> schema::Thread {
 
 fn names(profile: &Profile, frames: &[FrameId]) -> schema::Names {
     let symbols = || frames.iter().flat_map(|&frame| profile.symbols(frame));
+    let start_lines: Vec<u32> = symbols().map(|symbol| symbol.start_line.map_or(0, u32::from)).collect();
     schema::Names {
         frame_delta: to_deltas(frames.iter().map(|&frame| reference!(Some(frame)).into())),
         depth: frames.iter().map(|&frame| profile.symbols(frame).len() as u32).collect(),
         name: symbols().map(|symbol| reference!(Some(symbol.name))).collect(),
         file: symbols().map(|symbol| reference!(symbol.file)).collect(),
         line: symbols().map(|symbol| optional(symbol.line)).collect(),
+        start_line: if start_lines.iter().any(|&line| line > 0) { start_lines } else { Vec::new() },
     }
 }
 

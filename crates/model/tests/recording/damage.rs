@@ -104,13 +104,19 @@ fn a_chunk_with_uneven_columns_is_damaged() {
 
 #[test]
 fn a_recording_with_too_many_rows_is_refused() {
-    assert_eq!(file::read(&framed(b"\x0a\x06\x08\xff\xff\xff\xff\x0f")).unwrap_err(), ReadError::TooLarge);
+    assert_eq!(
+        file::read(&framed(b"\x0a\x06\x08\xff\xff\xff\xff\x0f")).unwrap_err(),
+        ReadError::PastLimit(file::Limit::Size)
+    );
 }
 
 #[test]
 fn a_recording_with_too_many_runs_is_refused() {
     let empty_runs = b"\x12\0".repeat(1_000_001);
     for end in [b"".as_slice(), b"\xff"] {
-        assert_eq!(file::read(&framed(&[&empty_runs, end].concat())).unwrap_err(), ReadError::TooLarge);
+        assert_eq!(
+            file::read(&framed(&[&empty_runs, end].concat())).unwrap_err(),
+            ReadError::PastLimit(file::Limit::Size)
+        );
     }
 }

@@ -95,7 +95,8 @@ fn maybe<T>(random: &mut TestRng, choices: impl IntoIterator<Item = T>) -> Optio
 
 fn symbol(profile: &mut Profile, random: &mut TestRng) -> Symbol {
     let file = maybe(random, NAMES).map(|file| profile.intern(file));
-    Symbol { name: profile.intern(pick(random, NAMES)), file, line: maybe(random, [0, 12, u32::MAX]) }
+    let start_line = pick(random, [0, 9, u32::MAX]).try_into().ok();
+    Symbol { name: profile.intern(pick(random, NAMES)), file, line: maybe(random, [0, 12, u32::MAX]), start_line }
 }
 
 fn sample(profile: &Profile, random: &mut TestRng) -> Sample {

@@ -48,11 +48,11 @@ impl Weaver {
             let names = (profile.intern(&format!("{name} ({base_name})")), path.map(|path| profile.intern(&path)));
             *self.functions.entry(self.key.as_slice().into()).or_insert(names)
         });
-        self.frame_of(Symbol { name, file, line }, profile)
+        self.frame_of(Symbol { file, line, ..Symbol::named(name) }, profile)
     }
 
     fn unknown(&mut self, profile: &mut Profile) -> FrameId {
-        self.frame_of(Symbol { name: profile.intern(UNKNOWN), file: None, line: None }, profile)
+        self.frame_of(Symbol::named(profile.intern(UNKNOWN)), profile)
     }
 
     fn frame_of(&mut self, symbol: Symbol, profile: &mut Profile) -> FrameId {

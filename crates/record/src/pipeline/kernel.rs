@@ -89,7 +89,7 @@ impl Kernel {
             Some(name) => {
                 let (module, name) = (self.bpf.module(frames.profile), frames.profile.intern(name));
                 let frame = frames.profile.add_frame(Some(module), Some(inside));
-                frames.profile.name_frame(frame, &[Symbol { name, file: None, line: None }]);
+                frames.profile.name_frame(frame, &[Symbol::named(name)]);
                 frame
             }
             None => covering(&self.modules, inside).unwrap_or(&self.image).place(address, frames).frame,

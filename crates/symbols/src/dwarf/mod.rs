@@ -122,7 +122,8 @@ impl Dwarf {
             let position = (line.unwrap_or(0).into(), column.unwrap_or(0).into());
             caller = name.map(|name| naming::Declaration { name, position });
             let file = file.filter(|file| !file.is_empty()).map(|file| tidy_path(&mut self.paths, file));
-            frames.extend(function.map(|function| Name { function, file, line }));
+            let start_line = declared.and_then(|declared| u32::try_from(declared.position.0).ok()?.try_into().ok());
+            frames.extend(function.map(|function| Name { function, file, line, start_line }));
         }
         Ok(frames)
     }

@@ -30,7 +30,7 @@ pub(super) fn profile(seconds: Range<u64>, rows: &[(&str, &str, u64)]) -> Profil
         let thread = Some(profile.add_thread(Thread { process, tid: pid, name }));
         let stack = frames.split(';').zip(1..).fold(None, |parent, (function, depth)| {
             let (frame, name) = (profile.add_frame(module, None), profile.intern(function));
-            profile.name_frame(frame, &[Symbol { name, file, line: Some(10 * depth) }]);
+            profile.name_frame(frame, &[Symbol { file, line: Some(10 * depth), ..Symbol::named(name) }]);
             Some(profile.stack(parent, frame))
         });
         let sample = Sample { thread, stack, period: SECOND / 100, walk: Walk::Whole, ..Sample::default() };

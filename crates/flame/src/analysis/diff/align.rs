@@ -58,7 +58,7 @@ fn respell(profile: &mut Profile, as_folded: bool, program: Option<(&str, &str)>
         let old = profile.symbols(frame).to_vec();
         let renamed = names.iter().enumerate().map(|(depth, name)| {
             let name = profile.intern(name);
-            old.get(depth).map_or(Symbol { name, file: None, line: None }, |old| Symbol { name, ..*old })
+            old.get(depth).map_or(Symbol::named(name), |old| Symbol { name, ..*old })
         });
         let symbols: Vec<Symbol> = renamed.collect();
         profile.name_frame(frame, &symbols);

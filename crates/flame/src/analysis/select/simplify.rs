@@ -148,7 +148,12 @@ impl Rewriter<'_> {
 
     fn symbol(&mut self, call: &Call<'_>) -> Symbol {
         let name = self.target.intern(&if self.options.lines { with_line(call) } else { call.name.into() });
-        Symbol { name, file: call.file.map(|file| self.target.intern(file)), line: call.line }
+        Symbol {
+            name,
+            file: call.file.map(|file| self.target.intern(file)),
+            line: call.line,
+            start_line: call.start_line,
+        }
     }
 
     fn assemble(&mut self, leaf: usize) -> Option<StackId> {
