@@ -22,6 +22,7 @@ pub(crate) fn role_of(binary: &Binary, path: &Path) -> Option<Role> {
 }
 
 /// What a runtime's module makes of a copy, innermost first.
+#[derive(Clone, Copy)]
 enum Interpreted<'a> {
     Frame(Function<'a>, Option<u32>),
     /// One or more frames that could not be read.

@@ -4,21 +4,39 @@ use object::LittleEndian as LE;
 use object::elf::{self, Sym64};
 
 use super::Binary;
-use super::headers::rows;
+use super::headers::{SectionHeader, rows};
+use super::plt::read_slots;
 use crate::ElfAddress;
 
 impl Binary {
     /// Where a 64-bit file defines a global symbol. Each call reads all names.
     pub fn exported(&self, name: &str) -> Option<ElfAddress> {
-        let kinds = [elf::SHT_DYNSYM, elf::SHT_SYMTAB].into_iter().filter(|_| self.is_64_bit());
-        kinds.filter_map(|kind| self.section_of_kind(kind)).find_map(|section| {
-            let (table, strings) = (self.contents(section).ok()?, self.linked_contents(section).ok()?);
-            let (table, strings) = (table.load().ok()?, strings.load().ok()?);
-            let is_it = |row: &&Sym64<LE>| {
-                let rest = strings.get(row.st_name.get(LE) as usize..).and_then(|it| it.strip_prefix(name.as_bytes()));
-                row.st_shndx.get(LE) != elf::SHN_UNDEF && matches!(rest, Some([0, ..]))
-            };
-            Some(ElfAddress(rows(&table).iter().find(is_it)?.st_value.get(LE)))
+        let mut sections = [elf::SHT_DYNSYM, elf::SHT_SYMTAB].into_iter().filter_map(|kind| self.section_of_kind(kind));
+        let is_defined = |row: &Sym64<LE>| row.st_shndx.get(LE) != elf::SHN_UNDEF;
+        let (_, row) = sections.find_map(|section| self.row_named(section, name, is_defined))?;
+        Some(ElfAddress(row.st_value.get(LE)))
+    }
+
+    /// The slot in which the dynamic linker puts a symbol's address for this file, whichever file's definition wins.
+    /// Each call reads all names and relocations.
+    pub fn slot_of(&self, name: &str) -> Option<ElfAddress> {
+        let (index, _) = self.row_named(self.section_of_kind(elf::SHT_DYNSYM)?, name, |_| true)?;
+        let slots = read_slots(self).into_iter().filter(|(_, row)| row.r_sym(LE, false) as usize == index);
+        slots.map(|(slot, _)| slot).min().map(ElfAddress)
+    }
+
+    fn row_named(
+        &self,
+        section: &SectionHeader,
+        name: &str,
+        is_wanted: impl Fn(&Sym64<LE>) -> bool,
+    ) -> Option<(usize, Sym64<LE>)> {
+        self.is_64_bit().then_some(())?;
+        let (table, strings) = (self.contents(section).ok()?, self.linked_contents(section).ok()?);
+        let (table, strings) = (table.load().ok()?, strings.load().ok()?);
+        rows::<Sym64<LE>>(&table).iter().copied().enumerate().find(|(_, row)| {
+            let rest = strings.get(row.st_name.get(LE) as usize..).and_then(|it| it.strip_prefix(name.as_bytes()));
+            is_wanted(row) && matches!(rest, Some([0, ..]))
         })
     }
 }

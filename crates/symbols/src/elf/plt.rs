@@ -9,6 +9,7 @@ use object::elf::{self, Rela64, Sym64};
 
 use super::Binary;
 use super::headers::{SectionHeader, rows};
+use crate::ElfAddress;
 use crate::extent::MAX_PIECE;
 
 const MAX_RELOCATION_SECTIONS: usize = 4;
@@ -19,13 +20,21 @@ pub(crate) struct Plt {
     slots: Option<HashMap<u64, Rela64<LE>>>,
 }
 
+impl Binary {
+    /// Where the stub that leads to a function starts. Each call reads all relocations.
+    pub fn stub_of(&self, function: &str) -> Option<ElfAddress> {
+        const SMALLEST_STUB: usize = 8;
+        const MOST_STUBS: usize = 1 << 16;
+        let mut plt = Plt::default();
+        let places = stub_sections(self).flat_map(|section| section.addresses().step_by(SMALLEST_STUB));
+        places.take(MOST_STUBS).find(|&at| plt.target(self, at).is_some_and(|name| name == function)).map(ElfAddress)
+    }
+}
+
 impl Plt {
     /// The symbol that the stub at `address` leads to.
     pub(crate) fn target(&mut self, binary: &Binary, address: u64) -> Option<String> {
-        let section = binary.headers.sections.iter().find(|section| {
-            matches!(&*section.name, ".plt" | ".plt.sec" | ".plt.got" | ".iplt")
-                && section.addresses().contains(&address)
-        })?;
+        let section = stub_sections(binary).find(|section| section.addresses().contains(&address))?;
         let (slot, resolved_at_start) = match binary.machine() {
             elf::EM_X86_64 => (x86_64_slot(binary, section, address)?, elf::R_X86_64_IRELATIVE),
             elf::EM_AARCH64 => (aarch64_slot(binary, section, address)?, elf::R_AARCH64_IRELATIVE),
@@ -43,7 +52,12 @@ impl Plt {
     }
 }
 
-fn read_slots(binary: &Binary) -> HashMap<u64, Rela64<LE>> {
+fn stub_sections(binary: &Binary) -> impl Iterator<Item = &SectionHeader> {
+    let sections = binary.headers.sections.iter();
+    sections.filter(|section| matches!(&*section.name, ".plt" | ".plt.sec" | ".plt.got" | ".iplt"))
+}
+
+pub(super) fn read_slots(binary: &Binary) -> HashMap<u64, Rela64<LE>> {
     let tables: Vec<_> = [".got", ".got.plt"].iter().filter_map(|name| binary.section_range(name)).collect();
     let sections =
         binary.headers.sections.iter().filter(|section| section.kind == elf::SHT_RELA && section.address != 0);

@@ -3,10 +3,11 @@
 // A code object cannot be freed while its frame is on the stack. So everything is read here, within the sample, and
 // nothing is remembered by address from one sample to the next.
 #pragma once
-#include "../../source/bpf/programs/copy.h"
+#include "../../source/bpf/programs/stack.h"
 
 // Where things are in one process. `layout.rs` says what each offset means.
 struct cpython {
+    // With the lowest bit set, each is the address of a slot that holds the address.
     u64 runtime, code_type;
     u32 interpreters, interpreter_next, interpreter_threads;
     u32 thread_next, thread_id, thread_frame, thread_free;
@@ -25,9 +26,18 @@ enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, STRING_STATE = 32, BYTES_DATA = 32, 
 enum { MOST_THREADS = 16384, MOST_FRAMES = 4096, MOST_STEPS = 4 * MOST_FRAMES, LONGEST_TEXT = 4096, RECENT = 32 };
 // `pthread_self` is the thread pointer on x86-64, and lies just below it on aarch64.
 enum { LARGEST_PTHREAD = 4096 };
+// Of interpreters that call each other on one thread.
+enum { MOST_STATES = 8 };
 
 struct python_cursor {
+    u64 code_type;
     u64 thread_pointer, interpreter, thread;
+    u64 has_subinterpreters;
+    // The live part of the thread's own stack, if that tells which states it runs.
+    u64 stack_start, stack_size;
+    // The thread's states that have frames: how many were found, and how many of those have been entered.
+    u64 states[MOST_STATES];
+    u32 found, entered;
     u64 c_frame, frame, outer_frame;
     // The free part of the stack of frames. A frame there has returned, and its code may be gone.
     u64 free_start, free_end;
@@ -45,6 +55,10 @@ struct python_copy {
 
 static inline u64 word(const struct python_copy *python, u64 address) { return user_word(python->copy, address); }
 
+static inline u64 live_address(const struct python_copy *python, u64 address) {
+    return address & 1 ? word(python, address - 1) : address;
+}
+
 // Until 3.13, each call of the evaluator keeps its innermost frame in a structure on the C stack.
 static inline int has_c_frames(const struct cpython *layout) { return layout->minor_version < 13; }
 
@@ -56,7 +70,8 @@ static inline void enter_c_frame(struct python_copy *python, u64 c_frame) {
         word(python, word(python, c_frame + layout->c_frame_previous) + layout->c_frame_current);
 }
 
-static inline void enter_thread(struct python_copy *python, u64 thread) {
+// Says whether the state has frames.
+static __attribute__((noinline)) int enter_thread(struct python_copy *python, u64 thread) {
     struct python_cursor *cursor = python->cursor;
     cursor->frame = word(python, thread + python->layout->thread_frame);
     if (has_c_frames(python->layout)) {
@@ -64,9 +79,27 @@ static inline void enter_thread(struct python_copy *python, u64 thread) {
         cursor->free_start = word(python, thread + python->layout->thread_free);
         cursor->free_end = word(python, thread + python->layout->thread_free + sizeof(u64));
     }
+    return cursor->frame || cursor->outer_frame;
 }
 
-// A thread has a state in each interpreter that it has entered, and frames in the one that it runs.
+static inline long enter_next_state(struct python_copy *python) {
+    struct python_cursor *cursor = python->cursor;
+    if (cursor->entered >= cursor->found) {
+        return BREAK;
+    }
+    return enter_thread(python, cursor->states[cursor->entered++ % MOST_STATES]) ? CONTINUE : BREAK;
+}
+
+// Until 3.13, any thread that enters a subinterpreter borrows the state of the thread that made it.
+static inline int runs_state(const struct python_copy *python, u64 thread) {
+    const struct python_cursor *cursor = python->cursor;
+    if (cursor->stack_size) {
+        return word(python, thread + python->layout->thread_frame) - cursor->stack_start < cursor->stack_size;
+    }
+    return cursor->thread_pointer - word(python, thread + python->layout->thread_id) < LARGEST_PTHREAD;
+}
+
+// A thread has a state in each interpreter that it has entered, and frames in those that it has not left.
 static long find_thread(u32 round, struct python_copy *python) {
     const struct cpython *layout = python->layout;
     struct python_cursor *cursor = python->cursor;
@@ -78,11 +111,11 @@ static long find_thread(u32 round, struct python_copy *python) {
         cursor->interpreter = word(python, cursor->interpreter + layout->interpreter_next);
         return CONTINUE;
     }
-    if (cursor->thread_pointer - word(python, cursor->thread + layout->thread_id) < LARGEST_PTHREAD) {
-        enter_thread(python, cursor->thread);
+    if (runs_state(python, cursor->thread) && enter_thread(python, cursor->thread)) {
+        cursor->states[cursor->found++ % MOST_STATES] = cursor->thread;
     }
     cursor->thread = word(python, cursor->thread + layout->thread_next);
-    return cursor->frame || cursor->outer_frame ? BREAK : CONTINUE;
+    return cursor->found >= (cursor->has_subinterpreters ? MOST_STATES : 1) ? BREAK : CONTINUE;
 }
 
 // The part's number is the width of a character.
@@ -111,7 +144,7 @@ static __attribute__((noinline)) int put_frame(struct python_copy *python, u64 f
     const struct cpython *layout = python->layout;
     // From 3.14, the low bits say how the reference is counted.
     u64 code = word(python, frame + layout->frame_code) & ~3ULL;
-    if (word(python, code + OBJECT_TYPE) != layout->code_type) {
+    if (word(python, code + OBJECT_TYPE) != python->cursor->code_type) {
         return put(python->copy, UNKNOWN_FRAMES, 0, 0, 0);
     }
     describe(python, code);
@@ -119,7 +152,8 @@ static __attribute__((noinline)) int put_frame(struct python_copy *python, u64 f
     return put(python->copy, FRAME, instruction - code - layout->code_instructions, code, 0);
 }
 
-// Each call of the evaluator runs some frames. They are followed by an address inside that call's native frame.
+// Each call of the evaluator runs some frames. They are followed by an address inside that call's native frame, with
+// the number of the state that they belong to.
 static long copy_frame(u32 round, struct python_copy *python) {
     const struct cpython *layout = python->layout;
     struct python_cursor *cursor = python->cursor;
@@ -136,9 +170,12 @@ static long copy_frame(u32 round, struct python_copy *python) {
     cursor->frame = word(python, frame + layout->frame_previous);
     if (!has_c_frames(layout)) {
         if (is_shim) {
-            put(python->copy, CALLED_FROM, 0, frame, 0);
+            put(python->copy, CALLED_FROM, cursor->entered, frame, 0);
         }
-        return cursor->frame && !(is_shim && round >= MOST_FRAMES) ? CONTINUE : BREAK;
+        if (is_shim && round >= MOST_FRAMES) {
+            return BREAK;
+        }
+        return cursor->frame ? CONTINUE : enter_next_state(python);
     }
     if (cursor->frame && cursor->frame != cursor->outer_frame) {
         return CONTINUE;
@@ -147,25 +184,37 @@ static long copy_frame(u32 round, struct python_copy *python) {
     if (cursor->frame != cursor->outer_frame) {
         put_mark(python->copy, STALE_FRAMES);
     }
-    put(python->copy, CALLED_FROM, 0, cursor->c_frame, 0);
+    put(python->copy, CALLED_FROM, cursor->entered, cursor->c_frame, 0);
     enter_c_frame(python, word(python, cursor->c_frame + layout->c_frame_previous));
-    return cursor->frame && round < MOST_FRAMES ? CONTINUE : BREAK;
+    if (round >= MOST_FRAMES) {
+        return BREAK;
+    }
+    return cursor->frame ? CONTINUE : enter_next_state(python);
 }
 
-static inline void copy_cpython_frames(const struct copy *copy, struct task_struct *task) {
+static inline void copy_cpython_frames(const struct copy *copy, struct task_struct *task, u64 sp) {
     u32 pid = visible_id(task->group_leader);
     struct python_copy python = {copy, bpf_map_lookup_elem(&cpythons, &pid), of_this_cpu(&python_cursors)};
     if (!python.layout || !python.cursor) {
         return;
     }
-    *python.cursor = (struct python_cursor){0};
-    python.cursor->thread_pointer = thread_pointer(task);
-    python.cursor->interpreter = user_word(copy, python.layout->runtime + python.layout->interpreters);
+    const struct cpython *layout = python.layout;
+    struct python_cursor *cursor = python.cursor;
+    *cursor = (struct python_cursor){0};
+    cursor->code_type = live_address(&python, layout->code_type);
+    cursor->thread_pointer = thread_pointer(task);
+    cursor->interpreter = word(&python, live_address(&python, layout->runtime) + layout->interpreters);
+    cursor->has_subinterpreters = word(&python, cursor->interpreter + layout->interpreter_next);
+    u64 depth = top_of_stack(task) - sp;
+    if (cursor->has_subinterpreters && has_c_frames(layout) && depth <= size_limit) {
+        cursor->stack_start = sp;
+        cursor->stack_size = depth;
+    }
     bpf_loop(MOST_THREADS, find_thread, &python, 0);
-    if (python.cursor->frame || python.cursor->outer_frame) {
+    if (enter_next_state(&python) == CONTINUE) {
         bpf_loop(MOST_STEPS, copy_frame, &python, 0);
     }
-    if (python.cursor->frame) {
+    if (cursor->frame || cursor->entered < cursor->found || cursor->found == MOST_STATES) {
         put_mark(copy, UNKNOWN_FRAMES);
     }
 }

@@ -7,6 +7,8 @@ const OLDEST: u8 = 11;
 /// From this version on, a binary publishes its offsets, in the `_Py_DebugOffsets` at the start of its runtime state.
 const FIRST_TO_PUBLISH: u8 = 13;
 const FREE_THREADED_FLAG: u16 = 16;
+/// Marks the address of a slot of the global offset table, in place of that of the variable itself.
+const IS_SLOT: u64 = 1;
 
 /// The fields of `struct cpython` in their order, with a column for each version. Before 3.13 it has the field's
 /// offset, and from then on where that offset is published.
@@ -63,6 +65,9 @@ impl Layout {
                 *offset = published(*offset)?;
             }
         }
+        // A program that links the library and names one of its variables gets a copy of it, which is the live one.
+        let live = |name, address| binary.slot_of(name).map_or(address, |slot| slot.0 | IS_SLOT);
+        let (runtime, code_type) = (live("_PyRuntime", runtime), live("PyCode_Type", code_type));
         Some(Ok(Self { runtime, code_type, offsets, minor_version }))
     }
 

@@ -19,7 +19,7 @@ pub(super) fn role_of(binary: &Binary, path: &Path) -> Option<Role> {
         Some(Ok(_)) => return Some(Role::Interpreter(Language::Python)),
         Some(Err(unsupported)) => unsupported,
         None if name.starts_with("pypy") => Unsupported::Implementation,
-        None if name.starts_with("python") && binary.exported("PyCode_Type").is_some() => Unsupported::TooOld,
+        None if name.starts_with("python") && binary.exported("PyEval_EvalCode").is_some() => Unsupported::TooOld,
         None => return None,
     };
     Some(Role::UnreadInterpreter(Language::Python, unsupported))
@@ -36,6 +36,7 @@ struct Code<'a> {
 /// An address stands for a code object only within one copy, where the object is described before its first frame.
 pub(super) fn frames(copy: &[u8]) -> Vec<Interpreted<'_>> {
     let (mut frames, mut codes, mut described) = (Vec::new(), HashMap::<u64, Code<'_>>::default(), 0);
+    let mut has_subinterpreters = false;
     for part in parts(copy) {
         let text =
             Some(Text { width: part.number as u8, bytes: part.bytes }).filter(|text| matches!(text.width, 1 | 2 | 4));
@@ -54,12 +55,28 @@ pub(super) fn frames(copy: &[u8]) -> Vec<Interpreted<'_>> {
                 frames.truncate(sound.map_or(0, |last| last + 1));
                 frames.push(Interpreted::Unknown);
             }
-            Kind::CalledFrom => frames.push(Interpreted::CalledFrom(part.address)),
+            Kind::CalledFrom => {
+                has_subinterpreters |= part.number > 1;
+                frames.push(Interpreted::CalledFrom(part.address));
+            }
             _ => {}
         }
     }
+    if has_subinterpreters {
+        frames = in_stack_order(&frames);
+    }
     frames.dedup_by(|one, next| matches!((one, next), (Interpreted::Unknown, Interpreted::Unknown)));
     frames
+}
+
+/// Interpreters are listed by their age, and may call each other in any order.
+fn in_stack_order<'a>(frames: &[Interpreted<'a>]) -> Vec<Interpreted<'a>> {
+    let mut calls: Vec<_> = frames.split_inclusive(|item| matches!(item, Interpreted::CalledFrom(_))).collect();
+    calls.sort_by_key(|call| match call.last() {
+        Some(&Interpreted::CalledFrom(address)) => address,
+        _ => u64::MAX,
+    });
+    calls.concat()
 }
 
 impl<'a> Code<'a> {

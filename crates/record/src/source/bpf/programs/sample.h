@@ -48,7 +48,7 @@ static inline __attribute__((always_inline)) int on_sample(void *context, u32 is
     }
     if (debt <= DEBT + DEBT && start >= pace->paused_until) {
         copy_stack(&copy, task, sp, debt > DEBT ? min(size_limit, SPARING_COPY) : size_limit);
-        copy_cpython_frames(&copy, task);
+        copy_cpython_frames(&copy, task, sp);
         pace->paid_at = start + debt + SLICES * (bpf_ktime_get_ns() - start);
     }
     send(&copy);

@@ -92,7 +92,7 @@ SECTION("iter.s/task") int read_sleeper(struct bpf_iter__task *context) {
     begin_copy(copy.outbox, 0);
     if (portrait->has_registers) {
         copy_sleeping_stack(&copy, task);
-        copy_cpython_frames(&copy, task);
+        copy_cpython_frames(&copy, task, bpf_task_pt_regs(task)->sp);
     }
     send(&copy);
     // If it has not run meanwhile, all of that is of one moment.
