@@ -24,6 +24,7 @@ pub(super) struct Codes {
     files: HashMap<Key, Weak<Code>>,
     /// A file could not be read, and with more descriptors it could have been.
     pub lacked_descriptors: bool,
+    pub has_interpreter: bool,
 }
 
 impl Codes {
@@ -81,11 +82,13 @@ impl Codes {
             [] => file.identity.clone(),
             build_id => Identity::BuildId(build_id.to_vec()),
         };
-        self.of_file((file.path.clone(), identity, None), |code| {
+        let code = self.of_file((file.path.clone(), identity, None), |code| {
             code.role = crate::interpreter::role_of(&binary, &file.path);
-            code.rules = binary.is_native().then(|| Rules::new(binary.clone()));
+            code.rules = binary.is_native().then(|| Rules::new(binary.clone(), &file.path));
             code.namer = Some(Namer::of_file(binary, file.path.clone(), file.root.clone()));
-        })
+        });
+        self.has_interpreter |= code.role.is_some();
+        code
     }
 
     fn of_file(&mut self, key: Key, describe: impl FnOnce(&mut Code)) -> Rc<Code> {

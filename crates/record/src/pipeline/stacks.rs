@@ -13,7 +13,7 @@ use super::space::Mapped;
 use super::tasks::Program;
 use super::timeline::WalkedStack;
 use crate::interpreter::Weaver;
-use crate::records::{SP_AND_PC, Sample, words};
+use crate::records::{Kind, SP_AND_PC, Sample, parts, words};
 use crate::unwind::{self, CodeAddress, Hints, Pieces, Place, Registers, Rule, UserState, Walked};
 
 pub(super) struct Stacks {
@@ -103,6 +103,8 @@ impl Stacks {
             // Only pointer authentication needs it.
             highest_address: if cfg!(target_arch = "aarch64") { program.space.highest_address() } else { u64::MAX },
             relies_on_chain,
+            // The first sample may be in generated code, before any walk has entered the interpreter.
+            may_run_cpython: self.codes.has_interpreter || parts(sample.copy).any(|part| part.kind == Kind::CalledFrom),
         };
         let (address, space, codes) = (state.leaf()?, &*program.space, &mut self.codes);
         let address = if sample.facts.at_return { CodeAddress::Return(address.inside()) } else { address };

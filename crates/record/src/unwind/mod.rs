@@ -11,7 +11,9 @@ mod dump;
 mod entry;
 mod fast;
 mod frame;
+mod greenlet;
 mod hints;
+mod python_jit;
 mod roots;
 mod row;
 mod rules;
@@ -124,6 +126,8 @@ pub(crate) struct UserState<'a> {
     pub highest_address: u64,
     /// The dump is only there to get the chain started.
     pub relies_on_chain: bool,
+    /// Generated code may be that of CPython's JIT.
+    pub may_run_cpython: bool,
 }
 
 impl UserState<'_> {

@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::num::NonZeroU32;
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use super::dump::Dump;
 use super::entry::{Entries, Entry};
 use super::fast::{self, FastStepper};
 use super::frame::{CodeAddress, Registers, Stuck};
+use super::greenlet::Bootstrap;
 use super::row::{Cfa, Recover, Row};
 use super::{arch, decode, undescribed};
 
@@ -65,18 +67,23 @@ impl Knowledge {
 pub(crate) struct Rules {
     binary: Arc<Binary>,
     is_go: bool,
+    pub(super) is_cpython: bool,
+    greenlet_bootstrap: Option<Bootstrap>,
     cfi: OnceCell<Cfi>,
     fast: OnceCell<RefCell<FastStepper>>,
     rows: RefCell<HashMap<u64, Option<Rc<Row>>>>,
     entries: Entries,
     direct_calls: RefCell<HashMap<u64, bool>>,
+    indirect_calls: RefCell<HashMap<u64, bool>>,
 }
 
 impl Rules {
-    pub(crate) fn new(binary: Arc<Binary>) -> Self {
+    pub(crate) fn new(binary: Arc<Binary>, path: &Path) -> Self {
         let is_go = binary.section_range(".go.buildinfo").is_some();
-        let (cfi, fast, rows, entries, direct_calls) = Default::default();
-        Self { binary, is_go, cfi, fast, rows, entries, direct_calls }
+        let is_cpython = binary.section_range(".PyRuntime").is_some();
+        let greenlet_bootstrap = Bootstrap::of(&binary, path);
+        let (cfi, fast, rows, entries, direct_calls, indirect_calls) = Default::default();
+        Self { binary, is_go, is_cpython, greenlet_bootstrap, cfi, fast, rows, entries, direct_calls, indirect_calls }
     }
 
     pub(crate) fn file_is_unchanged(&self) -> bool {
@@ -89,6 +96,11 @@ impl Rules {
             Some(described)
                 if described.row.rule(arch::FP).is_none()
                     && starts_stack(&self.binary, described.function.start, address) =>
+            {
+                return Rule::ROOT;
+            }
+            Some(described)
+                if self.greenlet_bootstrap.as_ref().is_some_and(|it| it.is(&described.function, &self.binary)) =>
             {
                 return Rule::ROOT;
             }
@@ -137,6 +149,12 @@ impl Rules {
             let function = function.filter(|function| Some(function.start) == callee);
             function.is_some_and(|code| !decode::jumps_indirectly(&read(code.start, code.end.wrapping_sub(code.start))))
         })
+    }
+
+    pub(super) fn calls_indirectly(&self, return_address: u64) -> bool {
+        let read = |address, size| code_at(&self.binary, address, size);
+        let mut known = self.indirect_calls.borrow_mut();
+        *known.entry(return_address).or_insert_with(|| decode::follows_indirect_call(&read, return_address))
     }
 
     fn cfi(&self) -> &Cfi {

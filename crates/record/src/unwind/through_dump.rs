@@ -4,7 +4,7 @@ use super::dump::Dump;
 use super::entry::Entry;
 use super::frame::{CodeAddress, Registers, Stuck};
 use super::rules::Step;
-use super::{Place, Reached, UserState, Walked, arch};
+use super::{Place, Reached, UserState, Walked, arch, python_jit};
 
 /// The frame whose caller the dump did not give.
 pub(super) struct Stop<'a> {
@@ -61,7 +61,17 @@ fn walk_tracking<'a>(
             return Ok(());
         }
         let (stack_pointer, frame_pointer) = (registers.get(arch::SP), registers.get(arch::FP));
-        let address = if in_trampoline && frame_pointer != stack_pointer {
+        let may_be_trace = cfg!(target_arch = "x86_64")
+            && state.may_run_cpython
+            && place.is_generated()
+            && !in_trampoline
+            && callee.is_none_or(|callee| !callee.is_generated());
+        let evaluator = may_be_trace.then(|| python_jit::step(place.address, &mut registers, &dump, locate)).flatten();
+        let address = if let Some(evaluator) = evaluator {
+            // The trace does the evaluator's work, and has no name of its own.
+            frames.pop();
+            Ok(evaluator)
+        } else if in_trampoline && frame_pointer != stack_pointer {
             arch::frameless_row(1).apply(&registers, &dump).map(|(address, caller)| {
                 registers = caller;
                 address
@@ -91,7 +101,9 @@ fn walk_tracking<'a>(
             _ => true,
         };
         let caller = if rises && frames.len() < most_frames { locate(address) } else { None };
-        let Some(caller) = caller.filter(|caller| !place.is_cut_off_from(caller)) else { return stop(Stuck::NoRule) };
+        let Some(caller) = caller.filter(|caller| in_trampoline || !place.is_cut_off_from(caller)) else {
+            return stop(Stuck::NoRule);
+        };
         if place.rule.frame_record.is_none() && registers.get(arch::FP) != frame_pointer {
             spoiler = Some(place);
         }

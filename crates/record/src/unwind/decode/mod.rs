@@ -31,6 +31,10 @@ mod elsewhere {
         None
     }
 
+    pub(crate) fn follows_indirect_call(_: &impl Fn(u64, u64) -> Vec<u8>, _: u64) -> bool {
+        false
+    }
+
     pub(crate) fn discards_frame_pointer(_: &[u8]) -> bool {
         false
     }

@@ -70,6 +70,14 @@ pub(crate) fn direct_callee(read: &impl Fn(u64, u64) -> Vec<u8>, return_address:
     (call.is_call_near() && call.next_ip() == return_address).then(|| call.near_branch_target())
 }
 
+pub(crate) fn follows_indirect_call(read: &impl Fn(u64, u64) -> Vec<u8>, return_address: u64) -> bool {
+    const LONGEST_CALL: u64 = 8;
+    (2..=LONGEST_CALL).filter_map(|size| return_address.checked_sub(size)).any(|start| {
+        let call = decode(&read(start, return_address - start), start);
+        call.is_call_near_indirect() && call.next_ip() == return_address
+    })
+}
+
 pub(crate) fn jumps_indirectly(code: &[u8]) -> bool {
     Decoder::new(64, code, DecoderOptions::NONE).into_iter().any(|instruction| instruction.is_jmp_near_indirect())
 }
