@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use prof_flame::diff::{Diff, align, differ_in_inlining};
 use prof_flame::svg::{Graph, Options};
 use prof_flame::{Amount, Verdict, Weight};
-use prof_model::{Measure, Profile, event_matches};
+use prof_model::{Measure, Profile, event_matches, match_scripts};
 
 use crate::graph::GraphArgs;
 use crate::selection::{SelectArgs, Selected};
@@ -27,7 +27,7 @@ pub(crate) struct Comparison {
 impl Comparison {
     /// Compares shares, or with `is_absolute` amounts.
     pub(crate) fn new(
-        [before, after]: [Profile; 2],
+        [mut before, mut after]: [Profile; 2],
         mut selects: [SelectArgs; 2],
         graph: &GraphArgs,
         is_absolute: bool,
@@ -38,6 +38,7 @@ impl Comparison {
             );
             selects.iter_mut().for_each(|select| select.no_inline = true);
         }
+        match_scripts(&mut before, &mut after);
         let select = |profile, select: &SelectArgs, side: &str| {
             let selected = select.apply(profile).with_context(|| format!("in the profile {side}"))?;
             ensure!(selected.weight.total(&selected.profile) > 0.0, "the profile {side} has no samples to compare");

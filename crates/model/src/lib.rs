@@ -11,6 +11,7 @@
 //! | [`Allowance`] | How much a small input may unpack to |
 //! | [`mod@file`] | The recording format |
 //! | [`tidy_name`], [`printable`] | How a name from a profiled program is spelled |
+//! | [`tell_scripts_apart`], [`match_scripts`] | How much of its file's path the name of an interpreted function has |
 //! | [`event_name`], [`event_matches`] | When two of perf's names mean the same event |
 
 #![forbid(unsafe_code)]
@@ -29,6 +30,7 @@ mod printable;
 mod profile;
 mod rows;
 mod run;
+mod scripts;
 mod table;
 mod track;
 mod unnamed;
@@ -45,5 +47,6 @@ pub use printable::{hex, printable};
 pub use profile::Profile;
 pub use rows::{Frame, Marker, Module, ModuleKind, Problem, Process, Sample, Stack, State, Symbol, Thread, Walk};
 pub use run::{CallGraph, Clock, Measure, Run, Unit, union_of_spans};
+pub use scripts::{match_scripts, tell_scripts_apart};
 pub use table::{FrameId, ModuleId, ProcessId, StackId, StrId, ThreadId};
 pub use track::Track;

@@ -1,8 +1,11 @@
 //! One profile out of many.
 
+use std::borrow::Cow;
+
 use crate::copier::{Copier, Known};
 use crate::event::bare;
 use crate::join::join_rotated;
+use crate::scripts::{Certainty, Scripts, move_scripts};
 use crate::track::event_of;
 use crate::{Allowance, Profile, Track};
 
@@ -14,13 +17,15 @@ pub enum MergeError {
 }
 
 /// Adds profiles up, event by event. Equal modules, frames and stacks are stored once. Processes stay apart, unless
-/// they have one host, id and name in runs that follow each other without a pause.
+/// they have one host, id and name in runs that follow each other without a pause. A script that an earlier
+/// profile has in another folder keeps that path.
 #[derive(Debug, Default)]
 pub struct Merger {
     /// Its samples are in `tracks` until the end.
     merged: Profile,
     tracks: Vec<Track>,
     known: Known,
+    scripts: Scripts,
     allowance: Option<Allowance>,
 }
 
@@ -33,7 +38,12 @@ impl Merger {
         {
             return Err(MergeError::DifferentEvents { present: present.to_owned(), added: added.to_owned() });
         }
-        let mut copier = Copier::new(other);
+        let moved = self.scripts.absorb(Scripts::of(other), Certainty::Evident);
+        let mut other = Cow::Borrowed(other);
+        if !moved.is_empty() {
+            move_scripts(other.to_mut(), &moved);
+        }
+        let mut copier = Copier::new(&other);
         copier.known = std::mem::take(&mut self.known);
         copier.tables(&mut self.merged);
         for ((runs, samples), place) in other.tracks().zip(places) {

@@ -6,3 +6,4 @@ mod allowance;
 mod damage;
 mod profiles;
 mod properties;
+mod scripts;
