@@ -1,6 +1,6 @@
 //! Python's functions among the native ones, in each version that prof reads.
 
-use crate::fixture::{GENTLY_FULL, Recorded, record, sampling};
+use crate::fixture::{GENTLY_FULL, Recorded, record, record_in_container, sampling};
 use crate::support::{Folder, may_sample, skip};
 
 /// Without libc's symbols, its starter has no name.
@@ -148,16 +148,118 @@ fn the_verdict_says_why_python_has_no_frames() {
     }
 }
 
+fn headers(python: &str) -> String {
+    format!("-I$({python} -c 'import sysconfig; print(sysconfig.get_path(\"include\"))')")
+}
+
 #[test]
-fn a_program_of_any_name_may_embed_a_shared_libpython() {
+fn a_program_of_any_name_may_embed_a_shared_libpython_and_have_copies_of_its_variables() {
     each_version(&["11"], |folder, python| {
-        folder.write(
-            "host.c",
-            "int Py_BytesMain(int, char **); int main(int n, char **a) { return Py_BytesMain(n, a); }",
-        );
         let library = "$($0 -c 'import sysconfig as s; print(s.get_config_var(\"LIBDIR\"))')".replace("$0", python);
-        folder.sh(&format!("cc host.c -o host -L{library} -Wl,-rpath,{library} -lpython3.11")).ok();
-        record(folder, "full", "exec ./host -S work.py mixed")
-            .all(";spin ", &format!("{START}{}", calls("mixed repeat")));
+        for (name, status) in [("host", "0"), ("python-host", "PyCode_Type[0] == _PyRuntime[0] + 999")] {
+            let declarations = "int Py_BytesMain(int, char **); extern char PyCode_Type[], _PyRuntime[];";
+            let main = format!("int main(int n, char **a) {{ return Py_BytesMain(n, a) + ({status}); }}");
+            folder.write("host.c", format!("{declarations}\n{main}"));
+            let flags = format!("-fno-pie -no-pie -L{library} -Wl,-rpath,{library} -lpython3.11");
+            folder.sh(&format!("cc host.c -o {name} {flags}")).ok();
+            let recorded = record(folder, "full", &format!("exec ./{name} -S work.py mixed"))
+                .all(";spin ", &format!("{START}{}", calls("mixed repeat")));
+            assert!(!recorded.outcome.stderr.contains("or older"), "{}", recorded.outcome.stderr);
+        }
+    });
+}
+
+#[test]
+fn a_function_that_calls_back_has_the_same_callers_while_it_does_not() {
+    each_version(ALL, |folder, python| {
+        let source = "$WORKLOADS/python/extension.c";
+        folder.sh(&format!("cc -O1 -shared -fPIC {} {source} -o extension.so", headers(python))).ok();
+        let caller = calls("callbacks.<locals>.<lambda>");
+        let recorded = record(folder, "full", &format!("exec {python} -S work.py callbacks 0.6"))
+            .all(";kernel$", &format!("{caller};kernel$"))
+            .all(";kernel;.*spin ", &format!("{caller};kernel{}", calls("spin")));
+        // Debian's has no name for it.
+        if !python.ends_with("3.11") {
+            recorded.all(r"\(work\.py\);.*builtin_sorted", &format!("{caller};builtin_sorted"));
+        }
+    });
+}
+
+#[test]
+fn a_greenlet_has_a_root_of_its_own_also_in_a_stripped_library() {
+    each_version(&["11"], |folder, python| {
+        if folder.sh(&format!("{python} -c 'import greenlet; print(1)'")).stdout.is_empty() {
+            return skip("python3-greenlet is not installed");
+        }
+        let on_root = |job| format!("^[^;]+;[^;]*greenlet[^;]*{}", calls(&format!("greenlets.<locals>.{job} spin")));
+        record(folder, "full", &format!("exec {python} work.py greenlets"))
+            .all("first .*;spin ", &on_root("first"))
+            .all("second .*;spin ", &on_root("second"))
+            .all("<lambda> .*;spin ", &format!("{START}{}", calls("greenlets repeat")));
+    });
+}
+
+#[test]
+fn a_subinterpreter_stands_on_the_code_that_runs_it() {
+    each_version(ALL, |folder, python| {
+        let (native, script) = ("(;[^; ]+)*", |name| format!(r";<module> \(<\w+>\);{name} \(<\w+>\)"));
+        let (relay, tenant) = (script("relay"), script("tenant"));
+        let nested = format!("{START}{}{native}{relay}", calls("subinterpreters subinterpreters.<locals>.nested"));
+        let borrowed = format!(r";Thread\.run \(threading\.py\){}", calls("subinterpreters.<locals>.borrowed"));
+        record(folder, "full", &format!("exec {python} -S work.py subinterpreters 0.15"))
+            .all("_start;.*;tenant ", &format!("{nested}{native}{tenant}"))
+            .all(r"Thread\.run .*;tenant ", &format!("{borrowed}{native}{tenant}"))
+            .all(";tenant ", &format!("({nested}|{borrowed}){native}{tenant}"));
+    });
+}
+
+#[test]
+fn the_trampolines_for_perf_are_crossed_and_name_a_function_only_where_nothing_else_does() {
+    each_version(&["12", "13", "14"], |folder, python| {
+        let command = format!("exec {python} -X perf -S work.py mixed");
+        record_in_container(folder, "full", &command)
+            .all(";spin ", &format!("{START}{}", calls("mixed repeat mixed.<locals>.request")))
+            .none(r"py::.*\(work\.py\)|\(work\.py\).*py::");
+        record_in_container(folder, "dwarf,65528", &command).most(
+            98,
+            "py::spin",
+            "^[^;]+;_start;.*;py::<module>.*;py::mixed:.*;py::repeat:",
+        );
+    });
+}
+
+#[test]
+fn code_from_the_jit_is_that_of_its_function() {
+    each_version(&["13", "14"], |folder, python| {
+        let request = format!("{START}{}", calls("mixed repeat mixed.<locals>.request"));
+        record(folder, "full", &format!("PYTHON_JIT=1 exec {python} -S work.py mixed 0.6"))
+            .all(";spin ", &request)
+            .all(";score ", &format!("{request}{}(;[^; ]+)*{}", calls("Handler.rank"), calls("score")))
+            .none(r"\[perf-");
+    });
+}
+
+#[test]
+fn two_files_of_one_name_stay_apart_in_diff_and_merge_across_releases() {
+    each_version(&["11"], |folder, python| {
+        for release in ["1", "2"] {
+            folder.sh(&format!("mkdir -p {release}/billing {release}/search")).ok();
+            for package in ["billing", "search"] {
+                folder.write(&format!("{release}/{package}/views.py"), "def index():\n for _ in range(50000): pass");
+            }
+            let work = "while time.process_time() < 0.2: billing.views.index(); search.views.index()";
+            folder.write(&format!("{release}/app.py"), format!("import billing.views, search.views, time\n{work}"));
+            record(folder, "full", &format!("exec {python} -S {release}/app.py")).says("index (billing/views.py)");
+            folder.sh(&format!("mv prof.data {release}.data")).ok();
+        }
+        folder.sh("$PROF merge 1.data 2.data -o both.data && $PROF fold 1.data >1.folded").ok();
+        for command in ["report 1.data", "report both.data", "diff 1.data 2.data", "diff 1.folded 2.data"] {
+            let json = folder.sh(&format!("$PROF {command} --json")).ok().stdout;
+            let json: serde_json::Value = serde_json::from_str(&json).unwrap();
+            let names = json["rows"].as_array().unwrap().iter().map(|row| row["name"].as_str().unwrap());
+            let mut names: Vec<&str> = names.filter(|name| name.starts_with("index (")).collect();
+            names.sort_unstable();
+            assert_eq!(names, ["index (billing/views.py)", "index (search/views.py)"], "{command}");
+        }
     });
 }

@@ -1,6 +1,7 @@
 """work.py JOB [SECONDS]: each job has a known call tree, and works for a given CPU time."""
 
 import asyncio
+import importlib
 import os
 import sys
 import threading
@@ -151,6 +152,63 @@ def waits():
 
     for _ in range(20):
         nap()
+
+
+def callbacks():
+    extension = importlib.import_module("extension")
+    repeat(lambda: (extension.kernel(spin), sorted(NOISE[:3000], key=lambda byte: byte)))
+
+
+def greenlets():
+    """The first starts the second from deep in C, and both outlive the frames that they started on."""
+    greenlet = importlib.import_module("greenlet").greenlet
+    hub, tasks = greenlet.getcurrent(), []
+
+    def start(job, depth):
+        if depth:
+            return sum(map(start, [job], [depth - 1]))
+        tasks.append(greenlet(job))
+        return tasks[-1].switch() or 0
+
+    def second():
+        while True:
+            spin()
+            hub.switch()
+
+    def first():
+        start(second, 3)
+        while True:
+            spin()
+            hub.switch()
+
+    start(first, 5)
+    repeat(lambda: (spin(), [task.switch() for task in tasks]))
+
+
+def subinterpreters():
+    """The older one is called by the younger, and by another thread than the one that made it."""
+    name = "_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters"
+    interpreters = importlib.import_module(name)
+    older, younger = interpreters.create(), interpreters.create()
+    tenant = f"""import time
+def tenant():
+    end = time.thread_time() + {SECONDS}
+    while time.thread_time() < end:
+        for _ in range(5000): pass
+tenant()"""
+
+    def nested():
+        relay = f"import {name}\ndef relay(): {name}.run_string({int(older)}, {tenant!r})\nrelay()"
+        interpreters.run_string(younger, relay)
+
+    def borrowed():
+        interpreters.run_string(older, tenant)
+
+    nested()
+    thread = threading.Thread(target=borrowed)
+    thread.start()
+    thread.join()
+    os._exit(0)
 
 
 globals()[sys.argv[1]]()

@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub(crate) mod innermost;
+mod interpreted;
 pub(crate) mod kind;
 pub mod report;
 pub mod select;

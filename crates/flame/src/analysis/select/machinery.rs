@@ -1,10 +1,12 @@
-//! Lets interpreted frames take the place of the interpreter's own functions that call them.
+//! Lets interpreted frames take the place of the interpreter's own functions that pass calls on.
 
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use prof_model::{FrameId, Profile, Role, StackId, Symbol};
+use prof_model::{FrameId, ModuleKind, Profile, Role, StackId, Symbol};
 use regex::RegexSet;
+
+use crate::analysis::interpreted::{self, is_trampoline};
 
 /// CPython's functions that only pass a call on. A builtin that calls back, such as `builtin_sorted`, is not one.
 static PYTHON: LazyLock<RegexSet> = LazyLock::new(|| {
@@ -19,16 +21,31 @@ static PYTHON: LazyLock<RegexSet> = LazyLock::new(|| {
     .unwrap_or_default()
 });
 
-/// Leaves out, of each stack, the interpreter's call machinery before the last interpreted frame. A stripped
-/// interpreter's nameless frames there go too. Says whether the profile has such frames at all.
+/// These have such names, but manage memory and the GIL.
+static PYTHON_WORK: LazyLock<RegexSet> = LazyLock::new(|| {
+    RegexSet::new([r"^_?PyObject_(Malloc|Calloc|Realloc|Free|New|GC_)", r"^_?PyEval_(Save|Restore|Acquire|Release)"])
+        .unwrap_or_default()
+});
+
+/// Leaves out the interpreter's call machinery wherever it leads to another function, so that a function has the same
+/// callers whether or not it is calling back. A stripped interpreter's nameless frames there go too. Machinery at the
+/// end of a stack stays, since the time is its own. Says whether the profile has interpreted frames at all.
 pub fn hide_interpreter_machinery(profile: &mut Profile) -> bool {
     if !profile.modules().any(|(_, module)| matches!(module.role, Some(Role::Interpreted(_)))) {
         return false;
     }
+    prof_model::tell_scripts_apart(&mut [profile]);
+    let contents = interpreted::contents_of_stacks(profile);
     let (mut samples, mut tracks) = (std::mem::take(&mut profile.samples), std::mem::take(&mut profile.other_tracks));
     let mut hider = Hider { profile, stacks: HashMap::default(), frames: HashMap::default() };
     for sample in samples.iter_mut().chain(tracks.iter_mut().flat_map(|track| &mut track.samples)) {
-        sample.stack = hider.stack(sample.stack);
+        let has_stand_ins = |stack: StackId| {
+            let contents = contents[stack.index()];
+            contents.has_interpreted || !(contents.is_evaluating || contents.has_trampoline)
+        };
+        if sample.stack.is_some_and(has_stand_ins) {
+            sample.stack = hider.stack(sample.stack);
+        }
     }
     (profile.samples, profile.other_tracks) = (samples, tracks);
     true
@@ -36,7 +53,7 @@ pub fn hide_interpreter_machinery(profile: &mut Profile) -> bool {
 
 struct Hider<'a> {
     profile: &'a mut Profile,
-    /// By whether an interpreted frame follows.
+    /// By whether another function follows.
     stacks: HashMap<(StackId, bool), Option<StackId>>,
     frames: HashMap<FrameId, Option<FrameId>>,
 }
@@ -46,13 +63,14 @@ impl Hider<'_> {
         let (mut path, mut next, mut is_covered) = (Vec::new(), leaf, false);
         while let Some(stack) = next.filter(|&stack| !self.stacks.contains_key(&(stack, is_covered))) {
             path.push((stack, is_covered));
-            is_covered |= matches!(self.role(self.profile[stack].frame), Some(Role::Interpreted(_)));
+            is_covered = is_covered || self.covers(self.profile[stack].frame);
             next = self.profile[stack].parent;
         }
         let mut shown = next.and_then(|stack| self.stacks[&(stack, is_covered)]);
         for (stack, is_covered) in path.into_iter().rev() {
             let frame = self.profile[stack].frame;
-            if let Some(frame) = if is_covered { self.without_machinery(frame) } else { Some(frame) } {
+            let stays = !is_covered && !is_trampoline(self.profile, frame);
+            if let Some(frame) = if stays { Some(frame) } else { self.without_machinery(frame) } {
                 shown = Some(self.profile.stack(shown, frame));
             }
             self.stacks.insert((stack, is_covered), shown);
@@ -60,22 +78,27 @@ impl Hider<'_> {
         shown
     }
 
+    /// A fault or an interrupt belongs to the function that it happened in.
+    fn covers(&mut self, frame: FrameId) -> bool {
+        let is_kernel = self.profile[frame].module.is_some_and(|it| self.profile[it].kind == ModuleKind::Kernel);
+        !is_kernel && self.without_machinery(frame).is_some()
+    }
+
     fn without_machinery(&mut self, frame: FrameId) -> Option<FrameId> {
-        if !matches!(self.role(frame), Some(Role::Interpreter(_))) {
-            return Some(frame);
-        }
         let profile = &mut *self.profile;
+        if !profile[frame].module.is_some_and(|module| matches!(profile[module].role, Some(Role::Interpreter(_)))) {
+            return (!is_trampoline(profile, frame)).then_some(frame);
+        }
         *self.frames.entry(frame).or_insert_with(|| {
-            let is_work = |symbol: &Symbol| !PYTHON.is_match(&profile[symbol.name]);
+            let is_work = |symbol: &Symbol| {
+                let name = &profile[symbol.name];
+                !PYTHON.is_match(name) || PYTHON_WORK.is_match(name)
+            };
             let kept: Vec<Symbol> = profile.symbols(frame).iter().copied().filter(is_work).collect();
             profile.symbols(frame).first().filter(|function| is_work(function))?;
             let copy = profile.add_frame(profile[frame].module, profile[frame].address);
             profile.name_frame(copy, &kept);
             Some(copy)
         })
-    }
-
-    fn role(&self, frame: FrameId) -> Option<Role> {
-        self.profile[self.profile[frame].module?].role
     }
 }

@@ -2,19 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use prof_model::{CallGraph, ModuleId, ModuleKind, Profile, Role, Unsupported};
+use prof_model::{CallGraph, ModuleId, Profile, Role, Unsupported};
 
 use super::culprits::{Culprits, notable};
 use super::{Cause, Finding, percent_text};
 use crate::Weight;
-
-#[derive(Clone, Copy, Default)]
-struct Contents {
-    interpreter: Option<ModuleId>,
-    /// An interpreter runs no Python while it starts and ends.
-    is_evaluating: bool,
-    has_own_frames: bool,
-}
+use crate::analysis::interpreted::contents_of_stacks;
 
 pub(super) fn findings(profile: &Profile) -> Vec<Finding> {
     if profile.modules().all(|(_, module)| module.role.is_none()) {
@@ -25,7 +18,7 @@ pub(super) fn findings(profile: &Profile) -> Vec<Finding> {
     let mut weights: BTreeMap<ModuleId, f64> = BTreeMap::new();
     for sample in &profile.samples {
         let stack = sample.stack.map(|stack| contents[stack.index()]).unwrap_or_default();
-        if let Some(module) = stack.interpreter.filter(|_| !stack.has_own_frames)
+        if let Some(module) = stack.interpreter.filter(|_| !stack.has_interpreted && !stack.has_trampoline)
             && (stack.is_evaluating || !is_full || unsupported(profile, module).is_some())
         {
             *weights.entry(module).or_default() += weight.of(sample);
@@ -55,23 +48,4 @@ pub(super) fn findings(profile: &Profile) -> Vec<Finding> {
 
 fn unsupported(profile: &Profile, module: ModuleId) -> Option<Unsupported> {
     if let Some(Role::UnreadInterpreter(_, reason)) = profile[module].role { Some(reason) } else { None }
-}
-
-fn contents_of_stacks(profile: &Profile) -> Vec<Contents> {
-    let mut all: Vec<Contents> = Vec::with_capacity(profile.stacks().len());
-    for (_, stack) in profile.stacks() {
-        let mut contents = stack.parent.map(|parent| all[parent.index()]).unwrap_or_default();
-        match profile[stack.frame].module.map(|id| (id, profile[id].role, profile[id].kind)) {
-            // `python -X perf` generates a frame for each function.
-            Some((_, Some(Role::Interpreted(_)), _) | (_, _, ModuleKind::Jit)) => contents.has_own_frames = true,
-            Some((module, Some(_), _)) => {
-                contents.interpreter = Some(module);
-                contents.is_evaluating |=
-                    profile.calls(stack.frame).any(|call| call.name == "_PyEval_EvalFrameDefault");
-            }
-            _ => {}
-        }
-        all.push(contents);
-    }
-    all
 }

@@ -1,0 +1,37 @@
+//! What each stack has of an interpreter and of the language that it runs.
+
+use prof_model::{FrameId, ModuleId, ModuleKind, Profile, Role};
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Contents {
+    pub interpreter: Option<ModuleId>,
+    /// An interpreter runs no Python while it starts and ends.
+    pub is_evaluating: bool,
+    pub has_interpreted: bool,
+    pub has_trampoline: bool,
+}
+
+/// By the index of the stack.
+pub(crate) fn contents_of_stacks(profile: &Profile) -> Vec<Contents> {
+    let mut all: Vec<Contents> = Vec::with_capacity(profile.stacks().len());
+    for (_, stack) in profile.stacks() {
+        let mut contents = stack.parent.map(|parent| all[parent.index()]).unwrap_or_default();
+        match profile[stack.frame].module.map(|id| (id, profile[id].role)) {
+            Some((_, Some(Role::Interpreted(_)))) => contents.has_interpreted = true,
+            Some((module, Some(_))) => {
+                contents.interpreter = Some(module);
+                contents.is_evaluating |=
+                    profile.calls(stack.frame).any(|call| call.name == "_PyEval_EvalFrameDefault");
+            }
+            _ => contents.has_trampoline |= is_trampoline(profile, stack.frame),
+        }
+        all.push(contents);
+    }
+    all
+}
+
+/// `python -X perf` generates one for each function, so that a native stack has its name.
+pub(crate) fn is_trampoline(profile: &Profile, frame: FrameId) -> bool {
+    profile[frame].module.is_some_and(|module| profile[module].kind == ModuleKind::Jit)
+        && profile.symbols(frame).first().is_some_and(|symbol| profile[symbol.name].starts_with("py::"))
+}
