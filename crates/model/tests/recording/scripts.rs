@@ -9,7 +9,7 @@ fn profile(stacks: &[&str]) -> Profile {
         for (function, path) in words.split(' ').map(|word| word.split_once('@').unwrap()) {
             let name = profile.intern(&format!("{function} ({})", path.rsplit('/').next().unwrap()));
             let (frame, file) = (profile.add_frame(Some(module), None), Some(profile.intern(path)));
-            profile.name_frame(frame, &[Symbol { name, file, line: None }]);
+            profile.name_frame(frame, &[Symbol { file, ..Symbol::named(name) }]);
             stack = Some(profile.stack(stack, frame));
         }
         profile.samples.push(Sample { stack, ..Sample::default() });
