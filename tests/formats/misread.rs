@@ -16,7 +16,19 @@ fn a_sum_is_kept_out_of_the_folder_that_it_sums() {
     folder.write("hour/1.data", crate::profiles::recording(&profile));
     folder.prof(&["merge", "hour", "-o", "./hour/all.data"]).exits(2).says("count each sample twice");
     folder.prof(&["merge", "hour/1.data", "-o", "hour/all.data"]).ok();
-    folder.prof(&["fold", "hour"]).ok().says("its samples count twice");
+    folder.prof(&["fold", "hour"]).exits(1).says("would count twice");
+}
+
+#[test]
+fn no_sample_counts_twice_but_parts_of_one_recording_add_up() {
+    let folder = folder();
+    let samples = [("early", 0, prof_model::State::Running), ("late", 5, prof_model::State::Running)];
+    folder.write("whole", crate::profiles::recording(&crate::profiles::profile("cpu-clock", &samples)));
+    folder.sh("$PROF merge whole --focus early -o early && $PROF merge whole --since 2s -o late").ok();
+    for inputs in ["whole whole", "early whole", "whole late"] {
+        folder.sh(&format!("$PROF fold {inputs}")).exits(1).says("would count twice");
+    }
+    assert_eq!(folder.sh("$PROF fold early late").ok().stdout, folder.sh("$PROF fold whole").ok().stdout);
 }
 
 #[test]

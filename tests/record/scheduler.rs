@@ -66,11 +66,16 @@ fn a_quota_is_named_with_the_time_that_it_took() {
     };
     let join = format!("echo $$ >{}/cgroup.procs", cgroup.0.display());
     let outcome = folder.sh(&format!("$PROF record -- sh -c '{join}; exec ./spin 150'")).ok();
-    let said = outcome.says(&format!("{name} was throttled for")).says("quota of 0.10 CPUs").stderr;
-    let seconds: f64 = said.split("throttled for").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
+    let said = outcome.says(&format!("{name} used up its quota of 0.10 CPUs in")).stderr;
+    let words: Vec<&str> = said.split_whitespace().collect();
+    let number_before = |word: &str, distance: usize| {
+        words[words.iter().position(|&it| it == word).unwrap() - distance].parse::<f64>().unwrap()
+    };
     let statistics = fs::read_to_string(cgroup.0.join("cpu.stat")).unwrap();
-    let (label, count) = statistics.lines().find_map(|line| line.strip_prefix("throttled_")?.split_once(' ')).unwrap();
-    assert_near(seconds, count.parse::<f64>().unwrap() / if label == "usec" { 1e6 } else { 1e9 }, 0.25);
+    let sum = |label| statistics.lines().find_map(|line| line.strip_prefix(label)?.parse::<f64>().ok());
+    let seconds = sum("throttled_usec ").map_or_else(|| sum("throttled_time ").unwrap() / 1e9, |time| time / 1e6);
+    assert_near(number_before("CPU-seconds,", 1), seconds, 0.25);
+    assert_near(number_before("periods", 4), sum("nr_throttled ").unwrap(), 3.0);
 }
 
 #[test]

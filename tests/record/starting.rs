@@ -122,3 +122,27 @@ fn a_time_namespace_does_not_move_the_dates() {
         assert_near(milliseconds(matching(&recording(&folder, "recent"), "inner")), 300.0, 60.0);
     }
 }
+
+#[test]
+fn time_in_a_kernel_that_may_not_be_sampled_is_no_wait_and_no_zero() {
+    let Some(folder) = with(&["confine"]) else { return };
+    let busy_in_kernel = "dd if=/dev/zero of=/dev/null bs=4M count=4000 status=none";
+    let outcome = folder.sh(&format!("{AS_NOBODY} record --no-flame -- {busy_in_kernel}"));
+    // Other tests cover the kernels that give an ordinary user everything, or nothing.
+    if outcome.stderr.contains("Only user space") {
+        let said = outcome.ok().says("it ran in the kernel").stderr;
+        assert!(!said.contains("waited") && !said.contains("more work"), "{said}");
+        let profile = recording(&folder, "prof.data");
+        assert_eq!(profile.event(), Some("cpu-clock:u"));
+        assert!(milliseconds(matching(&profile, "not sampled")) > milliseconds(&profile.samples) / 2.0);
+        assert!(!folder.sh("$PROF report --by command").ok().stdout.contains("Kernel"));
+    }
+}
+
+#[test]
+fn a_notice_is_told_once_and_stays_with_every_event() {
+    let Some(folder) = with(&[]) else { return };
+    let said = folder.sh("$PROF record -e cpu-clock/period=1/,page-faults -- true").ok().stderr;
+    assert_eq!(said.matches("The period is").count(), 1, "{said}");
+    assert!(folder.sh("$PROF report --event-filter page-faults").ok().stdout.contains("The period is"));
+}

@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitCode};
 
+use prof_model::Failure;
 use prof_record::Stopper;
 use rustix::process::{
     Pid, PidfdFlags, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getpgid, kill_process, pidfd_open,
@@ -67,6 +68,14 @@ impl Launched {
 
     pub(crate) fn is_running(&self) -> bool {
         !await_exit(self.pid(), WaitIdOptions::NOHANG)
+    }
+
+    /// `None` if it succeeded, still runs, or was cut short.
+    pub(crate) fn failure(&self) -> Option<Failure> {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT | WaitIdOptions::NOHANG;
+        let ending = waitid(WaitId::Pid(self.pid()), options).ok()?.filter(|_| !self.was_cut_short)?;
+        let status = ending.exit_status().filter(|&status| status != 0).map(|status| Failure::Status(status as u8));
+        status.or(ending.terminating_signal().map(|signal| Failure::Signal(signal as u8)))
     }
 
     pub(crate) fn status(mut self) -> io::Result<ExitCode> {

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::Run;
+
 /// How the PMUs of a CPU with several kinds of core are named.
 const CORE_PMUS: [&str; 6] = ["cpu_core", "cpu_atom", "cpu_lowpower", "armv8_", "armv9_", "apple_"];
 
@@ -31,9 +33,33 @@ pub(crate) fn bare(event: &str) -> &str {
     }
 }
 
+impl Run {
+    /// Whether only user space was sampled, as by `cpu-clock:u`.
+    pub fn lacks_kernel(&self) -> bool {
+        leaves_out(&self.event, 'k')
+    }
+
+    /// Whether only the kernel was sampled.
+    pub fn lacks_user_space(&self) -> bool {
+        leaves_out(&self.event, 'u')
+    }
+}
+
+fn leaves_out(event: &str, space: char) -> bool {
+    let modifiers = event[bare(event).len()..].rsplit(['/', ':']).next().unwrap_or_default();
+    modifiers.contains(['u', 'k']) && !modifiers.contains(space)
+}
+
 #[cfg(test)]
 mod tests {
-    use super::{event_matches, event_name};
+    use super::{event_matches, event_name, leaves_out};
+
+    #[test]
+    fn modifiers_tell_what_is_left_out() {
+        let events =
+            ["cpu-clock", "cycles:P", "cycles:uk", "cycles:ppu", "cpu-clock/freq=9/u", "cycles:k", "block:unplug"];
+        assert_eq!(events.map(|event| leaves_out(event, 'k')), [false, false, false, true, true, false, false]);
+    }
 
     #[test]
     fn the_kinds_of_core_share_a_name() {

@@ -46,7 +46,7 @@ pub use names::tidy_name;
 pub use printable::{hex, printable};
 pub use profile::Profile;
 pub use rows::{Frame, Marker, Module, ModuleKind, Problem, Process, Sample, Stack, State, Symbol, Thread, Walk};
-pub use run::{CallGraph, Clock, Measure, Run, Unit, union_of_spans};
+pub use run::{CallGraph, Clock, Failure, Measure, Run, Unit, union_of_spans};
 pub use scripts::{match_scripts, tell_scripts_apart};
 pub use table::{FrameId, ModuleId, ProcessId, StackId, StrId, ThreadId};
 pub use track::Track;

@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashSet;
+
 use crate::copier::{Copier, Known};
 use crate::event::bare;
 use crate::join::join_rotated;
 use crate::scripts::{Certainty, Scripts, move_scripts};
 use crate::track::event_of;
-use crate::{Allowance, Profile, Track};
+use crate::{Allowance, Profile, Run, Sample, Track};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -59,6 +61,22 @@ impl Merger {
         Ok(())
     }
 
+    /// Whether some sample of `other` has been added already, as when it was merged into an earlier input.
+    pub fn has_samples_of(&self, other: &Profile) -> bool {
+        let overlap = |a: &Run, b: &Run| {
+            a.span.as_ref().zip(b.span.as_ref()).is_some_and(|(a, b)| a.start < b.end && b.start < a.end)
+                && a.host == b.host
+        };
+        other.tracks().zip(self.places_of(other)).any(|((runs, samples), place)| {
+            let track = place.map(|place| &self.tracks[place]);
+            let track = track.filter(|track| runs.iter().any(|run| track.runs.iter().any(|own| overlap(own, run))));
+            track.is_some_and(|track| {
+                let added: HashSet<_> = samples.iter().filter_map(|sample| identity(other, sample)).collect();
+                track.samples.iter().filter_map(|sample| identity(&self.merged, sample)).any(|own| added.contains(&own))
+            })
+        })
+    }
+
     pub fn finish(self) -> Profile {
         let (mut merged, mut tracks) = (self.merged, self.tracks.into_iter());
         Track { runs: merged.runs, samples: merged.samples } = tracks.next().unwrap_or_default();
@@ -82,4 +100,10 @@ impl Merger {
         }
         places
     }
+}
+
+/// No two recordings sample one thread of one host in the same nanosecond.
+fn identity<'a>(profile: &'a Profile, sample: &Sample) -> Option<(&'a str, u32, u64)> {
+    let thread = profile[sample.thread?];
+    Some((&profile[profile[thread.process].host?], thread.tid?, sample.time?))
 }

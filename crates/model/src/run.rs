@@ -29,6 +29,8 @@ pub struct Run {
     pub throttled: u64,
     /// Samples of idle CPUs that were left out.
     pub idle: u64,
+    /// How the recorded command ended, if it did so by itself and not with success.
+    pub failure: Option<Failure>,
     /// Samples with different periods were summed into one row.
     pub uneven_periods: bool,
     /// The recorder did not get to close the recording.
@@ -59,6 +61,13 @@ impl Run {
     pub fn measure(&self) -> Option<Measure> {
         Measure::of(&self.event)
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    Status(u8),
+    /// By the numbers of Linux.
+    Signal(u8),
 }
 
 /// What an event tells about a thread.

@@ -42,6 +42,7 @@ impl Recorder {
             notices.push(format!("The limit on locked memory (ulimit -l) allows sample buffers of only {size} KiB."));
         }
         let mut further: Vec<_> = events.further().map(|sampling| track(options, sampling)).collect();
+        further.iter_mut().for_each(|track| track.run.notes.clone_from(&events.notices));
         further.extend((options.wall && options.wakers).then(|| {
             let run = Run { event: Run::WAKEUPS.to_owned(), frequency: None, ..settings.run.clone() };
             TrackSettings { run, keeps_idle: true, period: 0 }
@@ -115,7 +116,7 @@ impl Drop for Recorder {
     }
 }
 
-fn track(options: &Options, Sampling { event, rate, call_graph }: Sampling<'_>) -> TrackSettings {
+fn track(options: &Options, Sampling { event, rate, call_graph, in_kernel }: Sampling<'_>) -> TrackSettings {
     let (frequency, period) = match rate {
         Rate::Frequency(frequency) => (Some(frequency), 0),
         Rate::Period(period) => (None, period),
@@ -123,7 +124,7 @@ fn track(options: &Options, Sampling { event, rate, call_graph }: Sampling<'_>) 
     let run = Run {
         host: machine::host_name(),
         target: options.description.clone(),
-        event: event.to_string(),
+        event: if in_kernel { event.to_string() } else { event.name_in_user_space() },
         unit: match () {
             () if event.is_clock() => Unit::Nanoseconds,
             () if event.is_of_heap() => Unit::Bytes,
@@ -151,7 +152,8 @@ pub(crate) fn settings(options: &Options, events: &Events) -> Settings {
 }
 
 pub(crate) fn settings_of_dump(options: &Options) -> Settings {
-    settings_of(track(options, Sampling { event: &options.event, rate: Rate::Period(1), call_graph: CallGraph::FULL }))
+    let (rate, call_graph) = (Rate::Period(1), CallGraph::FULL);
+    settings_of(track(options, Sampling { event: &options.event, rate, call_graph, in_kernel: true }))
 }
 
 fn settings_of(TrackSettings { run, keeps_idle, period }: TrackSettings) -> Settings {

@@ -52,6 +52,7 @@ fn tell_of_perf_data(profile: &mut Profile) {
     // They are about this reading of the file, and commands that show no verdict must tell them too.
     let mut notes: Vec<String> = profile.runs.iter_mut().flat_map(|run| run.notes.drain(..)).collect();
     notes.extend(profile.other_tracks.iter_mut().flat_map(|track| &mut track.runs).flat_map(|run| run.notes.drain(..)));
+    notes.sort();
     notes.dedup();
     notes.into_iter().for_each(messages::note);
     for (_, module) in profile.modules().filter(|(_, module)| module.problem == Some(Problem::Replaced)) {

@@ -3,7 +3,7 @@
 mod content;
 mod source;
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -172,9 +172,6 @@ struct Sum {
     profile: Option<Merger>,
     baseline: Option<Merger>,
     span: Option<Range<u64>>,
-    /// The host, target, event and span of each dated run so far.
-    runs: HashSet<(String, String, String, Range<u64>)>,
-    has_repeats: bool,
 }
 
 impl Sum {
@@ -183,15 +180,6 @@ impl Sum {
     }
 
     fn add(&mut self, input: &Input, source: &Source) -> anyhow::Result<()> {
-        let dated = input.profile.runs.iter().filter(|run| run.clock == Clock::Unix && !run.target.is_empty());
-        let keys =
-            dated.filter_map(|run| Some((run.host.clone(), run.target.clone(), run.event.clone(), run.span.clone()?)));
-        let keys: Vec<_> = keys.collect();
-        if source.origin != Origin::Named && !self.has_repeats && keys.iter().any(|key| self.runs.contains(key)) {
-            self.has_repeats = true;
-            messages::warning(format_args!("{source} is also part of another input, so its samples count twice"));
-        }
-        self.runs.extend(keys);
         self.merge(input).with_context(|| format!("cannot add {source}"))
     }
 
@@ -199,6 +187,11 @@ impl Sum {
         ensure!(
             self.profile.is_none() || self.baseline.is_some() == input.baseline.is_some(),
             "only some of the inputs have two columns of counts: read those on their own"
+        );
+        ensure!(
+            !self.profile.as_ref().is_some_and(|sum| sum.has_samples_of(&input.profile)),
+            "some of its samples are also in an input before it, and would count twice: read a merged recording or \
+             its parts, not both"
         );
         if let Some(baseline) = &input.baseline {
             self.baseline.get_or_insert_default().add(baseline)?;

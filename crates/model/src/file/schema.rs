@@ -4,7 +4,9 @@
 
 use prost::Message;
 
-use crate::{CallGraph, Clock, Language, ModuleKind, Problem, Role, State, Unit, Unsupported, Walk, printable};
+use crate::{
+    CallGraph, Clock, Failure, Language, ModuleKind, Problem, Role, State, Unit, Unsupported, Walk, printable,
+};
 
 /// A value's code is its position in these lists.
 pub(super) const KINDS: [ModuleKind; 3] = [ModuleKind::User, ModuleKind::Kernel, ModuleKind::Jit];
@@ -309,6 +311,9 @@ pub(super) struct Run {
     bytes: bool,
     #[prost(bool, tag = "26")]
     is_gap: bool,
+    /// The command's exit status, or less than 0 the signal that killed it.
+    #[prost(sint32, tag = "27")]
+    failure: i32,
     /// In `other_runs`: which of the other events, from 0.
     #[prost(uint32, tag = "31")]
     pub track: u32,
@@ -338,9 +343,22 @@ impl From<&crate::Run> for Run {
             uneven_periods: run.uneven_periods,
             unfinished: run.unfinished,
             is_gap: run.is_gap,
+            failure: match run.failure {
+                None => 0,
+                Some(Failure::Status(status)) => status.into(),
+                Some(Failure::Signal(signal)) => -i32::from(signal),
+            },
             notes: run.notes.clone(),
             track: 0,
         }
+    }
+}
+
+impl Run {
+    /// The first release told only in a note that it could not sample the kernel.
+    fn unwritten_modifier(&self) -> &'static str {
+        let lacks_kernel = self.notes.iter().any(|note| note.starts_with("Only user space is sampled"));
+        if lacks_kernel && !self.bytes && !self.event.contains(':') { ":u" } else { "" }
     }
 }
 
@@ -349,7 +367,7 @@ impl From<&Run> for crate::Run {
         Self {
             host: printable(&run.host).into_owned(),
             target: printable(&run.target).into_owned(),
-            event: printable(&run.event).into_owned(),
+            event: printable(&run.event).into_owned() + run.unwritten_modifier(),
             unit: match (run.nanoseconds, run.bytes) {
                 (true, _) => Unit::Nanoseconds,
                 (_, true) => Unit::Bytes,
@@ -370,6 +388,11 @@ impl From<&Run> for crate::Run {
             uneven_periods: run.uneven_periods,
             unfinished: run.unfinished,
             is_gap: run.is_gap,
+            failure: match run.failure {
+                status @ 1..=255 => Some(Failure::Status(status as u8)),
+                negated @ -255..=-1 => Some(Failure::Signal(-negated as u8)),
+                _ => None,
+            },
             notes: run.notes.iter().map(|note| printable(note).into_owned()).collect(),
         }
     }

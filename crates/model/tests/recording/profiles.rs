@@ -126,6 +126,7 @@ fn run(random: &mut TestRng) -> Run {
         lost: pick(random, 0..9),
         throttled: pick(random, 0..9),
         idle: pick(random, 0..9),
+        failure: maybe(random, [prof_model::Failure::Status(255), prof_model::Failure::Signal(6)]),
         uneven_periods: pick(random, [false, true]),
         unfinished: false,
         is_gap: false,

@@ -73,6 +73,15 @@ impl Event {
         self.rate
     }
 
+    /// As perf names it where the kernel may not be sampled: `cpu-clock:u`.
+    pub(crate) fn name_in_user_space(&self) -> String {
+        if !self.in_kernel || self.is_traced() || self.is_of_heap() {
+            return self.name.clone();
+        }
+        let (name, modifiers) = self.name.split_once(':').unwrap_or((&self.name, ""));
+        format!("{name}:u{}", modifiers.replace(['u', 'k'], ""))
+    }
+
     pub(crate) fn is_of_heap(&self) -> bool {
         matches!(self.counter, Counted::Allocations | Counted::Releases)
     }
@@ -169,6 +178,11 @@ mod tests {
         let event: Event = "L1-dcache-load-misses:upp".parse().unwrap();
         assert!(matches!(event.counter, Counted::Hardware(Hardware::Cache(Type::L1d, Op::Read, OpResult::Miss))));
         assert_eq!((event.in_user, event.in_kernel, event.precision), (true, false, 2));
+        for (name, in_user_space) in
+            [("cpu-clock", "cpu-clock:u"), ("cycles:ukp", "cycles:up"), ("cycles:u", "cycles:u")]
+        {
+            assert_eq!(name.parse::<Event>().unwrap().name_in_user_space(), in_user_space);
+        }
         assert!("cs".parse::<Event>().unwrap().needs_kernel());
         assert!("sched:sched_switch".parse::<Event>().unwrap().is_tracepoint());
         assert!(counters::names().iter().all(|name| name.parse::<Event>().is_ok()));

@@ -124,8 +124,10 @@ impl Pipeline {
         }
     }
 
+    /// It is of the whole recording, so whichever event is read has it.
     pub(crate) fn note(&mut self, note: &str) {
         self.runs.note(note);
+        self.further.runs().for_each(|runs| runs.note(note));
     }
 
     /// Dates later samples by this offset, if the clock has been set.
@@ -309,6 +311,7 @@ impl Pipeline {
     fn publish_run(&mut self) {
         self.profile.runs = self.runs.until(self.now);
         self.further.publish(self.now, &mut self.profile);
-        self.profile.runs.iter_mut().for_each(|run| run.notes.extend_from_slice(&self.naming.notices));
+        let further = self.profile.other_tracks.iter_mut().flat_map(|track| &mut track.runs);
+        self.profile.runs.iter_mut().chain(further).for_each(|run| run.notes.extend_from_slice(&self.naming.notices));
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use prof_model::{Profile, State};
 
 use crate::SECOND;
-use crate::records::Starvation;
+use crate::records::{Starvation, Throttling};
 
 const MOST_CGROUPS: usize = 3;
 const NOTABLE_PERCENT: u64 = 3;
@@ -15,30 +15,34 @@ const LEAST_TIME: u64 = SECOND / 100;
 #[derive(Default)]
 pub(super) struct Hunger {
     queued: u64,
-    /// By cgroup: the time, and the quota.
-    throttled: BTreeMap<String, (u64, f64)>,
+    /// By cgroup, with its quota.
+    throttled: BTreeMap<String, (Throttling, f64)>,
 }
 
 impl Hunger {
     pub(super) fn add(&mut self, starvation: Starvation) {
         match starvation {
             Starvation::Queued(time) => self.queued = self.queued.saturating_add(time),
-            Starvation::Throttled { cgroup, cpus, time } => {
+            Starvation::Throttled { cgroup, cpus, throttling } => {
                 let sum = self.throttled.entry(cgroup).or_default();
-                *sum = (sum.0.saturating_add(time), cpus);
+                *sum = (sum.0.plus(throttling), cpus);
             }
         }
     }
 
     pub(super) fn notes(self, profile: &Profile) -> Vec<String> {
         let seconds = |time: u64| format!("{:.2} s", time as f64 / SECOND as f64);
-        let mut throttled: Vec<_> = self.throttled.into_iter().filter(|(_, (time, _))| *time >= LEAST_TIME).collect();
-        throttled.sort_by_key(|&(_, (time, _))| std::cmp::Reverse(time));
-        let tell = |(cgroup, (time, cpus)): (String, (u64, f64))| {
+        let mut throttled = Vec::from_iter(self.throttled);
+        throttled.retain(|(_, (sums, _))| sums.time >= LEAST_TIME && sums.throttled_periods > 0);
+        throttled.sort_by_key(|&(_, (sums, _))| std::cmp::Reverse(sums.time));
+        let tell = |(cgroup, (sums, cpus)): (String, (Throttling, f64))| {
             format!(
-                "The cgroup {cgroup} was throttled for {} by its quota of {cpus:.2} CPUs. Its threads stood still \
-                 that long, wherever they were: raise the quota, or run fewer at once.",
-                seconds(time)
+                "The cgroup {cgroup} used up its quota of {cpus:.2} CPUs in {} of the {} periods in which it ran. Its \
+                 threads stood still for the rest of each, wherever they were (that is {:.2} CPU-seconds, summed over \
+                 the CPUs): raise the quota, or run fewer at once.",
+                sums.throttled_periods,
+                sums.periods,
+                sums.time as f64 / SECOND as f64
             )
         };
         let mut notes: Vec<String> = throttled.into_iter().take(MOST_CGROUPS).map(tell).collect();

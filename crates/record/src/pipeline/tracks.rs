@@ -1,10 +1,9 @@
 //! The events of a recording after its first, and the rows that stand for time which no sample does.
 
-use prof_model::{Profile, Run, State, Walk};
+use prof_model::{Process, Profile, Run, State, Thread, ThreadId, Walk};
 
 use super::runs::Runs;
 use super::{Pipeline, Walking};
-use crate::records::Task;
 
 const SHORT_TASKS: &str = "[not sampled: short tasks]";
 const SHORT_TASKS_OR_KERNEL: &str = "[not sampled: short tasks or the kernel]";
@@ -58,11 +57,9 @@ impl Pipeline {
     pub(super) fn add_unsampled(&mut self, time: u64, periods: u64, period: u64, includes_kernel: bool) {
         let frame =
             self.profile.add_named_frame(None, if includes_kernel { SHORT_TASKS_OR_KERNEL } else { SHORT_TASKS });
-        let task = Task { pid: Task::GONE, tid: Task::GONE };
-        let (program, thread) = self.tasks.get(task);
         let row = prof_model::Sample {
             time: Some(time.wrapping_add(self.runs.clock_offset)),
-            thread: Some(thread.row(task, program, &mut self.profile)),
+            thread: Some(unsampled_thread(&mut self.profile)),
             cpu: None,
             stack: Some(self.profile.stack(None, frame)),
             count: periods as f64,
@@ -72,4 +69,15 @@ impl Pipeline {
         };
         self.profile.samples.push(row);
     }
+}
+
+/// The time is the sum of all tasks, live or not, so it is none of theirs.
+fn unsampled_thread(profile: &mut Profile) -> ThreadId {
+    let name = profile.intern("[not sampled]");
+    let known = profile.threads().find(|(_, thread)| thread.name == name && thread.tid.is_none()).map(|(id, _)| id);
+    known.unwrap_or_else(|| {
+        let host = profile.runs.first().map(|run| run.host.clone()).map(|host| profile.intern(&host));
+        let process = profile.add_process(Process { pid: None, name, host });
+        profile.add_thread(Thread { process, tid: None, name })
+    })
 }

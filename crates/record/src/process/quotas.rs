@@ -1,4 +1,4 @@
-//! The CPU quotas of the cgroups of sampled processes, and the time for which they throttled them.
+//! The CPU quotas of the cgroups of sampled processes, and how often they throttled them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use foldhash::{HashMap, HashSet};
 
 use super::cgroup::Hierarchy;
-use crate::records::Starvation;
+use crate::records::{Starvation, Throttling};
 
 /// Of one round. A process that is throttled for long comes up again.
 const MOST_PROCESSES: usize = 32;
@@ -18,8 +18,8 @@ pub(crate) struct Quotas {
     round: usize,
     lookups_in_round: usize,
     met: HashSet<u32>,
-    /// By cgroup with a quota, the time throttled at the last look.
-    throttled: HashMap<PathBuf, u64>,
+    /// By cgroup with a quota: its folder, and its sums at the last look.
+    throttled: HashMap<PathBuf, (PathBuf, Throttling)>,
 }
 
 impl Quotas {
@@ -42,10 +42,12 @@ impl Quotas {
         if self.round.is_multiple_of(REMEMBERED_ROUNDS) {
             self.met.clear();
         }
-        self.throttled.retain(|cgroup, before| {
-            let Some((cpus, total)) = self.hierarchy.as_ref().and_then(|it| read(it, cgroup)) else { return false };
-            let time = total.saturating_sub(std::mem::replace(before, total));
-            news.extend((time > 0).then(|| Starvation::Throttled { cgroup: cgroup.display().to_string(), cpus, time }));
+        self.throttled.retain(|cgroup, (folder, before)| {
+            let Some((cpus, sums)) = self.hierarchy.as_ref().and_then(|it| read(it, folder)) else { return false };
+            let throttling = sums.since(std::mem::replace(before, sums));
+            if throttling != Throttling::default() {
+                news.push(Starvation::Throttled { cgroup: cgroup.display().to_string(), cpus, throttling });
+            }
             true
         });
         news
@@ -58,17 +60,16 @@ impl Quotas {
         };
         self.lookups_in_round += 1;
         self.met.insert(pid);
-        for cgroup in hierarchy.cgroup_of(pid, "cpu").iter().flat_map(|own| own.ancestors()) {
-            if !self.throttled.contains_key(cgroup) {
-                self.throttled.extend(read(hierarchy, cgroup).map(|(_, total)| (cgroup.into(), total)));
+        for (cgroup, folder) in hierarchy.cgroup_of(pid, "cpu").iter().flat_map(|own| hierarchy.lineage(own)) {
+            if !self.throttled.contains_key(&cgroup) {
+                self.throttled.extend(read(hierarchy, &folder).map(|(_, sums)| (cgroup, (folder, sums))));
             }
         }
     }
 }
 
-/// The quota in CPUs, if there is one, and all the time throttled.
-fn read(hierarchy: &Hierarchy, cgroup: &Path) -> Option<(f64, u64)> {
-    let folder = hierarchy.root.join(cgroup.strip_prefix("/").ok()?);
+/// The quota in CPUs, if there is one, and the sums since the cgroup was made.
+fn read(hierarchy: &Hierarchy, folder: &Path) -> Option<(f64, Throttling)> {
     let file = |name: &str| fs::read_to_string(folder.join(name)).ok();
     let (limit, label, unit) = match hierarchy.is_first_version {
         true => (file("cpu.cfs_quota_us")? + &file("cpu.cfs_period_us")?, "throttled_time ", 1),
@@ -77,6 +78,8 @@ fn read(hierarchy: &Hierarchy, cgroup: &Path) -> Option<(f64, u64)> {
     // No quota is spelled `max` or -1.
     let mut numbers = limit.split_whitespace().map(|word| word.parse::<u64>().ok());
     let cpus = numbers.next()?? as f64 / numbers.next()?? as f64;
-    let total: u64 = file("cpu.stat")?.lines().find_map(|line| line.strip_prefix(label))?.parse().ok()?;
-    Some((cpus, total.saturating_mul(unit)))
+    let statistics = file("cpu.stat")?;
+    let sum = |label: &str| statistics.lines().find_map(|line| line.strip_prefix(label))?.parse::<u64>().ok();
+    let (periods, throttled_periods) = (sum("nr_periods ")?, sum("nr_throttled ")?);
+    Some((cpus, Throttling { periods, throttled_periods, time: sum(label)?.saturating_mul(unit) }))
 }

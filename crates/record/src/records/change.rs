@@ -13,7 +13,35 @@ pub(crate) enum Starvation {
     /// Of all the target's threads on run queues.
     Queued(u64),
     /// By a quota of so many CPUs.
-    Throttled { cgroup: String, cpus: f64, time: u64 },
+    Throttled { cgroup: String, cpus: f64, throttling: Throttling },
+}
+
+/// A cgroup gets its quota anew in each period, and is throttled from when it has used that up until the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Throttling {
+    /// Those in which it ran.
+    pub periods: u64,
+    pub throttled_periods: u64,
+    /// Summed over the CPUs, so it can be many times the time that has passed.
+    pub time: u64,
+}
+
+impl Throttling {
+    pub(crate) fn since(self, earlier: Self) -> Self {
+        self.combine(earlier, u64::saturating_sub)
+    }
+
+    pub(crate) fn plus(self, other: Self) -> Self {
+        self.combine(other, u64::saturating_add)
+    }
+
+    fn combine(self, other: Self, operation: fn(u64, u64) -> u64) -> Self {
+        Self {
+            periods: operation(self.periods, other.periods),
+            throttled_periods: operation(self.throttled_periods, other.throttled_periods),
+            time: operation(self.time, other.time),
+        }
+    }
 }
 
 /// Something that later samples must be read in the light of.
@@ -46,7 +74,7 @@ pub(crate) enum Change<R = Region> {
         task: Task,
         description: Description,
     },
-    /// CPU time of tasks that exited before their timers fired.
+    /// CPU time of tasks that exited before their timers fired, or were in a kernel that we may not sample.
     Unsampled {
         periods: u64,
         period: u64,

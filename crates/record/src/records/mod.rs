@@ -6,7 +6,7 @@ mod heap;
 mod news;
 mod parse;
 
-pub(crate) use change::{Change, Description, Found, Identity, Region, Starvation};
+pub(crate) use change::{Change, Description, Found, Identity, Region, Starvation, Throttling};
 pub(crate) use copy::{Kind, Message, parts};
 use foldhash::HashSet;
 pub(crate) use heap::HeapNote;

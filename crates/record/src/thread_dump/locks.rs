@@ -11,6 +11,8 @@ use crate::records::Task;
 const ID_BITS: u32 = 0x3fff_ffff;
 /// The word of a plain glibc mutex that is held and waited for.
 const CONTENDED: u32 = 2;
+/// A join watches the thread's id before glibc 2.43, and since then its state, which is no greater than this.
+const LAST_JOIN_STATE: u32 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -38,32 +40,46 @@ pub(super) struct Futex {
     word: u32,
     /// In a glibc mutex, its holder.
     third_word: u32,
-    /// The word lies where glibc keeps a thread's id in its descriptor.
-    is_in_descriptor: bool,
+    /// The id of the glibc thread in whose descriptor the word lies.
+    descriptor_of: Option<u32>,
 }
 
 impl Futex {
     pub(super) fn of(task: Task, (number, [address, operation, _, timeout, ..]): (usize, [u64; 6])) -> Option<Self> {
-        /// On x86-64 the descriptor starts with its own address.
-        const ID_IN_DESCRIPTOR: u64 = 0x2d0;
         const LOCK_PI2: i32 = 13;
         let command = operation as i32 & libc::FUTEX_CMD_MASK;
         let inherits_priority = matches!(command, libc::FUTEX_LOCK_PI | LOCK_PI2);
         let waits = inherits_priority || matches!(command, libc::FUTEX_WAIT | libc::FUTEX_WAIT_BITSET);
-        let (mut bytes, descriptor) = ([0; 12], address.wrapping_sub(ID_IN_DESCRIPTOR));
+        let (mut bytes, is_private) = ([0; 12], operation as i32 & libc::FUTEX_PRIVATE_FLAG != 0);
         let bytes =
             (number == Sysno::futex as usize && waits).then(|| thread::read_memory(task, address, &mut bytes))?;
         let word = |index: usize| bytes.as_chunks().0.get(index).map(|&word| u32::from_ne_bytes(word));
         Some(Self {
             address,
             inherits_priority,
-            is_private: operation as i32 & libc::FUTEX_PRIVATE_FLAG != 0,
+            is_private,
             has_timeout: timeout != 0,
             word: word(0)?,
             third_word: word(2).unwrap_or(0),
-            is_in_descriptor: thread::read_memory(task, descriptor, &mut [0; 8]) == descriptor.to_ne_bytes(),
+            // The kernel wakes the word of a join as a shared futex.
+            descriptor_of: (!is_private).then(|| thread_described_at(task, address)).flatten(),
         })
     }
+}
+
+/// On x86-64 a descriptor is aligned, and has its own address in its first and third words. Where it keeps the id is
+/// the same in all versions, but where it keeps the state is not.
+fn thread_described_at(task: Task, address: u64) -> Option<u32> {
+    const ALIGNMENT: usize = 64;
+    const LEAST_SIZE: u64 = 0x800;
+    const ID_OFFSET: u64 = 0x2d0;
+    let last = address.checked_sub(ID_OFFSET)? & !(ALIGNMENT as u64 - 1);
+    let descriptor = (address.saturating_sub(LEAST_SIZE)..=last).rev().step_by(ALIGNMENT).find(|&start| {
+        let mut bytes = [0; 24];
+        let words = thread::read_memory(task, start, &mut bytes).as_chunks().0;
+        matches!(*words, [first, _, third] if [first, third] == [start.to_ne_bytes(); 2])
+    })?;
+    Some(u32::from_ne_bytes(thread::read_memory(task, descriptor + ID_OFFSET, &mut [0; 4]).try_into().ok()?))
 }
 
 /// By the id of the waiter.
@@ -94,9 +110,10 @@ pub(super) fn awaited(all: &HashMap<u32, Sighting>, profile: &Profile) -> HashMa
             let is_known = holder != 0 && (tid.is_some() || futex.is_private);
             return is_known.then_some(Awaited { tid, role: AwaitedAs::MutexHolder, address });
         }
-        let holds_id = is_in("pthread_join") || is_in("clockjoin") || (futex.is_in_descriptor && !futex.is_private);
+        let holds_id = (is_in("pthread_join") || is_in("clockjoin")) && futex.word > LAST_JOIN_STATE;
+        let inner_tid = futex.descriptor_of.or(holds_id.then_some(futex.word));
         let joined = exit_words.get(&(pid, address)).copied().flatten();
-        let tid = joined.or_else(|| siblings.get(&futex.word).copied().filter(|_| holds_id))?;
+        let tid = joined.or_else(|| siblings.get(&inner_tid?).copied())?;
         Some(Awaited { tid: Some(tid), role: AwaitedAs::Joined, address })
     };
     all.iter().filter_map(|(&tid, seen)| Some((tid, of(seen)?))).collect()
@@ -141,4 +158,18 @@ pub(super) fn deadlocks(awaited: &HashMap<u32, Awaited>, all: &HashMap<u32, Sigh
     }
     cycles.sort();
     cycles
+}
+
+#[cfg(all(test, target_arch = "x86_64", target_env = "gnu"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_in_a_descriptor_leads_to_its_thread() {
+        let task = Task { pid: std::process::id(), tid: rustix::thread::gettid().as_raw_nonzero().get() as u32 };
+        // SAFETY: it has no preconditions.
+        let descriptor = unsafe { libc::pthread_self() };
+        let [id, state, beyond] = [0x2d0, 0x628, 0x900].map(|offset| thread_described_at(task, descriptor + offset));
+        assert_eq!([id, state, beyond], [Some(task.tid), Some(task.tid), None]);
+    }
 }

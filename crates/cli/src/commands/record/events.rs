@@ -28,6 +28,8 @@ pub(super) fn print(profile: &mut Profile, verdict: &Verdict) {
         [tables::heading(&heading(profile), width), body].join("\n").trim_end().to_owned()
     };
     let (mut parts, mut verdict) = (vec![describe(profile)], verdict.clone());
+    // Every event has these, and they are in `verdict` unless they were told at the start.
+    let notes: Vec<String> = profile.runs.iter().flat_map(|run| run.notes.clone()).collect();
     profile.with_each_other_track(|profile| {
         parts.push(describe(profile));
         for mut finding in advice::verdict(profile).findings {
@@ -35,7 +37,7 @@ pub(super) fn print(profile: &mut Profile, verdict: &Verdict) {
                 Cause::Other | Cause::Lost | Cause::TooFewEvents => told.problem == finding.problem,
                 cause => discriminant(&told.cause) == discriminant(&cause),
             };
-            if !verdict.findings.iter().any(is_told) {
+            if !verdict.findings.iter().any(is_told) && !notes.contains(&finding.problem) {
                 finding.problem = format!("{}: {}", name(profile), finding.problem);
                 verdict.findings.push(finding);
             }

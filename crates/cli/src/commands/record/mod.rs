@@ -59,7 +59,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         (args.rotate.map_or(Cutting::Never, Cutting::Every), pid.is_none() && flame.is_none());
     let mut session = Session { recorder, cutting, sinks, ends_with_sinks, progress };
     let ended = session.run(|| {
-        command.iter_mut().filter(|_| !ending.was_signalled.load(Ordering::SeqCst)).for_each(Launched::cut_short);
+        let command = command.as_mut().filter(|_| !ending.was_signalled.load(Ordering::SeqCst))?;
+        command.cut_short();
+        command.failure()
     });
     let is_complete = conclude(&args, &mut session, ended, flame, &options.description);
     ending.all_is_written.store(true, Ordering::SeqCst);

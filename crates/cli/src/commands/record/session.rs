@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use prof_flame::Finding;
-use prof_model::Profile;
+use prof_model::{Failure, Profile};
 use prof_record::Recorder;
 
 use super::faults::Faults;
@@ -49,8 +49,9 @@ pub(super) struct Ended {
 }
 
 impl Session {
-    /// Runs until sampling stops, and calls `on_stop` before it waits for the last names.
-    pub(super) fn run(&mut self, on_stop: impl FnOnce()) -> Ended {
+    /// Runs until sampling stops, and calls `on_stop` before it waits for the last names. That gives how the
+    /// command failed.
+    pub(super) fn run(&mut self, on_stop: impl FnOnce() -> Option<Failure>) -> Ended {
         let (mut totals, mut last_append, mut last_cut) = (Totals::default(), self.grow(), Duration::ZERO);
         let (mut is_only_interval, mut faults) = (true, Faults::default());
         self.progress.show(totals);
@@ -71,12 +72,15 @@ impl Session {
                 self.progress.show(totals.plus(self.recorder.profile()));
             }
         }
-        on_stop();
+        let failure = on_stop();
         // A second Ctrl-C may not wait for the names.
         self.grow();
         self.progress.draw("Naming the last frames");
         let mut profile = self.recorder.cut();
         self.progress.erase();
+        let store_failure = |profile: &mut Profile| profile.runs.iter_mut().for_each(|run| run.failure = failure);
+        store_failure(&mut profile);
+        profile.with_each_other_track(store_failure);
         let saved = self.complete(&profile);
         if !is_only_interval {
             self.warn_of(faults.new_in(&mut profile));

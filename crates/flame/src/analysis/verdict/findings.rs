@@ -71,6 +71,10 @@ fn why_empty(profile: &Profile, tally: &Tally) -> Finding {
             "No thread ran for long enough to be sampled, or was seen to wait.",
             Some(SAMPLE_MORE),
         ),
+        _ if profile.measure() == Some(Measure::CpuTime) && (run.lacks_kernel() || run.lacks_user_space()) => {
+            let space = if run.lacks_kernel() { "user space" } else { "the kernel" };
+            Finding::new(format!("Only {space} was sampled, and no thread ran there for long enough."))
+        }
         _ if profile.measure() == Some(Measure::CpuTime) => finding(
             Cause::NothingRan,
             "No thread ran for long enough to be sampled: the target waited, or its threads and processes were brief.",

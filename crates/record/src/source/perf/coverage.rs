@@ -1,4 +1,5 @@
 //! Notices CPU time that no sample stands for. Each new task starts a timer of its own, and may exit before it fires.
+//! An ordinary user's timers give no sample in the kernel, though they count the time there.
 
 use super::plan::Plan;
 use super::scope::{Scope, Tasks};
@@ -63,7 +64,7 @@ impl Coverage {
     /// Asking for the CPU time interrupts every task that runs.
     pub(super) fn is_worth_counting(&mut self, now: u64) -> bool {
         let (exits, then) = self.last_count;
-        let is_due = self.period.is_some() && self.exits > exits && now >= then + SECOND;
+        let is_due = self.period.is_some() && (self.exits > exits || !self.in_kernel) && now >= then + SECOND;
         self.last_count = if is_due { (self.exits, now) } else { self.last_count };
         is_due
     }
@@ -76,25 +77,26 @@ impl Coverage {
         Some(Change::Unsampled { periods, period, includes_kernel: !self.in_kernel })
     }
 
-    /// A sentence, if much of `cpu_time` is missing and exits explain it.
+    /// A sentence, if much of `cpu_time` is missing, and exits or the kernel explain it.
     pub(super) fn shortfall(&self, cpu_time: u64, lost: u64) -> Option<String> {
         let percent = self.missing(cpu_time, lost)?.saturating_mul(100) / cpu_time;
-        let (also, fix) = match self.in_kernel {
-            true => ("", "Record with -a, or raise -F"),
-            false => (", or were in the kernel", "Use sudo, or raise -F"),
+        let too_short = format!("its {} threads and processes are too short for this rate", self.exits);
+        let cause = match self.in_kernel {
+            true => format!("{too_short}. Record with -a, or raise -F"),
+            false if self.exits >= FEW_EXITS => format!("{too_short}, or were in the kernel. Use sudo, or raise -F"),
+            false => {
+                "it ran in the kernel, which this user may not sample, or too briefly for this rate. Use sudo".into()
+            }
         };
-        Some(format!(
-            "{percent}% of the target's CPU time is in no sample: its {} threads and processes are too short for \
-             this rate{also}. {fix}.",
-            self.exits
-        ))
+        Some(format!("{percent}% of the target's CPU time is in no sample: {cause}."))
     }
 
     fn missing(&self, cpu_time: u64, lost: u64) -> Option<u64> {
-        let period = self.period.filter(|_| self.in_kernel || self.exits >= FEW_EXITS)?;
+        let period = self.period?;
         let missing = cpu_time.saturating_sub(period.saturating_mul(self.ticks.saturating_add(lost)));
         let percent = missing.saturating_mul(100).checked_div(cpu_time)?;
-        let is_explained = missing <= period.saturating_mul(self.exits).saturating_mul(MOST_TICKS_A_TASK);
+        let is_explained =
+            !self.in_kernel || missing <= period.saturating_mul(self.exits).saturating_mul(MOST_TICKS_A_TASK);
         (missing >= LEAST_TIME && percent >= LEAST_PERCENT && is_explained).then_some(missing)
     }
 }

@@ -19,11 +19,12 @@ pub(crate) struct Sampling<'a> {
     pub event: &'a Event,
     pub rate: Rate,
     pub call_graph: CallGraph,
+    pub in_kernel: bool,
 }
 
 impl<'a> Sampling<'a> {
     fn by(plan: &'a Plan) -> Self {
-        Self { event: &plan.event, rate: plan.rate, call_graph: plan.equipment.call_graph }
+        Self { event: &plan.event, rate: plan.rate, call_graph: plan.equipment.call_graph, in_kernel: plan.in_kernel }
     }
 }
 
