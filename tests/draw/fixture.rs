@@ -72,7 +72,7 @@ pub(crate) fn server() -> Profile {
     builder.profile
 }
 
-fn wall_clock() -> Profile {
+pub(crate) fn wall_clock() -> Profile {
     let mut builder = Builder::new(Run::WALL_CLOCK, 4);
     let [thread] = builder.threads("app", 300, ["app"]);
     builder.sample(thread, "main spin", SECOND, State::Running);

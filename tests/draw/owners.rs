@@ -80,3 +80,29 @@ fn two_times_of_one_input_are_compared() {
     fixture.prof("diff prof.data --before ..4s").exits(2);
     fixture.prof("diff prof.data --before ..4s --after 4s.. --absolute").ok().says("last 4 s and 16 s");
 }
+
+#[test]
+fn waits_that_are_asked_for_count_in_every_interval_that_they_last_through() {
+    let fixture = Fixture::default();
+    for flags in ["--state blocked", "--focus nap"] {
+        let report = fixture.json(&format!("report wall.data --by time --interval 1s {flags}"));
+        let rows = report["rows"].as_array().unwrap();
+        assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["total"])), [0.0, 1e9, 1e9, 5e8]);
+        assert_eq!([&rows[2]["function"]["name"], &rows[2]["cpu"]], [&json!("nap"), &json!(null)]);
+    }
+}
+
+#[test]
+fn kernel_time_is_shown_only_where_it_was_measured_and_holds_no_waits() {
+    let fixture = Fixture::default();
+    let mut profile = server();
+    profile.runs[0].event = "cpu-clock:u".to_owned();
+    fixture.save("user.data", &profile);
+    fixture.prof("export --space user -o go.pb.gz").ok();
+    for input in ["user.data", "go.pb.gz"] {
+        assert_eq!(fixture.json(&format!("report {input} --by command"))["rows"][0]["kernel"], json!(null));
+        assert!(!fixture.stdout(&format!("report {input} --by command")).contains("Kernel"));
+    }
+    let table = fixture.stdout("report wall.data --by command");
+    assert!(table.contains("25.0%  25.0%    0.0%") && table.contains("Sampled processes"), "{table}");
+}

@@ -128,5 +128,26 @@ fn waits_are_not_lost_in_silence() {
     for state in ["blocked", "running"] {
         fixture.prof(&format!("fold script --state {state}")).exits(1).says("text does not tell running from waiting");
     }
-    fixture.prof("fold script --cpu 0").ok().says("--cpu leaves out all waits");
+    let mut wall = crate::fixture::wall_clock();
+    wall.samples[1..].iter_mut().for_each(|wait| wait.cpu = None);
+    fixture.save("wall.data", &wall);
+    for selection in ["script", "wall.data", "wall.data --state blocked,running"] {
+        fixture.prof(&format!("fold {selection} --cpu 0")).exits(1).says("--cpu cannot choose waits");
+    }
+    assert_eq!(fixture.stdout("fold wall.data --cpu 0 --state running"), "app;main;spin 1000000000\n");
+    fixture.0.write("folded", "main;work 7\n");
+    fixture.prof("fold folded wall.data").exits(1).says("7 samples have no period");
+}
+
+#[test]
+fn a_thread_sleeps_throughout_only_if_it_did_nothing_else_in_that_time() {
+    let fixture = Fixture::default();
+    let blocked_and_asleep = |flags: &str| {
+        let report = fixture.json(&format!("report wall.data --by state {flags}"));
+        ["blocked", "asleep"].map(|key| report[key].as_f64().unwrap() / 1e9)
+    };
+    for flags in ["--state blocked", "--focus nap", "--ignore spin --merge-threads"] {
+        assert_eq!(blocked_and_asleep(flags), [2.5, 0.0], "{flags}");
+    }
+    assert_eq!(blocked_and_asleep("--since 2s --until 3s --state blocked"), [0.0, 1.0]);
 }

@@ -16,6 +16,9 @@ pub(super) fn filter_error(error: FilterError, profile: &Profile) -> anyhow::Err
         FilterError::NothingLeft(criterion) => {
             anyhow!("{} leaves no samples: {}", flag(criterion), hint(criterion, profile))
         }
+        FilterError::WaitsHaveNoCpu => {
+            anyhow!("--cpu cannot choose waits, since {error}: for the time on those CPUs, add --state running")
+        }
         _ => error.into(),
     }
 }

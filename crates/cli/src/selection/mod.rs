@@ -121,6 +121,15 @@ impl SelectArgs {
         self.needs_times().then(|| moment::window_in(self.since.as_ref(), self.until.as_ref(), span).ok())?
     }
 
+    /// The times to keep, on the profile's clock.
+    pub(crate) fn window(&self, profile: &Profile) -> anyhow::Result<Option<Range<u64>>> {
+        moment::window(self.since.as_ref(), self.until.as_ref(), profile)
+    }
+
+    pub(crate) fn asks_for_waits(&self) -> bool {
+        self.state.iter().any(|&state| state != State::Running)
+    }
+
     pub(crate) fn apply(&self, mut profile: Profile) -> anyhow::Result<Selected> {
         let weight = self.weight.unwrap_or_else(|| Weight::default_for(&profile));
         if self.weight.is_some() && !weight.is_known_for(&profile) {
@@ -131,7 +140,7 @@ impl SelectArgs {
             processes: self.process.clone(),
             threads: self.thread.clone(),
             cpus: self.cpu.clone(),
-            time: moment::window(self.since.as_ref(), self.until.as_ref(), &profile)?,
+            time: self.window(&profile)?,
             states: self.state.clone(),
             space: self.space,
             focus: self.focus.clone(),
@@ -149,15 +158,11 @@ impl SelectArgs {
         }
         let has_hidden = !self.interpreter_frames && hide_interpreter_machinery(&mut profile);
         let all_samples = samples_of_touched_runs(&profile, &filter);
-        if !self.cpu.is_empty() && profile.is_wall_clock() && profile.samples.iter().any(|sample| sample.cpu.is_none())
-        {
-            messages::warning("a waiting thread is on no CPU, so --cpu leaves out all waits");
-        }
         let mut places = Places::default();
         (places.cgroups, places.modules) = (self.cgroup.clone(), self.module.clone());
         let filtered = filter.apply(&mut profile).and_then(|filtered| Ok(places.apply(&mut profile)? || filtered));
         let filtered = filtered.map_err(|error| explain::filter_error(error, &profile))?;
-        warn_of_weightless_samples(&profile, weight);
+        check_all_have_weight(&profile, weight)?;
         self.warn_of_missing_details(&profile);
         let verdict = if filtered { verdict_of_part(&mut profile, all_samples) } else { advice::verdict(&profile) };
         if filtered || has_hidden || simplify.changes_stacks() || !self.only.is_empty() {
@@ -220,16 +225,16 @@ pub(crate) fn part(mut profile: Profile, filter: &Filter) -> (Profile, Verdict) 
 }
 
 /// Folded text that is added to a wall-clock recording has counts where that has times.
-fn warn_of_weightless_samples(profile: &Profile, weight: Weight) {
-    let weightless = profile.samples.iter().filter(|sample| sample.walk == Walk::Imported && weight.of(sample) == 0.0);
-    let count: f64 = weightless.map(|sample| sample.count).sum();
-    if count > 0.0 {
-        messages::warning(format_args!(
-            "{} have no period, as in folded text, and weigh nothing beside times: read them on their own, or use \
-             --weight samples",
-            Amount(count, "samples")
-        ));
-    }
+fn check_all_have_weight(profile: &Profile, weight: Weight) -> anyhow::Result<()> {
+    let counted =
+        profile.samples.iter().filter(|sample| sample.walk == Walk::Imported && sample.state == State::Running);
+    let weightless: f64 = counted.filter(|sample| weight.of(sample) == 0.0).map(|sample| sample.count).sum();
+    anyhow::ensure!(
+        weightless == 0.0,
+        "{} have no period, as in folded text, and cannot be added to times: read them on their own",
+        Amount(weightless, "samples")
+    );
+    Ok(())
 }
 
 fn parse_cpus(text: &str) -> Result<RangeInclusive<u32>, &'static str> {

@@ -9,7 +9,7 @@ use super::{BAR_WIDTH, QUIET, Whole};
 /// Docker shows this many digits of a container's id.
 const SHORT_ID: usize = 12;
 
-/// User and Kernel add up to CPU, or without that to Share.
+/// User and Kernel add up to CPU, or without that to Share. A column that was not measured is left out.
 pub(crate) fn owners(owners: &[Owner], heading: &str, whole: Whole<'_>, width: usize) -> String {
     let mut grid = Grid::new([
         Column::number("CPU"),
@@ -17,14 +17,14 @@ pub(crate) fn owners(owners: &[Owner], heading: &str, whole: Whole<'_>, width: u
         Column::number("Kernel"),
         Column::number("Share"),
         Column::text("").optional(),
-        Column::number("Processes"),
+        Column::number("Sampled processes"),
         Column::text("Pod").optional(),
         Column::text("Container").optional(),
         Column::text(heading),
     ]);
     for owner in owners {
         let all = owner.cpu.unwrap_or(100.0 * owner.total / whole.total);
-        let kernel = all * owner.kernel / owner.total;
+        let kernel = owner.kernel_cpu.or(owner.kernel.map(|kernel| 100.0 * kernel / whole.total));
         let processes = match (owner.pid, owner.processes) {
             (Some(pid), _) => format!("pid {pid}"),
             (None, 1) => String::new(),
@@ -33,10 +33,10 @@ pub(crate) fn owners(owners: &[Owner], heading: &str, whole: Whole<'_>, width: u
         let id = |key| Cell::new(owner.labels.get(key).map_or("", |id| id.get(..SHORT_ID).unwrap_or(id)), QUIET);
         grid.push([
             percent(owner.cpu),
-            percent(Some(all - kernel)),
-            percent(Some(kernel)),
+            percent(kernel.map(|kernel| all - kernel)),
+            percent(kernel),
             whole.percent(owner.total),
-            whole.bar(owner.total - owner.kernel, owner.total),
+            whole.bar(owner.total - owner.kernel.unwrap_or(0.0), owner.total),
             Cell::new(processes, QUIET),
             id(Label::POD),
             id(Label::CONTAINER),

@@ -91,7 +91,8 @@ impl<'a> Whole<'a> {
     }
 
     fn bar_of(self, width: usize, own: f64, total: f64) -> Cell {
-        let eighths = |weight: f64| ((weight / self.total).min(1.0) * (8 * width) as f64).round() as usize;
+        let share = |weight: f64| if weight > 0.0 { (weight / self.total).min(1.0) } else { 0.0 };
+        let eighths = |weight: f64| (share(weight) * (8 * width) as f64).round() as usize;
         let (own, total) = (eighths(own), eighths(total));
         let shaded = ((total + 4) / 8).saturating_sub((own + 4) / 8);
         // A partly filled cell before the shade would look like a hole.

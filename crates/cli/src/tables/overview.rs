@@ -1,7 +1,7 @@
 //! The tables that sum a recording up: who ran, which Python functions, and which functions of all.
 
 use prof_flame::Weight;
-use prof_flame::report::{self, By, Owners, Row};
+use prof_flame::report::{self, By, Owners, Row, Sleepers};
 use prof_model::{FrameKind, Profile, Run};
 
 use super::Whole;
@@ -17,14 +17,15 @@ const LINES_AROUND: usize = 2;
 pub(crate) fn overview(profile: &Profile, width: usize, height: usize) -> Vec<String> {
     let weight = Weight::default_for(profile);
     let whole = Whole::of(profile, weight);
+    let waiting = || report::waiting(profile, &Sleepers::of(profile, None));
     if profile.event() == Some(Run::WAKEUPS) {
-        let mut places = report::waiting(profile).places;
+        let mut places = waiting().places;
         places.truncate(height.saturating_sub(LINES_AROUND).clamp(FEWEST_ROWS, MOST_FUNCTIONS));
         return Vec::from_iter((!places.is_empty()).then(|| super::places(&places, whole.total, "Function", width)));
     }
     if profile.is_wall_clock() {
         let rows = (height.saturating_sub(3 * (LINES_AROUND + 1)) / 2).clamp(FEWEST_ROWS + 1, MOST_FUNCTIONS);
-        return super::waiting(&report::waiting(profile), [rows, rows.min(MOST_OWNERS), FEWEST_ROWS], width);
+        return super::waiting(&waiting(), [rows, rows.min(MOST_OWNERS), FEWEST_ROWS], width);
     }
     let mut owners = report::owners(profile, weight, Owners::CommandsAndTitles);
     if owners.iter().map(|owner| owner.processes).sum::<usize>() < 2 {

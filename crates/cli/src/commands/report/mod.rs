@@ -8,7 +8,7 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use prof_flame::report::{self, By, Owners};
+use prof_flame::report::{self, By, Owners, Sleepers};
 use prof_flame::{Weight, size};
 use prof_model::{Label, Profile};
 use serde_json::json;
@@ -115,6 +115,10 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     let input = args.read.read_profile(&args.inputs, needs, &args.select)?;
     let mut select = args.select.clone();
     select.lines &= args.function.is_none();
+    let sleepers = match args.by {
+        Grouping::State => Sleepers::of(&input, select.window(&input)?.as_ref()),
+        _ => Sleepers::default(),
+    };
     let Selected { profile, weight, verdict } = &select.apply(input)?;
     let page = Page { args: &args, profile, weight: *weight, width: tables::width(std::io::stdout()) };
     let View { mut json, tables } = match (&args.function, args.by) {
@@ -128,7 +132,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
         (_, Grouping::Process) => rows_view(&page, By::Process, "Process")?,
         (_, Grouping::Command) => owners_view(&page, Owners::Commands, "Command")?,
         (_, Grouping::Cgroup) => owners_view(&page, Owners::Cgroups, "Cgroup")?,
-        (_, Grouping::State) => state::view(&page)?,
+        (_, Grouping::State) => state::view(&page, &sleepers)?,
         (_, Grouping::Time) => time::view(&page)?,
     };
     if args.json {

@@ -1,13 +1,13 @@
 //! `--by state`: time running, blocked and waiting for a CPU, and the places that wait.
 
-use prof_flame::report;
+use prof_flame::report::{self, Sleepers};
 use prof_model::{Run, State, Walk};
 use serde_json::json;
 
 use super::{Page, View};
 use crate::tables;
 
-pub(super) fn view(page: &Page<'_>) -> anyhow::Result<View> {
+pub(super) fn view(page: &Page<'_>, sleepers: &Sleepers) -> anyhow::Result<View> {
     let (profile, is_of_wakers) = (page.profile, page.profile.event() == Some(Run::WAKEUPS));
     // Text has no field for the state, so its waits read as running.
     let has_states = profile.samples.iter().any(|it| it.walk != Walk::Imported || it.state != State::Running);
@@ -15,7 +15,7 @@ pub(super) fn view(page: &Page<'_>) -> anyhow::Result<View> {
         profile.samples.is_empty() || ((profile.is_wall_clock() || is_of_wakers) && has_states),
         "the input holds no waiting time: report on a recording made with --wall, or by function"
     );
-    let mut all = report::waiting(profile);
+    let mut all = report::waiting(profile, sleepers);
     let more = [&mut all.places, &mut all.places_asleep, &mut all.places_running].map(|places| page.limit(places));
     let mut tables = match is_of_wakers {
         true => vec![tables::places(&all.places, all.blocked, "Function", page.width)],

@@ -6,7 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use prof_flame::Weight;
 use prof_flame::report::{self, Interval};
+use prof_model::State;
 use serde_json::json;
 
 use super::{Page, View};
@@ -20,6 +22,7 @@ const ROUND_LENGTHS: [u64; 16] =
     [10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 30_000, 60_000, 300_000, 900_000, 3_600_000, 21_600_000];
 const DEFAULT_ROWS: u64 = 64;
 const MOST_ROWS: u64 = 100_000;
+const MOST_PIECES: u128 = 100_000_000;
 /// With fewer in the average interval, chance decides which function leads.
 const FEWEST_SAMPLES: u64 = 100;
 
@@ -36,7 +39,18 @@ pub(super) fn view(page: &Page<'_>) -> anyhow::Result<View> {
     ensure!(duration / length < MOST_ROWS, "that would be over {MOST_ROWS} rows: give a longer --interval");
     // Rows start at round times of day.
     let origin = if profile.has_dates() { span.start - span.start % length } else { span.start };
-    let mut intervals = report::intervals(profile, page.weight, origin, length);
+    let waits = profile.samples.iter().filter(|sample| sample.state != State::Running);
+    let has_only_waits = !profile.samples.is_empty() && waits.clone().count() == profile.samples.len();
+    let with_waits = has_only_waits || page.args.select.asks_for_waits();
+    if with_waits {
+        ensure!(
+            page.weight == Weight::Period,
+            "a wait lasts through rows, so only its time can be shared out among them"
+        );
+        let pieces: u128 = waits.map(|wait| u128::from(wait.period / length)).sum();
+        ensure!(pieces < MOST_PIECES, "that would cut the waits into too many pieces: give a longer --interval");
+    }
+    let mut intervals = report::intervals(profile, page.weight, origin, length, with_waits);
     unrate_slivers(&mut intervals, span.start, span.end);
     keep_busiest(&mut intervals, page.args.limit);
 

@@ -8,10 +8,11 @@ use prof_model::{FrameKind, Profile, Sample, State};
 use serde::Serialize;
 
 use super::cpu::{self, Meter};
+use super::waits::place;
 use crate::Weight;
 use crate::analysis::innermost;
+use crate::analysis::select::part_within;
 
-/// Waits are left out: they last through many intervals, and a spike is one of work.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Interval {
@@ -19,9 +20,10 @@ pub struct Interval {
     pub start: u64,
     pub end: u64,
     pub total: f64,
-    /// In percent of one core, for as much of the interval as was recorded.
+    /// In percent of one core, for as much of the interval as was recorded. Absent where waits count.
     pub cpu: Option<f64>,
     /// The one with the most own weight. Under an interpreter, the innermost interpreted function has that.
+    /// A wait belongs to the program's own function that waits.
     pub function: Option<Leader>,
     pub command: Option<Leader>,
 }
@@ -34,25 +36,47 @@ pub struct Leader {
 }
 
 /// Cuts time into pieces of `length` from `origin` on, and gives those in which anything was recorded, in order.
-pub fn intervals(profile: &Profile, weight: Weight, origin: u64, length: NonZeroU64) -> Vec<Interval> {
+///
+/// Waits count only `with_waits`, each in all the pieces that it lasts through. Without, a spike is one of work.
+pub fn intervals(
+    profile: &Profile,
+    weight: Weight,
+    origin: u64,
+    length: NonZeroU64,
+    with_waits: bool,
+) -> Vec<Interval> {
     let number_of = |time: u64| time.saturating_sub(origin) / length;
     let mut pieces: BTreeMap<u64, Vec<&Sample>> = BTreeMap::new();
     for span in cpu::recorded(profile).into_iter().filter(|span| !span.is_empty()) {
         pieces.extend((number_of(span.start)..=number_of(span.end - 1)).map(|number| (number, Vec::new())));
     }
-    for sample in profile.samples.iter().filter(|sample| sample.state == State::Running) {
+    let mut places = HashMap::default();
+    for sample in profile.samples.iter().filter(|sample| with_waits || sample.state == State::Running) {
         sample.time.inspect(|&time| pieces.entry(number_of(time)).or_default().push(sample));
+        if sample.state != State::Running {
+            places.entry(sample.stack).or_insert_with(|| place::of(profile, sample.stack, sample.state).function);
+        }
     }
-    let meter = Meter::of(profile);
+    let meter = Meter::of(profile).filter(|_| !with_waits);
     let scripts = innermost::frames(profile, |frame| profile.frame_kind(frame) == FrameKind::Interpreted);
     let function = |sample: &Sample| {
+        if sample.state != State::Running {
+            return places.get(&sample.stack).copied();
+        }
         let stack = sample.stack?;
         Some(profile.calls(scripts[stack.index()].unwrap_or(profile[stack].frame)).next_back()?.function)
     };
     let command = |sample: &Sample| Some(&profile[profile[profile[sample.thread?].process].name]);
-    let interval = |(number, samples): (u64, Vec<&Sample>)| {
+    let mut open_waits: Vec<&Sample> = Vec::new();
+    let interval = |(number, begun): (u64, Vec<_>)| {
         let start = origin + number * length.get();
         let end = start.saturating_add(length.get());
+        let (running, waits): (Vec<&Sample>, Vec<_>) =
+            begun.into_iter().partition(|it: &&Sample| it.state == State::Running);
+        open_waits.extend(waits);
+        let parts: Vec<Sample> = open_waits.iter().filter_map(|wait| part_within(wait, &(start..end))).collect();
+        open_waits.retain(|wait| part_within(wait, &(end..u64::MAX)).is_some());
+        let samples: Vec<&Sample> = running.into_iter().chain(&parts).collect();
         let cpu = meter.as_ref().and_then(|meter| {
             meter.percent(samples.iter().fold(0.0, |sum, sample| sum + meter.time_of(sample)), &(start..end))
         });

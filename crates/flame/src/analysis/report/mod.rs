@@ -21,7 +21,7 @@ use crate::analysis::tree::{Functions, Label, Naming, Order, Tree};
 pub use calls::{Branch, Neighbour, Neighbours, callee_tree, caller_tree, neighbours};
 pub use intervals::{Interval, Leader, intervals};
 pub use owners::{Owner, Owners, owners};
-pub use waits::{Place, Waiting, waiting};
+pub use waits::{Place, Sleepers, Waiting, waiting};
 
 /// What a [`Row`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -28,31 +28,36 @@ pub enum Owners {
 #[non_exhaustive]
 pub struct Owner {
     pub name: String,
+    /// Those that have samples. Most brief ones have none.
     pub processes: usize,
     /// That of its one process.
     pub pid: Option<u32>,
     pub total: f64,
-    /// The part of `total` whose leaves are in the kernel.
-    pub kernel: f64,
+    /// The part of `total` whose leaves are in the kernel, if both that and user space were sampled.
+    pub kernel: Option<f64>,
     /// Its CPU time, in percent of one core for as long as was recorded.
     pub cpu: Option<f64>,
+    /// The kernel's part of `cpu`. Waits are in `kernel`, but not in this.
+    #[serde(skip)]
+    pub kernel_cpu: Option<f64>,
     /// Of a cgroup: its unit, container and pod, by the keys of those labels.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub labels: BTreeMap<&'static str, String>,
 }
 
-/// Weight, kernel weight and CPU time.
-type Sums = [f64; 3];
+/// Weight and CPU time, and then the kernel's part of each.
+type Sums = [f64; 4];
 
 /// The heaviest come first.
 pub fn owners(profile: &Profile, weight: Weight, by: Owners) -> Vec<Owner> {
     let meter = Meter::of(profile);
-    let mut by_thread: Vec<Sums> = vec![[0.0; 3]; profile.threads().len()];
+    let mut by_thread: Vec<Sums> = vec![[0.0; 4]; profile.threads().len()];
     for (thread, sample) in profile.samples.iter().filter_map(|sample| Some((sample.thread?, sample))) {
         let leaf = sample.stack.map(|stack| profile.frame_kind(profile[stack].frame));
-        let kernel = if leaf == Some(FrameKind::Kernel) { weight.of(sample) } else { 0.0 };
-        let time = meter.as_ref().map_or(0.0, |meter| meter.time_of(sample));
-        add_to(&mut by_thread[thread.index()], [weight.of(sample), kernel, time]);
+        let (weight, time) = (weight.of(sample), meter.as_ref().map_or(0.0, |meter| meter.time_of(sample)));
+        let sums =
+            if leaf == Some(FrameKind::Kernel) { [weight, time, weight, time] } else { [weight, time, 0.0, 0.0] };
+        add_to(&mut by_thread[thread.index()], sums);
     }
     let least = NOTABLE_SHARE * weight.total(profile);
     let mut titles = titles(profile, weight);
@@ -67,8 +72,10 @@ pub fn owners(profile: &Profile, weight: Weight, by: Owners) -> Vec<Owner> {
         };
         groups.entry(key).or_default().push(id);
     }
+    let (is_split, percent) = (tells_kernel_apart(profile), |time| meter.as_ref()?.percent(time, &(0..u64::MAX)));
     let owner = |((name, _), threads): ((&str, _), Vec<ThreadId>)| {
-        let [total, kernel, time] = [0, 1, 2].map(|at| threads.iter().map(|id| by_thread[id.index()][at]).sum());
+        let [total, time, kernel, kernel_time] =
+            [0, 1, 2, 3].map(|at| threads.iter().map(|id| by_thread[id.index()][at]).sum());
         // A process has a row for each program that it ran, and each recording that it is in.
         let processes = threads.iter().map(|&thread| profile[profile[thread].process]);
         let ids: HashSet<_> = processes.map(|process| (process.host, process.pid)).collect();
@@ -78,14 +85,22 @@ pub fn owners(profile: &Profile, weight: Weight, by: Owners) -> Vec<Owner> {
             processes: ids.len(),
             pid: ids.iter().next().filter(|_| ids.len() == 1).and_then(|&(_, pid)| pid),
             total,
-            kernel,
-            cpu: meter.as_ref().and_then(|meter| meter.percent(time, &(0..u64::MAX))),
+            kernel: is_split.then_some(kernel),
+            cpu: percent(time),
+            kernel_cpu: percent(kernel_time).filter(|_| is_split),
             labels: keys.filter_map(|key| Some((key, profile.label(threads[0], key)?.to_owned()))).collect(),
         }
     };
     let mut owners: Vec<Owner> = groups.into_iter().map(owner).collect();
     owners.sort_by(|a, b| b.total.total_cmp(&a.total).then_with(|| (&a.name, a.pid).cmp(&(&b.name, b.pid))));
     owners
+}
+
+/// Most other profilers see no kernel, and charge its time to the caller. They show that only by having no such frame.
+fn tells_kernel_apart(profile: &Profile) -> bool {
+    let is_walked = profile.runs.iter().any(|run| run.call_graph.is_some());
+    !profile.runs.iter().any(|run| run.lacks_kernel() || run.lacks_user_space())
+        && (is_walked || profile.frames().any(|(frame, _)| profile.frame_kind(frame) == FrameKind::Kernel))
 }
 
 pub(super) struct Title<'a> {

@@ -58,6 +58,8 @@ pub enum FilterError {
     NotRecorded(Criterion),
     #[error("the {0:?} criterion leaves no samples")]
     NothingLeft(Criterion),
+    #[error("a waiting thread is on no CPU")]
+    WaitsHaveNoCpu,
 }
 
 impl Filter {
@@ -81,6 +83,10 @@ impl Filter {
         }
         self.by_thread(profile)?;
         if !self.cpus.is_empty() {
+            let wants_waits = self.states.is_empty() || self.states.iter().any(|&state| state != State::Running);
+            if wants_waits && profile.is_wall_clock() && profile.samples.iter().any(|sample| sample.cpu.is_none()) {
+                return Err(FilterError::WaitsHaveNoCpu);
+            }
             keep(profile, Criterion::Cpu, |sample| {
                 sample.cpu.map(|cpu| self.cpus.iter().any(|cpus| cpus.contains(&cpu)))
             })?;
@@ -197,11 +203,17 @@ fn overlap(a: &Range<u64>, b: &Range<u64>) -> Option<Range<u64>> {
     Some(a.start.max(b.start)..a.end.min(b.end)).filter(|common| !common.is_empty())
 }
 
+/// The sample if it was taken in this time, or as much of a wait as lies in it.
+pub(crate) fn part_within(sample: &Sample, window: &Range<u64>) -> Option<Sample> {
+    let common = overlap(&extent(sample)?, window)?;
+    let period =
+        if sample.state == State::Running { sample.period } else { sample.period.min(common.end - common.start) };
+    Some(Sample { time: Some(common.start), period, ..*sample })
+}
+
 fn cut_to(profile: &mut Profile, window: &Range<u64>) {
     for wait in profile.samples.iter_mut().filter(|sample| sample.state != State::Running) {
-        if let Some(common) = extent(wait).and_then(|extent| overlap(&extent, window)) {
-            (wait.time, wait.period) = (Some(common.start), wait.period.min(common.end - common.start));
-        }
+        *wait = part_within(wait, window).unwrap_or(*wait);
     }
     let touched = |span: &Range<u64>| span.start < window.end && window.start <= span.end;
     if profile.runs.iter().any(|run| run.span.as_ref().is_none_or(touched)) {

@@ -9,6 +9,7 @@ mod pools;
 mod recursion;
 mod simplify;
 
+pub(crate) use filter::part_within;
 pub use filter::{Criterion, Filter, FilterError, Space};
 pub use machinery::hide_interpreter_machinery;
 pub use places::Places;

@@ -1,10 +1,15 @@
 //! Where the elapsed time of threads went: by state, and by the place at which they waited.
 
-mod place;
+pub(super) mod place;
+
+use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
-use prof_model::{ProcessId, Profile, Sample, StackId, State, Walk};
+use indexmap::IndexSet;
+use prof_model::{Profile, Sample, StackId, State, Thread, ThreadId, Walk};
 use serde::Serialize;
+
+use crate::analysis::select::part_within;
 
 /// All times are nanoseconds of thread time.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -38,20 +43,66 @@ pub struct Place {
     pub threads: usize,
 }
 
-/// A thread, under all its names.
-type Who = Option<(Option<u32>, Result<u32, ProcessId>)>;
+/// A thread under all its names, and in any profile that is made from this one.
+#[derive(PartialEq, Eq, Hash)]
+struct Identity {
+    host: Option<String>,
+    pid: Option<u32>,
+    /// Without an id, its name.
+    tid: Result<u32, String>,
+}
 
-pub fn waiting(profile: &Profile) -> Waiting {
-    let who = |sample: &Sample| -> Who {
-        let thread = &profile[sample.thread?];
-        Some((profile[thread.process].pid, thread.tid.ok_or(thread.process)))
-    };
-    let is_awake = |sample: &&Sample| sample.state != State::Blocked || sample.walk == Walk::Lost;
-    let awake: HashSet<Who> = profile.samples.iter().filter(is_awake).map(who).collect();
+/// The index of an [`Identity`].
+type Who = Option<usize>;
+
+struct Threads {
+    identities: IndexSet<Identity>,
+    by_row: Vec<usize>,
+}
+
+impl Threads {
+    fn of(profile: &Profile) -> Self {
+        let mut identities = IndexSet::new();
+        let number = |(_, thread): (ThreadId, &Thread)| {
+            let process = &profile[thread.process];
+            let host = process.host.map(|host| profile[host].to_owned());
+            let tid = thread.tid.ok_or_else(|| profile[thread.name].to_owned());
+            identities.insert_full(Identity { host, pid: process.pid, tid }).0
+        };
+        let by_row = profile.threads().map(number).collect();
+        Self { identities, by_row }
+    }
+
+    fn who(&self, sample: &Sample) -> Who {
+        Some(self.by_row[sample.thread?.index()])
+    }
+}
+
+/// The threads that never woke. Find them before choosing by state or stack, which can drop all that a thread did.
+#[derive(Default)]
+pub struct Sleepers(HashSet<Identity>);
+
+impl Sleepers {
+    /// In all of the profile, or in this time.
+    pub fn of(profile: &Profile, time: Option<&Range<u64>>) -> Self {
+        let threads = Threads::of(profile);
+        let samples =
+            profile.samples.iter().filter(|sample| time.is_none_or(|time| part_within(sample, time).is_some()));
+        let is_awake = |sample: &&Sample| sample.state != State::Blocked || sample.walk == Walk::Lost;
+        let awake: HashSet<Who> = samples.filter(is_awake).map(|sample| threads.who(sample)).collect();
+        let asleep = threads.identities.into_iter().enumerate().filter(|&(who, _)| !awake.contains(&Some(who)));
+        Self(asleep.map(|(_, identity)| identity).collect())
+    }
+}
+
+pub fn waiting(profile: &Profile, sleepers: &Sleepers) -> Waiting {
+    let threads = Threads::of(profile);
+    let who = |sample: &Sample| threads.who(sample);
+    let is_asleep = |who: Who| who.is_some_and(|who| sleepers.0.contains(&threads.identities[who]));
     let mut sums: HashMap<(Option<StackId>, State, Who), f64> = HashMap::default();
     profile.samples.iter().for_each(|it| *sums.entry((it.stack, it.state, who(it))).or_default() += it.period as f64);
 
-    let (mut all, mut sleepers, is_wall_clock) = (Waiting::default(), HashSet::default(), profile.is_wall_clock());
+    let (mut all, mut asleep, is_wall_clock) = (Waiting::default(), HashSet::default(), profile.is_wall_clock());
     let mut spots = HashMap::default();
     let mut lists: [HashMap<place::Spot<'_>, (f64, HashSet<Who>)>; 3] = Default::default();
     for ((stack, state, who), time) in sums {
@@ -60,11 +111,11 @@ pub fn waiting(profile: &Profile) -> Waiting {
             State::Running => (&mut all.running, 2),
             State::Preempted => (&mut all.preempted, 0),
             State::Blocked if spot.function == prof_model::Run::LOST_SWITCHES => (&mut all.unknown, 0),
-            State::Blocked if awake.contains(&who) || !is_wall_clock => (&mut all.blocked, 0),
+            State::Blocked if !is_asleep(who) || !is_wall_clock => (&mut all.blocked, 0),
             State::Blocked => (&mut all.asleep, 1),
         };
         *total += time;
-        sleepers.extend((list == 1).then_some(who));
+        asleep.extend((list == 1).then_some(who));
         let (sum, threads) = lists[list].entry(spot.clone()).or_default();
         *sum += time;
         threads.insert(who);
@@ -79,5 +130,5 @@ pub fn waiting(profile: &Profile) -> Waiting {
         places.sort_by(|a, b| b.time.total_cmp(&a.time).then_with(|| words(a).cmp(&words(b))));
         places
     });
-    Waiting { threads_asleep: sleepers.len(), ..all }
+    Waiting { threads_asleep: asleep.len(), ..all }
 }

@@ -5,24 +5,10 @@ use std::sync::LazyLock;
 use prof_model::{Call, FrameKind, Profile, Run, StackId, State};
 use regex::RegexSet;
 
+use crate::analysis::own_code::{self, set};
+
 /// The program's own code is taken to begin within so many frames of the leaf.
 const MOST_FRAMES: usize = 256;
-
-static RUNTIME_FILES: LazyLock<RegexSet> = LazyLock::new(|| {
-    set(&[
-        r"/(libc|libpthread|librt|libm|libstdc\+\+|libc\+\+|libgcc_s|ld)[-.][^/]*$|^\[vdso\]$",
-        r"/(libjvm|libjava|libnio|libnet|libjli|libuv|libevent\w*|libev|libgomp|libssl|libcrypto)[-.][^/]*$",
-        r"/lib/python3[\d.t]*/(asyncio/|concurrent/|multiprocessing/|http/|urllib/)?\w+\.py$",
-    ])
-});
-static RUNTIME_FUNCTIONS: LazyLock<RegexSet> = LazyLock::new(|| {
-    set(&[
-        r"^<?(std|core|alloc|parking_lot(_core)?|lock_api|crossbeam\w*|mio|rustix|nix|tokio|__gnu_cxx)::",
-        r"^(runtime|syscall|sync|os|net|time|bufio|io)\.|^(internal|runtime)/",
-        r"^(java|jdk|sun)[./]|^Interpreter$|^uv_",
-        r"^_*(pthread_|libc_|lll_|futex|gthread_)|^((u|nano|clock_nano)?sleep|syscall)$",
-    ])
-});
 
 /// The first that some frame of the runtime matches. The kernel sees all of these as a futex.
 const BY_RUNTIME: [(&str, &str); 7] = [
@@ -53,25 +39,26 @@ static PATTERNS: LazyLock<[RegexSet; 2]> =
     LazyLock::new(|| [set(&BY_RUNTIME.map(|(_, pattern)| pattern)), set(&BY_KERNEL.map(|(_, pattern)| pattern))]);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Spot<'a> {
+pub(crate) struct Spot<'a> {
     pub function: &'a str,
     pub waits_for: &'a str,
     pub waker: Option<String>,
 }
 
-pub(super) fn of(profile: &Profile, stack: Option<StackId>, state: State) -> Spot<'_> {
+pub(crate) fn of(profile: &Profile, stack: Option<StackId>, state: State) -> Spot<'_> {
     let frames = profile.frames_from_leaf(stack).take(2 * MOST_FRAMES);
     let mut calls: Vec<Call<'_>> = frames.flat_map(|frame| profile.calls(frame).rev()).collect();
     let link = calls.iter().position(|call| call.module.is_none() && call.name.starts_with(Run::WOKEN_BY));
     let waker = link.map(|link| {
         let who = calls[link].name[Run::WOKEN_BY.len()..].trim_end_matches(']');
         let own: Vec<Call<'_>> = calls.drain(..=link).rev().skip(1).collect();
-        own_frame(profile, &own).map_or_else(|| who.to_owned(), |index| format!("{who}, in {}", own[index].function))
+        own_code::position(profile, &own)
+            .map_or_else(|| who.to_owned(), |index| format!("{who}, in {}", own[index].function))
     });
     if calls.len() > 1 && calls[0].name == Run::RUN_QUEUE {
         calls.remove(0);
     }
-    let own = own_frame(profile, &calls);
+    let own = own_code::position(profile, &calls);
     let innermost = || calls.iter().find(|call| call.frame_kind != FrameKind::Kernel);
     let in_kernel = || calls.iter().find(|call| !call.function.contains("schedule")).or(calls.first());
     let function = own.map(|index| &calls[index]).or_else(innermost).or_else(in_kernel);
@@ -81,21 +68,6 @@ pub(super) fn of(profile: &Profile, stack: Option<StackId>, state: State) -> Spo
         State::Blocked => reason(&calls[..own.unwrap_or(calls.len())]),
     };
     Spot { function: function.map_or(Profile::UNKNOWN, |call| call.function), waits_for, waker }
-}
-
-/// In an interpreter, only the interpreted frames are the program's. A caller with a name says more than none.
-fn own_frame(profile: &Profile, calls: &[Call<'_>]) -> Option<usize> {
-    let is_own = |call: &Call<'_>| {
-        let (is_interpreted, module) = (call.frame_kind == FrameKind::Interpreted, call.module.map(|id| &profile[id]));
-        let file = if is_interpreted { call.file } else { module.map(|module| &profile[module.path]) };
-        !matches!(call.frame_kind, FrameKind::Kernel | FrameKind::Marker)
-            && !file.is_some_and(|file| RUNTIME_FILES.is_match(file))
-            && (is_interpreted || !RUNTIME_FUNCTIONS.is_match(call.function))
-    };
-    let interpreted = calls.iter().position(|call| call.frame_kind == FrameKind::Interpreted && is_own(call));
-    let is_named = |call: &Call<'_>| call.module.is_none_or(|module| call.name_id != Some(profile[module].label));
-    let named = || calls.iter().position(|call| is_own(call) && is_named(call) && call.function != "_start");
-    interpreted.or_else(named).or_else(|| calls.iter().position(is_own))
 }
 
 fn reason<'a>(callees: &[Call<'a>]) -> &'a str {
@@ -108,10 +80,6 @@ fn reason<'a>(callees: &[Call<'a>]) -> &'a str {
     let call =
         || names(true).rev().find_map(|call| Some(call.function.split_once("sys_")?.1).filter(|it| *it != "call"));
     by_runtime.map(|index| BY_RUNTIME[index].0).or(by_kernel).or_else(call).unwrap_or("")
-}
-
-fn set(patterns: &[&str]) -> RegexSet {
-    RegexSet::new(patterns).unwrap_or_default()
 }
 
 #[cfg(test)]
