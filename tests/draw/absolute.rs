@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use prof_flame::Weight;
 use prof_flame::diff::Diff;
-use prof_model::{Profile, Run, Sample, Unit};
+use prof_model::{Failure, Profile, Run, Sample, Unit};
 
 use crate::fixture::{Fixture, SECOND};
 
@@ -108,4 +108,100 @@ fn two_builds_under_different_names_are_drawn_as_one() {
     let svg = fixture.stdout("diff app-old app-new -o -");
     assert_eq!(svg.matches("<title>main (").count(), 1);
     assert!(svg.contains("<title>app-old → app-new (") && svg.contains("<title>[app-old → app-new] ("));
+}
+
+/// One run for each list of stacks and their samples, of a millisecond each.
+fn stacks(runs: &[Vec<(&str, u64)>]) -> Profile {
+    let mut profile = Profile::default();
+    for (start, stacks) in (0..).map(|minute| minute * 60 * SECOND).zip(runs) {
+        let span = Some(start..start + SECOND);
+        profile.runs.push(Run { event: "cpu-clock".to_owned(), unit: Unit::Nanoseconds, span, ..Run::default() });
+        for &(folded, count) in stacks {
+            let frames: Vec<_> = folded.split(';').map(|name| profile.add_named_frame(None, name)).collect();
+            let stack = frames.into_iter().fold(None, |parent, frame| Some(profile.stack(parent, frame)));
+            let (time, period) = (Some(start), count * 1_000_000);
+            profile.samples.push(Sample { time, stack, count: count as f64, period, ..Sample::default() });
+        }
+    }
+    profile
+}
+
+#[test]
+fn a_function_that_itself_grew_fails_under_a_noisy_callee_but_not_by_inlining_it() {
+    let fixture = Fixture::default();
+    let noisy = |own| Vec::from_iter((0..10).map(|run| vec![("outer", own), ("outer;callee", 40 + 15 * run)]));
+    fixture.save("before", &stacks(&noisy(20)));
+    fixture.save("after", &stacks(&noisy(45)));
+    fixture.prof("diff before after --absolute --fail-above 5").exits(3).says("outer itself grew from 20 ms to 45 ms");
+    fixture.save("inlined", &stacks(&Vec::from_iter((0..10).map(|run| vec![("outer", 60 + 15 * run)]))));
+    for mode in ["", "--absolute"] {
+        fixture.prof(&format!("diff before inlined {mode} --fail-above 5")).ok();
+    }
+}
+
+#[test]
+fn one_run_a_side_fails_only_past_the_usual_spread_and_says_what_would_settle_less() {
+    let fixture = Fixture::default();
+    fixture.save("base", &runs(&[[500.0, 500.0]]));
+    fixture.save("slower", &runs(&[[700.0, 700.0]]));
+    fixture.prof("diff base slower --absolute --fail-above 5").ok().says("about 12 runs a side would tell");
+    // Too few runs for a t-test must not hide what one run would show.
+    fixture.save("thrice", &runs(&[[1400.0, 1400.0], [1700.0, 1700.0]]));
+    fixture.prof("diff base thrice --absolute --fail-above 5").exits(3);
+}
+
+#[test]
+fn a_few_large_blocks_and_the_sums_of_pprof_are_not_a_few_samples() {
+    let fixture = Fixture::default();
+    for (name, blocks) in [("small", 1), ("large", 3)] {
+        let mut heap = stacks(&[vec![("main;load", 100); blocks]]);
+        heap.samples.iter_mut().for_each(|block| block.count = 1.0);
+        (heap.runs[0].event, heap.runs[0].unit, heap.runs[0].uneven_periods) =
+            (Run::HEAP_HELD.into(), Unit::Bytes, true);
+        fixture.save(name, &heap);
+        (heap.runs[0].event, heap.runs[0].unit) = ("page-faults".into(), Unit::Events);
+        fixture.save("faults", &heap);
+        fixture.prof(&format!("export faults --weight period -o {name}.pb.gz")).ok();
+    }
+    fixture.prof("diff small large --absolute --fail-above 5").exits(3).says("load grew from 100 MB to 300 MB");
+    fixture.prof("diff small.pb.gz large.pb.gz --absolute --fail-above 5").exits(3).says("load grew");
+}
+
+#[test]
+fn a_failure_names_the_programs_own_function_first() {
+    let fixture = Fixture::default();
+    for (name, writing) in [("before", 100), ("after", 900)] {
+        let of_log = ("main;serve;log;syscall;do_syscall_64_[k];vfs_write_[k]", writing);
+        fixture.save(name, &stacks(&[vec![of_log, ("main;do_syscall_64_[k]", writing / 50), ("main;serve", 300)]]));
+    }
+    for mode in ["", "--absolute"] {
+        let said = fixture.prof(&format!("diff before after {mode} --fail-above 5")).exits(3).stderr;
+        let first = said.lines().find(|line| !line.contains("the total")).unwrap();
+        assert!(first.contains(" log grew") && said.contains("do_syscall_64"), "{said}");
+    }
+}
+
+#[test]
+fn the_gate_does_not_judge_runs_that_were_cut_short() {
+    let fixture = Fixture::default();
+    let save = |name, change: fn(&mut Run)| {
+        let mut profile = runs(&[[500.0, 500.0]; 2]);
+        profile.runs.iter_mut().for_each(change);
+        fixture.save(name, &profile);
+    };
+    save("base", |_| {});
+    save("crashed", |run| run.failure = Some(Failure::Signal(11)));
+    save("failed", |run| run.failure = Some(Failure::Status(1)));
+    save("lossy", |run| run.lost = 250);
+    save("user", |run| run.event.push_str(":u"));
+    let gate = |sides| fixture.prof(&format!("diff {sides} --absolute --fail-above 5"));
+    gate("base crashed").exits(1).says("died of SIGSEGV in 2 runs after");
+    gate("crashed crashed").exits(1);
+    gate("failed base").exits(1).says("exited with 1 in 2 runs before");
+    gate("failed failed").ok();
+    gate("base lossy").exits(1).says("20.0% after");
+    gate("base user").exits(1).says("the kernel was not sampled after");
+    fixture.prof("diff base crashed").ok().says("died of SIGSEGV");
+    fixture.0.write("folded", "main;spin 5\n");
+    fixture.prof("diff wall.data folded").exits(1).says("only counts");
 }

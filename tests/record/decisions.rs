@@ -62,4 +62,8 @@ fn the_recipe_for_ci_fails_more_work_and_passes_the_same_or_less() {
     assert!(gate("same").ok().stdout.contains("means of 5 and 5 runs"));
     gate("fixed").ok();
     gate("twice").exits(3).says("the total grew").says("steady grew");
+    for (command, ending) in [("kill -ABRT $$", "died of SIGABRT"), ("exit 7", "exited with 7")] {
+        folder.sh(&format!("ulimit -c 0; $PROF record -q -F 999 -o fixed/1.data -- sh -c './phases 20 0; {command}'"));
+        gate("fixed").exits(1).says(ending);
+    }
 }

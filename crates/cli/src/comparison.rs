@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use prof_flame::diff::{Diff, align, differ_in_inlining};
 use prof_flame::svg::{Graph, Options};
 use prof_flame::{Amount, Verdict, Weight};
-use prof_model::{Measure, Profile, event_matches, match_scripts};
+use prof_model::{Measure, Profile, Run, Unit, event_matches, match_scripts};
 
 use crate::graph::GraphArgs;
 use crate::selection::{SelectArgs, Selected};
@@ -57,6 +57,7 @@ impl Comparison {
             );
             messages::warning(problem);
         }
+        check_same_scope(&before.profile, &after.profile, is_absolute)?;
         let periods_known = [&before, &after].iter().all(|side| Weight::Period.is_known_for(&side.profile));
         let weight = match (before.weight, after.weight) {
             _ if is_absolute && periods_known && selects[0].weight.is_none() => Weight::Period,
@@ -65,6 +66,13 @@ impl Comparison {
             _ => Weight::Samples,
         };
         let sides = [&before.profile, &after.profile];
+        let is_measured = |side: &&Profile| side.is_wall_clock() || side.runs.iter().any(|run| run.unit == Unit::Bytes);
+        ensure!(
+            periods_known
+                || selects[0].weight.is_some()
+                || !sides.iter().any(|side| is_measured(side) && Weight::Period.is_known_for(side)),
+            "one side has times or sizes and the other only counts, as in folded text: compare two recordings, or fold both"
+        );
         let mut diff = if is_absolute { amounts(sides, weight)? } else { Diff::new(sides[0], sides[1], weight) };
         let unit = graph.countname.clone();
         if unit.as_ref().is_some_and(|unit| unit != "samples") {
@@ -117,6 +125,17 @@ impl Comparison {
             options,
         )
     }
+}
+
+/// An ordinary user's recording lacks the kernel, and beside root's would pass for a faster program.
+fn check_same_scope(before: &Profile, after: &Profile, is_absolute: bool) -> anyhow::Result<()> {
+    let [old, new] = [before, after].map(|side| side.runs.iter().any(Run::lacks_kernel));
+    if old != new && before.event().and(after.event()).is_some() {
+        let problem = format!("the kernel was not sampled {}", if old { "before" } else { "after" });
+        ensure!(!is_absolute, "{problem}, so the amounts cannot be compared: record both sides as one user");
+        messages::warning(format_args!("{problem}, which alone changes the shares"));
+    }
+    Ok(())
 }
 
 fn amounts(sides: [&Profile; 2], weight: Weight) -> anyhow::Result<Diff> {

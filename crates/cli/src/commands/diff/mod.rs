@@ -1,5 +1,6 @@
 //! `prof diff`.
 
+mod fitness;
 mod gate;
 
 use std::path::PathBuf;
@@ -41,7 +42,7 @@ pub(crate) struct Args {
     /// Draw X.svg or X.html, in place of the table
     #[arg(short, long, value_name = "FILE", conflicts_with = "json")]
     output: Option<PathBuf>,
-    /// Exit with 3 if a function's total share grew by more than this many percentage points, and beyond noise;
+    /// Exit with 3 if a function's total or self share grew by more than this many percentage points, and beyond noise;
     /// with --absolute, if it or the whole grew by that many percent of the earlier total
     #[arg(long, value_name = "POINTS", value_parser = parse_percent)]
     fail_above: Option<f64>,
@@ -79,7 +80,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let needs = Needs { times, ..Needs::default() };
     let selects = [&args.before_period, &args.after_period].map(|period| args.select.during(period.as_ref()));
     let read = |side: usize| args.read.read_profile(&paths[side..=side], needs, &selects[side]);
-    let comparison = Comparison::new([read(0)?, read(1)?], selects, &args.graph, args.absolute)?;
+    let sides = [read(0)?, read(1)?];
+    // Two times of one input share its ending.
+    if let Some(obstacle) = args.after.as_ref().and_then(|_| fitness::obstacle(&sides, args.absolute, args.fail_above))
+    {
+        anyhow::ensure!(args.fail_above.is_none(), "{obstacle}: --fail-above cannot judge that, so record it again");
+        messages::warning(obstacle);
+    }
+    let comparison = Comparison::new(sides, selects, &args.graph, args.absolute)?;
     if args.absolute && args.after.is_none() {
         warn_of_unequal_lengths(&comparison);
     }
@@ -133,19 +141,21 @@ fn print(args: &Args, comparison: &Comparison) -> anyhow::Result<()> {
     tables::print(&[
         comparison.captions().map(|caption| tables::heading(&caption, width)).join("\n"),
         tables::changes(diff.whole, &rows, |percent| comparison.figure(percent), width) + &more,
-        tables::remark(&how_to_read(diff), width),
+        tables::remark(&how_to_read(comparison), width),
         tables::verdict(&comparison.verdict(), width),
     ])
 }
 
-fn how_to_read(diff: &Diff) -> String {
+fn how_to_read(Comparison { before, diff, .. }: &Comparison) -> String {
     let (scale, noise) = match (diff.whole, diff.runs) {
         (None, _) => ("Changes are in percentage points.".to_owned(), "sampling noise"),
         (Some(_), [1, 1]) => (
-            "Changes are in percent of the total before. Runs differ by more than sampling noise: to allow for that, \
-             give each side a folder of five or more."
-                .to_owned(),
-            "sampling noise",
+            format!(
+                "Changes are in percent of the total before. One run can be {} times another by chance: to see smaller \
+                 changes, give each side a folder of five or more.",
+                Diff::usual_ratio(&before.profile)
+            ),
+            "the usual spread of runs",
         ),
         (Some(_), [before, after]) => (
             format!(

@@ -2,6 +2,7 @@
 
 mod absolute;
 mod align;
+mod blame;
 mod inlining;
 pub(crate) mod noise;
 mod spread;
@@ -12,6 +13,7 @@ use serde::Serialize;
 use crate::Weight;
 use crate::analysis::tree::{Functions, Naming, Order, Tree};
 pub use align::align;
+pub use blame::Blame;
 pub use inlining::differ_in_inlining;
 
 /// The chance that noise alone marks any function's change as real: 99% confidence.
@@ -43,6 +45,9 @@ pub struct Row {
     pub total: Change,
     #[serde(rename = "self")]
     pub own: Change,
+    /// The total without the self share.
+    #[serde(skip)]
+    callees: Change,
 }
 
 /// Percentages: each of its own profile, or where amounts are compared both of the earlier one.
@@ -55,6 +60,16 @@ pub struct Change {
     pub points: f64,
     /// `None` where the weights are not counts of samples.
     beyond_noise: Option<bool>,
+    #[serde(skip)]
+    spread: Option<Spread>,
+}
+
+/// What a change of an amount was judged by.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Spread {
+    /// Of one run, in points.
+    deviation: f64,
+    rarity: f64,
 }
 
 impl Diff {
@@ -72,7 +87,12 @@ impl Diff {
             rarity,
         };
         diff.rows = (sums.into_iter())
-            .map(|sum| Row { name: sum.name.to_owned(), total: diff.change(sum.total), own: diff.change(sum.own) })
+            .map(|sum| Row {
+                name: sum.name.to_owned(),
+                total: diff.change(sum.total),
+                own: diff.change(sum.own),
+                callees: diff.change([0, 1].map(|side| (sum.total[side] - sum.own[side]).max(0.0))),
+            })
             .collect();
         diff.sorted()
     }
@@ -87,7 +107,8 @@ impl Diff {
     pub fn without_noise_test(mut self) -> Self {
         self.rarity = None;
         self.whole.iter_mut().for_each(|whole| whole.beyond_noise = None);
-        self.rows.iter_mut().for_each(|row| (row.total.beyond_noise, row.own.beyond_noise) = (None, None));
+        let changes = self.rows.iter_mut().flat_map(|row| [&mut row.total, &mut row.own, &mut row.callees]);
+        changes.for_each(|change| change.beyond_noise = None);
         self
     }
 
@@ -96,20 +117,33 @@ impl Diff {
         self.rarity.is_some() || self.whole.is_some_and(|whole| whole.beyond_noise.is_some())
     }
 
-    /// The functions whose total share grew by more than `points`, and not by noise as far as can be told.
+    /// The functions whose total or self share grew by more than `points`, and not by noise as far as can be told.
     pub fn grown_above(&self, points: f64) -> impl Iterator<Item = &Row> {
-        self.rows.iter().filter(move |row| row.total.is_above(points) && !row.total.is_noise())
+        self.rows.iter().filter(move |row| row.total.is_real_above(points) || row.self_grew_above(points))
     }
 
     pub(crate) fn change(&self, weights: [f64; 2]) -> Change {
         let share = |side: usize| if weights[side] > 0.0 { 100.0 * weights[side] / self.totals[side] } else { 0.0 };
         let (before, after) = (share(0), share(1));
         let beyond_noise = self.rarity.map(|rarity| noise::is_rarer_than(rarity, weights, self.totals));
-        Change { before, after, points: after - before, beyond_noise }
+        Change { before, after, points: after - before, beyond_noise, spread: None }
+    }
+}
+
+impl Row {
+    /// Work that has only moved here from its callees, as by inlining, is no growth.
+    fn self_grew_above(&self, points: f64) -> bool {
+        let has_moved = self.callees.points < 0.0 && !self.callees.is_noise() && !self.total.is_above(points);
+        self.own.is_real_above(points) && !has_moved
     }
 }
 
 impl Change {
+    /// Whether it grew by more than `points`, and not by noise as far as can be told.
+    pub fn is_real_above(&self, points: f64) -> bool {
+        self.is_above(points) && !self.is_noise()
+    }
+
     /// From 20% to 30% is not above 10 points, whatever the rounding of the two shares.
     pub fn is_above(&self, points: f64) -> bool {
         self.points > points + 1e-9
@@ -132,5 +166,8 @@ pub(crate) fn counts_samples(profile: &Profile) -> bool {
     let samples = &profile.samples;
     let most = (MOST_SAMPLES_A_STACK * samples.len() as f64).max(LEAST_SUM_OF_PERIODS);
     let plausible = Weight::Period.is_known_for(profile) || Weight::Samples.total(profile) <= most;
-    plausible && samples.iter().all(|sample| sample.count.fract() == 0.0 && sample.state == State::Running)
+    // Such a row of pprof is the sum for a stack, of however many samples.
+    let are_sums = profile.runs.iter().any(|run| run.uneven_periods)
+        && samples.iter().all(|sample| sample.count == 1.0 && sample.time.is_none());
+    plausible && !are_sums && samples.iter().all(|sample| sample.count.fract() == 0.0 && sample.state == State::Running)
 }

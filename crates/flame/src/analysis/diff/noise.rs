@@ -1,9 +1,12 @@
 //! Fisher's exact test: could two counts come from one and the same share?
 
+use statrs::function::gamma::ln_gamma;
+
 /// Whether the chance of a change at least as large, in the same direction, is below `limit`.
 ///
 /// `hits` of `samples`, before and after; all are whole numbers. The test is exact because most functions have a
-/// handful of samples, where the normal approximation raises false alarms.
+/// handful of samples, where the normal approximation raises false alarms. The tail is summed here because
+/// `statrs` sums every term of it, one for each hit, and this runs for each box of a graph on counts of any size.
 pub(crate) fn is_rarer_than(limit: f64, hits: [f64; 2], samples: [f64; 2]) -> bool {
     let [gained, lost] = if hits[1] * samples[0] > hits[0] * samples[1] { [1, 0] } else { [0, 1] };
     let (mut more, mut fewer) = (hits[gained], hits[lost]);
@@ -20,7 +23,7 @@ pub(crate) fn is_rarer_than(limit: f64, hits: [f64; 2], samples: [f64; 2]) -> bo
 }
 
 fn ln_choose(n: f64, k: f64) -> f64 {
-    libm::lgamma(n + 1.0) - libm::lgamma(k + 1.0) - libm::lgamma(n - k + 1.0)
+    ln_gamma(n + 1.0) - ln_gamma(k + 1.0) - ln_gamma(n - k + 1.0)
 }
 
 #[cfg(test)]
