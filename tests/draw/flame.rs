@@ -165,7 +165,7 @@ fn no_output_but_a_merge_replaces_an_input() {
         fixture.prof(args).exits(2).says("is an input");
     }
     fixture.0.sh("cmp kept prof.data && cmp kept all/1.data && cmp kept a.svg").ok();
-    fixture.prof("merge prof.data all -o prof.data").ok();
+    fixture.prof("merge prof.data -o prof.data").ok();
     fixture.prof("flame prof.data -o absent/x.svg").exits(1).says("there is no folder absent;");
 }
 
