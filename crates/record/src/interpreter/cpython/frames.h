@@ -30,6 +30,7 @@ enum { LARGEST_PTHREAD = 4096 };
 enum { MOST_STATES = 8 };
 
 struct python_cursor {
+    struct cpython layout;
     u64 code_type;
     u64 thread_pointer, interpreter, thread;
     u64 has_subinterpreters;
@@ -52,6 +53,15 @@ struct python_copy {
     const struct cpython *layout;
     struct python_cursor *cursor;
 };
+
+static inline int open_python_copy(struct python_copy *python) {
+    python->cursor = of_this_cpu(&python_cursors);
+    if (!python->cursor) {
+        return 0;
+    }
+    python->layout = &python->cursor->layout;
+    return 1;
+}
 
 static inline u64 word(const struct python_copy *python, u64 address) { return user_word(python->copy, address); }
 
@@ -118,6 +128,8 @@ static long find_thread(u32 round, struct python_copy *python) {
     return cursor->found >= (cursor->has_subinterpreters ? MOST_STATES : 1) ? BREAK : CONTINUE;
 }
 
+LOOP(find_thread, python_copy)
+
 // The part's number is the width of a character.
 static __attribute__((noinline)) int put_string(struct python_copy *python, u16 kind, u64 string) {
     u64 state = word(python, string + STRING_STATE), length = word(python, string + OBJECT_LENGTH);
@@ -126,7 +138,7 @@ static __attribute__((noinline)) int put_string(struct python_copy *python, u16 
     return is_compact && length <= LONGEST_TEXT && put(python->copy, kind, width, string + header, length * width);
 }
 
-static __attribute__((noinline)) int describe(struct python_copy *python, u64 code) {
+static inline int describe(struct python_copy *python, u64 code) {
     const struct cpython *layout = python->layout;
     u64 *recent = &python->cursor->recent[(code >> 4) % RECENT];
     if (*recent == code) {
@@ -192,15 +204,18 @@ static long copy_frame(u32 round, struct python_copy *python) {
     return cursor->frame ? CONTINUE : enter_next_state(python);
 }
 
+LOOP(copy_frame, python_copy)
+
 static inline void copy_cpython_frames(const struct copy *copy, struct task_struct *task, u64 sp) {
-    u32 pid = visible_id(task->group_leader);
-    struct python_copy python = {copy, bpf_map_lookup_elem(&cpythons, &pid), of_this_cpu(&python_cursors)};
-    if (!python.layout || !python.cursor) {
+    u32 pid = visible_process_id(task);
+    const struct cpython *layout = bpf_map_lookup_elem(&cpythons, &pid);
+    struct python_copy python = {.copy = copy};
+    if (!layout || !open_python_copy(&python)) {
         return;
     }
-    const struct cpython *layout = python.layout;
     struct python_cursor *cursor = python.cursor;
     *cursor = (struct python_cursor){0};
+    cursor->layout = *layout;
     cursor->code_type = live_address(&python, layout->code_type);
     cursor->thread_pointer = thread_pointer(task);
     cursor->interpreter = word(&python, live_address(&python, layout->runtime) + layout->interpreters);
@@ -210,9 +225,9 @@ static inline void copy_cpython_frames(const struct copy *copy, struct task_stru
         cursor->stack_start = sp;
         cursor->stack_size = depth;
     }
-    bpf_loop(MOST_THREADS, find_thread, &python, 0);
+    REPEAT(MOST_THREADS, find_thread, &python);
     if (enter_next_state(&python) == CONTINUE) {
-        bpf_loop(MOST_STEPS, copy_frame, &python, 0);
+        REPEAT(MOST_STEPS, copy_frame, &python);
     }
     if (cursor->frame || cursor->entered < cursor->found || cursor->found == MOST_STATES) {
         put_mark(copy, UNKNOWN_FRAMES);

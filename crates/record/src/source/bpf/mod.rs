@@ -5,6 +5,7 @@
 
 mod hazard;
 mod kernel;
+mod locked_memory;
 mod object;
 mod obstacle;
 mod scheduler;
@@ -13,7 +14,10 @@ mod task_reader;
 
 use std::os::unix::fs::MetadataExt;
 
+use aya::programs::ProgramType;
+use aya::sys::{BpfHelper, is_helper_supported};
 use aya::{Ebpf, EbpfLoader, VerifierLogLevel};
+use locked_memory::with_locked_memory;
 pub(crate) use object::{Outlets, load_probe, take_map};
 pub(crate) use obstacle::behind;
 pub use obstacle::{BpfObstacle, bpf_obstacle};
@@ -25,10 +29,13 @@ pub(crate) use task_reader::TaskReader;
 pub(crate) fn load(object: &[u8], constants: &[(&str, u32)]) -> Result<Ebpf, BpfObstacle> {
     obstacle::plain().map_or(Ok(()), Err)?;
     let pid_namespace = std::fs::metadata("/proc/self/ns/pid").map_or(0, |namespace| namespace.ino() as u32);
+    let try_helper = || is_helper_supported(ProgramType::PerfEvent, BpfHelper::BPF_FUNC_task_pt_regs);
+    let has_task_helpers = u32::from(with_locked_memory(try_helper)?);
     let mut loader = EbpfLoader::new();
     loader.verifier_log_level(VerifierLogLevel::DEBUG).override_global("own_pid_namespace", &pid_namespace, false);
+    loader.override_global("has_task_helpers", &has_task_helpers, true);
     for (name, value) in constants {
         loader.override_global(name, value, true);
     }
-    loader.load(object).map_err(obstacle::behind)
+    with_locked_memory(|| loader.load(object))
 }

@@ -11,6 +11,7 @@ use aya::programs::{PerfEvent, Program, ProgramError, UProbe};
 use perf_event_open::count::Counter;
 
 use super::hazard::Hazard;
+use super::locked_memory::with_locked_memory;
 use super::obstacle::{BpfObstacle, behind};
 
 /// For each CPU, the `bpf-output` event through which a program writes.
@@ -32,14 +33,14 @@ impl Outlets {
 pub(super) fn load_for_perf_event(object: &mut Ebpf, name: &str) -> Result<File, BpfObstacle> {
     Hazard::ReadInInterrupt.rule_out()?;
     let program = object.program_mut(name).ok_or_else(|| lacks(name))?;
-    <&mut PerfEvent>::try_from(&mut *program).map_err(behind)?.load().map_err(behind)?;
+    with_locked_memory(|| <&mut PerfEvent>::try_from(&mut *program)?.load())?;
     descriptor(program)
 }
 
 pub(crate) fn load_probe(object: &mut Ebpf, name: &str) -> Result<File, BpfObstacle> {
     Hazard::OutputFromProbe.rule_out()?;
     let program = object.program_mut(name).ok_or_else(|| lacks(name))?;
-    <&mut UProbe>::try_from(&mut *program).map_err(behind)?.load().map_err(behind)?;
+    with_locked_memory(|| <&mut UProbe>::try_from(&mut *program)?.load())?;
     descriptor(program)
 }
 

@@ -13,7 +13,7 @@ use super::{StackCopier, Trigger};
 use crate::machine;
 
 /// The first version of Linux that has all that most of the programs need.
-const OLDEST_KERNEL: (u32, u32) = (5, 17);
+const OLDEST_KERNEL: (u32, u32) = (5, 10);
 
 /// Each says its cause and its fix.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -43,6 +43,11 @@ pub enum BpfObstacle {
          In a systemd unit, add SystemCallFilter=bpf; otherwise look for the denial in `dmesg` or the audit log"
     )]
     Policy,
+    #[error(
+        "this kernel counts BPF's memory against `ulimit -l`, which prof may not raise.\n\
+         Use sudo; in a systemd unit, LimitMEMLOCK=infinity; in a container, docker run --ulimit memlock=-1"
+    )]
+    LockedMemory,
     #[error("the kernel rejects prof's BPF program: {reason}.\nPlease report that, with the output of `uname -a`")]
     Rejected { reason: String },
 }
@@ -50,7 +55,7 @@ pub enum BpfObstacle {
 impl BpfObstacle {
     /// Blames a rejection on the kernel's age, if it is older than `needed`. The number alone refuses nothing, since
     /// distributions add newer helpers to old kernels.
-    pub(super) fn on_kernel_before(self, needed: (u32, u32)) -> Self {
+    pub(crate) fn on_kernel_before(self, needed: (u32, u32)) -> Self {
         let kernel = Kernel::running();
         let is_old = kernel.version().is_some_and(|(major, minor, _)| (major, minor) < needed);
         match self {

@@ -9,6 +9,7 @@ use aya::{Btf, Ebpf};
 use perf_event_open::count::Counter;
 
 use super::hazard::Hazard;
+use super::locked_memory::with_locked_memory;
 use super::object::{Outlets, program, take_map};
 use super::obstacle::{BpfObstacle, behind};
 use crate::records::{Switch, Task};
@@ -82,7 +83,7 @@ impl Scheduler {
         ];
         for (name, tracepoint, _) in hooks.into_iter().filter(|&(.., is_wanted)| is_wanted) {
             let hook = program::<BtfTracePoint>(&mut object, name)?;
-            hook.load(tracepoint, &btf).and_then(|()| hook.attach()).map_err(behind)?;
+            with_locked_memory(|| hook.load(tracepoint, &btf).and_then(|()| hook.attach()))?;
         }
         Ok(Self {
             takes_over,

@@ -14,7 +14,8 @@ use crate::interpreter::CpythonLayout;
 use crate::records::Message;
 use crate::unwind::HintWords;
 
-static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/sample.o");
+static FOR_EVENTS: &[u8] = aya::include_bytes_aligned!("programs/sample.o");
+static FOR_PROBES: &[u8] = aya::include_bytes_aligned!("programs/probe.o");
 
 /// Each has an entry point and rings of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,7 +44,8 @@ struct Entry {
 
 impl StackCopier {
     pub(crate) fn load(size_limit: u32, triggers: &[Trigger]) -> Result<Self, BpfObstacle> {
-        Self::within(&mut super::load(OBJECT, &[("size_limit", size_limit)])?, triggers)
+        let object = if triggers.contains(&Trigger::Probe) { FOR_PROBES } else { FOR_EVENTS };
+        Self::within(&mut super::load(object, &[("size_limit", size_limit)])?, triggers)
     }
 
     /// Of an object that includes `sample.h`.
@@ -129,5 +131,24 @@ impl Arrivals {
     /// To be called for every other record.
     pub(crate) fn take(&mut self, tid: Option<u32>) -> &[u8] {
         if self.pending.take().is_some_and(|owner| Some(owner) == tid) { &self.copy } else { &[] }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::source::bpf::{load, obstacle};
+
+    /// Without them the current task is a plain number to the verifier, so a field that is not read by `READ` is
+    /// rejected here as it would be by Linux 5.10.
+    #[test]
+    fn the_programs_load_without_the_helpers_for_tasks() {
+        if let Some(obstacle) = obstacle::plain() {
+            return assert!(std::env::var_os("CI").is_none(), "{obstacle}");
+        }
+        for (object, trigger) in [(FOR_EVENTS, Trigger::Tick), (FOR_PROBES, Trigger::Probe)] {
+            let mut object = load(object, &[("size_limit", 1 << 20), ("has_task_helpers", 0)]).unwrap();
+            assert_eq!(StackCopier::within(&mut object, &[trigger]).err(), None);
+        }
     }
 }

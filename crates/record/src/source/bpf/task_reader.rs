@@ -7,6 +7,7 @@ use aya::programs::Iter;
 use aya::{Btf, Ebpf};
 
 use super::Arrivals;
+use super::locked_memory::with_locked_memory;
 use super::object::{program, take_map};
 use super::obstacle::{BpfObstacle, behind};
 use crate::interpreter::CpythonLayout;
@@ -34,8 +35,9 @@ pub(crate) struct TaskReader {
 impl TaskReader {
     pub(crate) fn load() -> Result<Self, BpfObstacle> {
         let mut object = super::load(OBJECT, &[("size_limit", SIZE_LIMIT)])?;
-        let loaded = program::<Iter>(&mut object, PROGRAM)?.load("task", &Btf::from_sys_fs().map_err(behind)?);
-        loaded.map_err(|error| behind(error).on_kernel_before(OLDEST_KERNEL))?;
+        let (iterator, btf) = (program::<Iter>(&mut object, PROGRAM)?, Btf::from_sys_fs().map_err(behind)?);
+        with_locked_memory(|| iterator.load("task", &btf))
+            .map_err(|obstacle| obstacle.on_kernel_before(OLDEST_KERNEL))?;
         Ok(Self {
             wanted: take_map(&mut object, "wanted")?.try_into().map_err(behind)?,
             cpythons: take_map(&mut object, "cpythons")?.try_into().map_err(behind)?,

@@ -38,17 +38,17 @@ struct portrait {
 };
 
 static inline struct news news_of(struct task_struct *task, u32 subject, u64 time) {
-    u32 pid = own_pid_namespace == FIRST_PID_NAMESPACE ? task->tgid : visible_id(task->group_leader);
+    u32 pid = own_pid_namespace == FIRST_PID_NAMESPACE ? READ(task->tgid) : visible_process_id(task);
     return (struct news){.subject = subject, .pid = pid, .tid = visible_id(task), .time = time};
 }
 
 static inline int has_user_space(struct task_struct *task) {
-    return task->mm && !(task->flags & (KERNEL_THREAD | IO_WORKER));
+    return READ(task->mm) && !(READ(task->flags) & (KERNEL_THREAD | IO_WORKER));
 }
 
 static inline void take_registers(struct portrait *portrait, struct task_struct *task) {
-    struct pt_regs *registers = bpf_task_pt_regs(task);
-    u64 size = min(__builtin_preserve_type_info(*registers, 1), sizeof portrait->registers);
+    const struct pt_regs *registers = registers_of(task);
+    u64 size = min(__builtin_preserve_type_info(*(struct pt_regs *)0, 1), sizeof portrait->registers);
     portrait->has_registers = has_user_space(task) && bpf_probe_read_kernel(portrait->registers, size, registers) == 0;
 }
 

@@ -34,13 +34,13 @@ static inline long post(const struct copy *copy, u64 size) {
 }
 
 static inline __attribute__((always_inline)) int on_sample(void *context, u32 is_at_switch) {
-    struct task_struct *task = bpf_get_current_task_btf();
+    struct task_struct *task = current_task();
     struct copy copy = {context, of_this_cpu(&outboxes)};
     struct pace *pace = of_this_cpu(&paces);
-    if (!task->mm || !copy.outbox || !pace) {
+    if (!READ(task->mm) || !copy.outbox || !pace) {
         return KEEP_SAMPLE;
     }
-    u64 start = bpf_ktime_get_ns(), sp = bpf_task_pt_regs(task)->sp;
+    u64 start = bpf_ktime_get_ns(), sp = READ(registers_of(task)->sp);
     begin_copy(copy.outbox, is_at_switch);
     u64 debt = pace->paid_at > start ? pace->paid_at - start : 0;
     if (debt > DEBT || start < pace->paused_until) {
@@ -63,11 +63,13 @@ static inline __attribute__((always_inline)) int on_sample(void *context, u32 is
 MAP(copying, MAP_PERCPU_ARRAY, u32, u64, 1);
 
 static inline __attribute__((always_inline)) int on_probe_hit(void *context) {
-    u64 *is_busy = of_this_cpu(&copying);
-    if (!is_busy || __sync_lock_test_and_set(is_busy, 1)) {
+    volatile u64 *entered = of_this_cpu(&copying);
+    if (!entered) {
         return KEEP_SAMPLE;
     }
-    int verdict = on_sample(context, 0);
-    *is_busy = 0;
+    // Before Linux 5.12, the only atomic instruction is an addition that gives no result.
+    __sync_fetch_and_add(entered, 1);
+    int verdict = *entered == 1 ? on_sample(context, 0) : KEEP_SAMPLE;
+    __sync_fetch_and_add(entered, -1);
     return verdict;
 }

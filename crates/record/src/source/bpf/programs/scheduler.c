@@ -69,13 +69,13 @@ static __attribute__((noinline)) int tell_sum(void *context, struct task_struct 
 }
 
 // The kernel's own walk ends by faulting on whatever the last frame pointer holds, and that is half of the cost here.
-static inline void follow_chain(void *context, struct pt_regs *registers, struct stash *stash) {
+static inline void follow_chain(void *context, const struct pt_regs *registers, struct stash *stash) {
     enum { LOWEST_ADDRESS = 64 << 10, ADDRESS_BITS = 47 };
     if (!HAS_FIELD(registers->bp)) {
         stash->user_size = chain_size(bpf_get_stack(context, stash->user_chain, LONGEST_CHAIN, USER_STACK));
         return;
     }
-    u64 record[2] = {registers->bp, registers->ip};
+    u64 record[2] = {READ(registers->bp), READ(registers->ip)};
 #pragma nounroll
     for (u64 depth = 0; depth < LONGEST_CHAIN / sizeof(u64); depth++) {
         u64 next = record[0];
@@ -93,8 +93,9 @@ static __attribute__((noinline)) int put_aside(void *context, struct task_struct
     if (!has_user_space(task)) {
         return 0;
     }
-    follow_chain(context, bpf_task_pt_regs(task), stash);
-    u64 sp = bpf_task_pt_regs(task)->sp, size = min(top_of_stack(task) - sp, dump_size);
+    const struct pt_regs *registers = registers_of(task);
+    follow_chain(context, registers, stash);
+    u64 sp = READ(registers->sp), size = min(top_of_stack(task) - sp, dump_size);
     for (int pages = 0; pages <= LARGEST_DUMP / PAGE && size > 0; pages++) {
         PIN(size);
         if (size <= LARGEST_DUMP && bpf_probe_read_user(stash->dump, size, sp) == 0) {
@@ -170,7 +171,7 @@ static inline void leave(void *context, struct task_struct *task, u32 tid, u32 i
     } else {
         portray_wait(context, task, now, 0);
         tell(context, task, is_preempted ? PREEMPTED : BLOCKED, now);
-        keep_pace(tid, visible_id(task->group_leader), now);
+        keep_pace(tid, visible_process_id(task), now);
     }
 }
 
@@ -222,7 +223,7 @@ static inline struct task_struct *first_task(const struct arguments *arguments) 
 
 SECTION("tp_btf/sched_switch") int on_switch(struct arguments *context) {
     struct task_struct *before = context->second, *after = context->third;
-    u32 leaving = target_id(before), arriving = target_id(after), state = before->__state;
+    u32 leaving = target_id(before), arriving = target_id(after), state = state_of(before);
     u64 now = leaving || arriving ? bpf_ktime_get_ns() : 0;
     if (state & TASK_DEAD) {
         bpf_map_delete_elem(&hasty_threads, &leaving);
@@ -254,12 +255,12 @@ SECTION("tp_btf/sched_wakeup_new") int on_birth(struct arguments *context) { ret
 
 // Unlike the two above, this runs in the waker.
 SECTION("tp_btf/sched_waking") int on_waking(struct arguments *context) {
-    struct task_struct *waiter = first_task(context), *waker = bpf_get_current_task_btf();
+    struct task_struct *waiter = first_task(context), *waker = current_task();
     struct easel *easel = of_this_cpu(&easels);
     u32 tid = target_id(waiter);
     if (tid && easel) {
         easel->portrait.news = news_of(waker, WAKING, bpf_ktime_get_ns());
-        easel->portrait.waiter_pid = visible_id(waiter->group_leader);
+        easel->portrait.waiter_pid = visible_process_id(waiter);
         easel->portrait.waiter_tid = tid;
         portray(context, waker, easel, 0);
     }

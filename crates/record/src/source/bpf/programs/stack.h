@@ -1,6 +1,7 @@
 // Copies the live part of the current thread's stack, page by page, leaving out the pages that are not in memory.
 #pragma once
-#include "copy.h"
+#include "loop.h"
+#include "mapping.h"
 
 enum { PAGE = 4096, MOST_SKIPS = 4 };
 // This many absent pages in a row are taken for the end of what a stack has ever used.
@@ -39,6 +40,11 @@ struct stack_copy {
     struct cursor *cursor;
 };
 
+static inline int open_stack_copy(struct stack_copy *stack) {
+    stack->cursor = of_this_cpu(&cursors);
+    return stack->cursor != 0;
+}
+
 static long copy_page(u32 round, struct stack_copy *stack) {
     struct cursor *cursor = stack->cursor;
     for (int i = 0; i < MOST_SKIPS; i++) {
@@ -55,11 +61,13 @@ static long copy_page(u32 round, struct stack_copy *stack) {
     return CONTINUE;
 }
 
+LOOP(copy_page, stack_copy)
+
 static inline void copy_range(struct stack_copy *stack, u16 kind, u64 start, u64 end) {
     stack->cursor->kind = kind;
     stack->cursor->next = start;
     stack->cursor->end = end;
-    bpf_loop(size_limit / PAGE + 2, copy_page, stack, 0);
+    REPEAT(size_limit / PAGE + 2, copy_page, stack);
 }
 
 static long descend_page(u32 round, struct stack_copy *stack) {
@@ -73,24 +81,15 @@ static long descend_page(u32 round, struct stack_copy *stack) {
     return ++cursor->absent > LONGEST_HOLE ? BREAK : CONTINUE;
 }
 
+LOOP(descend_page, stack_copy)
+
 // A thread that is away on another stack has left its own at an unknown depth, so all that it ever used is taken.
 static inline void copy_home(struct stack_copy *stack, u64 top, u64 room) {
     struct cursor *cursor = stack->cursor;
     cursor->next = cursor->end = top & -(u64)PAGE;
     cursor->absent = 0;
-    bpf_loop(room / PAGE - 1, descend_page, stack, 0);
+    REPEAT(room / PAGE - 1, descend_page, stack);
     copy_range(stack, HOME_STACK, cursor->next, top);
-}
-
-static long note_end(struct task_struct *task, struct vm_area_struct *mapping, struct stack_copy *stack) {
-    stack->cursor->end = mapping->vm_end;
-    return 0;
-}
-
-// Of a stack that the program made itself, only the mapping is known.
-static inline u64 end_of_mapping(struct stack_copy *stack, struct task_struct *task, u64 address) {
-    stack->cursor->end = ~0ULL;
-    return bpf_find_vma(task, address, note_end, stack, 0) == NO_SUCH_ENTRY ? address : stack->cursor->end;
 }
 
 // Gives the reach.
@@ -113,22 +112,23 @@ static __attribute__((noinline)) u64 take_hints(struct stack_copy *stack, u32 ti
 }
 
 static inline void copy_stack(const struct copy *copy, struct task_struct *task, u64 sp, u64 limit) {
-    struct stack_copy stack = {copy, of_this_cpu(&cursors)};
-    if (!stack.cursor) {
+    struct stack_copy stack = {.copy = copy};
+    if (!open_stack_copy(&stack)) {
         return;
     }
     u64 reach = take_hints(&stack, visible_id(task), sp), end = 0, home = 0;
-    u64 is_main = task->group_leader == task;
-    u64 top = top_of_stack(task);
-    if (sp - task->sas_ss_sp < task->sas_ss_size) {
-        end = task->sas_ss_sp + task->sas_ss_size;
+    u64 is_main = is_main_thread(task), top = top_of_stack(task);
+    u64 signal_stack = READ(task->sas_ss_sp), signal_stack_size = READ(task->sas_ss_size);
+    if (sp - signal_stack < signal_stack_size) {
+        end = signal_stack + signal_stack_size;
         home = top;
         reach = 0;
     } else if (top - sp <= (is_main ? MAIN_STACK_ROOM : size_limit)) {
         end = top;
         reach = is_main ? 0 : reach;
     } else {
-        end = reach ? ~0ULL : end_of_mapping(&stack, task, sp);
+        // Of a stack that the program made itself, only the mapping is known.
+        end = reach ? UNKNOWN_END : end_of_mapping(sp);
         home = reach || end == sp ? 0 : top;
     }
     u64 size = min(end - sp, reach ? min(reach, limit) : limit);

@@ -13,20 +13,15 @@ MAP(targets, MAP_HASH, u32, u32, 1 << 16);
 
 static __attribute__((noinline)) int is_in_cgroup(struct task_struct *task) {
     enum { DEEPEST_CGROUP = 32 };
-    u64 index = __builtin_preserve_enum_value(*(typeof(enum cgroup_subsys_id) *)perf_event_cgrp_id, 1);
-    struct cgroup_subsys_state *state = 0;
-    bpf_probe_read_kernel(&state, sizeof(void *), (const char *)task->cgroups->subsys + index * sizeof(void *));
+    u64 index = ENUM_VALUE(cgroup_subsys_id, perf_event_cgrp_id);
+    struct cgroup_subsys_state *const *states = READ(task->cgroups)->subsys;
+    const struct cgroup_subsys_state *state = READ(states[index]);
     for (int depth = 0; depth < DEEPEST_CGROUP && state; depth++) {
-        struct cgroup *cgroup = 0;
-        struct kernfs_node *node = 0;
-        u64 id = 0;
-        bpf_probe_read_kernel(&cgroup, sizeof(void *), &state->cgroup);
-        bpf_probe_read_kernel(&node, sizeof(void *), &cgroup->kn);
-        bpf_probe_read_kernel(&id, sizeof id, &node->id);
-        if (id == ((u64)cgroup_high << 32 | cgroup_low)) {
+        const struct kernfs_node *node = READ(READ(state->cgroup)->kn);
+        if (READ(node->id) == ((u64)cgroup_high << 32 | cgroup_low)) {
             return 1;
         }
-        bpf_probe_read_kernel(&state, sizeof(void *), &state->parent);
+        state = READ(state->parent);
     }
     return 0;
 }
