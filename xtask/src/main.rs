@@ -35,7 +35,7 @@ enum Task {
     Soak(soak::Args),
     /// Tabulate whole stacks and named frames of real programs, beside perf's
     Stacks(stacks::Args),
-    /// Run live tests in QEMU guests: ordinary users, Linux 6.1, an offline CPU, aarch64
+    /// Run live tests in QEMU guests: ordinary users, Linux 5.10 and 6.1, an offline CPU, aarch64
     Vm(vm::Args),
     /// Pack a static binary with its manual page and completions
     Dist(dist::Args),

@@ -100,7 +100,7 @@ fn check_stacks(folded: &str, wanted: &str) -> anyhow::Result<String> {
     let last_frame = wanted.rsplit([';', '…']).next().unwrap_or(wanted);
     let (mut total, mut right) = (0, 0);
     for (stack, count) in folded.lines().filter_map(|line| line.rsplit_once(' ')) {
-        if let Some(("framed" | "frameless" | "hardened" | "python3.11", frames)) = stack.split_once(';')
+        if let Some(("framed" | "frameless" | "hardened" | "own_stack" | "python3.11", frames)) = stack.split_once(';')
             && frames.split(';').any(|frame| frame.ends_with(last_frame))
         {
             let count: u64 = count.parse()?;

@@ -14,6 +14,13 @@ pub(super) fn of(guest: Guest) -> Vec<Case> {
     cases.extend(whole_stacks());
     cases.extend(events());
     cases.extend(waiting());
+    if guest != Guest::Aarch64 {
+        // The walk leads back to the thread's own stack, which is copied only if the end of the mapping was found.
+        cases.push(record("full, a stack of its own", "--call-graph full -- /own_stack", "main;…enter;body;inner"));
+    }
+    if guest == Guest::Linux5_10 {
+        cases.extend(old_kernel());
+    }
     if guest == Guest::X86_64 {
         cases.extend(permissions());
         cases.extend(capabilities());
@@ -89,19 +96,36 @@ fn events() -> Vec<Case> {
 fn bpf_permissions() -> Vec<Case> {
     const DEEP: &str = "_start;…main;outer;middle;go_deep;descend;…descend;leaf";
     let refused = |name, says| Case { status: 1, says, ..prof(name, "record --call-graph full -- /framed leaf") };
-    let unit = std::fs::read_to_string(crate::project_root().join("contrib/prof.service")).unwrap_or_default();
-    let ambient: String = unit.lines().filter(|line| line.contains("AmbientCapabilities=")).collect();
     let granted = record("full, systemd unit", "-a --call-graph full --duration 3s", DEEP);
     let lockdown =
         &["mount securityfs none /sys/kernel/security", "write /sys/kernel/security/lockdown confidentiality"];
     vec![
         Case { user: USER, ..refused("full, ordinary user", "lacks the capabilities CAP_BPF and CAP_PERFMON") },
-        Case { user: USER, memlock: 0, ambient: ambient.leak(), setup: &["beside /frameless deep 60000"], ..granted },
+        Case { user: USER, memlock: 0, ambient: unit_with_bpf(), setup: &["beside /frameless deep 60000"], ..granted },
         Case { setup: lockdown, ..refused("full, lockdown", "locked down for confidentiality") },
     ]
 }
 
-/// The scheduler's programs and the task iterator, on the oldest kernel that they are meant for.
+/// The capabilities of the systemd unit, with those that it offers in comments.
+fn unit_with_bpf() -> &'static str {
+    let unit = std::fs::read_to_string(crate::project_root().join("contrib/prof.service")).unwrap_or_default();
+    unit.lines().filter(|line| line.contains("AmbientCapabilities=")).collect::<String>().leak()
+}
+
+/// It counts BPF's memory against `ulimit -l`, and has no iterator that can read a sleeping thread.
+fn old_kernel() -> [Case; 5] {
+    let full = |name| Case { memlock: 64 << 10, ..record(name, "--call-graph full -- /frameless leaf", LEAF) };
+    let granted = |case| Case { user: USER, ambient: unit_with_bpf(), ..case };
+    [
+        full("old kernel, root with a low ulimit -l"),
+        granted(Case { status: 1, says: "LimitMEMLOCK=infinity", stack: None, ..full("old kernel, a low ulimit -l") }),
+        granted(Case { memlock: 1 << 30, ..full("old kernel, a high ulimit -l") }),
+        Case { says: "yes Copy whole stacks", ..prof("old kernel, doctor", "doctor") },
+        Case { says: "Boot Linux 5.18 or later", ..prof("old kernel, stacks", "stacks -p 1") },
+    ]
+}
+
+/// The scheduler's programs and the task iterator.
 fn waiting() -> [Case; 3] {
     let woken = "main;outer;middle;nap;…[woken by an interrupt];…hrtimer_wakeup";
     [

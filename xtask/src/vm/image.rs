@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use xshell::{Shell, cmd};
 
-use super::Guest;
+use super::{Guest, packages};
 
 const MODULES: [&str; 7] =
     ["brd", "virtio", "virtio_ring", "virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci", "virtio_blk"];
@@ -24,22 +24,22 @@ pub(super) fn build(shell: &Shell, guest: Guest, steps: &str, toolchain: Option<
     shell.remove_path(&root)?;
     shell.write_file(root.join("steps"), steps)?;
 
-    let package = unpack_kernel_package(shell, guest, &folder)?;
+    let package = packages::unpack_kernel(shell, guest, &folder)?;
     let find = |pattern: &str| {
         let found = cmd!(shell, "find {package} -type f -path {pattern}").quiet().read()?;
         found.lines().next().map(PathBuf::from).with_context(|| format!("no {pattern} in {}", package.display()))
     };
-    let (kernel, loader, hardening) = match guest {
-        Guest::X86_64 => {
-            for module in MODULES {
-                shell.copy_file(find(&format!("*/{module}.ko"))?, &root)?;
-            }
-            (find("*/vmlinuz-*")?, "lib64/ld-linux-x86-64.so.2", "-fcf-protection")
+    if guest == Guest::X86_64 {
+        for module in MODULES {
+            shell.copy_file(find(&format!("*/{module}.ko"))?, &root)?;
         }
+    }
+    let (kernel, loader, hardening) = match guest {
+        Guest::X86_64 | Guest::Linux5_10 => (find("*/vmlinuz-*")?, "lib64/ld-linux-x86-64.so.2", "-fcf-protection"),
         Guest::Aarch64 => (find("*/text/*/linux")?, "lib/ld-linux-aarch64.so.1", "-mbranch-protection=standard"),
     };
 
-    let prefix = format!("{}-linux-gnu", guest.name());
+    let prefix = format!("{}-linux-gnu", guest.architecture());
     for library in [loader, "lib/libc.so.6", "lib/libm.so.6", "lib/libgcc_s.so.1"].map(Path::new) {
         let name = library.file_name().unwrap_or_default();
         let source = cmd!(shell, "{prefix}-gcc -print-file-name={name}").quiet().read()?;
@@ -54,7 +54,11 @@ pub(super) fn build(shell: &Shell, guest: Guest, steps: &str, toolchain: Option<
     compile("work.c", "framed", &["-fno-omit-frame-pointer", "-momit-leaf-frame-pointer"])?;
     compile("work.c", "frameless", &["-fomit-frame-pointer"])?;
     compile("work.c", "hardened", &["-fno-omit-frame-pointer", hardening])?;
-    add_python(shell, guest, &folder, &root)?;
+    if guest != Guest::Aarch64 {
+        compile("../../tests/workloads/stacks/own_stack.c", "own_stack", &["-DLINKED", "-DMILLISECONDS=2000"])?;
+    }
+    packages::unpack_python(shell, guest, &folder, &root)?;
+    shell.copy_file("xtask/guest/work.py", &root)?;
     let prof = build_prof(shell, guest, toolchain)?;
     cmd!(shell, "{prefix}-strip --strip-debug {prof} -o {root}/prof").quiet().run()?;
 
@@ -68,59 +72,8 @@ pub(super) fn build(shell: &Shell, guest: Guest, steps: &str, toolchain: Option<
     Ok(Image { kernel, files, disk })
 }
 
-/// Both packages have Linux 6.1. They are unpacked, not installed.
-fn unpack_kernel_package(shell: &Shell, guest: Guest, folder: &Path) -> anyhow::Result<PathBuf> {
-    let unpacked = folder.join("package");
-    if unpacked.exists() {
-        return Ok(unpacked);
-    }
-    let package = match guest {
-        Guest::X86_64 => {
-            // The oldest, since later ones have mended a fault that prof must not provoke.
-            let pattern = "^linux-image-6.1.0-[0-9]+-cloud-amd64$";
-            let listed = cmd!(shell, "apt-cache search --names-only {pattern}").read()?;
-            let oldest =
-                listed.lines().filter_map(|line| line.split(' ').next()).min_by_key(|name| (name.len(), *name));
-            oldest.context("apt knows no cloud kernel of Linux 6.1; run `apt-get update`")?.to_owned()
-        }
-        Guest::Aarch64 => "debian-installer-12-netboot-arm64".to_owned(),
-    };
-    let download = tempfile::tempdir_in(folder)?;
-    let _inside = shell.push_dir(download.path());
-    cmd!(shell, "apt-get download {package}").run()?;
-    let archives = shell.read_dir(".")?;
-    cmd!(shell, "dpkg --extract {archives...} unpacked").run()?;
-    std::fs::rename(download.path().join("unpacked"), &unpacked)?;
-    Ok(unpacked)
-}
-
-/// Debian's, by way of package lists of the guest's own architecture.
-fn add_python(shell: &Shell, guest: Guest, folder: &Path, root: &Path) -> anyhow::Result<()> {
-    const PACKAGES: [&str; 4] = ["python3.11-minimal", "libpython3.11-minimal", "libexpat1", "zlib1g"];
-    let archives = folder.join("python");
-    if !archives.exists() {
-        let (download, lists) = (tempfile::tempdir_in(folder)?, tempfile::tempdir()?);
-        let architecture = if guest == Guest::X86_64 { "amd64" } else { "arm64" };
-        let options = [
-            format!("-oAPT::Architecture={architecture}"),
-            format!("-oAPT::Architectures={architecture}"),
-            format!("-oDir::State::Lists={}", lists.path().display()),
-            format!("-oDir::Cache={}", lists.path().display()),
-            "-oDir::State::Status=/dev/null".to_owned(),
-        ];
-        let (_inside, options) = (shell.push_dir(download.path()), &options);
-        cmd!(shell, "apt-get -qq {options...} update").run()?;
-        cmd!(shell, "apt-get -qq {options...} download {PACKAGES...}").run()?;
-        std::fs::rename(download.path(), &archives)?;
-    }
-    for archive in shell.read_dir(&archives)? {
-        cmd!(shell, "dpkg --extract {archive} {root}").quiet().run()?;
-    }
-    Ok(shell.copy_file("xtask/guest/work.py", root)?)
-}
-
 fn build_prof(shell: &Shell, guest: Guest, toolchain: Option<&Path>) -> anyhow::Result<PathBuf> {
-    if guest == Guest::X86_64 {
+    if guest != Guest::Aarch64 {
         if let Some(path) = shell.var_os("PROF") {
             return Ok(path.into());
         }

@@ -3,6 +3,7 @@
 mod case;
 mod cases;
 mod image;
+mod packages;
 
 use std::path::PathBuf;
 
@@ -33,13 +34,20 @@ pub(crate) struct Args {
 enum Guest {
     #[value(name = "x86_64")]
     X86_64,
+    /// x86-64 too, with the oldest kernel that the BPF programs are meant for.
+    #[value(name = "linux-5.10")]
+    Linux5_10,
     Aarch64,
 }
 
 impl Guest {
     fn name(self) -> &'static str {
+        if self == Self::Linux5_10 { "linux-5.10" } else { self.architecture() }
+    }
+
+    fn architecture(self) -> &'static str {
         match self {
-            Self::X86_64 => "x86_64",
+            Self::X86_64 | Self::Linux5_10 => "x86_64",
             Self::Aarch64 => "aarch64",
         }
     }
@@ -48,6 +56,7 @@ impl Guest {
     fn machine(self) -> (&'static str, &'static str) {
         match self {
             Self::X86_64 => ("-smp 8", "ttyS0"),
+            Self::Linux5_10 => ("-smp 2", "ttyS0"),
             Self::Aarch64 => ("-smp 2 -M virt -cpu max,pauth-impdef=on", "ttyAMA0"),
         }
     }
@@ -55,7 +64,7 @@ impl Guest {
 
 pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
     let mut failures = 0;
-    for guest in [Guest::X86_64, Guest::Aarch64] {
+    for guest in [Guest::X86_64, Guest::Linux5_10, Guest::Aarch64] {
         let mut cases = cases::of(guest);
         cases.retain(|case| case.name.contains(&args.case));
         if cases.is_empty() || args.guest.is_some_and(|only| only != guest) {
@@ -83,14 +92,14 @@ fn boot(shell: &Shell, guest: Guest, cases: &[Case], args: &Args) -> anyhow::Res
     let steps: String =
         cases.iter().flat_map(Case::steps).map(|step| step.replace(' ', "\t").replace('␣', " ") + "\n").collect();
     let image::Image { kernel, files, disk } = image::build(shell, guest, &steps, args.cross_toolchain.as_deref())?;
-    let name = guest.name();
+    let (name, architecture) = (guest.name(), guest.architecture());
     let (flags, port) = guest.machine();
     let flags = flags.split(' ');
     let options = format!("console={port} loglevel=1 oops=panic panic=-1");
     let console = format!("target/vm/{name}.log");
     cmd!(
         shell,
-        "timeout 1800 qemu-system-{name} {flags...} -m 1G -nodefaults -display none -no-reboot -serial file:{console}
+        "timeout 1800 qemu-system-{architecture} {flags...} -m 1G -nodefaults -display none -no-reboot -serial file:{console}
             -kernel {kernel} -initrd {files} -append {options} -drive file={disk},format=raw,if=virtio"
     )
     .run()?;
