@@ -9,7 +9,7 @@ pub(crate) use names::for_lines;
 use prof_flame::{Cause, Finding, Verdict};
 use prof_model::{Problem, Profile, event_matches};
 
-use crate::events;
+use crate::{caption, events};
 
 const FAULTS: [&str; 3] = ["page-faults", "faults", "minor-faults"];
 
@@ -52,9 +52,15 @@ fn fix(cause: Cause, profile: &Profile) -> Option<String> {
         }
         Cause::TooFewEvents => "Lower -c, or raise -F.",
         Cause::Lost => "Lower -F or the dump size, or sample fewer CPUs.",
-        Cause::Gap => "prof report --by time shows when. Give the recorder more room, or a shorter --keep.",
+        Cause::Gap => return for_gaps(profile),
         Cause::Throttled => "Lower -F.",
         _ => return None,
     };
     Some(fix.to_owned())
+}
+
+fn for_gaps(profile: &Profile) -> Option<String> {
+    let latest = profile.runs.iter().filter(|run| run.is_gap).filter_map(|run| Some(run.span.as_ref()?.start)).max()?;
+    let time = caption::local_time(profile, latest)?;
+    Some(format!("Writing last stopped at {time}. Give the recorder more room, or a shorter --keep."))
 }

@@ -48,7 +48,8 @@ impl Meter {
 
 /// When anything was recorded: sorted, and apart.
 pub(super) fn recorded(profile: &Profile) -> Vec<Range<u64>> {
-    let mut spans: Vec<Range<u64>> = profile.runs.iter().filter_map(|run| run.span.clone()).collect();
+    let mut spans: Vec<Range<u64>> =
+        profile.runs.iter().filter(|run| !run.is_gap).filter_map(|run| run.span.clone()).collect();
     spans.sort_by_key(|span| span.start);
     spans.dedup_by(|next, kept| {
         let joins = next.start <= kept.end;
