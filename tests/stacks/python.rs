@@ -1,7 +1,7 @@
 //! Python's functions among the native ones, in each version that prof reads.
 
 use crate::fixture::{GENTLY_FULL, Recorded, record, record_in_container, sampling};
-use crate::support::{Folder, may_sample, skip};
+use crate::support::{Folder, have_package, may_sample, skip};
 
 /// Without libc's symbols, its starter has no name.
 const START: &str = r"^[^;]+;_start;__libc_start_main;[^;]+;(main;)?<module> \(work\.py\)";
@@ -148,13 +148,18 @@ fn the_verdict_says_why_python_has_no_frames() {
     }
 }
 
-fn headers(python: &str) -> String {
-    format!("-I$({python} -c 'import sysconfig; print(sysconfig.get_path(\"include\"))')")
+/// The compiler's flag for the version's headers, if they are installed. Its library comes with them.
+fn headers(python: &str) -> Option<String> {
+    let flag = format!("-I$({python} -c 'import sysconfig; print(sysconfig.get_path(\"include\"))')");
+    have_package("python3-dev", &format!("echo '#include <Python.h>' | cc {flag} -M -xc -")).then_some(flag)
 }
 
 #[test]
 fn a_program_of_any_name_may_embed_a_shared_libpython_and_have_copies_of_its_variables() {
     each_version(&["11"], |folder, python| {
+        if headers(python).is_none() {
+            return;
+        }
         let library = "$($0 -c 'import sysconfig as s; print(s.get_config_var(\"LIBDIR\"))')".replace("$0", python);
         for (name, status) in [("host", "0"), ("python-host", "PyCode_Type[0] == _PyRuntime[0] + 999")] {
             let declarations = "int Py_BytesMain(int, char **); extern char PyCode_Type[], _PyRuntime[];";
@@ -172,8 +177,9 @@ fn a_program_of_any_name_may_embed_a_shared_libpython_and_have_copies_of_its_var
 #[test]
 fn a_function_that_calls_back_has_the_same_callers_while_it_does_not() {
     each_version(ALL, |folder, python| {
+        let Some(headers) = headers(python) else { return };
         let source = "$WORKLOADS/python/extension.c";
-        folder.sh(&format!("cc -O1 -shared -fPIC {} {source} -o extension.so", headers(python))).ok();
+        folder.sh(&format!("cc -O1 -shared -fPIC {headers} {source} -o extension.so")).ok();
         let caller = calls("callbacks.<locals>.<lambda>");
         let recorded = record(folder, "full", &format!("exec {python} -S work.py callbacks 0.6"))
             .all(";kernel$", &format!("{caller};kernel$"))
@@ -188,8 +194,8 @@ fn a_function_that_calls_back_has_the_same_callers_while_it_does_not() {
 #[test]
 fn a_greenlet_has_a_root_of_its_own_also_in_a_stripped_library() {
     each_version(&["11"], |folder, python| {
-        if folder.sh(&format!("{python} -c 'import greenlet; print(1)'")).stdout.is_empty() {
-            return skip("python3-greenlet is not installed");
+        if !have_package("python3-greenlet", &format!("{python} -c 'import greenlet'")) {
+            return;
         }
         let on_root = |job| format!("^[^;]+;[^;]*greenlet[^;]*{}", calls(&format!("greenlets.<locals>.{job} spin")));
         record(folder, "full", &format!("exec {python} work.py greenlets"))
@@ -236,6 +242,8 @@ fn code_from_the_jit_is_that_of_its_function() {
             .all(";spin ", &request)
             .all(";score ", &format!("{request}{}(;[^; ]+)*{}", calls("Handler.rank"), calls("score")))
             .none(r"\[perf-");
+        record(folder, "full", &format!("PYTHON_JIT=1 exec {python} -S work.py lookups"))
+            .all(r"\.look ", &format!("{START}{}", calls("lookups repeat lookups.<locals>.look")));
     });
 }
 
@@ -253,7 +261,9 @@ fn two_files_of_one_name_stay_apart_in_diff_and_merge_across_releases() {
             folder.sh(&format!("mv prof.data {release}.data")).ok();
         }
         folder.sh("$PROF merge 1.data 2.data -o both.data && $PROF fold 1.data >1.folded").ok();
-        for command in ["report 1.data", "report both.data", "diff 1.data 2.data", "diff 1.folded 2.data"] {
+        for command in
+            ["report 1.data", "report both.data --interpreter-frames", "diff 1.data 2.data", "diff 1.folded 2.data"]
+        {
             let json = folder.sh(&format!("$PROF {command} --json")).ok().stdout;
             let json: serde_json::Value = serde_json::from_str(&json).unwrap();
             let names = json["rows"].as_array().unwrap().iter().map(|row| row["name"].as_str().unwrap());

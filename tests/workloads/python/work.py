@@ -159,6 +159,16 @@ def callbacks():
     repeat(lambda: (extension.kernel(spin), sorted(NOISE[:3000], key=lambda byte: byte)))
 
 
+def lookups():
+    """Under the JIT, these calls come from traces with large frames that use every register."""
+
+    def look():
+        for number in range(20_000):
+            getattr(int, "real", {"number": number * number})
+
+    repeat(look)
+
+
 def greenlets():
     """The first starts the second from deep in C, and both outlive the frames that they started on."""
     greenlet = importlib.import_module("greenlet").greenlet

@@ -36,6 +36,7 @@ enum Interpreted<'a> {
 struct Function<'a> {
     name: Text<'a>,
     file: Option<Text<'a>>,
+    first_line: u32,
 }
 
 /// Code points of one, two or four bytes each.

@@ -1,5 +1,7 @@
 //! Puts interpreted frames among the native frames that run them.
 
+use std::num::NonZeroU32;
+
 use foldhash::HashMap;
 use prof_model::{FrameId, Language, Marker, ModuleId, Profile, StrId, Symbol};
 
@@ -48,7 +50,7 @@ impl Weaver {
             let names = (profile.intern(&format!("{name} ({base_name})")), path.map(|path| profile.intern(&path)));
             *self.functions.entry(self.key.as_slice().into()).or_insert(names)
         });
-        self.frame_of(Symbol { file, line, ..Symbol::named(name) }, profile)
+        self.frame_of(Symbol { name, file, line, start_line: NonZeroU32::new(function.first_line) }, profile)
     }
 
     fn unknown(&mut self, profile: &mut Profile) -> FrameId {

@@ -9,7 +9,8 @@ use super::frame::{CodeAddress, Registers};
 use super::{Place, arch};
 
 const WORD: u64 = 8;
-const MOST_WORDS_OF_A_TRACE: u64 = 24;
+/// Of a trace and the shim together.
+const MOST_WORDS: u64 = 40;
 /// From the trace's return address to the shim's, in 3.14 and in 3.13.
 const SHIM_SIZES: [u64; 2] = [6 * WORD, 8 * WORD];
 const LARGEST_EVALUATOR_FRAME: u64 = 16 << 10;
@@ -24,10 +25,11 @@ pub(super) fn step<'a>(
     let start = registers.get(arch::SP)?;
     let mut place_in = |slot: u64| locate(CodeAddress::Return(dump.word(slot).ok()?));
     let slots = |count: u64| (0..count).map(|index| start.wrapping_add(index * WORD));
-    let in_trace = slots(MOST_WORDS_OF_A_TRACE).find_map(|inner| {
-        place_in(inner).filter(Place::is_generated)?;
-        let mut outer = SHIM_SIZES.into_iter().map(|size| inner.wrapping_add(size));
-        Some((inner, outer.find(|&outer| place_in(outer).is_some_and(|place| calls_shim(&place)))?))
+    // A trace's locals may still hold the return address of its last call, so the nearer of two is the shim's.
+    let in_trace = slots(MOST_WORDS).skip((SHIM_SIZES[0] / WORD) as usize).find_map(|outer| {
+        place_in(outer).filter(calls_shim)?;
+        let mut inner = SHIM_SIZES.into_iter().map(|size| outer.wrapping_sub(size)).filter(|&inner| inner >= start);
+        Some((inner.find(|&inner| place_in(inner).is_some_and(|place| place.is_generated()))?, outer))
     });
     let (inner, outer) = in_trace.or_else(|| {
         let is_evaluator = |place: Place<'_>| place.entry() == Entry::PythonEvaluator && calls_shim(&place);
@@ -50,7 +52,10 @@ pub(super) fn step<'a>(
     Some(CodeAddress::Return(return_address))
 }
 
-/// A stripped evaluator's cold part has no name, so any indirect call of the interpreter will do.
 fn calls_shim(place: &Place<'_>) -> bool {
-    place.rules.is_some_and(|rules| rules.is_cpython && rules.calls_indirectly(place.address.next()))
+    place.rules.is_some_and(|rules| {
+        // A stripped evaluator's cold part has no name.
+        let may_be_evaluator = || place.entry() == Entry::PythonEvaluator || !rules.has_name(place.address);
+        rules.is_cpython && may_be_evaluator() && rules.calls_indirectly(place.address.next())
+    })
 }

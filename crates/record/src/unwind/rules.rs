@@ -151,6 +151,10 @@ impl Rules {
         })
     }
 
+    pub(super) fn has_name(&self, address: CodeAddress) -> bool {
+        self.binary.symbol_at(ElfAddress(address.inside())).is_some()
+    }
+
     pub(super) fn calls_indirectly(&self, return_address: u64) -> bool {
         let read = |address, size| code_at(&self.binary, address, size);
         let mut known = self.indirect_calls.borrow_mut();

@@ -84,6 +84,11 @@ impl Layout {
 }
 
 #[cfg(test)]
+#[allow(dead_code, unreachable_pub, reason = "it serves the tests of several crates")]
+#[path = "../../../../../tests/support/skip.rs"]
+mod skip;
+
+#[cfg(test)]
 mod tests {
     use std::process::Command;
 
@@ -95,12 +100,11 @@ mod tests {
         std::fs::write(folder.path().join("offsets.c"), include_str!("offsets.c")).unwrap();
         for (column, minor) in (OLDEST..).take(OFFSETS[0].len()).enumerate() {
             let headers = format!("python3.{minor} -c 'import sysconfig; print(sysconfig.get_path(\"include\"))'");
-            let script = format!("headers=$({headers}) || exit 77; cc -I\"$headers\" offsets.c && ./a.out");
-            let output = Command::new("sh").args(["-c", &script]).current_dir(&folder).output().unwrap();
-            if output.status.code() == Some(77) && std::env::var_os("CI").is_none() {
-                eprintln!("not checked: python3.{minor} is not installed");
+            if !skip::have_package(&format!("python3.{minor}-dev"), &format!("test -e \"$({headers})/Python.h\"")) {
                 continue;
             }
+            let script = format!("cc -I\"$({headers})\" offsets.c && ./a.out");
+            let output = Command::new("sh").args(["-c", &script]).current_dir(&folder).output().unwrap();
             let expected: String = OFFSETS.iter().map(|row| format!("{}\n", row[column])).collect();
             let complaint = String::from_utf8_lossy(&output.stderr);
             assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "3.{minor}: {complaint}");

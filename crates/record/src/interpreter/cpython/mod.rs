@@ -85,6 +85,6 @@ impl<'a> Code<'a> {
         // From 3.13, a frame that no source describes stands under a constructor, to check what that returns.
         let is_shim = self.first_line == 0 && name.bytes == b"__init__";
         let line = lines::line_at(self.lines, self.first_line, instruction);
-        (!is_shim).then_some(Interpreted::Frame(Function { name, file: self.file }, line))
+        (!is_shim).then_some(Interpreted::Frame(Function { name, file: self.file, first_line: self.first_line }, line))
     }
 }
