@@ -9,7 +9,7 @@ use anyhow::{Context, ensure};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
 use prof_flame::Verdict;
-use prof_flame::select::{Filter, Simplify, hide_interpreter_machinery};
+use prof_flame::select::{Filter, Simplify, tidy_interpreted};
 use prof_model::Profile;
 use prof_model::file::Writer;
 use prof_symbols::DebugSearch;
@@ -108,7 +108,7 @@ impl prof_tui::Host for Host {
     fn select(&self, mut profile: Profile, filter: &Filter) -> (Profile, Verdict) {
         // The flags of `prof view` have decided this already.
         if self.inputs.is_none() {
-            hide_interpreter_machinery(&mut profile);
+            tidy_interpreted(&mut profile);
         }
         let (profile, mut verdict) = selection::part(profile, filter);
         for fix in

@@ -156,6 +156,7 @@ impl SelectArgs {
         if self.split_unnamed {
             profile.split_unnamed();
         }
+        prof_model::tell_scripts_apart(&mut [&mut profile]);
         let has_hidden = !self.interpreter_frames && hide_interpreter_machinery(&mut profile);
         let all_samples = samples_of_touched_runs(&profile, &filter);
         let mut places = Places::default();

@@ -3,7 +3,8 @@
 //! `1/billing/views.py` is `2/billing/views.py`, but `billing/views.py` is not `search/views.py`, even if each
 //! recording has only one of them. So files are never matched one by one: there must be evidence that a folder moved.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::ops::Bound;
 
 use foldhash::{HashMap, HashSet};
@@ -13,6 +14,7 @@ use crate::{FrameId, Profile};
 
 /// The program, its packages and the standard library may each have moved.
 const MOST_MOVES: usize = 8;
+const MOST_CANDIDATES: usize = 64;
 /// A name that more files have, such as `__init__.py`, is no evidence.
 const MOST_NAMESAKES: usize = 64;
 
@@ -75,8 +77,8 @@ impl Scripts {
     /// Adds the files of another recording. For each that is here under another path, gives that path by its own.
     pub(crate) fn absorb(&mut self, mut other: Self, certainty: Certainty) -> HashMap<String, String> {
         for _ in 0..MOST_MOVES {
-            let moves = self.possible_moves(&other).into_iter().filter(|it| it.is_credible(&other, self, certainty));
-            let Some(best) = moves.max_by_key(|it| it.files.len()) else { break };
+            let mut moves = self.possible_moves(&other).into_iter().take(MOST_CANDIDATES);
+            let Some(best) = moves.find(|it| it.is_credible(&other, self, certainty)) else { break };
             let (from, to) = (best.from.to_owned(), best.to.to_owned());
             let relocate = |(path, file): (String, File)| match path.strip_prefix(&from) {
                 Some(rest) if !self.0.contains_key(&path) && is_below(&path, &from, &to) => {
@@ -97,12 +99,13 @@ impl Scripts {
     }
 
     /// Pairs each file that only `other` has with the one, of those that are only here, whose path ends most like it.
+    /// The move that explains the most pairs comes first.
     fn possible_moves<'a>(&'a self, other: &'a Self) -> Vec<Move<'a>> {
         let mut namesakes: HashMap<&str, [Vec<&str>; 2]> = HashMap::default();
         for path in other.0.keys().filter(|&path| !self.0.contains_key(path)) {
             namesakes.entry(base_name(path)).or_default()[0].push(path);
         }
-        for path in self.0.keys().take_while(|_| !namesakes.is_empty()).collect::<Vec<_>>() {
+        for path in self.0.keys() {
             if let Some([_, here]) = namesakes.get_mut(base_name(path)).filter(|_| !other.0.contains_key(path)) {
                 here.push(path);
             }
@@ -116,7 +119,9 @@ impl Scripts {
                 moves.entry((folder(from), folder(to))).or_default().push(file);
             }
         }
-        moves.into_iter().map(|((from, to), files)| Move { from, to, files }).collect()
+        let mut moves = Vec::from_iter(moves.into_iter().map(|((from, to), files)| Move { from, to, files }));
+        moves.sort_by_key(|it| Reverse(it.files.len()));
+        moves
     }
 
     /// All paths below a folder.
@@ -139,7 +144,9 @@ impl Move<'_> {
             || pairs.iter().any(|(old, new)| old.is_entry && new.is_entry);
         match certainty {
             Certainty::Likely => holds_program || !self.is_between_packages(source, target),
-            Certainty::Evident => holds_program && have_same_functions(&pairs),
+            Certainty::Evident => {
+                holds_program && have_same_functions(&pairs) && !self.is_between_packages(source, target)
+            }
         }
     }
 
@@ -167,6 +174,6 @@ fn is_below(path: &str, folder: &str, other: &str) -> bool {
 /// The candidate whose end is most like that of `path`, unless there is a tie.
 fn closest<'a>(path: &str, candidates: &[&'a str]) -> Option<&'a str> {
     let depth = candidates.iter().map(|candidate| shared_depth(path, candidate)).max()?;
-    let best: BTreeSet<&str> = candidates.iter().copied().filter(|it| shared_depth(path, it) == depth).collect();
-    best.first().copied().filter(|_| best.len() == 1)
+    let mut best = candidates.iter().copied().filter(|candidate| shared_depth(path, candidate) == depth);
+    best.next().filter(|_| best.next().is_none())
 }

@@ -89,6 +89,8 @@ fn a_sum_needs_more_evidence_of_a_move_than_a_comparison() {
     let [old, new] = ["run@/env/server.py index@/1/app.py", "run@/env/server.py index@/2/app.py"];
     assert_eq!(compared(&[old], &[new]), ["index (app.py)"; 2]);
     assert_eq!(merged(&[&[old], &[new]]), ["index (1/app.py)", "index (2/app.py)"]);
+    let [billing, search] = ["billing", "search"].map(|it| format!("main@/1/app.py get@/1/{it}/api/views.py"));
+    assert_eq!(merged(&[&[&billing], &[&search]]), ["get (billing/api/views.py)", "get (search/api/views.py)"]);
     let services = [["main@/shop/app.py sell@/shop/app.py"], ["main@/blog/app.py post@/blog/app.py"]];
     assert_eq!(merged(&[&services[0], &services[1]]), ["sell (shop/app.py)", "post (blog/app.py)"]);
 }

@@ -89,7 +89,7 @@ fn check_graph(args: &Args, flame: Option<&Path>) -> anyhow::Result<()> {
 /// Draws the graph, closes the sinks and prints the summary. Returns whether everything was kept.
 fn conclude(args: &Args, session: &mut Session, ended: Ended, flame: Option<&Path>, target: &str) -> bool {
     let Ended { mut profile, saved, totals, is_only_interval } = ended;
-    prof_flame::select::hide_interpreter_machinery(&mut profile);
+    prof_flame::select::tidy_interpreted(&mut profile);
     let mut verdict = advice::verdict(&profile);
     if args.split_unnamed {
         profile.split_unnamed();

@@ -44,7 +44,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let mut dump = ThreadDump::take(&options)?;
     anyhow::ensure!(!dump.threads.is_empty(), "the target has no threads");
     let verdict = crate::advice::verdict(&dump.profile);
-    prof_flame::select::hide_interpreter_machinery(&mut dump.profile);
+    prof_flame::select::tidy_interpreted(&mut dump.profile);
     let groups = groups::of(&dump);
     if args.json {
         tables::print(&[json::of(&dump, &groups).to_string()])?;

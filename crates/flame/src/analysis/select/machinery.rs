@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use prof_model::{FrameId, ModuleKind, Profile, Role, StackId, Symbol};
+use prof_model::{FrameId, ModuleKind, Profile, Role, StackId, Symbol, tell_scripts_apart};
 use regex::RegexSet;
 
 use crate::analysis::interpreted::{self, is_trampoline};
@@ -27,6 +27,12 @@ static PYTHON_WORK: LazyLock<RegexSet> = LazyLock::new(|| {
         .unwrap_or_default()
 });
 
+/// What every view does to interpreted code, unless flags say otherwise.
+pub fn tidy_interpreted(profile: &mut Profile) {
+    tell_scripts_apart(&mut [profile]);
+    hide_interpreter_machinery(profile);
+}
+
 /// Leaves out the interpreter's call machinery wherever it leads to another function, so that a function has the same
 /// callers whether or not it is calling back. A stripped interpreter's nameless frames there go too. Machinery at the
 /// end of a stack stays, since the time is its own. Says whether the profile has interpreted frames at all.
@@ -34,7 +40,6 @@ pub fn hide_interpreter_machinery(profile: &mut Profile) -> bool {
     if !profile.modules().any(|(_, module)| matches!(module.role, Some(Role::Interpreted(_)))) {
         return false;
     }
-    prof_model::tell_scripts_apart(&mut [profile]);
     let contents = interpreted::contents_of_stacks(profile);
     let (mut samples, mut tracks) = (std::mem::take(&mut profile.samples), std::mem::take(&mut profile.other_tracks));
     let mut hider = Hider { profile, stacks: HashMap::default(), frames: HashMap::default() };

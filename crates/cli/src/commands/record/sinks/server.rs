@@ -17,7 +17,7 @@ pub(super) struct Server {
 impl Sink for Server {
     fn complete(&mut self, profile: &Profile) -> anyhow::Result<()> {
         let mut shown = profile.clone();
-        prof_flame::select::hide_interpreter_machinery(&mut shown);
+        prof_flame::select::tidy_interpreted(&mut shown);
         self.pusher.send(&shown);
         Ok(())
     }
