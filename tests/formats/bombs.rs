@@ -1,9 +1,10 @@
 //! Small files that stand for huge profiles or huge outputs.
 
-use prof_model::{Process, Profile, Sample, StackId, Thread};
+use prof_model::{Allowance, Process, Profile, Sample, StackId, Symbol, Thread, ThreadId};
 
 use crate::profiles::recording;
 use crate::support::Folder;
+use crate::support::pprof::Pprof;
 
 /// With the stack at each depth.
 fn chain(name: &str, depth: usize) -> (Profile, Vec<Option<StackId>>) {
@@ -15,6 +16,12 @@ fn chain(name: &str, depth: usize) -> (Profile, Vec<Option<StackId>>) {
     };
     let stacks = (0..depth).scan(None, call).collect();
     (profile, stacks)
+}
+
+fn lone_thread(profile: &mut Profile, tid: u32) -> ThreadId {
+    let name = profile.intern(&format!("t{tid}"));
+    let process = profile.add_process(Process { pid: Some(tid), name, host: None });
+    profile.add_thread(Thread { process, tid: Some(tid), name })
 }
 
 #[track_caller]
@@ -38,9 +45,7 @@ fn a_sample_at_each_depth_is_refused_where_stacks_are_spelled_out() {
 fn threads_that_share_a_deep_stack_are_refused_where_each_gets_a_tree() {
     let (mut profile, stacks) = chain("f", 20_000);
     for tid in 0..2000 {
-        let name = profile.intern(&format!("t{tid}"));
-        let process = profile.add_process(Process { pid: Some(tid), name, host: None });
-        let thread = Some(profile.add_thread(Thread { process, tid: Some(tid), name }));
+        let thread = Some(lone_thread(&mut profile, tid));
         profile.samples.push(Sample { thread, stack: stacks[19_999], ..Sample::default() });
     }
     let refused = ["flame", "flame -o x.html", "flame --flamechart", "fold", "export -o x.json"];
@@ -59,9 +64,54 @@ fn gzip_is_held_to_the_size_of_the_file_unless_it_is_trusted() {
     let folder = Folder::default();
     folder.sh("(printf 'PROFDATA\\1\\0\\0\\0'; head -c 20M /dev/zero) | gzip > one.gz").ok();
     folder.sh("for i in $(seq 20); do cat one.gz; done | $PROF fold").exits(1).says("--trust-input");
+    let many = format!(r#"{{"nodes": [], "unused": "{}"}}"#, "0".repeat(10 << 20));
+    folder.write("many.zst", zstd::encode_all(many.as_bytes(), 0).unwrap());
+    folder.prof(&["fold", "many.zst"]).exits(1).says("--trust-input");
+    folder.prof(&["fold", "many.zst", "--trust-input"]).ok();
+}
+
+#[test]
+fn what_prof_writes_of_deep_and_regular_stacks_is_read_with_no_flag() {
+    // Two calls of one function to itself, which part early. The inlined ones make rows dear while the test stays quick.
     let mut profile = Profile::default();
-    profile.samples = vec![Sample::default(); 2_500_000];
+    let merge = Symbol::named(profile.intern("merge"));
+    let calls = [1, 2].map(|address| profile.add_frame(None, Some(address)));
+    calls.iter().for_each(|&call| profile.name_frame(call, &[merge; 16]));
+    for turn in 0..300 {
+        let call = |stack, depth| Some(profile.stack(stack, calls[usize::from(depth == turn)]));
+        let stack = (0..1400).fold(None, call);
+        profile.samples.push(Sample { stack, ..Sample::default() });
+    }
+    assert!(!Allowance::for_stored(20_000).admits(&profile));
+    let folder = Folder::default();
     folder.write("prof.data", recording(&profile));
-    folder.prof(&["fold"]).exits(1).says("--trust-input");
-    assert_eq!(folder.prof(&["fold", "--trust-input"]).ok().stdout, "[unknown] 2500000\n");
+    folder.prof(&["export", "-o", "out.pb.gz"]).ok();
+    assert_eq!(Pprof::decode(&std::fs::read(folder.path("out.pb.gz")).unwrap()).count(), 300);
+    let expected = format!("{} 300\n", vec!["merge"; 16 * 1400].join(";"));
+    for input in ["prof.data", "out.pb.gz"] {
+        assert!(folder.prof(&["fold", input]).ok().stdout == expected, "{input}");
+    }
+}
+
+#[test]
+fn a_recursion_is_judged_by_its_reversed_tree_and_its_distinct_stacks() {
+    let (mut profile, stacks) = chain("f", 3800);
+    profile.samples.extend(stacks.iter().map(|&stack| Sample { stack, ..Sample::default() }));
+    check(&profile, &[], &["report --tree --reverse"]);
+    profile.samples = vec![Sample { stack: stacks[3799], ..Sample::default() }; 100_000];
+    check(&profile, &["script"], &["fold"]);
+}
+
+#[test]
+fn threads_that_run_one_recursion_are_judged_by_the_graph_that_merges_its_calls() {
+    let mut profile = Profile::default();
+    let calls = ["merge"; 2].map(|name| profile.add_named_frame(None, name));
+    let stacks = Vec::from_iter((0..100).map(|turn| {
+        (0..1000).fold(None, |stack, depth| Some(profile.stack(stack, calls[usize::from(depth == turn)])))
+    }));
+    for tid in 0..50 {
+        let thread = Some(lone_thread(&mut profile, tid));
+        profile.samples.extend(stacks.iter().map(|&stack| Sample { thread, stack, ..Sample::default() }));
+    }
+    check(&profile, &["flame -o x.html"], &["fold"]);
 }

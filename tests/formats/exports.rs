@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::profiles::{FOLDED, SCRIPT, START, folder, recording_of, wall_clock_recording};
 use crate::support::pprof::Pprof;
-use crate::support::{Folder, have};
+use crate::support::{Folder, have, may_sample, skip};
 
 #[test]
 fn script_prints_what_perf_does() {
@@ -131,4 +131,30 @@ fn the_format_comes_from_the_name_or_the_flag() {
     assert_eq!(folder.sh("$PROF export app.perf --format firefox -o - | gzip -d").ok().stdout, folder.read("out.json"));
     folder.write("half.folded", "main 1.5\n");
     folder.prof(&["export", "half.folded", "-o", "out.pb"]).ok().says("rounded");
+}
+
+#[test]
+fn gos_compiler_inlines_the_call_that_an_export_shows_to_be_hot() {
+    let folder = folder();
+    if !may_sample() || !have(&["go"]) {
+        return;
+    } else if !folder.sh("go help build").ok().stdout.contains("-pgo") {
+        return skip("this Go is older than 1.20, and has no -pgo");
+    }
+    let record = "$PROF record -q --no-flame -F 999 -- ./hot && $PROF export -o hot.pb.gz";
+    folder.sh(&format!("cp $WORKLOADS/formats/hot.go . && go build hot.go && {record}")).ok();
+    // `-pgo` hands the profile to the compiler as this does, but would build the standard library again.
+    let inlines = |flags: &str, mark: &str| {
+        let line = folder.read("hot.go").lines().position(|line| line.ends_with(mark)).unwrap() + 1;
+        let said = folder.sh(&format!("go build -gcflags='-m {flags}' hot.go")).ok().stderr;
+        said.lines().any(|said| said.contains(&format!("hot.go:{line}:")) && said.ends_with("inlining call to mix"))
+    };
+    let guided = format!("-pgoprofile={}", folder.path("hot.pb.gz").display());
+    assert_eq!([inlines("", "hot"), inlines(&guided, "hot"), inlines(&guided, "cold")], [false, true, false]);
+
+    // Without DWARF, Go's own table has the lines. It does not say what is inlined, so here nothing is.
+    for flags in ["-w", "-s -w"] {
+        folder.sh(&format!("go build -gcflags=-l -ldflags='{flags}' hot.go && {record}")).ok();
+        assert!(inlines(&guided, "hot"), "{flags}");
+    }
 }

@@ -1,6 +1,8 @@
 //! Other profilers' files.
 
-use serde_json::Value;
+use std::io::Write;
+
+use serde_json::{Value, json};
 
 use crate::profiles::{FOLDED, folder, wall_clock_recording};
 use crate::support::pprof::Pprof;
@@ -79,6 +81,34 @@ fn nodes_profile_has_its_samples_and_its_time() {
 }
 
 #[test]
+fn a_cpuprofile_may_link_nodes_to_their_parents_and_lack_its_samples() {
+    let frame = |name| json!({"functionName": name});
+    let mut file = json!({"nodes": [
+        {"id": 3, "parent": 2, "hitCount": 3, "callFrame": frame("work")},
+        {"id": 1, "children": [2], "callFrame": frame("(root)")},
+        {"id": 2, "parent": 1, "hitCount": 1, "callFrame": frame("main")},
+    ], "startTime": 0, "endTime": 4});
+    let folder = Folder::default();
+    folder.write("hits.cpuprofile", file.to_string());
+    assert_eq!(folder.prof(&["fold", "hits.cpuprofile"]).ok().stdout, "main 1\nmain;work 3\n");
+    (file["samples"], file["timeDeltas"]) = (json!([3, 3, 3, 2]), json!([0, 1, 1, 1]));
+    folder.write("app.cpuprofile", file.to_string());
+    assert_eq!(folder.prof(&["fold", "app.cpuprofile"]).ok().stdout, "main 1000\nmain;work 3000\n");
+}
+
+#[test]
+fn a_string_of_a_pprof_need_not_be_utf8() {
+    let folder = folder();
+    folder.write("in.folded", "main;w0rk 3\n");
+    folder.prof(&["export", "in.folded", "-o", "out.pb"]).ok();
+    let mut bytes = std::fs::read(folder.path("out.pb")).unwrap();
+    let at = bytes.windows(4).position(|word| word == b"w0rk").unwrap();
+    bytes[at + 1] = 0xff;
+    folder.write("out.pb", bytes);
+    assert_eq!(folder.prof(&["fold", "out.pb"]).ok().stdout, "main;w\u{fffd}rk 3\n");
+}
+
+#[test]
 fn speedscope_has_samples_or_events() {
     let folder = Folder::default();
     folder.write("py-spy.json", PY_SPY);
@@ -97,6 +127,9 @@ fn speedscope_has_samples_or_events() {
     );
     folder.write("events.json", &file);
     assert_eq!(folder.prof(&["fold", "events.json"]).ok().stdout, "t;main 2000\nt;main;read 3000\n");
+    let left_open = file.replace(r#",{"type": "C", "at": 6, "frame": 0}]"#, r#"], "endValue": 10"#);
+    folder.write("events.json", left_open);
+    assert_eq!(folder.prof(&["fold", "events.json"]).ok().stdout, "t;main 6000\nt;main;read 3000\n");
     folder.write("events.json", file.replace("\"at\": 5", "\"at\": 1"));
     folder.prof(&["fold", "events.json"]).exits(1).says("do not fit together");
     folder.sh("$PROF export py-spy.json -o firefox.json && $PROF fold firefox.json").exits(1).says("Firefox");
@@ -146,7 +179,11 @@ fn zstd_and_xz_are_unpacked_and_archives_refused() {
     }
     let folder = folder();
     folder.write("app.zst", zstd::encode_all(FOLDED.as_bytes(), 0).unwrap());
-    for script in ["$PROF fold app.zst", "xz < app.perf | $PROF fold"] {
+    // As `zstd --long=31` writes to a pipe, after the skippable frame with which pzstd begins.
+    let mut long = zstd::Encoder::new(b"\x50\x2a\x4d\x18\x04\0\0\0size".to_vec(), 0).unwrap();
+    long.window_log(31).and_then(|()| long.write_all(FOLDED.as_bytes())).unwrap();
+    folder.write("long.zst", long.finish().unwrap());
+    for script in ["$PROF fold app.zst", "$PROF fold long.zst", "xz < app.perf | $PROF fold"] {
         assert_eq!(folder.sh(script).ok().stdout, FOLDED);
     }
     folder.sh("xz < app.perf | head -c 100 | $PROF fold").exits(1).says("xz is damaged or cut short");

@@ -2,7 +2,7 @@
 //!
 //! | Stage | Module |
 //! |---|---|
-//! | Read any format, or text alone | [`import`], [`text`] |
+//! | Read any format | [`import`] |
 //! | Choose samples and simplify their stacks | [`select`], [`Weight`] |
 //! | Say how far the profile can be trusted | [`Verdict`] |
 //! | Refuse a view that would be far larger than its input | [`size`] |
@@ -22,7 +22,6 @@ mod output;
 pub use analysis::verdict::{Cause, Finding, Verdict};
 pub use analysis::weight::{Amount, Weight};
 pub use analysis::{diff, report, select, size, tree};
-pub use import::text;
 pub use output::{firefox, html, pprof, script, svg};
 
 /// For prof's terminal viewer. It is no part of the stable interface.

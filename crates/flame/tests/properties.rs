@@ -133,7 +133,7 @@ proptest! {
     #[test]
     fn a_least_width_removes_narrow_boxes_and_changes_no_other(specs in specs(), least in 0.0..30.0) {
         let text = fold_plainly(&specs, |stack| Some(stack.concat()));
-        let profile = prof_flame::text::read(text.as_bytes(), &Default::default()).unwrap().profile;
+        let profile = prof_flame::import::read(text.as_bytes(), &Default::default()).unwrap().profile;
         let boxes = |least| {
             let mut options = Options::default();
             options.min_width = MinWidth::Percent(least);

@@ -64,9 +64,9 @@ impl BinaryNames {
                 Some(file) => Some(file.binary),
                 None => names.noting(own.binary.mini_debug_info()).map(Arc::new),
             };
-            names.go = fuller.is_none().then(|| GoTable::open(&own.binary)).flatten();
             names.symbol_files.splice(..0, fuller);
         }
+        names.go = GoTable::open(&own.binary);
         if !names.has_symbols() {
             names.problem.get_or_insert(Problem::Stripped);
         }
@@ -82,8 +82,10 @@ impl BinaryNames {
         let frames = self.dwarf.as_mut().map(|dwarf| dwarf.frames(address, symbol.clone())).transpose();
         match (self.noting(frames), symbol) {
             (Some(frames), _) if !frames.is_empty() => frames,
-            (_, Some(symbol)) => vec![Name::bare(symbol)],
-            (_, None) => self.go.as_ref().and_then(|go| go.lookup(address)).into_iter().collect(),
+            (_, symbol) => match (self.go.as_ref().and_then(|go| go.lookup(address)), symbol) {
+                (Some(name), Some(function)) => vec![Name { function, ..name }],
+                (name, symbol) => Vec::from_iter(name.or(symbol.map(Name::bare))),
+            },
         }
     }
 

@@ -1,10 +1,11 @@
 //! `prof export`.
 
-use std::io::{self, BufWriter, Write};
+use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use prof_flame::pprof::Packing;
 use prof_flame::size::View;
 use prof_flame::{Weight, firefox, pprof};
 use prof_model::Unit;
@@ -62,13 +63,20 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         "the counts are too large for Firefox Profiler's format: export pprof, with -o X.pb.gz"
     );
     warn_of_losses(&selected, format);
-    output::to_file(&args.output, Readers::Anyone, |output| {
-        if args.output.extension().is_some_and(|extension| extension == "pb" || extension == "json") {
-            return write(output, &selected, format);
+    let is_plain = args.output.extension().is_some_and(|extension| extension == "pb" || extension == "json");
+    let Selected { profile, weight, verdict } = &selected;
+    output::to_file(&args.output, Readers::Anyone, |output| match format {
+        Format::Pprof => {
+            let mut description = pprof::Description::of(profile, *weight);
+            description.comments.extend(verdict.findings.iter().map(|finding| finding.problem.as_str()));
+            pprof::write(output, profile, &description, if is_plain { Packing::Plain } else { Packing::Gzip })
         }
-        let mut gzip = BufWriter::new(GzEncoder::new(output, Compression::default()));
-        write(&mut gzip, &selected, format)?;
-        gzip.into_inner()?.try_finish()
+        Format::Firefox if is_plain => firefox::write(output, profile, *weight),
+        Format::Firefox => {
+            let mut gzip = BufWriter::new(GzEncoder::new(output, Compression::default()));
+            firefox::write(&mut gzip, profile, *weight)?;
+            gzip.into_inner()?.try_finish()
+        }
     })
 }
 
@@ -80,16 +88,5 @@ fn warn_of_losses(Selected { profile, weight, verdict }: &Selected, format: Form
     let counts_events = profile.runs.iter().all(|run| run.unit == Unit::Events);
     if format == Format::Firefox && *weight == Weight::Period && counts_events {
         messages::note("Firefox Profiler has no unit for this event's periods, so each sample counts once");
-    }
-}
-
-fn write(output: &mut dyn Write, Selected { profile, weight, verdict }: &Selected, format: Format) -> io::Result<()> {
-    match format {
-        Format::Firefox => firefox::write(output, profile, *weight),
-        Format::Pprof => {
-            let mut description = pprof::Description::of(profile, *weight);
-            description.comments.extend(verdict.findings.iter().map(|finding| finding.problem.as_str()));
-            output.write_all(&pprof::encode_all_events(profile, &description))
-        }
     }
 }

@@ -42,7 +42,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let needs = Needs { addresses: args.addrs, filter: true, ..Needs::default() };
     let Selected { profile, weight, verdict } =
         args.select.apply(args.read.read_profile(&args.inputs, needs, &args.select)?)?;
-    afford(&profile, &[if args.pid || args.tid { View::Threads } else { View::Graph }, View::Text])?;
+    let tree = match (args.pid || args.tid, args.addrs) {
+        (true, _) => View::Threads,
+        (false, true) => View::Lines,
+        (false, false) => View::Graph,
+    };
+    afford(&profile, &[tree, View::Folded])?;
     if profile.samples.is_empty() {
         messages::findings(&verdict);
     }

@@ -66,7 +66,7 @@ pub(crate) fn write_weighted(path: &Path, profile: &Profile, weight: Weight, ver
 fn write(path: &Path, graph: &Graph<'_>, options: &Options, colors: &mut Colors) -> anyhow::Result<()> {
     let Graph { profile, baseline, weight, verdict } = *graph;
     let view = match (options.chart, options.reverse) {
-        _ if format(path)? == Format::Html => View::Graph,
+        _ if format(path)? == Format::Html => View::Lines,
         (true, _) => View::Chart,
         (false, true) => View::Reversed,
         (false, false) => View::Graph,

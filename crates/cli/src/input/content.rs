@@ -3,8 +3,9 @@
 use std::sync::Once;
 
 use anyhow::anyhow;
-use prof_flame::import::{self, text};
+use prof_flame::import;
 use prof_input::{Error, Events, Format, Options};
+use prof_model::file::{Limit, ReadError};
 use prof_model::{Problem, Profile};
 
 use super::source::{Origin, Source};
@@ -39,11 +40,11 @@ pub(super) fn read(source: &Source, args: &ReadArgs, needs: Needs) -> anyhow::Re
 
 fn explain(error: Error, source: &Source) -> anyhow::Error {
     match error {
-        Error::Import(import::Error::Text(text::Error::Empty)) if source.origin == Origin::Implied => {
+        Error::Import(import::Error::Empty) if source.origin == Origin::Implied => {
             anyhow!("{error}; to read a file instead, name it")
         }
         Error::Import(import::Error::PastAllowance) => anyhow!("{error}; {TRUST_IT}"),
-        Error::Import(import::Error::LargeRecording) => anyhow!("{error}, with --rotate"),
+        Error::Import(import::Error::Recording(ReadError::PastLimit(Limit::Size))) => anyhow!("{error}, with --rotate"),
         _ => error.into(),
     }
 }

@@ -4,21 +4,28 @@
 
 use prof_model::{Allowance, Profile, Sample, StackId};
 
+use super::tree::{self, Order};
+
 /// The least that is granted, and what each stored byte adds.
 type Limit = (u64, u64);
-const NODES: Limit = (4_000_000, 16);
+/// As many as the memory of an [`Allowance`] holds calls, so that any profile of one thread that is read can be drawn.
+const NODES: Limit = (4 << 20, 16);
 /// Of views in which stacks share next to nothing.
 const UNSHARED_NODES: Limit = (6_000_000, 128);
-const NUMBERS: Limit = (30_000_000, 1024);
-const OUTPUT_BYTES: Limit = (1 << 30, 200_000);
+/// Calls that are visited, and take time but no memory.
+const STEPS: Limit = (200_000_000, 16_384);
+const NUMBERS: Limit = (100_000_000, 4096);
+const OUTPUT_BYTES: Limit = (1 << 30, 1_000_000);
 /// What stands around each name in text.
 const MARKUP: u64 = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum View {
-    /// A tree for each name of a thread: a graph or a page.
+    /// A tree for each name of a thread, in which the calls of a function merge.
     Graph,
+    /// The same with each line or address apart, as in a page.
+    Lines,
     /// A tree for each thread.
     Threads,
     /// A tree from the leaves.
@@ -29,6 +36,8 @@ pub enum View {
     Branches,
     /// Each stack of each thread as a list of numbers.
     Lists,
+    /// Each stack of each thread as text.
+    Folded,
     /// Each sample as text.
     Text,
 }
@@ -78,21 +87,39 @@ impl<'a> Sizes<'a> {
         let text = |sample: &Sample| {
             at(&self.text, sample.stack) + sample.thread.map_or(0, |thread| profile[profile[thread].name].len() as u64)
         };
-        longest.saturating_mul(4) <= profile.allowance.bytes()
-            && match view {
-                View::Graph => self.trees_fit(name, limit(NODES)) && self.heavy_text(1e-4) <= limit(OUTPUT_BYTES),
-                View::Threads => self.trees_fit(row, limit(NODES)),
-                View::Reversed => self.lists_fit(samples.iter(), |_| 0, 0, limit(UNSHARED_NODES)),
-                View::Chart => self.fit(View::Text) && self.chart_fits(limit(UNSHARED_NODES)),
-                View::Branches => self.heavy_text(0.005).saturating_mul(4) <= profile.allowance.bytes(),
-                View::Lists => {
-                    let all = profile.tracks().flat_map(|(_, samples)| samples);
-                    let labels = profile.threads().map(|(thread, _)| profile.labels(thread).count()).max();
-                    let beside = 32 + 2 * labels.unwrap_or(0) + profile.other_tracks.len();
-                    self.lists_fit(all, row, beside as u64, limit(NUMBERS))
-                }
-                View::Text => sum(samples.iter().map(text)) <= limit(OUTPUT_BYTES),
+        let lines_fit = longest.saturating_mul(4) <= profile.allowance.bytes();
+        // Stacks that differ only in where each call stands are one branch, as those of a recursion do.
+        let merged_fit = |order, nodes| tree::has_at_most(profile, order, limit(nodes) as usize);
+        let boxes_fit = || self.heavy_text(1e-4) <= limit(OUTPUT_BYTES);
+        match view {
+            View::Graph => {
+                let calls_fit = |calls| self.trees_fit(name, limit(calls));
+                (calls_fit(NODES) || calls_fit(STEPS) && merged_fit(Order::CallersFirst, NODES)) && boxes_fit()
             }
+            View::Lines => self.trees_fit(name, limit(NODES)) && boxes_fit(),
+            View::Threads => self.trees_fit(row, limit(NODES)),
+            View::Reversed => {
+                let calls_fit =
+                    |calls| self.lists_fit(samples.iter(), |_| 0, |stack| at(&self.calls, stack), limit(calls));
+                lines_fit
+                    && (calls_fit(UNSHARED_NODES) || calls_fit(STEPS) && merged_fit(Order::LeavesFirst, UNSHARED_NODES))
+            }
+            View::Chart => self.fit(View::Text) && self.chart_fits(limit(UNSHARED_NODES)),
+            View::Branches => self.heavy_text(0.005).saturating_mul(4) <= profile.allowance.bytes(),
+            View::Lists => {
+                let all = profile.tracks().flat_map(|(_, samples)| samples);
+                let labels = profile.threads().map(|(thread, _)| profile.labels(thread).count()).max();
+                // A number in a list takes a byte or two, and what stands beside it a hundred.
+                let beside = (128 + 8 * labels.unwrap_or(0) + profile.other_tracks.len()) as u64;
+                self.lists_fit(all, row, |stack| at(&self.calls, stack) + beside, limit(NUMBERS))
+            }
+            View::Folded => {
+                let longest_name = profile.threads().map(|(_, thread)| profile[thread.name].len() as u64).max();
+                let line = |stack| at(&self.text, stack) + longest_name.unwrap_or(0);
+                lines_fit && self.lists_fit(samples.iter(), row, line, limit(OUTPUT_BYTES))
+            }
+            View::Text => lines_fit && sum(samples.iter().map(text)) <= limit(OUTPUT_BYTES),
+        }
     }
 
     /// Whether a tree for each group of samples takes at most this many nodes in all.
@@ -108,17 +135,16 @@ impl<'a> Sizes<'a> {
         })
     }
 
-    /// Whether the distinct stacks of each group, each with `beside` more, have at most this many calls.
+    /// Whether the distinct stacks of each group are at most this large in all.
     fn lists_fit<'s>(
         &self,
         samples: impl Iterator<Item = &'s Sample> + Clone,
         group_of: impl Fn(&Sample) -> usize,
-        beside: u64,
-        calls: u64,
+        size: impl Fn(Option<StackId>) -> u64,
+        most: u64,
     ) -> bool {
-        let size = |stack| at(&self.calls, stack) + beside;
-        sum(samples.clone().map(|sample| size(sample.stack))) <= calls
-            || sum(distinct(samples, group_of).into_iter().map(|(_, stack)| size(stack))) <= calls
+        sum(samples.clone().map(|sample| size(sample.stack))) <= most
+            || sum(distinct(samples, group_of).into_iter().map(|(_, stack)| size(stack))) <= most
     }
 
     fn chart_fits(&self, mut boxes: u64) -> bool {

@@ -12,6 +12,8 @@ use super::{Error, Format, Options};
 
 /// Enough to tell the formats apart.
 pub(super) const START_SIZE: usize = 16 << 10;
+/// That of `zstd --long=31`. A window takes memory only as it fills, which the allowance bounds.
+const LARGEST_ZSTD_WINDOW: u32 = 31;
 
 /// An input whose format is known. Reading it gives its bytes from the first, unpacked.
 pub struct Content<'a> {
@@ -28,7 +30,12 @@ impl<'a> Content<'a> {
         let (start, bytes) = peek(Counted(input, Rc::clone(&stored)))?;
         let (tool, unpacked): (_, Box<dyn Read>) = match start.as_slice() {
             [0x1f, 0x8b, ..] => ("gzip", Box::new(MultiGzDecoder::new(bytes))),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] => ("zstd", Box::new(zstd::Decoder::new(bytes)?)),
+            // pzstd begins with a skippable frame.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                let mut decoder = zstd::Decoder::new(bytes)?;
+                decoder.window_log_max(LARGEST_ZSTD_WINDOW)?;
+                ("zstd", Box::new(decoder))
+            }
             [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => ("xz", Box::new(XzReader::new(BufReader::new(bytes), true))),
             _ => return Ok(Self { format: Format::of(&start), is_compressed: false, bytes, stored }),
         };

@@ -24,7 +24,7 @@ pub(super) fn read(bytes: &[u8], allowance: Allowance) -> Result<Profile, Error>
     match bytes.starts_with(b"{").then(|| parse(bytes)).transpose()? {
         Some(Keys { nodes: Some(_), .. }) => cpuprofile::read(&parse(bytes)?),
         Some(Keys { profiles: Some(_), .. }) => speedscope::read(&parse(bytes)?),
-        _ => Err(Error::Malformed(OTHER)),
+        _ => Err(Error::OtherKind(OTHER)),
     }
 }
 

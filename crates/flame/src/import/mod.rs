@@ -4,25 +4,29 @@
 
 mod content;
 mod cpuprofile;
+mod error;
 mod foreign;
 mod json;
+mod lines;
+mod modules;
 mod pprof;
 mod speedscope;
 mod tables;
-pub mod text;
+mod text;
 mod tracers;
 mod units;
+mod unreadable;
 
-use std::io::{self, Read};
+use std::io::Read;
 
 use prof_model::file::{self, Damage, Recording};
 use prof_model::{Allowance, Profile};
 
+use crate::output::pprof::schema;
 use crate::select::Simplify;
 pub use content::Content;
-
-/// Every format but text is read into memory whole.
-const MAX_WHOLE_SIZE: u64 = 2 << 30;
+pub use error::Error;
+pub use unreadable::Unreadable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -55,8 +59,9 @@ impl Format {
 #[non_exhaustive]
 pub struct Options {
     pub events: Events,
-    /// As in [`text::Options`].
+    /// Keep every sample of text, in order and with its time. Without this, memory follows the distinct stacks.
     pub times: bool,
+    /// Keep the address of each frame of text. Without this, frames of one name and module are one frame.
     pub addresses: bool,
     /// Read it even past the [`Allowance`] of its size.
     pub is_trusted: bool,
@@ -90,10 +95,10 @@ impl Events {
 pub struct Input {
     pub format: Format,
     pub profile: Profile,
-    /// The first column of two-column folded text.
+    /// The first column of two-column folded text. It has the tables of `profile`, which is the second.
     pub baseline: Option<Profile>,
     pub damage: Option<Damage>,
-    pub unreadable: Option<text::Unreadable>,
+    pub unreadable: Option<Unreadable>,
     /// The events whose samples were left out.
     pub other_events: Vec<String>,
 }
@@ -109,7 +114,7 @@ impl Input {
         if let Some(wanted) = events.name().filter(|wanted| profile.event().is_some() && !profile.select_event(wanted))
         {
             let (wanted, present) = (wanted.to_owned(), profile.events().map(str::to_owned).collect());
-            return Err(text::Error::NoSuchEvent { wanted, present }.into());
+            return Err(Error::NoSuchEvent { wanted, present });
         }
         if *events != Events::All && !profile.other_tracks.is_empty() {
             self.other_events = profile.events().skip(1).map(str::to_owned).collect();
@@ -117,49 +122,6 @@ impl Input {
             *profile = Simplify::default().apply(profile);
         }
         Ok(self)
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    #[error(transparent)]
-    Io(io::Error),
-    #[error(transparent)]
-    Recording(file::ReadError),
-    #[error(transparent)]
-    Text(text::Error),
-    #[error("it is past the limit of 2 GiB: record in intervals")]
-    LargeRecording,
-    #[error("it is {0}")]
-    Malformed(&'static str),
-    #[error("its JSON is damaged, or not that of a profile: {0}")]
-    Json(String),
-    #[error("it unpacks to far more than a real profile of its size")]
-    PastAllowance,
-    #[error("it is a perf.data, which only prof-record reads")]
-    PerfData,
-}
-
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        error.downcast().unwrap_or_else(Self::Io)
-    }
-}
-
-impl From<file::ReadError> for Error {
-    fn from(error: file::ReadError) -> Self {
-        if error == file::ReadError::PastAllowance { Self::PastAllowance } else { Self::Recording(error) }
-    }
-}
-
-impl From<text::Error> for Error {
-    fn from(error: text::Error) -> Self {
-        match error {
-            text::Error::PastAllowance => Self::PastAllowance,
-            text::Error::Io(error) => error.into(),
-            _ => Self::Text(error),
-        }
     }
 }
 
@@ -179,12 +141,17 @@ impl Content<'_> {
             },
             Format::Pprof => |bytes, allowance| Ok(Input::new(Format::Pprof, pprof::read(bytes, allowance)?)),
             Format::Json => |bytes, allowance| Ok(Input::new(Format::Json, json::read(bytes, allowance)?)),
-            Format::Bpftrace => |bytes, allowance| tracers::read_bpftrace(room_for_lines(bytes, allowance)?),
-            Format::Bcc => |bytes, allowance| tracers::read_bcc(room_for_lines(bytes, allowance)?),
+            Format::Bpftrace => |bytes, allowance| tracers::bpftrace::read(room_for_lines(bytes, allowance)?),
+            Format::Bcc => |bytes, allowance| tracers::bcc::read(room_for_lines(bytes, allowance)?),
+        };
+        // Every format but text is read into memory whole.
+        let (most, too_large) = match self.format() {
+            Format::Recording => (file::MAX_SIZE, Error::Recording(file::Limit::Size.into())),
+            _ => (schema::MAX_SIZE, Error::TooLarge),
         };
         let (allowance, mut bytes) = (self.allowance(options), Vec::new());
-        if self.within_allowance(options).take(MAX_WHOLE_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_WHOLE_SIZE {
-            return Err(Error::LargeRecording);
+        if self.within_allowance(options).take(most + 1).read_to_end(&mut bytes)? as u64 > most {
+            return Err(too_large);
         }
         let mut input = read(&bytes, allowance())?;
         if input.format != Format::Recording {
@@ -206,13 +173,10 @@ fn hold_to(allowance: Allowance, profile: &mut Profile) -> Result<(), Error> {
 }
 
 fn read_text(content: Content<'_>, options: &Options) -> Result<Input, Error> {
-    let text_options =
-        text::Options { event: options.events.name(), times: options.times, addresses: options.addresses };
     // Plain text spells out all that it stands for.
     let (so_far, is_limited) = (content.allowance(options), content.is_compressed());
     let allowance = || if is_limited { so_far() } else { Allowance::UNLIMITED };
-    let text::Text { mut profile, mut baseline, unreadable, other_events } =
-        text::read_within(content.streamed(options), &text_options, options.events == Events::All, &allowance)?;
-    baseline.iter_mut().chain([&mut profile]).try_for_each(|profile| hold_to(allowance(), profile))?;
-    Ok(Input { baseline, unreadable, other_events, ..Input::new(Format::Text, profile) })
+    let mut input = text::read(content.streamed(options), options, &allowance)?;
+    input.baseline.iter_mut().chain([&mut input.profile]).try_for_each(|profile| hold_to(allowance(), profile))?;
+    Ok(input)
 }

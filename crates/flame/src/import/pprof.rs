@@ -1,18 +1,20 @@
 //! pprof's format, as Go and many others write it. Each type of sample is an event.
 
+use std::borrow::Cow;
+
 use foldhash::HashMap;
 use prof_model::{
     Allowance, Clock, FrameId, Process, ProcessId, Profile, Run, Sample, State, Symbol, Thread, ThreadId, Track, Unit,
 };
 use prost::Message;
 
+use super::lines::decode;
+use super::modules::module_kind;
 use super::tables::Tables;
-use super::text::module_kind;
 use super::{Error, units};
 use crate::output::pprof::schema;
 
 const DAMAGED: Error = Error::Malformed("a pprof profile that is damaged or cut short");
-const STRINGS: usize = 6;
 
 /// The format has no magic. It does have bytes that text has not, in fields that are all a profile's.
 pub(super) fn is_pprof(start: &[u8]) -> bool {
@@ -21,39 +23,26 @@ pub(super) fn is_pprof(start: &[u8]) -> bool {
         7..=10 | 12 | 14 | 15 => key & 7 == 0,
         tag => tag == 13,
     };
-    let first: Vec<_> = fields(start).take(8).collect();
+    let first: Vec<_> = schema::fields(start).take(8).collect();
     first.len() >= 3 && first.iter().all(is_known) && start.iter().take(32).any(|&byte| byte < b'\t')
 }
 
-/// The key and the size of each, up to the first that is not whole.
-fn fields(mut bytes: &[u8]) -> impl Iterator<Item = (usize, usize)> {
-    std::iter::from_fn(move || {
-        let key = prost::decode_length_delimiter(&mut bytes).ok()?;
-        let value = prost::decode_length_delimiter(&mut bytes).ok()?;
-        let size = match key & 7 {
-            0 => 0,
-            2 => value,
-            _ => return Some((0, std::mem::take(&mut bytes).len())),
-        };
-        bytes.split_off(..size).map(|_| (key, size))
-    })
-}
-
 pub(super) fn read(bytes: &[u8], allowance: Allowance) -> Result<Profile, Error> {
-    let cost = |(key, size): (usize, usize)| 96 + size as u64 * if key >> 3 == STRINGS { 2 } else { 48 };
-    if fields(bytes).map(cost).sum::<u64>() > allowance.bytes() {
-        return Err(Error::PastAllowance);
-    }
+    let mut room = allowance.bytes().checked_sub(schema::decoding_cost(bytes)).ok_or(Error::PastAllowance)?;
     let message = schema::Profile::decode(bytes).map_err(|_| DAMAGED)?;
     let types = message.sample_types.len();
     if !(1..=Track::MOST).contains(&types) || message.strings.first().is_none_or(|first| !first.is_empty()) {
         return Err(DAMAGED);
     }
-    let mut reader = Reader { message: &message, tables: Tables::default(), processes: HashMap::default() };
+    let strings: Vec<Cow<str>> = message.strings.iter().map(|text| decode(text)).collect();
+    let mut reader =
+        Reader { message: &message, strings: &strings, tables: Tables::default(), processes: HashMap::default() };
     let (frames, mut events) = (reader.frames()?, reader.events()?);
-    let has_labels = message.samples.iter().any(|sample| !sample.labels.is_empty());
-    let mut threads = HashMap::default();
-    for row in &message.samples {
+    let rows = || message.samples.iter().map(|row| schema::Sample::decode(row.as_slice()).map_err(|_| DAMAGED));
+    let has_labels = rows().flatten().any(|row| !row.labels.is_empty());
+    let (mut threads, mut samples) = (HashMap::default(), 0);
+    for row in rows() {
+        let row = row?;
         if row.values.len() != types {
             return Err(DAMAGED);
         } else if row.values.iter().any(|&value| value < 0) {
@@ -65,11 +54,16 @@ pub(super) fn read(bytes: &[u8], allowance: Allowance) -> Result<Profile, Error>
         }
         let key: Vec<_> = row.labels.iter().map(|label| (label.key, label.value, label.number)).collect();
         if has_labels && !threads.contains_key(&key) {
+            room = room.checked_sub(key.len() as u64 * schema::LABEL_COST).ok_or(Error::PastAllowance)?;
             threads.insert(key.clone(), reader.thread(&row.labels)?);
         }
         let (thread, state) = threads.get(&key).copied().unzip();
         let sample = Sample { stack, thread, state: state.unwrap_or(State::Running), ..Sample::default() };
         events.iter_mut().zip(&row.values).for_each(|(event, &value)| event.add(sample, value, &row.values));
+        samples += row.values.iter().filter(|&&value| value > 0).count();
+        if !allowance.has_room_for(&reader.tables.profile, samples) {
+            return Err(Error::PastAllowance);
+        }
     }
     let first = reader.first_event(&events);
     events[..=first].rotate_right(1);
@@ -99,6 +93,7 @@ impl Event {
 
 struct Reader<'a> {
     message: &'a schema::Profile,
+    strings: &'a [Cow<'a, str>],
     tables: Tables,
     processes: HashMap<Process, ProcessId>,
 }
@@ -107,7 +102,7 @@ impl<'a> Reader<'a> {
     fn string(&self, index: i64) -> Result<&'a str, Error> {
         /// One string can be referred to from a million rows.
         const LONGEST: usize = 16 << 10;
-        let text = usize::try_from(index).ok().and_then(|index| self.message.strings.get(index)).ok_or(DAMAGED)?;
+        let text = usize::try_from(index).ok().and_then(|index| self.strings.get(index)).ok_or(DAMAGED)?;
         Ok(&text[..text.floor_char_boundary(LONGEST)])
     }
 
@@ -162,7 +157,8 @@ impl<'a> Reader<'a> {
         for function in &message.functions {
             let (name, file) = (self.string(function.name)?, self.string(function.file)?);
             let file = (!file.is_empty()).then(|| self.tables.profile.intern(file));
-            functions.insert(function.id, self.tables.symbol(name).map(|symbol| Symbol { file, ..symbol }));
+            let start_line = u32::try_from(function.start_line).ok().and_then(|line| line.try_into().ok());
+            functions.insert(function.id, self.tables.symbol(name).map(|symbol| Symbol { file, start_line, ..symbol }));
         }
         let mut frames = HashMap::default();
         for location in &message.locations {

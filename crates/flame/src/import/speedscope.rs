@@ -24,7 +24,7 @@ struct Shared {
 struct Frame {
     name: String,
     file: Option<String>,
-    line: Option<u32>,
+    line: Option<i64>,
 }
 
 /// It has either samples and their weights, or events.
@@ -39,6 +39,8 @@ struct Thread {
     weights: Vec<f64>,
     #[serde(default)]
     events: Vec<Event>,
+    #[serde(rename = "endValue")]
+    end: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -52,7 +54,9 @@ struct Event {
 
 pub(super) fn read(file: &File) -> Result<Profile, Error> {
     let mut tables = Tables::default();
-    let frame = |frame: &Frame| tables.located(&frame.name, frame.file.as_deref().unwrap_or_default(), frame.line);
+    let frame = |Frame { name, file, line }: &Frame| {
+        tables.located(name, file.as_deref().unwrap_or_default(), line.and_then(|line| line.try_into().ok()))
+    };
     let frames: Vec<FrameId> = file.shared.frames.iter().map(frame).collect();
     let mut tracks: IndexMap<&str, Track> = IndexMap::new();
     for source in &file.profiles {
@@ -103,6 +107,10 @@ fn stacks_of(
             _ => Some(profile[stack?]).filter(|open| open.frame == frame)?.parent,
         };
         since = event.at;
+    }
+    // A profile may end while its frames are open.
+    if stack.is_some() {
+        add(stack, Some(since), (thread.end? - since).max(0.0))?;
     }
     Some(())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prof_flame::select::Filter;
-use prof_flame::{Verdict, Weight, text};
+use prof_flame::{Verdict, Weight, import};
 use prof_model::{ModuleKind, Process, Profile, Run, Sample, Symbol, Thread, Unit, Walk};
 use ratatui_core::buffer::{Buffer, Cell};
 use ratatui_core::layout::Rect;
@@ -98,7 +98,7 @@ impl Driver {
     }
 
     pub(super) fn text(folded: &str) -> Self {
-        Self::recorded(text::read(folded.as_bytes(), &text::Options::default()).unwrap().profile)
+        Self::recorded(import::read(folded.as_bytes(), &import::Options::default()).unwrap().profile)
     }
 
     pub(super) fn live() -> Self {

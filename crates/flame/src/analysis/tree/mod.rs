@@ -11,8 +11,9 @@ mod sums;
 use std::iter::successors;
 
 use foldhash::HashMap;
-use prof_model::{Profile, Sample, StackId};
+use prof_model::{Call, Frame, Profile, Sample, StackId, Thread};
 
+use super::kind::Kind;
 use cut::Cut;
 pub(crate) use folded::folded_thread_name;
 pub use folded::{Annotations, write_folded};
@@ -32,6 +33,8 @@ pub(crate) struct Tree<'a, const N: usize> {
     later_children: HashMap<(NodeId, LabelId), NodeId>,
     /// A node with less than this share of the weight may lack its children, and own their weight.
     least_share: f64,
+    /// Once it has more, it takes no further samples.
+    most_nodes: usize,
 }
 
 pub(crate) struct Node<const N: usize> {
@@ -61,7 +64,7 @@ impl<'a, const N: usize> Tree<'a, N> {
     pub(crate) fn down_to(least_share: f64) -> Self {
         let mut labels = Labels::default();
         let nodes = vec![Node::new(labels.root(), ROOT)];
-        Self { labels, nodes, later_children: HashMap::default(), least_share }
+        Self { labels, nodes, later_children: HashMap::default(), least_share, most_nodes: usize::MAX }
     }
 
     pub(crate) fn add(
@@ -86,7 +89,7 @@ impl<'a, const N: usize> Tree<'a, N> {
         samples.sort_by_key(|sample| spelling.thread(sample.thread));
         let may_cut = self.least_share > 0.0 && order == Order::CallersFirst && spelling.keeps_frames_apart();
         let cut = may_cut.then(|| Cut::new(profile, self.least_share, |sample| weigh(sample).iter().sum()));
-        let mut placer = Placer { profile, spelling, placed: vec![NONE; profile.stacks().len()], filled: Vec::new() };
+        let mut placer = Placer::new(profile, spelling);
         let mut last_thread = None;
         for sample in samples {
             let thread = placer.spelling.thread(sample.thread);
@@ -109,6 +112,9 @@ impl<'a, const N: usize> Tree<'a, N> {
                 }
             };
             add_to(&mut self.nodes[node as usize].own, weigh(sample));
+            if self.nodes.len() > self.most_nodes {
+                break;
+            }
         }
         self.sum_up();
     }
@@ -168,6 +174,26 @@ pub(crate) fn add_to<const N: usize>(sums: &mut [f64; N], weights: [f64; N]) {
     sums.iter_mut().zip(weights).for_each(|(sum, weight)| *sum += weight);
 }
 
+/// Whether a graph has at most this many nodes. It stops as soon as it has more.
+pub(crate) fn has_at_most(profile: &Profile, order: Order, most_nodes: usize) -> bool {
+    /// No graph tells more calls apart.
+    struct NamesAndKinds;
+
+    impl Naming for NamesAndKinds {
+        fn thread<'a>(&self, profile: &'a Profile, thread: &Thread) -> Option<Label<'a>> {
+            Some(Label { name: profile[thread.name].into(), kind: Kind::Heading })
+        }
+
+        fn call<'a>(&self, _: &'a Profile, _: &Frame, call: &Call<'a>) -> Label<'a> {
+            Label { name: call.name.into(), kind: Kind::of(call) }
+        }
+    }
+
+    let mut tree = Tree { most_nodes, ..Tree::new() };
+    tree.add(profile, &NamesAndKinds, order, |_| []);
+    tree.nodes.len() <= most_nodes
+}
+
 /// Finds the node of each stack, and remembers it, so that a stack is followed once however often it was sampled.
 struct Placer<'a> {
     profile: &'a Profile,
@@ -177,7 +203,11 @@ struct Placer<'a> {
     filled: Vec<StackId>,
 }
 
-impl Placer<'_> {
+impl<'a> Placer<'a> {
+    fn new(profile: &'a Profile, spelling: Spelling) -> Self {
+        Self { profile, spelling, placed: vec![NONE; profile.stacks().len()], filled: Vec::new() }
+    }
+
     fn forget(&mut self) {
         self.filled.drain(..).for_each(|stack| self.placed[stack.index()] = NONE);
     }

@@ -6,11 +6,11 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use prof_model::{Allowance, Profile, Run, Sample, StackId, tidy_name};
 
-use super::chunks::decode;
-use super::layout::is_comment;
+use super::comment::is_comment;
 use super::scan::{Line, Reader};
-use super::{Error, Options, Text, Unreadable};
+use crate::import::lines::decode;
 use crate::import::tables::{Samples, Step, Tables};
+use crate::import::{Error, Format, Input, Options, Unreadable};
 
 pub(super) struct Folded {
     tables: Tables,
@@ -47,20 +47,6 @@ impl Folded {
             keeps_each: options.times,
             unreadable: Unreadable::default(),
         }
-    }
-
-    pub(super) fn finish(self) -> Result<Text, Error> {
-        let mut profile = self.tables.profile;
-        profile.runs.push(Run::default());
-        let (baseline, samples) = match self.columns {
-            Some([before, after]) => (Some(with_samples(profile.clone(), before)), after),
-            None => (None, self.single),
-        };
-        if samples.rows.is_empty() && baseline.as_ref().is_none_or(|baseline| baseline.samples.is_empty()) {
-            return Err(Error::NoCounts);
-        }
-        let profile = with_samples(profile, samples);
-        Ok(Text { profile, baseline, unreadable: self.unreadable.if_any(), other_events: Vec::new() })
     }
 
     /// The stack in which `self.steps` call `leaf`.
@@ -131,7 +117,7 @@ impl Reader for Folded {
         }
         // py-spy writes the samples that have no frames as a count after a space.
         let Some((leaf, count)) = split_count(line.rest) else {
-            return self.unreadable.add(line);
+            return self.unreadable.add(line.number, line.text);
         };
         self.steps.clear();
         self.steps.extend(pieces);
@@ -148,6 +134,20 @@ impl Reader for Folded {
                 self.add_single(leaf, count);
             }
         }
+    }
+
+    fn finish(self) -> Result<Input, Error> {
+        let mut profile = self.tables.profile;
+        profile.runs.push(Run::default());
+        let (baseline, samples) = match self.columns {
+            Some([before, after]) => (Some(with_samples(profile.clone(), before)), after),
+            None => (None, self.single),
+        };
+        if samples.rows.is_empty() && baseline.as_ref().is_none_or(|baseline| baseline.samples.is_empty()) {
+            return Err(Error::NoCounts);
+        }
+        let profile = with_samples(profile, samples);
+        Ok(Input { baseline, unreadable: self.unreadable.if_any(), ..Input::new(Format::Text, profile) })
     }
 
     fn fits(&self, allowance: Allowance) -> bool {

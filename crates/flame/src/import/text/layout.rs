@@ -1,9 +1,11 @@
 //! Tells from its first lines what kind of text an input is.
 
-use super::chunks::{decode, lines};
-use super::script::{Headers, is_frame, is_header, split_frame};
-use super::{Error, folded};
-use crate::import::foreign;
+use super::comment::is_comment;
+use super::folded;
+use super::header::is_header;
+use super::script::{Headers, is_frame, split_frame};
+use crate::import::lines::{decode, lines};
+use crate::import::{Error, foreign};
 
 pub(super) enum Layout {
     Folded,
@@ -12,7 +14,7 @@ pub(super) enum Layout {
 
 impl Layout {
     pub(super) fn of(start: &[u8]) -> Result<Self, Error> {
-        if let Some(kind) = foreign::kind(start) {
+        if let Some(kind) = foreign::refusal(start) {
             return Err(Error::OtherKind(kind));
         }
         let trimmed = start.trim_ascii();
@@ -53,15 +55,6 @@ fn has_a_sample_a_line(start: &[u8]) -> bool {
     let filled = lines().filter(|line| !line.is_empty()).count();
     let has_gaps = lines().skip_while(|line| line.is_empty()).any(str::is_empty);
     2 * samples.len() >= filled.max(1) && !(has_gaps && samples.iter().any(|fields| fields.is_empty()))
-}
-
-/// A thread's name may start with `#` too, but then a stack or a time follows.
-pub(super) fn is_comment(line: &[u8]) -> bool {
-    match line {
-        [b'#'] | [b'#', b' ' | b'\t' | b'#', ..] => true,
-        [b'#', ..] => !line.contains(&b';') && !is_header(&decode(line)),
-        _ => false,
-    }
 }
 
 fn other_kind(start: &[u8]) -> &'static str {

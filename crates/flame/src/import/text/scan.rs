@@ -8,8 +8,9 @@ use std::thread::{self, Scope};
 use foldhash::HashMap;
 use prof_model::Allowance;
 
-use super::Error;
-use super::chunks::{Chunks, lines};
+use super::chunks::Chunks;
+use crate::import::lines::lines;
+use crate::import::{Error, Input};
 
 /// With more than this, the thread that reads and builds the profile cannot keep up.
 const MAX_SCANNERS: usize = 4;
@@ -34,6 +35,8 @@ pub(super) trait Reader {
 
     /// Whether all that it holds so far is within this.
     fn fits(&self, allowance: Allowance) -> bool;
+
+    fn finish(self) -> Result<Input, Error>;
 }
 
 #[derive(Clone, Copy)]
@@ -44,16 +47,38 @@ pub(super) struct Line<'a> {
     pub rest: &'a [u8],
 }
 
-pub(super) fn feed<R: Reader>(
+pub(super) fn read(
+    chunks: Chunks<impl Read>,
+    reader: impl Reader,
+    allowance: &dyn Fn() -> Allowance,
+) -> Result<Input, Error> {
+    let (reader, lines) = feed(chunks, reader, allowance)?;
+    match reader.finish()? {
+        // Other text has the odd line that reads as a stack.
+        Input { unreadable: Some(unreadable), .. } if unreadable.are_most_of(lines.filled) => {
+            Err(Error::MostlyUnreadable(unreadable))
+        }
+        input => Ok(input),
+    }
+}
+
+#[derive(Default)]
+struct LineCounts {
+    all: u64,
+    /// Those that are neither blank nor surely comments.
+    filled: u64,
+}
+
+fn feed<R: Reader>(
     mut chunks: Chunks<impl Read>,
     mut reader: R,
     allowance: &dyn Fn() -> Allowance,
-) -> Result<R, Error> {
+) -> Result<(R, LineCounts), Error> {
     // This thread has the most to do, and keeps a core for it.
     let count = thread::available_parallelism().map_or(1, |cores| (cores.get() - 1).clamp(1, MAX_SCANNERS));
     thread::scope(|scope| {
         let mut scanners = (0..count).map(|_| Scanner::start::<R>(scope)).collect::<io::Result<Vec<_>>>()?;
-        let (mut sent, mut received, mut number) = (0, 0, 0);
+        let (mut sent, mut received, mut lines) = (0, 0, LineCounts::default());
         let mut spare: Vec<Batch> = std::iter::repeat_with(Batch::default).take(count * CHUNKS_PER_SCANNER).collect();
         loop {
             while let Some(mut batch) = spare.pop() {
@@ -64,11 +89,11 @@ pub(super) fn feed<R: Reader>(
                 }
             }
             if received == sent {
-                return Ok(reader);
+                return Ok((reader, lines));
             }
             let scanner = &mut scanners[received % count];
             let batch = scanner.output.recv().map_err(|_| scanner_ended())?;
-            batch.hand_to(&mut reader, &mut scanner.pieces, &mut number);
+            batch.hand_to(&mut reader, &mut scanner.pieces, &mut lines);
             if !reader.fits(allowance()) {
                 return Err(Error::PastAllowance);
             }
@@ -166,16 +191,17 @@ impl Batch {
         self
     }
 
-    fn hand_to<R: Reader>(&self, reader: &mut R, pieces: &mut Vec<R::Piece>, number: &mut u64) {
+    fn hand_to<R: Reader>(&self, reader: &mut R, pieces: &mut Vec<R::Piece>, counts: &mut LineCounts) {
         pieces.truncate(self.first_new);
         pieces.extend(self.new.iter().map(|at| reader.parse(&self.text[at.clone()])));
         let mut numbers = self.numbers.as_slice();
         for spans in &self.lines {
-            *number += 1;
             let from = |start: u32| &self.text[start as usize..spans.end as usize];
             let own;
             (own, numbers) = numbers.split_at(spans.pieces as usize);
-            let line = Line { number: *number, text: from(spans.start), rest: from(spans.rest) };
+            counts.all += 1;
+            let line = Line { number: counts.all, text: from(spans.start), rest: from(spans.rest) };
+            counts.filled += u64::from(!matches!(line.text, [] | [b'#'] | [b'#', b' ', ..]));
             reader.add(line, own.iter().map(|&number| pieces[number as usize]));
         }
     }

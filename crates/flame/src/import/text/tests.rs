@@ -4,7 +4,7 @@ use prof_model::{ModuleKind, Profile, Unit};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::{Error, Options, Text, read};
+use crate::import::{Error, Events, Input, Options, read};
 
 const SCRIPT: &str = "\
 app 7/8 [001] 1.000001: 1000 cpu-clock:
@@ -19,12 +19,17 @@ app 7/7 [000] 1.000002: 1000 cpu-clock:
 ";
 const SCRIPT_STACKS: [&str; 2] = ["app;[unknown];main;[libz.so.1] 1", "app;main;parse;copy_user_[k] 1"];
 
-fn text(input: &str) -> Text {
-    read(input.as_bytes(), &Options::default()).unwrap()
+/// As `prof fold` reads.
+fn summing() -> Options {
+    Options { events: Events::First, times: false, addresses: false, ..Options::default() }
+}
+
+fn text(input: &str) -> Input {
+    read(input.as_bytes(), &summing()).unwrap()
 }
 
 fn error(input: impl AsRef<[u8]>) -> String {
-    read(input.as_ref(), &Options::default()).unwrap_err().to_string()
+    read(input.as_ref(), &summing()).unwrap_err().to_string()
 }
 
 fn stacks(profile: &Profile) -> Vec<String> {
@@ -73,7 +78,7 @@ fn script_reads_the_same_however_it_was_saved() {
 #[test]
 fn script_gives_its_run_and_each_samples_fields() {
     let input = format!("# hostname : web-1\n{SCRIPT}\napp 7/7 [000] 1.5: PERF_RECORD_LOST lost 12\n");
-    let profile = read(input.as_bytes(), &Options { times: true, addresses: true, event: None }).unwrap().profile;
+    let profile = read(input.as_bytes(), &Options::default()).unwrap().profile;
     let (run, sample) = (&profile.runs[0], profile.samples[0]);
     assert_eq!((&*run.host, &*run.event, run.unit, run.lost), ("web-1", "cpu-clock", Unit::Nanoseconds, 12));
     assert_eq!(run.span, Some(1_000_001_000..1_000_002_000));
@@ -122,7 +127,10 @@ fn headers_may_have_few_fields_or_none() {
 fn one_event_is_read_and_the_others_are_named() {
     let sample = |event| format!("app 7 1.0: 5 {event}:\n\t10 main (/srv/app)\n\n");
     let input = ["cpu_atom/cycles/", "faults:u", "cpu_core/cycles/"].map(sample).concat();
-    let with = |event| read(input.as_bytes(), &Options { event, ..Options::default() });
+    let with = |event: Option<&str>| {
+        let events = event.map_or(Events::First, |name| Events::Named(name.to_owned()));
+        read(input.as_bytes(), &Options { events, ..summing() })
+    };
     let first = with(None).unwrap();
     assert_eq!((stacks(&first.profile), first.other_events), (vec!["app;main 2".into()], vec!["faults:u".into()]));
     assert_eq!(with(Some("faults")).unwrap().profile.runs[0].event, "faults:u");
@@ -254,7 +262,7 @@ fn a_header_that_repeats_keeps_its_own_time_period_and_event() {
             .map(|(time, period, event)| sample(time, period, event))
             .concat()
             .replace("a: ", &format!("{name} "));
-        let profile = read(input.as_bytes(), &Options { times: true, ..Options::default() }).unwrap().profile;
+        let profile = read(input.as_bytes(), &Options { times: true, ..summing() }).unwrap().profile;
         let rows: Vec<_> =
             profile.samples.iter().map(|row| (row.time.unwrap() / 1_000_000, row.period, row.cpu)).collect();
         assert_eq!(rows, [(1500, 9, Some(1)), (2250, 10, Some(1)), (4000, 12, Some(1))]);
@@ -281,9 +289,14 @@ fn a_deferred_chain_completes_the_samples_that_wait_for_it() {
 fn what_merely_has_lines_that_end_in_numbers_is_refused_by_its_name() {
     let tar = format!("{:\0<257}ustar\0{:\0<249}main;a 10\nmain;b 20\n", "f.txt", "");
     for (input, name) in [
-        (&b"Attaching 1 probe...\n\n@[\n    emit+3\n    main+52\n, app]: 30\n"[..], "bpftrace"),
-        (b"@calls[app, 7]: 30\n@calls[sh, 8]: 70\n", "bpftrace"),
-        (b"    read\n    main\n    -                app (7)\n        30\n\n", "bcc"),
+        (&b"[10:00:05] Top 1 stacks with outstanding allocations:\n\t80 bytes in 5 allocations from stack\n\t\t0x12\tmain+0x6 [a]\n"[..], "memleak"),
+        (b"80 bytes in 5 allocations from stack\n\t0 [<0000559a00001189>] main+0x6 [/a]\n", "memleak"),
+        (b"    waker:           sshd 7\n    --               --\n    target:          app 8\n        30\n\n", "wakeuptime"),
+        (b"    target:          app\n    ffffffff81000010 ttwu\n    waker:           sshd\n        30\n\n", "wakeuptime"),
+        (b"    Caller   Avg Spin  Count   Max spin Total spin\n  pipe_read+0x5  12 3 20 36\n", "klockstat"),
+        (b"PID TID COMM FUNC -\n7 7 app read size 5\n        vfs_read+0x1 [kernel]\n", "stackcount"),
+        (b"version: 1\nevents: Time_(10ns) Memory_(bytes)\n\nfl=(1) a.php\nfn=(1) total\n7 900 64\n", "Callgrind"),
+        (b"Report\nof the day\nerrors 3\nall is well\n", "most of its lines"),
         (b"              libc.so.1`read+0x7\n              app`main+0x12\n               30\n", "DTrace"),
         (b"{\n  \"pid\": 7\n}\n", "JSON"),
         (b"[{\"ts\": 1,\n\"dur\": 2\n}]\n", "JSON"),

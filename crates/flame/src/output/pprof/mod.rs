@@ -1,5 +1,6 @@
 //! pprof's format, which `go tool pprof`, Pyroscope and many others read.
 
+mod file;
 mod main_binary;
 pub(crate) mod schema;
 
@@ -13,6 +14,7 @@ use prof_model::{FrameId, ModuleId, Profile, Run, Sample, StackId, State, Thread
 use prost::Message;
 
 use crate::Weight;
+pub use file::{Packing, write};
 
 /// What a file says of its samples as a whole.
 #[derive(Clone, Debug)]
@@ -62,15 +64,11 @@ fn unit_of(runs: &[Run]) -> &'static str {
 
 /// These samples of `profile` and just the rows that they use, as a message that is yet to be gzipped.
 pub fn encode(profile: &Profile, samples: &[Sample], description: &Description) -> Vec<u8> {
-    encode_with(profile, samples, &[], description)
+    message(profile, samples, &[], description).encode_to_vec()
 }
 
-/// All of `profile`. Each of its other events is one more type of sample, under the event's name.
-pub fn encode_all_events(profile: &Profile, description: &Description) -> Vec<u8> {
-    encode_with(profile, &profile.samples, &profile.other_tracks, description)
-}
-
-fn encode_with(profile: &Profile, samples: &[Sample], others: &[Track], description: &Description) -> Vec<u8> {
+/// Each of the `others` is one more type of sample, under its event's name.
+fn message(profile: &Profile, samples: &[Sample], others: &[Track], description: &Description) -> schema::Profile {
     let (first_sums, mut tables) = (sums(samples), Tables::new(profile));
     let (count, period) = first_sums.values().fold((0.0, 0.0), |all, sum| (all.0 + sum.0, all.1 + sum.1 as f64));
     let counts = tables.value_type(("samples", "count"));
@@ -107,7 +105,7 @@ fn encode_with(profile: &Profile, samples: &[Sample], others: &[Track], descript
         comments: description.comments.iter().map(|&comment| tables.string(comment)).collect(),
         ..schema::Profile::default()
     };
-    tables.add_to(message).encode_to_vec()
+    tables.add_to(message)
 }
 
 type SumKey = (Option<ThreadId>, State, Option<StackId>);
@@ -137,8 +135,8 @@ struct Tables<'a> {
     strings: IndexSet<Cow<'a, str>, RandomState>,
     frames: IndexSet<FrameId, RandomState>,
     modules: IndexSet<ModuleId, RandomState>,
-    /// A name and a file.
-    functions: IndexSet<(i64, i64), RandomState>,
+    /// A name, a file and a first line.
+    functions: IndexSet<(i64, i64, i64), RandomState>,
 }
 
 impl<'a> Tables<'a> {
@@ -162,13 +160,14 @@ impl<'a> Tables<'a> {
     }
 
     /// It has zeros after `values`, up to `width`.
-    fn sample(&mut self, key: SumKey, values: impl Iterator<Item = i64>, width: usize) -> schema::Sample {
+    fn sample(&mut self, key: SumKey, values: impl Iterator<Item = i64>, width: usize) -> Vec<u8> {
         let (thread, state, stack) = key;
         schema::Sample {
             locations: self.profile.frames_from_leaf(stack).map(|frame| id(&mut self.frames, frame)).collect(),
             values: values.chain(repeat(0)).take(width).collect(),
             labels: thread.map_or_else(Vec::new, |thread| self.labels(thread, state)),
         }
+        .encode_to_vec()
     }
 
     fn labels(&mut self, thread: ThreadId, state: State) -> Vec<schema::Label> {
@@ -195,7 +194,8 @@ impl<'a> Tables<'a> {
     fn location(&mut self, own_id: u64, frame: FrameId) -> schema::Location {
         let profile = self.profile;
         let lines = profile.calls(frame).rev().map(|call| {
-            let function = (self.string(call.function), self.string(call.file.unwrap_or_default()));
+            let start_line = call.start_line.map_or(0, |line| line.get().into());
+            let function = (self.string(call.function), self.string(call.file.unwrap_or_default()), start_line);
             schema::Line { function: id(&mut self.functions, function), line: call.line.unwrap_or(0).into() }
         });
         schema::Location {
@@ -226,8 +226,13 @@ impl<'a> Tables<'a> {
         let locations = (1..).zip(frames).map(|(id, frame)| self.location(id, frame)).collect();
         let modules = std::mem::take(&mut self.modules);
         let mappings = (1..).zip(modules).map(|(id, module)| self.mapping(id, module)).collect();
-        let functions = (1..).zip(self.functions).map(|(id, (name, file))| schema::Function { id, name, file });
-        let strings = self.strings.into_iter().map(Cow::into_owned).collect();
+        let functions = (1..).zip(self.functions).map(|(id, (name, file, start_line))| schema::Function {
+            id,
+            name,
+            file,
+            start_line,
+        });
+        let strings = self.strings.into_iter().map(|text| text.into_owned().into_bytes()).collect();
         schema::Profile { locations, mappings, functions: functions.collect(), strings, ..message }
     }
 }

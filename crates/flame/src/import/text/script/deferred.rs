@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 
 use prof_model::Sample;
 
-use super::Entry;
-use super::frame::FrameLine;
+use super::chain::Entry;
 
 /// A sample with its track, and its kernel frames from the leaf.
 pub(super) type Waiting = (usize, Sample, Vec<Entry>);
@@ -38,11 +37,6 @@ impl Deferred {
 
 fn rows_of((.., entries): &Waiting) -> usize {
     2 + entries.len() / 3
-}
-
-/// Where no module is printed, the word reads as one.
-pub(super) fn is_cookie(line: &FrameLine) -> bool {
-    matches!((line.symbol, line.module), ("(cookie)", None) | ("", Some("cookie")))
 }
 
 /// The cookie in the header of a deferred chain.

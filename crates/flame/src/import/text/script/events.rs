@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use prof_model::{Measure, Run, Sample, Track, Unit, event_matches, event_name, printable, union_of_spans};
 
 use crate::import::tables::Samples;
-use crate::import::text::{Error, Options};
+use crate::import::{self, Error, Options};
 
 /// More than a message should list.
 const MAX_OTHERS: usize = 20;
@@ -34,10 +34,10 @@ impl Growing {
 }
 
 impl Events {
-    pub(super) fn new(options: &Options, all: bool) -> Self {
+    pub(super) fn new(options: &Options) -> Self {
         Self {
-            wanted: options.event.map(str::to_owned),
-            most: if all { Track::MOST } else { 1 },
+            wanted: options.events.name().map(str::to_owned),
+            most: if options.events == import::Events::All { Track::MOST } else { 1 },
             keeps_each: options.times,
             tracks: vec![Growing::new(options.times)],
             names: IndexSet::default(),

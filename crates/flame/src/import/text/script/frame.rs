@@ -1,13 +1,11 @@
 //! The lines of a call chain: `address symbol+offset (module)`, and under it perhaps `file:line`.
 
-use prof_model::{ModuleKind, Profile};
+use prof_model::Profile;
 
-use super::header::first_word;
+use crate::import::text::header::first_word;
 
 /// perf pads an address to 16 digits, and puts a space before it.
 const ADDRESS_WIDTH: usize = 17;
-/// Mappings of a process whose names are in brackets, as those of the kernel and its modules are.
-const USER_MAPPINGS: [&str; 8] = ["[vdso", "[vsyscall", "[vectors", "[sigpage", "[heap", "[stack", "[anon", "[uprobes"];
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct FrameLine<'a> {
@@ -50,6 +48,11 @@ impl<'a> FrameLine<'a> {
         last
     }
 
+    /// Whether it stands for a deferred chain. Where no module is printed, the word reads as one.
+    pub(super) fn is_cookie(&self) -> bool {
+        matches!((self.symbol, self.module), ("(cookie)", None) | ("", Some("cookie")))
+    }
+
     /// Text without modules still shows the kernel's half of the address space.
     pub(super) fn module_or_kernel(&self) -> Option<&'a str> {
         let in_kernel = self.address >> 48 == 0xffff && !["", Profile::UNKNOWN].contains(&self.symbol);
@@ -79,25 +82,6 @@ impl<'a> SourceLine<'a> {
 /// `perf script -F +insn,+insnlen` appends the sampled instruction, or puts it under the call chain.
 pub(super) fn without_instruction(line: &str) -> &str {
     [" insn: ", " ilen: "].iter().fold(line, |line, field| line.split_once(field).map_or(line, |(before, _)| before))
-}
-
-pub(in crate::import) fn module_kind(path: &str) -> ModuleKind {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    let is_kernel_module = name.rsplit('.').take(2).any(|extension| extension == "ko") && name != "ko";
-    let is_between = |start, end| name.starts_with(start) && name.ends_with(end);
-    if is_between("perf-", ".map")
-        || is_between("jitted-", ".so")
-        || is_between("jit-", ".dump")
-        || path.starts_with("[JIT")
-    {
-        ModuleKind::Jit
-    } else if USER_MAPPINGS.iter().any(|mapping| path.starts_with(mapping)) {
-        ModuleKind::User
-    } else if path.starts_with('[') || name.starts_with("vmlinux") || is_kernel_module {
-        ModuleKind::Kernel
-    } else {
-        ModuleKind::User
-    }
 }
 
 fn parse_address(word: &str) -> Option<u64> {

@@ -4,7 +4,6 @@ mod chain;
 mod deferred;
 mod events;
 mod frame;
-mod header;
 mod repeats;
 mod tasks;
 
@@ -12,17 +11,16 @@ use std::ops::Range;
 
 use prof_model::{Allowance, Marker, Run, Sample, printable};
 
-use super::chunks::decode;
-use super::layout::is_comment;
+use super::comment::is_comment;
+use super::header::{Header, first_word};
 use super::scan::{Line, Reader};
-use super::{Error, Options, Text, Unreadable};
+use crate::import::lines::decode;
 use crate::import::tables::{Step, Tables};
+use crate::import::{Error, Format, Input, Options, Unreadable};
 use chain::Entry;
-use deferred::Deferred;
+use deferred::{Deferred, Waiting};
 use events::Events;
-pub(in crate::import) use frame::module_kind;
 use frame::{FrameLine, SourceLine, without_instruction};
-use header::{Header, first_word};
 use repeats::{Parts, Repeats};
 use tasks::Tasks;
 
@@ -34,10 +32,6 @@ pub(super) enum Headers {
     Bare,
     /// There are no call chains, so each line is a bare header and one frame.
     WithFrame,
-}
-
-pub(super) fn is_header(line: &str) -> bool {
-    !line.starts_with('\t') && Header::parse(line).is_some()
 }
 
 /// The fields of a line, and the one frame that follows them.
@@ -82,14 +76,14 @@ pub(super) struct Script {
 }
 
 impl Script {
-    pub(super) fn new(options: &Options, all_events: bool, headers: Headers) -> Self {
+    pub(super) fn new(options: &Options, headers: Headers) -> Self {
         Self {
             headers,
             keeps_addresses: options.addresses,
             tables: Tables::default(),
             deferred: Deferred::default(),
             tasks: Tasks::default(),
-            events: Events::new(options, all_events),
+            events: Events::new(options),
             repeats: Repeats::default(),
             run: Run::default(),
             unreadable: Unreadable::default(),
@@ -101,22 +95,10 @@ impl Script {
         }
     }
 
-    pub(super) fn finish(mut self) -> Result<Text, Error> {
-        self.close_sample();
-        // A cookie's frame is the marker for a missing root.
-        self.deferred.release_all().for_each(|(track, sample, entries)| self.add_sample(track, sample, &entries));
-        let (tracks, other_events) = self.events.finish(&self.run)?;
-        let profile = self.tables.finish(tracks);
-        if profile.tracks().flat_map(|(_, samples)| samples).all(|sample| sample.stack.is_none()) {
-            return Err(Error::NoStacks);
-        }
-        Ok(Text { profile, baseline: None, unreadable: self.unreadable.if_any(), other_events })
-    }
-
     fn add_entry(&mut self, entry: Entry, line: Line) {
         match self.current {
             Current::None if self.headers == Headers::Bare => self.current = Current::Sample(0, Sample::default()),
-            Current::None => return self.unreadable.add(line),
+            Current::None => return self.unreadable.add(line.number, line.text),
             Current::Skipped => return,
             Current::Sample(..) | Current::Deferred(_) => {}
         }
@@ -150,14 +132,16 @@ impl Script {
         } else if let Some((fields, details)) = split_frame(&text).filter(|_| self.headers == Headers::WithFrame) {
             self.open_sample(&Header { details, ..Header::parse_bare(fields) });
         } else if let Some(source) = SourceLine::parse(&text) {
-            self.add_source(&source);
+            if let Some(entry) = self.entries.last_mut() {
+                entry.add_source(&source, &mut self.tables);
+            }
         } else if let Some(frame) = FrameLine::parse(&text).filter(|frame| self.may_be_frame(frame)) {
             let entry = self.entry(&frame);
             self.add_entry(entry, line);
         } else if self.headers == Headers::Bare && self.after_blank {
             self.open_sample(&Header::parse_bare(&text));
         } else if !text.starts_with("PERF_RECORD_") && !without_instruction(&text).is_empty() {
-            self.unreadable.add(line);
+            self.unreadable.add(line.number, line.text);
             // It may have been a header, and then the frames under it belong to no sample that we know.
             if self.after_blank {
                 self.close_sample();
@@ -175,7 +159,7 @@ impl Script {
     /// Stands for a line in a call chain that cannot be read.
     fn add_gap(&mut self) {
         if matches!(self.current, Current::Sample(..) | Current::Deferred(_)) && !self.entry_is_from_header {
-            let gap = self.marker(Marker::Gap);
+            let gap = Entry::marker(Marker::Gap, &mut self.tables);
             self.entries.push(gap);
         }
     }
@@ -214,6 +198,38 @@ impl Script {
             self.entry_is_from_header = true;
         }
     }
+
+    fn entry(&mut self, line: &FrameLine) -> Entry {
+        Entry::of(line, self.keeps_addresses, &mut self.tables)
+    }
+
+    fn close_sample(&mut self) {
+        let mut entries = std::mem::take(&mut self.entries);
+        match (std::mem::replace(&mut self.current, Current::None), entries.last()) {
+            (Current::Sample(track, sample), Some(&Entry { is_cookie: true, address: cookie, .. })) => {
+                self.deferred.hold(cookie, (track, sample, entries.clone()));
+            }
+            (Current::Sample(track, sample), _) => self.add_sample(track, sample, &entries),
+            (Current::Deferred(cookie), Some(_)) => {
+                self.deferred.release(cookie).into_iter().for_each(|waiting| self.complete(waiting, &entries));
+            }
+            _ => {}
+        }
+        entries.clear();
+        (self.entries, self.entry_is_from_header) = (entries, false);
+    }
+
+    fn complete(&mut self, (track, sample, mut entries): Waiting, user_frames: &[Entry]) {
+        entries.pop();
+        entries.extend(user_frames);
+        self.add_sample(track, sample, &entries);
+    }
+
+    fn add_sample(&mut self, track: usize, sample: Sample, from_leaf: &[Entry]) {
+        self.steps.clear();
+        self.steps.extend(chain::steps(from_leaf));
+        self.events.add(track, Sample { stack: self.tables.stack(&self.steps), ..sample });
+    }
 }
 
 impl Reader for Script {
@@ -236,7 +252,7 @@ impl Reader for Script {
         match pieces.next() {
             Some(Some(entry)) => self.add_entry(entry, line),
             Some(None) => {
-                self.unreadable.add(line);
+                self.unreadable.add(line.number, line.text);
                 self.add_gap();
             }
             None if !line.text.is_empty() => self.add_other(line),
@@ -245,6 +261,18 @@ impl Reader for Script {
             None => {}
         }
         self.after_blank = line.text.is_empty() || (self.after_blank && line.text.starts_with(b"#"));
+    }
+
+    fn finish(mut self) -> Result<Input, Error> {
+        self.close_sample();
+        // A cookie's frame is the marker for a missing root.
+        self.deferred.release_all().for_each(|(track, sample, entries)| self.add_sample(track, sample, &entries));
+        let (tracks, other_events) = self.events.finish(&self.run)?;
+        let profile = self.tables.finish(tracks);
+        if profile.tracks().flat_map(|(_, samples)| samples).all(|sample| sample.stack.is_none()) {
+            return Err(Error::NoStacks);
+        }
+        Ok(Input { unreadable: self.unreadable.if_any(), other_events, ..Input::new(Format::Text, profile) })
     }
 
     fn fits(&self, allowance: Allowance) -> bool {

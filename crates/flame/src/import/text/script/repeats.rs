@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use prof_model::Sample;
 
-use super::header::{parse_digits, parse_time};
+use crate::import::text::header::{parse_digits, parse_time};
 
 /// A header in perf's default layout: `task time: period event:`.
 pub(super) struct Parts<'a> {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use prof_model::{Process, ProcessId, Profile, StrId, Thread, ThreadId};
 
-use super::header::Header;
+use crate::import::text::header::Header;
 
 #[derive(Default)]
 pub(super) struct Tasks {

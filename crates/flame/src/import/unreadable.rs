@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use super::scan::Line;
-
 const NUMBERS_SHOWN: usize = 5;
 const CHARACTERS_SHOWN: usize = 60;
 
@@ -16,11 +14,7 @@ pub struct Unreadable {
 }
 
 impl Unreadable {
-    pub(super) fn add(&mut self, line: Line) {
-        self.add_at(line.number, line.text);
-    }
-
-    pub(in crate::import) fn add_at(&mut self, number: u64, text: &[u8]) {
+    pub(super) fn add(&mut self, number: u64, text: &[u8]) {
         self.count += 1;
         if self.numbers.is_empty() {
             self.first = String::from_utf8_lossy(text).trim().chars().take(CHARACTERS_SHOWN).collect();
@@ -30,7 +24,11 @@ impl Unreadable {
         }
     }
 
-    pub(in crate::import) fn if_any(self) -> Option<Self> {
+    pub(super) fn are_most_of(&self, lines: u64) -> bool {
+        2 * self.count > lines
+    }
+
+    pub(super) fn if_any(self) -> Option<Self> {
         (self.count > 0).then_some(self)
     }
 }

@@ -1,4 +1,4 @@
-//! The line that opens a sample: `comm pid/tid [cpu] time: period event: details`, where any field may be missing.
+//! The line that opens a sample of `perf script`: `comm pid/tid [cpu] time: period event: details`, where any field may be missing.
 
 /// perf pads a period to this width, and an id to less. It tells the two apart where no time stands between them.
 const PERIOD_WIDTH: usize = 10;
@@ -91,6 +91,10 @@ impl<'a> Header<'a> {
         }
         Self { comm: text.trim_ascii(), ..header }
     }
+}
+
+pub(super) fn is_header(line: &str) -> bool {
+    !line.starts_with('\t') && Header::parse(line).is_some()
 }
 
 /// The first word, and all that follows it.
