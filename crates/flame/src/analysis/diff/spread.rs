@@ -1,4 +1,5 @@
-//! Could two sets of runs differ by chance? Student's t-test, with sampling noise as the least spread.
+//! Could two sets of runs differ by chance? They can if their spread, by Student's t-test, or sampling noise
+//! explains the difference.
 
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
@@ -53,8 +54,11 @@ pub(super) fn difference([a, b]: [Runs<'_>; 2], usual_ratio: f64) -> Difference 
         return Difference { chance: unusual, deviation: usual.max(noise.sqrt()) };
     }
     let seen = (low.squares() + high.squares()) / freedom;
-    let variance = |of_run: &dyn Fn(&Runs<'_>) -> f64| of_run(&low) / low.count() + of_run(&high) / high.count();
-    let chance = tail(high.mean() - low.mean(), variance(&|_| seen).max(variance(&|side| side.noise())), Some(freedom));
+    let distance = high.mean() - low.mean();
+    let by_spread = tail(distance, seen / low.count() + seen / high.count(), Some(freedom));
+    // This variance is known, not estimated from a few runs, so the normal distribution holds.
+    let by_sampling = tail(distance, low.noise() / low.count() + high.noise() / high.count(), None);
+    let chance = by_spread.max(by_sampling);
     Difference { chance: chance.min(unusual), deviation: seen.max(noise).sqrt() }
 }
 
