@@ -24,6 +24,7 @@ fn merge_keeps_every_event_and_a_filter_picks_one() {
     assert_eq!(faults("prof.data"), "app;touch 1\ndb;touch 1\n");
     folder.prof(&["fold", "--event-filter", "cycles"]).exits(1).says("only of: cpu-clock, page-faults:u");
 
+    folder.sh("sed -i s/web-1/web-2/ app.perf; sed -i s/web-1/web-3/ two.perf").ok();
     folder.prof(&["merge", "prof.data", "app.perf", "two.perf", "--process", "app", "-o", "sum.data"]).ok();
     assert_eq!(faults("sum.data"), "app;touch 2\n");
 }

@@ -53,11 +53,11 @@ fn a_useless_file_at_either_end_of_a_folder_moves_no_time() {
 }
 
 #[test]
-fn counts_that_weigh_nothing_beside_times_are_told() {
+fn counts_that_would_weigh_nothing_beside_times_are_refused() {
     let folder = folder();
     folder.write("wall.data", wall_clock_recording());
     folder.write("extra.folded", "main;from_text 1000\n");
-    folder.prof(&["fold", "wall.data", "extra.folded"]).ok().says("1,000 samples have no period");
+    folder.prof(&["fold", "wall.data", "extra.folded"]).exits(1).says("1,000 samples have no period");
     folder.write("bare.perf", "app 7 1.0: wall-clock:\n\t10 main (/srv/app)\n");
     assert_eq!(folder.prof(&["fold", "bare.perf"]).ok().stdout, "app;main 1\n");
 }
