@@ -20,7 +20,7 @@ use crate::viewer::{self, Host};
 /// The profile is copied for each drawing, and all its frames are named again after each cut. This keeps both cheap.
 const SECONDS_TO_A_CUT: u64 = 10;
 /// A frequent event is cut sooner, at this many bytes.
-const LARGEST_PART: usize = 8 << 20;
+const LARGEST_PART: usize = 4 << 20;
 const FIRST_GRAPH: Duration = Duration::from_millis(500);
 /// A round of the recorder comes a little late or early.
 const SLACK: Duration = Duration::from_millis(100);
