@@ -4,13 +4,14 @@ use prof_model::Profile;
 use rustix::process::Signal;
 
 use crate::fixture::*;
-use crate::support::Folder;
+use crate::probes::{Probing, code, definitions, with_probes};
+use crate::support::have;
 
 const WRITES: &str = "syscalls:sys_enter_write";
 const ADDS: &str = "uprobe:./calls:shop::Cart::add";
 
-fn with_calls() -> Option<Folder> {
-    let folder = with(&[])?;
+fn with_calls() -> Option<Probing> {
+    let folder = with_probes(&[]).filter(|_| have(&["c++"]))?;
     folder.sh("c++ -w -O1 -fno-omit-frame-pointer $WORKLOADS/record/calls.cpp -o calls").ok();
     Some(folder)
 }
@@ -80,21 +81,29 @@ fn tracepoints_need_no_mounted_tracefs_and_mount_none() {
 }
 
 #[test]
+fn each_overload_of_a_running_process_is_counted() {
+    let Some(folder) = with_calls() else { return };
+    let calls = folder.start("./calls");
+    wait_until(|| folder.sh(&format!("grep -q calls /proc/{}/comm", calls.0.id())).code == Some(0));
+    let saves = "uprobe:./calls:save";
+    folder.sh(&format!("$PROF record -e {ADDS},{saves} --max-slowdown none -p {} --duration 1s", calls.0.id())).ok();
+    let mut profile = recording(&folder, "prof.data");
+    let adds = total(&profile, "");
+    assert!(profile.select_event(saves) && adds > 30);
+    assert_near(adds as f64, 3.0 * total(&profile, "") as f64, 9.0);
+}
+
+#[test]
 fn a_probe_ends_with_a_prof_that_is_killed() {
     let Some(folder) = with_calls() else { return };
     let mut calls = folder.start("./calls");
     let pid = calls.0.id();
     wait_until(|| folder.sh(&format!("grep -q calls /proc/{pid}/comm")).code == Some(0));
-    let code = || {
-        let map = folder.sh(&format!("grep 'r-xp.*/calls' /proc/{pid}/maps")).ok().stdout;
-        let page = u64::from_str_radix(map.split('-').next().unwrap(), 16).unwrap() / 4096;
-        folder.sh(&format!("dd if=/proc/{pid}/mem bs=4096 skip={page} count=1 | cksum")).ok().stdout
-    };
+    let code = || code(pid, "/calls");
     let (before, prof) =
         (code(), Background::start(&folder, &format!("-e uprobe:calls:save --call-graph full -p {pid}")));
-    let listing = "mount -t tracefs none /sys/kernel/tracing; cat /sys/kernel/tracing/uprobe_events";
     let group = format!("prof_{}_", prof.0.0.id());
-    let is_defined = || folder.sh(&format!("unshare --mount sh -c '{listing}'")).ok().stdout.contains(&group);
+    let is_defined = || definitions(&folder).contains(&group);
     wait_for_recording(&folder, |profile| !profile.samples.is_empty());
     assert!(is_defined() && code() != before);
     prof.signal(Signal::KILL);

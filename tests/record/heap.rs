@@ -3,7 +3,8 @@
 use prof_model::{Profile, Run};
 
 use crate::fixture::*;
-use crate::support::{Folder, have};
+use crate::probes::{Probing, with_probes};
+use crate::support::{Folder, have, have_package};
 
 const ROUNDS: f64 = 2000.0;
 /// The bytes that each function leaks in a round.
@@ -20,10 +21,28 @@ const LEAKS: [(&str, f64); 8] = [
 /// What is freed again: by the two that churn, by `realloc` and by `munmap`.
 const FREED: f64 = 20000.0 + 1200.0 + 800.0 + 1048.6;
 
-fn with_leak(flags: &str) -> Option<Folder> {
-    let folder = with(&[])?;
-    folder.sh(&format!("c++ -w -O1 -fno-omit-frame-pointer -pthread $WORKLOADS/record/leak.cpp -o leak {flags}")).ok();
+const MEBIBYTE: f64 = 1048576.0;
+/// Each package, and how to link its allocator.
+const ALLOCATORS: [(&str, &str); 4] = [
+    ("libjemalloc-dev", "-l:libjemalloc_pic.a"),
+    ("libjemalloc2", "-l:libjemalloc.so.2"),
+    ("libtcmalloc-minimal4", "-l:libtcmalloc_minimal.so.4"),
+    ("libmimalloc2.0", "-l:libmimalloc.so.2"),
+];
+
+/// Builds a workload of C++ or C under its own name.
+fn with_built(source: &str, flags: &str) -> Option<Probing> {
+    let (name, compiler) = source.split_once('.').map(|(name, kind)| (name, if kind == "c" { "cc" } else { "c++" }))?;
+    let is_linkable = |package| have_package(package, &format!("echo 'int main() {{}}' | cc -xc - {flags}"));
+    let mut packages = ALLOCATORS.iter().filter(|(_, library)| flags.contains(library));
+    let folder = with_probes(&[]).filter(|_| have(&[compiler]) && packages.all(|(package, _)| is_linkable(package)))?;
+    let options = "-w -O1 -fno-omit-frame-pointer -pthread";
+    folder.sh(&format!("{compiler} {options} $WORKLOADS/record/{source} -o {name} {flags}")).ok();
     Some(folder)
+}
+
+fn with_leak(flags: &str) -> Option<Probing> {
+    with_built("leak.cpp", flags)
 }
 
 fn bytes(profile: &Profile, pattern: &str) -> f64 {
@@ -66,7 +85,7 @@ fn finds_the_leaks_of_a_running_process_and_ends_with_it() {
         folder.sh(&format!("grep -q 'r-xp.*libc.so' /proc/{0}/maps && grep -q leak /proc/{0}/comm", leak.0.id())).code
             == Some(0)
     });
-    let prof = Background::start(&folder, &format!("--heap -p {}", leak.0.id()));
+    let prof = Background::start(&folder, &format!("--heap --max-slowdown none -p {}", leak.0.id()));
     wait_for_recording(&folder, |_| true);
     folder.write("go", "");
     prof.outcome(&folder).ok();
@@ -75,10 +94,8 @@ fn finds_the_leaks_of_a_running_process_and_ends_with_it() {
 
 #[test]
 fn sees_other_allocators_shared_or_static() {
-    for flags in
-        ["-static", "-l:libjemalloc_pic.a", "-l:libjemalloc.so.2", "-l:libtcmalloc_minimal.so.4", "-l:libmimalloc.so.2"]
-    {
-        let Some(folder) = with_leak(flags) else { return };
+    for flags in ALLOCATORS.map(|(_, library)| library).into_iter().chain(["-static"]) {
+        let Some(folder) = with_leak(flags) else { continue };
         folder.sh("$PROF record --heap -- ./leak 2000").ok();
         assert_known_answer(&folder);
     }
@@ -87,14 +104,88 @@ fn sees_other_allocators_shared_or_static() {
 #[test]
 fn an_allocator_that_was_not_foreseen_is_probed_once_it_is_loaded() {
     let Some(folder) = with_leak("-static") else { return };
-    folder.write("run", "(sleep 2; touch go) & ./leak 2000 go");
-    folder.sh("$PROF record --heap -- sh run").ok().says("leak was not foreseen");
+    folder.write("run", "./leak 2000 go");
+    let prof = Background::start(&folder, "--heap -- sh run");
+    wait_for_recording(&folder, |profile| profile.runs[0].notes.iter().any(|note| note.contains("not foreseen")));
+    folder.write("go", "");
+    prof.outcome(&folder).ok().says("leak was not foreseen");
     assert_known_answer(&folder);
 }
 
 #[test]
+fn sees_the_entry_points_that_only_one_allocator_has() {
+    for (flags, keepers) in [("-l:libjemalloc.so.2", 2.0), ("-DMIMALLOC -l:libmimalloc.so.2", 3.0)] {
+        let Some(folder) = with_built("entries.c", flags) else { continue };
+        folder.sh("$PROF record --heap -c 1000 -- ./entries").ok();
+        let profile = recording(&folder, "prof.data");
+        assert_near(bytes(&profile, "main;keep_"), keepers * 2e6, 2e5);
+        assert_eq!(bytes(&profile, "churn"), 0.0, "{flags}");
+    }
+}
+
+#[test]
+fn a_target_survives_other_stacks_exceptions_and_seccomp() {
+    for flags in ["", "-l:libjemalloc.so.2"] {
+        let Some(folder) = with_built("survive.cpp", flags) else { continue };
+        assert_eq!(folder.sh("$PROF record --heap --call-graph dwarf -- ./survive").ok().stdout, "finished\n");
+        let profile = recording(&folder, "prof.data");
+        assert_near(bytes(&profile, "main;keep"), 3e6, 3e5);
+        assert!(bytes(&profile, "") < 1e7);
+    }
+}
+
+#[test]
+fn memory_from_the_kernel_is_held_as_far_as_it_is_touched() {
+    let Some(folder) = with_built("grow.c", "") else { return };
+    let outcome = folder.sh("$PROF record --heap -c 4096 --call-graph dwarf --duration 3s -- ./grow").ok();
+    let profile = recording(&folder, "prof.data");
+    for way in ["thread", "mprotect", "sbrk", "mremap", "failed_realloc"] {
+        assert_near(bytes(&profile, &format!("work;by_{way}")) / MEBIBYTE, 4.0, 0.4);
+    }
+    assert_eq!(bytes(&profile, "only_reserve|only_protect|not seen"), 0.0);
+    assert!(!outcome.stderr.contains("exited earlier"), "{}", outcome.stderr);
+}
+
+#[test]
+fn growth_that_no_probe_saw_is_a_row_of_its_own() {
+    let Some(folder) = with_built("grow.c", "") else { return };
+    let outcome = folder.sh("$PROF record --heap -c 4096 --duration 3s -- ./grow hidden").ok();
+    outcome.says("more than prof saw").says("[not seen: other growth of memory]");
+    assert_near(bytes(&recording(&folder, "prof.data"), r"^grow;\[not seen") / MEBIBYTE, 40.0, 4.0);
+}
+
+#[test]
+fn the_arena_of_an_allocator_is_no_leak_and_one_that_cannot_be_followed_is_refused() {
+    let Some(folder) = with_built("plugged.c", "-ldl") else { return };
+    let build = |flags| folder.sh(&format!("cc -O2 -fPIC -shared {flags} $WORKLOADS/record/bump.c -o bump.so")).ok();
+    build("");
+    let prof = Background::start(&folder, "--heap --call-graph dwarf -- ./plugged");
+    wait_for_recording(&folder, |profile| profile.other_tracks.first().is_some_and(|it| it.samples.len() > 100));
+    prof.signal(rustix::process::Signal::TERM);
+    prof.outcome(&folder);
+    let profile = recording(&folder, "prof.data");
+    assert!(bytes(&profile, "plugin_work$") > 1e5 && bytes(&profile, "reserve") == 0.0);
+
+    build("-DBY_POINTER");
+    let refusal = folder.sh("$PROF record --heap -- env LD_PRELOAD=./bump.so touch ran").exits(1);
+    refusal.says("bump.so cannot be probed safely").says("mi_malloc");
+    assert!(!folder.path("ran").exists());
+}
+
+#[test]
+fn the_stated_cost_is_the_real_one() {
+    for flags in ["", "-l:libjemalloc.so.2"] {
+        let Some(folder) = with_built("churn.c", flags) else { continue };
+        let outcome = folder.sh("$PROF record --heap -q --no-flame -- ./churn 100000").ok();
+        let stated = outcome.stderr.split("target about ").nth(1).unwrap().split(' ').next().unwrap();
+        let measured: f64 = outcome.stdout.trim().parse().unwrap();
+        assert_near(stated.parse().unwrap(), measured, measured / 3.0);
+    }
+}
+
+#[test]
 fn a_leak_in_python_has_its_python_frames() {
-    let Some(folder) = with(&[]).filter(|_| have(&["python3.11"])) else { return };
+    let Some(folder) = with_probes(&[]).filter(|_| have(&["python3.11"])) else { return };
     let record = "$PROF record --heap --call-graph full -- /usr/bin/python3.11 $WORKLOADS/python/leak.py";
     folder.sh(record).ok().says("remember (leak.py) ← serve (leak.py)");
     let profile = recording(&folder, "prof.data");
@@ -104,7 +195,7 @@ fn a_leak_in_python_has_its_python_frames() {
 
 #[test]
 fn a_probe_has_python_frames_too() {
-    let Some(folder) = with(&[]).filter(|_| have(&["python3.11"])) else { return };
+    let Some(folder) = with_probes(&[]).filter(|_| have(&["python3.11"])) else { return };
     let python = "/usr/bin/python3.11 $WORKLOADS/python/leak.py";
     folder.sh(&format!("$PROF record -e uprobe:libc:calloc --call-graph full -- sh -c \"/bin/true; {python}\"")).ok();
     assert!(matching(&recording(&folder, "prof.data"), "serve .*remember .*calloc$").len() > 900);
@@ -121,6 +212,6 @@ fn what_cannot_be_seen_is_said() {
 
 #[test]
 fn a_full_table_is_told() {
-    let Some(folder) = with(&["hoard"]) else { return };
+    let Some(folder) = with_probes(&["hoard"]) else { return };
     folder.sh("$PROF record --heap -c 1 --no-flame -- ./hoard").ok().says("table of sampled blocks was full");
 }

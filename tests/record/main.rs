@@ -19,6 +19,7 @@ mod labels;
 mod losses;
 mod outputs;
 mod perf_data;
+mod probes;
 mod pty;
 mod scheduler;
 mod short;

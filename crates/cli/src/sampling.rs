@@ -66,6 +66,10 @@ pub(crate) struct SampleArgs {
     /// Record what is allocated, and what of it is still held at the end. It slows each call of malloc and free
     #[arg(long, conflicts_with_all = ["event", "wall", "idle", "all_cpus", "cpu", "cgroup", "tid"], help_heading = "Sampling")]
     heap: bool,
+    /// How much slower the probes of --heap or uprobe: may make the target, or `none`. Past it, the recording ends
+    /// [default: 20; none for a command]
+    #[arg(long, value_name = "PERCENT", value_parser = parse_slowdown, help_heading = "Sampling")]
+    max_slowdown: Option<MaxSlowdown>,
     /// Keep the samples of idle CPUs
     #[arg(long, help_heading = "Sampling")]
     idle: bool,
@@ -82,6 +86,9 @@ struct CpuList {
     text: String,
     cpus: Vec<u32>,
 }
+
+#[derive(Clone, Copy)]
+struct MaxSlowdown(Option<u32>);
 
 impl SampleArgs {
     pub(crate) fn options(&self) -> anyhow::Result<Options> {
@@ -102,6 +109,9 @@ impl SampleArgs {
         options.command.clone_from(&self.command);
         (options.call_graph, options.wall, options.idle) = (self.call_graph, self.wall, self.idle);
         options.wakers = self.wakers;
+        if let Some(MaxSlowdown(percent)) = self.max_slowdown {
+            options.max_slowdown = percent;
+        }
         (options.duration, options.ends_with_target) = (self.duration, self.command.is_empty());
         options.debug_dirs.clone_from(&self.debug_dir);
         Ok(options)
@@ -146,6 +156,13 @@ pub(crate) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
 fn parse_frequency(text: &str) -> Result<u64, &'static str> {
     let frequency = if text == "max" { Some(u32::MAX.into()) } else { text.parse().ok() };
     frequency.filter(|&frequency| frequency > 0).ok_or("write a whole number above zero, or max")
+}
+
+fn parse_slowdown(text: &str) -> Result<MaxSlowdown, &'static str> {
+    let percent = text.trim_end_matches('%').parse().ok().filter(|&percent| percent > 0);
+    (percent.is_some() || text == "none")
+        .then_some(MaxSlowdown(percent))
+        .ok_or("write a whole number above zero, or none")
 }
 
 fn parse_call_graph(text: &str) -> Result<CallGraph, String> {

@@ -39,6 +39,7 @@ pub use recorder::Recorder;
 pub use source::bpf::{BpfObstacle, bpf_obstacle};
 pub use source::perf::{Refusal, Stopper};
 pub use source::perf_data::{PerfData, PerfDataError};
+pub use source::trace::Overrun;
 pub use survey::{Ability, Survey, survey};
 pub use thread_dump::{Awaited, AwaitedAs, DumpedThread, SystemCall, ThreadDump};
 

@@ -62,6 +62,16 @@ pub(crate) fn nanoseconds(clock: ClockId) -> u64 {
     (time.tv_sec as u64).wrapping_mul(SECOND).wrapping_add(time.tv_nsec as u64)
 }
 
+/// Of all threads of a process, in nanoseconds.
+pub(crate) fn cpu_time_of(pid: u32) -> Option<u64> {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: each call writes only the variable that it is given.
+    let is_read = unsafe {
+        libc::clock_getcpuclockid(pid.cast_signed(), &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0
+    };
+    is_read.then(|| time.tv_sec as u64 * SECOND + time.tv_nsec as u64)
+}
+
 /// The clock of live records, which is the host's even in a time namespace.
 pub(crate) fn now() -> u64 {
     static AHEAD: LazyLock<u64> = LazyLock::new(|| time_namespace_offset().unwrap_or(0));
@@ -117,6 +127,11 @@ pub(crate) fn kernel_modules() -> Vec<Region> {
         Some(Region::new(addresses, 0, format!("[{name}]").as_bytes(), Identity::Unknown))
     };
     fs::read_to_string("/proc/modules").unwrap_or_default().lines().filter_map(module).collect()
+}
+
+pub(crate) fn is_in_first_pid_namespace() -> bool {
+    const FIRST_PID_NAMESPACE: u64 = 0xefff_fffc;
+    fs::metadata("/proc/self/ns/pid").is_ok_and(|namespace| namespace.ino() == FIRST_PID_NAMESPACE)
 }
 
 /// Whether prof has any of these capabilities.

@@ -29,6 +29,8 @@ pub struct Options {
     /// Record allocations in place of any event, by breakpoints in the target. A frequency is then that of the stacks
     /// for each class of sizes, and a period is in bytes.
     pub heap: bool,
+    /// The percentage by which probes may slow the target. Past it, the recording ends.
+    pub max_slowdown: Option<u32>,
     /// Keep the samples of idle CPUs.
     pub idle: bool,
     /// Label each process with its title. Arguments may hold secrets.
@@ -44,9 +46,13 @@ pub struct Options {
 }
 
 impl Options {
+    /// For processes that prof did not start.
+    pub const USUAL_MAX_SLOWDOWN: u32 = 20;
+
     /// `cpu-clock` at 99 Hz, by frame pointer, until stopped.
     pub fn new(target: Target) -> Self {
         Self {
+            max_slowdown: (target != Target::Children).then_some(Self::USUAL_MAX_SLOWDOWN),
             target,
             cpus: None,
             event: Event::default(),

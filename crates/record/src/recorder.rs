@@ -1,5 +1,6 @@
 //! Joins the kernel's rings to the pipeline.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use crate::source::bpf::StackCopier;
 use crate::source::heap::Heap;
 use crate::source::perf::{Drain, Events, Sampling, Stopper};
 use crate::unwind::REGISTER_MASK;
-use crate::{Error, Options, Rate, machine};
+use crate::{Error, Options, Overrun, Rate, machine};
 
 /// Long enough for most names, and short enough that a slow debug file does not hold up unwinding.
 const PATIENCE_FOR_NAMES: Duration = Duration::from_millis(200);
@@ -25,6 +26,9 @@ pub struct Recorder {
     stopper: Stopper,
     copier: Option<Arc<StackCopier>>,
     heap: Option<Arc<Heap>>,
+    /// When to ask the kernel again what the processes of a heap have touched.
+    next_look: u64,
+    overrun: Option<Overrun>,
     notices: Vec<String>,
     start: u64,
     elapsed: Duration,
@@ -47,14 +51,17 @@ impl Recorder {
             let run = Run { event: Run::WAKEUPS.to_owned(), frequency: None, ..settings.run.clone() };
             TrackSettings { run, keeps_idle: true, period: 0 }
         }));
-        let (copier, heap) = (events.copier(), events.heap());
+        let (copier, heap, attached) = (events.copier(), events.heap(), events.attached_processes());
         let (queue, stopper, start) = Drain::start(events, options)?;
-        if let Some(heap) = &heap {
-            heap.attach(&options.target).inspect_err(|_| stopper.stop())?;
-            notices.extend_from_slice(&heap.notices);
-        }
         let pipeline = Pipeline::with_tracks(settings, further, naming, start);
-        Ok(Self { queue, pipeline, stopper, copier, heap, notices, start, elapsed: Duration::ZERO })
+        let (next_look, overrun, elapsed) = Default::default();
+        let mut recorder = Self { queue, pipeline, stopper, copier, heap, next_look, overrun, notices, start, elapsed };
+        if let Some(heap) = recorder.heap.clone() {
+            recorder.look_at_memory(attached.iter().map(|&pid| (pid, Vec::new())).collect());
+            heap.attach(&attached)?;
+            recorder.notices.extend_from_slice(&heap.notices);
+        }
+        Ok(recorder)
     }
 
     /// Sentences on where the recording differs from what was asked for.
@@ -78,15 +85,26 @@ impl Recorder {
             if let Some(copier) = &self.copier {
                 self.pipeline.new_hints().for_each(|(tid, hints)| copier.hint(tid, hints));
             }
+            if let Some(overrun) = delivery.overrun.take() {
+                delivery.notes.push(self.overrun.insert(overrun).to_string());
+            }
             delivery.notes.iter().for_each(|note| self.pipeline.note(note));
             self.pipeline.advance(delivery.until);
             self.pipeline.follow_clock(delivery.clock_offset);
             self.elapsed = Duration::from_nanos(delivery.until.saturating_sub(self.start));
         });
+        if self.heap.is_some() && (!goes_on || machine::now() >= self.next_look) {
+            self.look_at_memory(self.pipeline.followed_memory());
+        }
         if let Some(heap) = self.heap.take_if(|_| !goes_on) {
-            heap.finish().iter().for_each(|note| self.pipeline.note(note));
+            heap.notes().iter().for_each(|note| self.pipeline.note(note));
         }
         goes_on
+    }
+
+    /// Present if the recording has ended because its probes slowed the target too much.
+    pub fn overrun(&self) -> Option<&Overrun> {
+        self.overrun.as_ref()
     }
 
     /// How long it has sampled, whatever was done to the clock meanwhile.
@@ -108,11 +126,20 @@ impl Recorder {
     pub fn cut(&mut self) -> Profile {
         self.pipeline.cut()
     }
+
+    /// Reading a process's page tables holds up its own calls of `mmap`, so it gets a twentieth of the time at most.
+    fn look_at_memory(&mut self, processes: Vec<(u32, Vec<Range<u64>>)>) {
+        let began = machine::now();
+        for (pid, mappings) in processes {
+            Heap::residence(pid, &mappings).into_iter().for_each(|found| self.pipeline.note_residence(pid, found));
+        }
+        self.next_look = began + 20 * (machine::now() - began);
+    }
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        self.stopper.stop();
+        self.stopper.close();
     }
 }
 

@@ -3,6 +3,7 @@
 #include "burn.h"
 #include <malloc.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <thread>
 #include <unistd.h>
@@ -17,7 +18,7 @@ FRAME void keep_aligned(size_t size) { last = aligned_alloc(64, size); }
 FRAME void keep_posix(size_t size) { posix_memalign((void **)&last, 64, size), ({ STAY(); }); }
 FRAME void keep_new(size_t size) { last = new char[size]; }
 FRAME void keep_large(size_t size) { last = malloc(size); }
-FRAME void keep_mmap(size_t size) { munmap(map(2 * size, PROT_READ | PROT_WRITE) + size, size), map(size, PROT_NONE), ({ STAY(); }); }
+FRAME void keep_mmap(size_t size) { munmap((char *)memset(map(2 * size, PROT_READ | PROT_WRITE), 1, size) + size, size), map(size, PROT_NONE), ({ STAY(); }); }
 FRAME void churn_malloc(size_t size) { last = malloc(size), free(last), ({ STAY(); }); }
 FRAME void churn_new(size_t size) { last = new char[size], delete[] (char *)last, ({ STAY(); }); }
 FRAME void churn_failure(size_t size) { last = malloc(size); }

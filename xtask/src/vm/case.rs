@@ -15,7 +15,9 @@ pub(super) struct Output {
 #[derive(Clone)]
 pub(super) struct Case {
     pub(super) name: String,
-    /// The arguments of `prof`. `␣` is a space inside one.
+    /// prof, or something that runs it.
+    pub(super) program: &'static str,
+    /// Its arguments. `␣` is a space inside one.
     pub(super) command: String,
     /// Steps of `init.c` that come first.
     pub(super) setup: &'static [&'static str],
@@ -46,6 +48,7 @@ pub(super) fn record(name: &str, arguments: &str, stack: &'static str) -> Case {
 pub(super) fn prof(name: &str, command: &str) -> Case {
     Case {
         name: name.to_owned(),
+        program: "/prof",
         command: command.to_owned(),
         setup: &[],
         user: ROOT,
@@ -64,7 +67,7 @@ pub(super) fn prof(name: &str, command: &str) -> Case {
 
 impl Case {
     pub(super) fn steps(&self) -> Vec<String> {
-        let Self { user, memlock, command, .. } = self;
+        let Self { user, memlock, program, command, .. } = self;
         let ambient = self.ambient.replace(' ', ",");
         let sysctl = |name: &str, value: i64| format!("write /proc/sys/kernel/{name} {value}");
         let mut steps = vec![
@@ -74,7 +77,7 @@ impl Case {
             format!("setcap /prof {}", self.setcap),
         ];
         steps.extend(self.setup.iter().map(|&step| step.to_owned()));
-        steps.push(format!("run {user} {memlock} {ambient} /prof {command}"));
+        steps.push(format!("run {user} {memlock} {ambient} {program} {command}"));
         steps.extend(self.stack.map(|_| format!("run {user} {memlock} none /prof fold {}", self.selection)));
         steps
     }

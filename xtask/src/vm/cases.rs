@@ -69,6 +69,11 @@ fn events() -> Vec<Case> {
         selection: "prof.data --weight samples",
         ..record(&format!("events, {name}"), arguments, stack)
     };
+    let contained = |name: &str, how: &str| Case {
+        program: "/contain",
+        says: "Definitions left: 0.",
+        ..prof(&format!("events, {name}"), &format!("{how} /prof record --heap -- /framed leak"))
+    };
     let as_user = |name: &str, command, status, says| Case {
         user: USER,
         status,
@@ -81,6 +86,8 @@ fn events() -> Vec<Case> {
         counted("probe after forks", "-e uprobe:/framed:breed -- /framed breed", "main;outer;middle;breed"),
         counted("--heap", "--heap -- /framed leak", LEAK),
         counted("--heap, full", "--heap --call-graph full -- /frameless leak", LEAK),
+        contained("--heap in a container", "run"),
+        contained("--heap after a killed container", "kill"),
         as_user(
             "short tasks of an ordinary user",
             "record -- /framed breed 1000",

@@ -50,6 +50,7 @@ pub(super) fn build(shell: &Shell, guest: Guest, steps: &str, toolchain: Option<
         cmd!(shell, "{prefix}-gcc -O2 -Wall -Werror {flags...} xtask/guest/{source} -o {root}/{name}").quiet().run()
     };
     compile("init.c", "init", &[])?;
+    compile("contain.c", "contain", &[])?;
     compile("meddle.c", "meddle", &[])?;
     compile("work.c", "framed", &["-fno-omit-frame-pointer", "-momit-leaf-frame-pointer"])?;
     compile("work.c", "frameless", &["-fomit-frame-pointer"])?;

@@ -2,10 +2,12 @@
 
 mod debug_files;
 mod names;
+mod probes;
 mod runtimes;
 mod stacks;
 
 pub(crate) use names::for_lines;
+pub(crate) use probes::after_overrun;
 use prof_flame::{Cause, Finding, Verdict};
 use prof_model::{Problem, Profile, event_matches};
 

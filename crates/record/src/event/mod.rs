@@ -91,6 +91,10 @@ impl Event {
         [Self::plain(Run::HEAP_HELD, Counted::Releases), Self::plain(Run::HEAP_ALLOCATED, Counted::Allocations)]
     }
 
+    pub(crate) fn is_probe(&self) -> bool {
+        matches!(self.counter, Counted::Traced(Traced::Function { .. }))
+    }
+
     pub(crate) fn is_tracepoint(&self) -> bool {
         matches!(self.counter, Counted::Traced(Traced::Tracepoint(_)))
     }

@@ -233,7 +233,7 @@ impl Pipeline {
         }
         let lacks_mappings = self.tasks.lacks_mappings();
         let (program, thread) = self.tasks.get(task);
-        if sample.facts.event_id.is_some_and(|id| !thread.is_reported_by(id, stamp, sample.facts.at_switch)) {
+        if sample.facts.event_id.is_some_and(|id| !thread.is_reported_by(id, stamp, sample.facts)) {
             return;
         }
         let mut frames = Frames { profile: &mut self.profile, unnamed: &mut self.naming.unnamed, time: stamp.time };
@@ -259,8 +259,9 @@ impl Pipeline {
             walk,
             state: State::Running,
         };
-        let row = self.enter_in_ledger(task, sample.raw, row);
-        self.add_row(stamp.track, row);
+        if let Some(row) = self.enter_in_ledger(task, sample.raw, row) {
+            self.add_row(stamp.track, row);
+        }
     }
 
     fn is_work_on_idle_cpu(&mut self, sample: &Sample<&[u8]>) -> bool {
@@ -271,7 +272,7 @@ impl Pipeline {
     }
 
     fn change(&mut self, time: u64, change: Change<Mapping>) {
-        self.ledger.iter_mut().for_each(|ledger| ledger.observe(time, &change));
+        self.follow_in_ledger(time, &change);
         match change {
             Change::Map { task: Task { pid: Task::GONE, .. }, region } => self.stacks.kernel.map(&region.region),
             Change::KernelCode { addresses, name } => self.stacks.kernel.add_generated(addresses, name),

@@ -55,6 +55,9 @@ impl Stacks {
                 Walk::NoUserState
             }
         };
+        if sample.facts.in_allocator && matches!(self.walked[..], [Walked::Frame(_), Walked::Frame(_), ..]) {
+            self.walked.remove(0);
+        }
         (self.row(sample.kernel_chain, frames), walk)
     }
 
@@ -107,7 +110,6 @@ impl Stacks {
             may_run_cpython: self.codes.has_interpreter || parts(sample.copy).any(|part| part.kind == Kind::CalledFrom),
         };
         let (address, space, codes) = (state.leaf()?, &*program.space, &mut self.codes);
-        let address = if sample.facts.at_return { CodeAddress::Return(address.inside()) } else { address };
         let first = space.find(address.inside());
         if first.is_none() {
             if program.is_entering && !sample.kernel_chain.is_empty() {

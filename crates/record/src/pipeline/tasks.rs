@@ -15,7 +15,7 @@ use super::timeline::Timeline;
 use super::witness::{Witness, agree};
 use crate::SECOND;
 use crate::process::Mapping;
-use crate::records::{Description, Found, Stamp, Task};
+use crate::records::{Description, Facts, Found, Stamp, Task};
 use crate::unwind::Roots;
 
 /// The kernel goes on sampling a thread after it has reported the thread's exit.
@@ -57,8 +57,8 @@ pub(super) struct Thread {
     row: Option<(ProcessId, ThreadId)>,
     pub has_exited: bool,
     pub timeline: Timeline,
-    /// Which event reports this thread on each CPU, for each track and for switches.
-    reporters: HashMap<(Option<u32>, usize, bool), u64>,
+    /// Which event reports this thread on each CPU: for each track, for switches, and for each site of a probe.
+    reporters: HashMap<(Option<u32>, usize, bool, Option<u64>), u64>,
 }
 
 impl Tasks {
@@ -131,6 +131,12 @@ impl Tasks {
         if program.description != known {
             threads.values_mut().for_each(|thread| thread.row = None);
         }
+    }
+
+    pub(super) fn is_last_thread(&self, task: Task) -> bool {
+        let is_other = |tid: u32| tid != task.tid && tid != Task::GONE;
+        let mut threads = self.processes.get(&task.pid).into_iter().flat_map(|process| &process.threads);
+        !threads.any(|(&tid, thread)| is_other(tid) && !thread.has_exited)
     }
 
     pub(super) fn exit(&mut self, task: Task, time: u64) {
@@ -250,8 +256,8 @@ impl Thread {
     }
 
     /// A thread that starts while prof attaches can inherit an event and be given another. Only one may count.
-    pub(super) fn is_reported_by(&mut self, event_id: u64, stamp: Stamp, at_switch: bool) -> bool {
-        *self.reporters.entry((stamp.cpu, stamp.track, at_switch)).or_insert(event_id) == event_id
+    pub(super) fn is_reported_by(&mut self, event_id: u64, stamp: Stamp, facts: Facts) -> bool {
+        *self.reporters.entry((stamp.cpu, stamp.track, facts.at_switch, facts.site)).or_insert(event_id) == event_id
     }
 }
 

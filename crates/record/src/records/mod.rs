@@ -9,7 +9,7 @@ mod parse;
 pub(crate) use change::{Change, Description, Found, Identity, Region, Starvation, Throttling};
 pub(crate) use copy::{Kind, Message, parts};
 use foldhash::HashSet;
-pub(crate) use heap::HeapNote;
+pub(crate) use heap::{HeapAction, HeapNote, Residence};
 pub(crate) use news::{SP_AND_PC, news};
 pub(crate) use parse::{Layout, field};
 
@@ -107,8 +107,10 @@ pub(crate) struct Facts {
     pub copy_is_short: bool,
     /// It is the stack on which a thread left the CPU, not a tick of the sampled event.
     pub at_switch: bool,
-    /// It was taken as a call returned, and belongs to that call.
-    pub at_return: bool,
+    /// It was taken in an allocator, and belongs to whoever called that.
+    pub in_allocator: bool,
+    /// The address of the probe that took it.
+    pub site: Option<u64>,
     pub pose: Option<Pose>,
     /// Its registers came from `/proc`.
     pub has_only_sp_and_pc: bool,

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 
 use super::batch::Batch;
+use super::trace::Overrun;
 use crate::interpreter::Watcher;
 use crate::machine;
 use crate::process::Mapping;
@@ -24,6 +25,7 @@ pub(crate) struct Delivery {
     /// From a record's time to a date, as of `until`.
     pub clock_offset: u64,
     pub notes: Vec<String>,
+    pub overrun: Option<Overrun>,
 }
 
 /// The pipeline's end.
@@ -46,6 +48,7 @@ pub(crate) struct Collector {
     dropped_switches: Option<Range<u64>>,
     /// For the next delivery.
     pub notes: Vec<String>,
+    pub overrun: Option<Overrun>,
     /// Present if interpreted frames are copied. It must hear of a change long before the pipeline does.
     pub watcher: Option<Watcher>,
     deliveries: Sender<Delivery>,
@@ -80,6 +83,7 @@ impl Collector {
                 lost_changes,
                 dropped_switches,
                 notes,
+                overrun: None,
                 watcher: None,
                 deliveries,
                 spares,
@@ -157,7 +161,7 @@ impl Collector {
         self.postpone();
         self.queued.fetch_add(batch.size(), Ordering::Relaxed);
         let (clock_offset, notes) = (machine::unix_clock_offset(), std::mem::take(&mut self.notes));
-        self.deliveries.send(Delivery { batch, until, clock_offset, notes }).is_ok()
+        self.deliveries.send(Delivery { batch, until, clock_offset, notes, overrun: self.overrun.take() }).is_ok()
     }
 }
 

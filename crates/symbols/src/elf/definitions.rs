@@ -32,7 +32,7 @@ impl Binary {
     }
 
     /// Of an address in code.
-    pub(crate) fn file_offset(&self, address: u64) -> Option<u64> {
+    pub fn file_offset(&self, address: u64) -> Option<u64> {
         self.loaded_segments().filter(|segment| segment.is_code).find_map(|segment| {
             let skipped = address.checked_sub(segment.address).filter(|&skipped| skipped < segment.file_size)?;
             segment.offset.checked_add(skipped)

@@ -35,11 +35,18 @@ impl Plt {
     /// The symbol that the stub at `address` leads to.
     pub(crate) fn target(&mut self, binary: &Binary, address: u64) -> Option<String> {
         let section = stub_sections(binary).find(|section| section.addresses().contains(&address))?;
-        let (slot, resolved_at_start) = match binary.machine() {
-            elf::EM_X86_64 => (x86_64_slot(binary, section, address)?, elf::R_X86_64_IRELATIVE),
-            elf::EM_AARCH64 => (aarch64_slot(binary, section, address)?, elf::R_AARCH64_IRELATIVE),
+        let slot = match binary.machine() {
+            elf::EM_X86_64 => x86_64_slot(binary, section, address)?,
+            elf::EM_AARCH64 => aarch64_slot(binary, section, address)?,
             _ => return None,
         };
+        self.in_slot(binary, slot)
+    }
+
+    /// The symbol whose address the loader puts into a slot.
+    pub(crate) fn in_slot(&mut self, binary: &Binary, slot: u64) -> Option<String> {
+        let resolved_at_start =
+            if binary.machine() == elf::EM_AARCH64 { elf::R_AARCH64_IRELATIVE } else { elf::R_X86_64_IRELATIVE };
         let relocation = self.slots.get_or_insert_with(|| read_slots(binary)).get(&slot)?;
         if relocation.r_type(LE, false) == resolved_at_start {
             return binary.try_symbol_at(relocation.r_addend.get(LE) as u64).ok()?.map(|(name, _)| name.to_owned());

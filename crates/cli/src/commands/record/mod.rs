@@ -65,6 +65,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     });
     let is_complete = conclude(&args, &mut session, ended, flame, &options.description);
     ending.all_is_written.store(true, Ordering::SeqCst);
+    session.recorder.stopper().close();
     // Freeing every symbol table one by one would only keep the user waiting.
     std::mem::forget(session);
 
@@ -97,6 +98,9 @@ fn conclude(args: &Args, session: &mut Session, ended: Ended, flame: Option<&Pat
     let drawn = flame.map_or(Ok(()), |flame| graph::write_default(flame, &profile, &verdict));
     let closed: Vec<_> = session.sinks.iter_mut().map(|sink| sink.close()).collect();
     let totals = totals.without(session.sinks.iter().map(|sink| sink.unkept()).reduce(f64::min).unwrap_or_default());
+    let overrun = session.recorder.overrun();
+    verdict.findings.retain(|finding| overrun.is_none_or(|overrun| finding.problem != overrun.to_string()));
+    let overrun = overrun.map(|overrun| anyhow::Error::msg(advice::after_overrun(overrun)));
     // These were told at the start.
     verdict.findings.retain(|finding| !session.recorder.notices().contains(&finding.problem));
     if args.quiet && is_only_interval {
@@ -113,6 +117,6 @@ fn conclude(args: &Args, session: &mut Session, ended: Ended, flame: Option<&Pat
             session.sinks.iter().zip(&saved).filter_map(|(sink, saved)| sink.path().filter(|_| saved.is_ok()));
         summary::print_written(&recordings.chain(flame.filter(|_| drawn.is_ok())).collect::<Vec<_>>());
     }
-    let failures = saved.into_iter().chain([drawn]).chain(closed).filter_map(Result::err);
+    let failures = saved.into_iter().chain([drawn]).chain(closed).filter_map(Result::err).chain(overrun);
     failures.inspect(|error| messages::error(format_args!("{error:#}"))).count() == 0
 }

@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use command::{Command, Tail};
-use prof_record::Recorder;
+use prof_record::{Overrun, Recorder};
 use prof_symbols::DebugSearch;
 use prof_tui::{Feed, Source, Viewer};
 use rustix::process::{Resource, getrlimit};
 
+use crate::advice;
 use crate::sampling::{SampleArgs, parse_duration, return_free_memory};
 use crate::signals::Signals;
 use crate::viewer::{self, Host};
@@ -49,6 +50,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (signals, descriptors) = (Signals::block().with_quit(), getrlimit(Resource::Nofile));
     let (viewer, title, tail) = (Viewer::default(), options.description.clone(), Tail::default());
     let (feed, output, (started, outcome)) = (viewer.feed(), tail.clone(), channel());
+    let (overran, overrun) = channel();
     // The thread that opens the events must also start the command. It is never joined: it may be waiting for names.
     let sample = move || {
         let start = || {
@@ -59,15 +61,17 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         };
         match start() {
             Ok((recorder, command)) => {
-                let _ = started.send(Ok(command.clone()));
-                feed_viewer(recorder, &feed);
-                feed.ended(command.ok().flatten().map_or_else(|| "Ended".to_owned(), |command| command.end()));
+                let _ = started.send(Ok((command.clone(), recorder.stopper())));
+                let overrun = feed_viewer(recorder, &feed).inspect(|overrun| drop(overran.send(overrun.clone())));
+                let end = command.ok().flatten().map_or_else(|| "Ended".to_owned(), |command| command.end());
+                feed.ended(overrun.map_or(end, |_| "Ended: the probes slowed the target too much".to_owned()));
             }
             Err(error) => drop(started.send(Err(error))),
         }
     };
     std::thread::Builder::new().name("prof-sampler".to_owned()).spawn(sample).context("cannot start a thread")?;
-    let command = match outcome.recv()?? {
+    let (command, stopper) = outcome.recv()??;
+    let command = match command {
         Ok(command) => command,
         Err(status) => return Ok(status),
     };
@@ -76,11 +80,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let end_command = move || to_end.iter().for_each(Command::terminate);
     let shown = Host::new(output, None, search).show(viewer, &title, source, signals, end_command);
     command.iter().for_each(Command::leave);
-    shown.map(|()| ExitCode::SUCCESS)
+    stopper.close();
+    shown?;
+    overrun.try_recv().map_or(Ok(ExitCode::SUCCESS), |overrun| Err(anyhow::Error::msg(advice::after_overrun(&overrun))))
 }
 
 /// Hands the samples over once a second, and sooner at the start.
-fn feed_viewer(mut recorder: Recorder, feed: &Feed) {
+fn feed_viewer(mut recorder: Recorder, feed: &Feed) -> Option<Overrun> {
     let (start, mut next, mut last_cut) = (Instant::now(), FIRST_GRAPH, 0);
     while recorder.advance() {
         let elapsed = start.elapsed() + SLACK;
@@ -99,4 +105,5 @@ fn feed_viewer(mut recorder: Recorder, feed: &Feed) {
         }
     }
     feed.samples(recorder.cut(), true);
+    recorder.overrun().cloned()
 }

@@ -2,22 +2,24 @@
 
 use std::fs::File;
 use std::io;
+use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::Arc;
 
 use aya::maps::{MapData, PerCpuArray};
 use perf_event_open::count::Counter;
 use prof_model::CallGraph;
 
-use super::allocators::Shape;
 use crate::source::bpf::{self, Outlets, StackCopier, Trigger};
 use crate::{BpfObstacle, Options, Rate};
 
 static OBJECT: &[u8] = aya::include_bytes_aligned!("../bpf/programs/heap.o");
 
+/// For `bpf_find_vma` and `bpf_loop`.
+const OLDEST_KERNEL: (u32, u32) = (5, 17);
+
 pub(super) struct Program {
-    /// For each shape of call, and for returns.
-    entries: Vec<(Option<Shape>, File)>,
-    tallies: PerCpuArray<MapData, [u64; 2]>,
+    program: File,
+    tallies: PerCpuArray<MapData, [u64; 3]>,
 }
 
 /// A flood of stacks must not cost a release, which would look like a leak.
@@ -29,6 +31,8 @@ pub(crate) struct Rings {
 #[derive(Default)]
 pub(super) struct Tally {
     pub hits: u64,
+    /// Of all hits, in nanoseconds.
+    pub cost: u64,
     /// The bytes of chosen allocations that the table had no room for.
     pub untracked: u64,
 }
@@ -45,25 +49,39 @@ impl Program {
         };
         let mut object =
             bpf::load(OBJECT, &[("size_limit", size_limit), (knob, value.try_into().unwrap_or(u32::MAX))])?;
-        let shapes = std::iter::once(None).chain(Shape::ALL.map(Some));
-        let entries =
-            shapes.map(|shape| Ok((shape, bpf::load_probe(&mut object, shape.map_or("on_return", Shape::program))?)));
-        let entries = entries.collect::<Result<_, BpfObstacle>>()?;
+        let program = bpf::load_probe(&mut object, "on_site").map_err(|it| it.on_kernel_before(OLDEST_KERNEL))?;
         let tallies = bpf::take_map(&mut object, "tallies")?.try_into().map_err(bpf::behind)?;
         let allocations = Outlets::take(&mut object, "allocation_rings")?;
         let rings = Rings { allocations, releases: Outlets::take(&mut object, "release_rings")? };
         let copier = (size_limit > 0).then(|| StackCopier::within(&mut object, &[Trigger::Allocation])).transpose()?;
-        Ok((Self { entries, tallies }, rings, copier.map(Arc::new)))
+        Ok((Self { program, tallies }, rings, copier.map(Arc::new)))
     }
 
-    pub(super) fn attach(&self, shape: Option<Shape>, event: &Counter) -> io::Result<()> {
-        let (_, program) = self.entries.iter().find(|(own, _)| *own == shape).ok_or(io::ErrorKind::NotFound)?;
-        event.attach_bpf(program)
+    /// The cookie tells the program what the probe of this event is for. aya links only events of its own.
+    pub(super) fn attach(&self, cookie: u64, event: &Counter) -> io::Result<Option<OwnedFd>> {
+        const LINK_CREATE: libc::c_long = 28;
+        const TO_PERF_EVENT: i32 = 41;
+        #[repr(C)]
+        struct Link {
+            program: i32,
+            event: i32,
+            kind: i32,
+            flags: u32,
+            cookie: u64,
+        }
+        let (program, event) = (self.program.as_raw_fd(), event.file().as_raw_fd());
+        let link = Link { program, event, kind: TO_PERF_EVENT, flags: 0, cookie };
+        // SAFETY: the kernel only reads the request, whose size it is given.
+        match unsafe { libc::syscall(libc::SYS_bpf, LINK_CREATE, &raw const link, size_of::<Link>()) } {
+            ..0 => Err(io::Error::last_os_error()),
+            // SAFETY: the descriptor is new, so nothing else owns it.
+            descriptor => Ok(Some(unsafe { OwnedFd::from_raw_fd(descriptor as i32) })),
+        }
     }
 
     pub(super) fn tally(&self) -> Tally {
         let Ok(by_cpu) = self.tallies.get(&0, 0) else { return Tally::default() };
-        let [hits, untracked] = std::array::from_fn(|field| by_cpu.iter().map(|tally| tally[field]).sum());
-        Tally { hits, untracked }
+        let [hits, cost, untracked] = std::array::from_fn(|field| by_cpu.iter().map(|tally| tally[field]).sum());
+        Tally { hits, cost, untracked }
     }
 }

@@ -21,6 +21,7 @@ use crate::interpreter::Watcher;
 use crate::process::{Describer, Opener, Quotas, listing};
 use crate::records::{Change, Record, Stamp};
 use crate::source::collector::{Collector, Queue};
+use crate::source::trace::{Budget, Probes};
 use crate::{Error, Options, SECOND, machine};
 
 /// The longest that a sample stays in its ring.
@@ -30,13 +31,22 @@ const LONGEST_SNAPSHOT_PAUSE: u64 = 2 * SECOND;
 const STOP: u64 = u64::MAX;
 
 /// Ends a recording, from any thread.
-#[derive(Clone, Debug)]
-pub struct Stopper(Arc<OwnedFd>);
+#[derive(Clone)]
+pub struct Stopper {
+    request: Arc<OwnedFd>,
+    probes: Option<Arc<Probes>>,
+}
 
 impl Stopper {
     pub fn stop(&self) {
         // It fails only if the count is full, and then the drain has been told already.
-        let _ = rustix::io::write(&*self.0, &1_u64.to_ne_bytes());
+        let _ = rustix::io::write(&*self.request, &1_u64.to_ne_bytes());
+    }
+
+    /// To be called before the process exits. In a container, it waits until the recording's probes are removed.
+    pub fn close(&self) {
+        self.stop();
+        self.probes.iter().for_each(|probes| probes.close());
     }
 }
 
@@ -56,7 +66,7 @@ impl Drain {
     /// Starts sampling. Gives the time at which it began.
     pub(crate) fn start(events: Events, options: &Options) -> Result<(Queue, Stopper, u64), Error> {
         let stop = eventfd(0, EventfdFlags::CLOEXEC).map_err(Error::during("watch the sample buffers"))?;
-        let stopper = Stopper(Arc::new(stop));
+        let stopper = Stopper { request: Arc::new(stop), probes: events.probes() };
         let epoll = watch(&events, &stopper)?;
         let (mut collector, queue) = Collector::new(events.ring_memory().max(LEAST_QUEUE_BUDGET) as usize);
         collector.watcher = events.copier().map(Watcher::start).transpose().map_err(Error::during("start a thread"))?;
@@ -66,7 +76,8 @@ impl Drain {
         let describer = Describer::new(options.command_lines);
         let family = matches!(events.scope.tasks, Tasks::Children).then(Family::default);
         let (opener, quotas) = (Opener::live(), Quotas::new());
-        let mut reader = Reader { events, opener, collector, coverage, describer, family, waiters: None, quotas };
+        let (waiters, budget) = (None, None);
+        let mut reader = Reader { events, opener, collector, coverage, describer, family, waiters, quotas, budget };
 
         Change::of_kernel_modules().for_each(|change| reader.collector.add_change(0, change));
         let found = reader.find(Events::existing_processes, u64::MAX);
@@ -76,7 +87,9 @@ impl Drain {
         found.iter().filter(|found| watched.includes(found.holder)).for_each(|found| reader.quotas.meet(found.pid));
         reader.collector.add_change(0, Change::Snapshot(found));
         reader.collector.watcher.iter().for_each(Watcher::catch_up);
-        let start = machine::now();
+        let (start, cpus) = (machine::now(), reader.events.scope.online_cpus.len());
+        let max_slowdown = options.max_slowdown.filter(|_| reader.events.probes().is_some());
+        reader.budget = max_slowdown.map(|percent| Budget::new(percent, cpus, start));
         if !matches!(reader.events.scope.tasks, Tasks::Children) {
             reader.events.enable()?;
         }
@@ -111,6 +124,10 @@ impl Drain {
             // A record is in its ring before its consequences can be sampled, so nothing older than `now` is missed.
             let now = machine::now();
             self.reader.read_all(now);
+            if let Some(overrun) = self.reader.budget.as_mut().filter(|_| round_is_over).and_then(|it| it.look(now)) {
+                self.reader.collector.overrun = Some(overrun);
+                return self.finish();
+            }
             if self.reader.coverage.is_worth_counting(now) {
                 self.count_unsampled(now);
             }
@@ -174,6 +191,7 @@ impl Drain {
         while self.reader.read_sleepers() {}
         self.reader.events.disable();
         let now = machine::now();
+        self.reader.events.heap().iter().for_each(|heap| heap.take_out());
         self.reader.read_all(now);
         self.count_unreported_losses(now);
         let (cpu_time, lost) = self.count_unsampled(now);
@@ -252,7 +270,7 @@ impl Drain {
 fn watch(events: &Events, stopper: &Stopper) -> Result<OwnedFd, Error> {
     let watch = || -> rustix::io::Result<OwnedFd> {
         let epoll = epoll::create(epoll::CreateFlags::CLOEXEC)?;
-        epoll::add(&epoll, &*stopper.0, EventData::new_u64(STOP), EventFlags::IN)?;
+        epoll::add(&epoll, &*stopper.request, EventData::new_u64(STOP), EventFlags::IN)?;
         for (channel, number) in events.channels.iter().zip(0_u64..) {
             for (counter, index) in channel.counters.iter().zip(0..) {
                 epoll::add(&epoll, counter.file(), EventData::new_u64(number << 32 | index), EventFlags::IN)?;

@@ -18,7 +18,6 @@ use super::tether::Tether;
 use crate::event::Counted;
 use crate::records::{Layout, Watched};
 use crate::source::bpf::Arrivals;
-use crate::source::trace::program_holder;
 use crate::{Error, Options, Rate, machine};
 
 /// For mapped files, debug files and the output.
@@ -44,8 +43,6 @@ pub(super) struct Channel {
     pub rings: HashMap<u32, Ring>,
     /// What the kernel's own records have reported as lost.
     pub lost: u64,
-    /// Of the program that copies stacks at a probe.
-    holder: Option<Counter>,
 }
 
 pub(super) struct Ring {
@@ -79,7 +76,10 @@ impl Events {
             _ => (1, scope.online_cpus.len()),
         };
         let needed = |plan: &Plan| {
-            let each_cpu = plan.roles().into_iter().map(|role| if plan.is_machine_wide(role) { 1 } else { threads });
+            let each_cpu = plan
+                .roles()
+                .into_iter()
+                .map(|role| plan.sites(role) * if plan.is_machine_wide(role) { 1 } else { threads });
             (cpus * each_cpu.sum::<usize>()) as u64 + SPARE_DESCRIPTORS
         };
         let samples_all_it_follows =
@@ -186,19 +186,14 @@ impl Channel {
     }
 
     fn open(role: Role, plan: &Plan, scope: &Scope) -> Result<Self, Failure> {
-        let mut channel = Self {
-            role,
-            layout: plan.layout(role),
-            counters: Vec::new(),
-            rings: HashMap::default(),
-            lost: 0,
-            holder: None,
-        };
+        let mut channel =
+            Self { role, layout: plan.layout(role), counters: Vec::new(), rings: HashMap::default(), lost: 0 };
         // A sampled task may have mapped its code on another CPU, in another cgroup, or on another thread.
         let follows_all = role == Role::Changes;
         let cpus = if follows_all { &scope.online_cpus } else { &scope.sampled_cpus };
         let mut add = |inherits: bool, target: &dyn Fn(Cpu) -> Target| {
-            cpus.iter().try_for_each(|&cpu| channel.add(plan, target(Cpu(cpu)), cpu, inherits))
+            let mut places = cpus.iter().flat_map(|&cpu| (0..plan.sites(role)).map(move |site| (cpu, site)));
+            places.try_for_each(|(cpu, site)| channel.add(plan, target(Cpu(cpu)), (cpu, site), inherits))
         };
         match &scope.tasks {
             _ if plan.event.is_of_heap() && !follows_all => add(false, &|cpu| (cpu, Proc::ALL).into())?,
@@ -227,21 +222,15 @@ impl Channel {
         Ok(channel)
     }
 
-    fn add(&mut self, plan: &Plan, target: Target, cpu: u32, inherits: bool) -> Result<(), Failure> {
+    fn add(&mut self, plan: &Plan, target: Target, (cpu, site): (u32, usize), inherits: bool) -> Result<(), Failure> {
         let attributes = plan.attributes(self.role, inherits);
         let copier = plan.copier(self.role);
-        if let (Some((copier, trigger)), Some(trace), None) = (copier, &plan.equipment.trace, &self.holder) {
-            // Without it, stacks end with their dump, and are marked.
-            self.holder = program_holder(trace.id, target.clone(), attributes.on_execve)
-                .ok()
-                .filter(|it| copier.attach(trigger, it).is_ok());
-        }
         let opened = match plan.counted(self.role) {
             Counted::Software(event) => Counter::new(event, target, attributes),
             Counted::Hardware(event) => Counter::new(event, target, attributes),
             Counted::Allocations | Counted::Releases => Counter::new(Software::BpfOutput, target, attributes),
             Counted::Traced(_) => Counter::new(
-                Tracepoint { id: plan.equipment.trace.as_ref().map_or(0, |trace| trace.id) },
+                Tracepoint { id: plan.equipment.trace.as_ref().map_or(0, |trace| trace.ids[site]) },
                 target,
                 attributes,
             ),

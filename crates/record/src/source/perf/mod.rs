@@ -11,6 +11,7 @@ mod refusal;
 mod scheduling;
 mod scope;
 mod tether;
+mod toll;
 mod tracks;
 mod upkeep;
 mod waiters;

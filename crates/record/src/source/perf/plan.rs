@@ -116,6 +116,11 @@ impl Plan {
         Some((copier, trigger))
     }
 
+    /// A probe has an event for each of its sites.
+    pub(super) fn sites(&self, role: Role) -> usize {
+        self.equipment.trace.as_ref().filter(|_| role == Role::Ticks).map_or(1, |trace| trace.ids.len())
+    }
+
     pub(super) fn perf_reports_switches(&self) -> bool {
         self.wall && !self.scheduler.as_ref().is_some_and(|scheduler| scheduler.takes_over)
     }

@@ -11,8 +11,9 @@ use super::plan::Role;
 use super::waiters::Waiters;
 use crate::machine;
 use crate::process::{Describer, Mapping, Opener, Quotas, listing};
-use crate::records::{Change, Found, Message, Record, Stamp, news};
+use crate::records::{Change, Found, Message, Record, Stamp, news, words};
 use crate::source::collector::Collector;
+use crate::source::trace::Budget;
 
 /// A ring with less room than this, beyond its largest record, may have refused one.
 const SPARE_ROOM: usize = 1024;
@@ -28,6 +29,8 @@ pub(super) struct Reader {
     /// Present if waits are recorded.
     pub waiters: Option<Waiters>,
     pub quotas: Quotas,
+    /// Present if probes may slow the target only so much.
+    pub budget: Option<Budget>,
 }
 
 impl Reader {
@@ -41,6 +44,8 @@ impl Reader {
     /// Reads each ring up to its first record after `until`, so that a busy one cannot keep us from the others.
     pub(super) fn read(&mut self, role: Role, until: u64, end_of_batch: u64) {
         let ring_size = self.events.ring_size(role);
+        let is_of_probe = self.events.plans().nth(role.track()).is_some_and(|plan| plan.event.is_probe());
+        let toll = self.events.toll(role.track()).filter(|_| matches!(role, Role::Ticks | Role::Further(_)));
         let Some(channel) = self.events.channels.iter_mut().find(|channel| channel.role == role) else { return };
         let (mut gaps, mut full, mut room) = (Vec::new(), Vec::new(), Vec::new());
         for (&cpu, ring) in &mut channel.rings {
@@ -72,7 +77,8 @@ impl Reader {
                     }
                     Record::Sample(sample) => {
                         sample.facts.at_switch |= role == Role::SwitchStacks;
-                        (sample.facts.at_return, sample.copy) = (self.events.plan.event.is_of_heap(), copy);
+                        (sample.facts.in_allocator, sample.copy) = (self.events.plan.event.is_of_heap(), copy);
+                        sample.facts.site = words(sample.user_chain).next().filter(|_| is_of_probe);
                         if role == Role::Ticks {
                             self.quotas.meet(stamp.task.pid);
                         }
@@ -98,6 +104,9 @@ impl Reader {
                         }
                     }
                     Record::Switch(_) | Record::Throttled => {}
+                }
+                if let Some((budget, cost)) = self.budget.as_mut().zip(toll.and_then(|toll| toll.of(&record))) {
+                    budget.charge(stamp.task, cost);
                 }
                 self.waiters.iter_mut().for_each(|waiters| waiters.observe(stamp.task, &record));
                 let described = self.describer.observe(stamp, &record);

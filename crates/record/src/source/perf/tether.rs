@@ -10,6 +10,7 @@ use perf_event_open::event::sw::Software;
 use perf_event_open::event::tp::Tracepoint;
 
 use super::scope::{Scope, Tasks, threads_of};
+use crate::machine;
 use crate::records::Change;
 
 const LATE_ANCHORS: &str =
@@ -47,8 +48,10 @@ impl Tether {
         match *change {
             _ if self.anchored.is_empty() => {}
             Change::Fork { child: task, .. } | Change::Exec { task, .. } if task.pid == task.tid => {
-                let anchor =
-                    |&id: &u64| Counter::new(Tracepoint { id }, (Proc(task.pid), Cpu::ALL), Opts::default()).ok();
+                let anchor = |&id: &u64| {
+                    let event = Counter::new(Tracepoint { id }, (Proc(task.pid), Cpu::ALL), Opts::default()).ok();
+                    event.filter(|event| !machine::is_among_last_descriptors(event.file()))
+                };
                 self.anchors.entry(task.pid).or_insert_with(|| self.anchored.iter().filter_map(anchor).collect());
             }
             Change::Exit(task) if task.pid == task.tid => drop(self.anchors.remove(&task.pid)),

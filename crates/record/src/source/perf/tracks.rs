@@ -12,6 +12,7 @@ use super::plan::{Plan, Role};
 use super::tether::Tether;
 use crate::source::bpf::StackCopier;
 use crate::source::heap::Heap;
+use crate::source::trace::Probes;
 use crate::{Error, Event, Options, Rate};
 
 /// How an event is sampled, which may be less than was asked for.
@@ -80,6 +81,14 @@ impl Events {
         self.plan.equipment.heap.clone()
     }
 
+    pub(super) fn probes(&self) -> Option<Arc<Probes>> {
+        self.plan.equipment.probes.clone()
+    }
+
+    pub(crate) fn attached_processes(&self) -> Vec<u32> {
+        self.scope.existing_processes()
+    }
+
     /// That of the events which hang up when their tasks have exited.
     pub(super) fn mortal_role(&self) -> Role {
         if self.plan.event.is_of_heap() { Role::Changes } else { Role::Ticks }
@@ -97,7 +106,7 @@ impl Events {
         self.plans().map(Plan::ring_memory).sum()
     }
 
-    fn plans(&self) -> impl Iterator<Item = &Plan> {
+    pub(super) fn plans(&self) -> impl Iterator<Item = &Plan> {
         std::iter::once(&self.plan).chain(&self.further)
     }
 }

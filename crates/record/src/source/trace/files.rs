@@ -11,6 +11,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use prof_symbols::{Binary, DebugSearch, Functions, open_regular};
 
+use super::Site;
 use crate::process::listing;
 use crate::{Options, Target};
 
@@ -20,7 +21,7 @@ const MOST_WORDS: usize = 64;
 /// An ELF file for this machine.
 pub(crate) struct Candidate {
     pub path: PathBuf,
-    pub file: File,
+    file: File,
     /// Its device and inode.
     pub identity: (u64, u64),
     binary: Arc<Binary>,
@@ -35,6 +36,10 @@ impl Candidate {
 
     fn at(path: &Path) -> Option<Self> {
         Self::new(path.to_owned(), open_regular(path).ok()?)
+    }
+
+    pub(crate) fn site(&self, address: u64) -> Option<Site<'_>> {
+        Some(Site { file: &self.file, offset: self.binary.file_offset(address)? })
     }
 
     pub(crate) fn functions(&self, debug_dirs: &[PathBuf]) -> Functions {
@@ -54,16 +59,12 @@ pub(crate) fn files_of_target(options: &Options) -> Vec<Candidate> {
             let first = options.command.first().and_then(|name| program(name)).map(|found| found.path);
             let linked = first.into_iter().chain(["/bin/sh".into()]).flat_map(|path| libraries_of(&path));
             // Without `ldd`, prof's own C library is the best guess.
-            linked.chain(named).chain(own_files()).collect()
+            linked.chain(named).chain(mapped_by(std::process::id())).collect()
         }
     };
     let mut seen = HashSet::default();
     files.retain(|file| seen.insert(file.identity));
     files
-}
-
-pub(crate) fn own_files() -> impl Iterator<Item = Candidate> {
-    mapped_by(std::process::id())
 }
 
 /// The command's program, if it loads no library.

@@ -1,72 +1,53 @@
 //! Tracepoints, and probes on the functions of programs. perf events know both by a number that tracefs gives.
 
+mod budget;
+mod code;
 mod files;
+mod function;
 mod janitor;
+mod prices;
 mod probes;
 mod tracefs;
 
-pub(crate) use files::{Candidate, files_of_target, own_files, standalone_program};
-pub(crate) use probes::{Probes, Site, program_holder};
+pub(crate) use budget::Budget;
+pub use budget::Overrun;
+pub(crate) use code::{Code, Exit, Instruction, Trap};
+pub(crate) use files::{Candidate, files_of_target, standalone_program};
+pub(crate) use prices::Prices;
+pub(crate) use probes::{Equip, Probes, Site};
 pub(crate) use tracefs::Tracefs;
 
-use crate::event::{Counted, Traced, nearest};
-use crate::{Error, Event, Options};
+use crate::Options;
+use crate::event::nearest;
 
-/// A name that stands for more is a template whose copies are best probed one by one.
-const MOST_SITES: usize = 1024;
-
-/// An event that can be opened for as long as this lives.
+/// What perf events are opened on. Errors are clauses with their fix.
 pub(crate) struct Trace {
-    pub id: u64,
-    probes: Option<Probes>,
+    /// One for a tracepoint, and one for each site of a probe.
+    pub ids: Vec<u64>,
+    /// Present for a probe: its dearest trap.
+    pub trap: Option<Trap>,
 }
 
 impl Trace {
-    /// `None` for an event that needs no tracefs.
-    pub(crate) fn of(event: &Event, options: &Options) -> Result<Option<Self>, Error> {
-        let resolved = match &event.counter {
-            Counted::Traced(Traced::Tracepoint(name)) => tracepoint(name),
-            Counted::Traced(Traced::Function { binary, function }) => probe(binary, function, options),
-            _ => return Ok(None),
-        };
-        resolved.map(Some).map_err(|problem| Error::Untraceable { event: event.to_string(), problem })
+    pub(crate) fn of_tracepoint(name: &str) -> Result<Self, String> {
+        let tracefs = Tracefs::open()?;
+        let missing = || format!("this kernel has no such tracepoint. {}", nearest(name, &tracefs.tracepoints()));
+        Ok(Self { ids: vec![tracefs.id(name).ok_or_else(missing)?], trap: None })
     }
 
-    pub(crate) fn is_probe(&self) -> bool {
-        self.probes.is_some()
+    pub(crate) fn of_function(
+        (binary, function): (&str, &str),
+        options: &Options,
+        probes: &Probes,
+        equip: Equip<'_>,
+    ) -> Result<Self, String> {
+        let candidate = files::named(binary, options)
+            .ok_or_else(|| format!("no ELF program or library is called {binary}. Give its path"))?;
+        let functions = candidate.functions(&options.debug_dirs);
+        let instructions = function::sites(&functions, function, &candidate.path.display().to_string())?;
+        let sites: Vec<Site<'_>> = instructions.iter().filter_map(|it| candidate.site(it.address)).collect();
+        let is_stepped = instructions.iter().any(|instruction| instruction.trap == Some(Trap::Stepped));
+        let trap = if is_stepped { Trap::Stepped } else { Trap::Emulated };
+        Ok(Self { ids: probes.define(&sites, equip)?, trap: Some(trap) })
     }
-}
-
-fn tracepoint(name: &str) -> Result<Trace, String> {
-    let tracefs = Tracefs::open()?;
-    let missing = || format!("this kernel has no such tracepoint. {}", nearest(name, &tracefs.tracepoints()));
-    Ok(Trace { id: tracefs.id(name).ok_or_else(missing)?, probes: None })
-}
-
-fn probe(binary: &str, function: &str, options: &Options) -> Result<Trace, String> {
-    let candidate = files::named(binary, options)
-        .ok_or_else(|| format!("no ELF program or library is called {binary}. Give its path"))?;
-    let functions = candidate.functions(&options.debug_dirs);
-    let path = candidate.path.display();
-    let found = functions.spelled(function);
-    if found.is_empty() {
-        let fix = match &functions.resembling(function)[..] {
-            [] if functions.is_stripped() => "It is stripped: install its debug file, or pass --debug-dir".to_owned(),
-            [] => "If every call was inlined, probe a caller".to_owned(),
-            names => format!("The nearest: {}", names.join(", ")),
-        };
-        return Err(format!("{path} has no function {function}. {fix}"));
-    } else if found.iter().any(|entry| entry.is_resolver) {
-        let names = functions.resembling(function).join(", ");
-        return Err(format!(
-            "{function} only chooses, once, the code for this CPU, so a probe would see no calls. Probe that code, \
-             whose names come with the debug file{}{names}",
-            if names.is_empty() { "" } else { ": " }
-        ));
-    } else if found.len() > MOST_SITES {
-        return Err(format!("{} functions have that name, and {MOST_SITES} is the most. Probe a caller", found.len()));
-    }
-    let sites: Vec<Site<'_>> = found.iter().map(|entry| Site { file: &candidate.file, offset: entry.offset }).collect();
-    let mut probes = Probes::new()?;
-    Ok(Trace { id: probes.at_entries(&sites)?, probes: Some(probes) })
 }

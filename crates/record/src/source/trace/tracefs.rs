@@ -47,6 +47,10 @@ impl Tracefs {
         names
     }
 
+    pub(super) fn defined_probes(&self) -> String {
+        self.read("uprobe_events").unwrap_or_default()
+    }
+
     /// Never truncated: that would remove everybody's probes.
     pub(super) fn probe_definitions(&self) -> io::Result<File> {
         self.file("uprobe_events", OFlags::WRONLY | OFlags::APPEND)

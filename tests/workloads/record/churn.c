@@ -1,0 +1,11 @@
+// churn [ROUNDS]: allocates and frees as fast as it can, and prints the CPU seconds that this took.
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+static void *volatile last;
+
+int main(int argc, char **argv) {
+    for (int round = 0; argc < 2 || round < atoi(argv[1]); round++) free(last = malloc(100));
+    printf("%f\n", (double)clock() / CLOCKS_PER_SEC);
+}
