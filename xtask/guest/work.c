@@ -55,6 +55,8 @@ static OWN_FRAME void nap(void) {
     sink = usleep(10000);
 }
 
+static OWN_FRAME void sleep_on(void) { sink = sleep(600); }
+
 static OWN_FRAME void breed(void) {
     if (fork() == 0)
         _exit(0);
@@ -152,7 +154,7 @@ int main(int argc, char **argv) {
         void (*work)(void);
     } ways[] = {{"leaf", leaf},        {"zeros", read_zeros}, {"ramdisk", read_ramdisk}, {"clock", read_clock},
                 {"signal", interrupt}, {"bpf", run_filter},   {"cpus", visit_cpus},      {"nap", nap},
-                {"deep", go_deep},     {"thread", hand_over},
+                {"deep", go_deep},     {"thread", hand_over}, {"asleep", sleep_on},
                 {"breed", breed},      {"leak", leak}};
     for (size_t i = 0; argc >= 2 && i < sizeof ways / sizeof *ways; i++) {
         if (strcmp(argv[1], ways[i].name) == 0) {

@@ -19,6 +19,7 @@ pub(super) fn of(guest: Guest) -> Vec<Case> {
         cases.push(record("full, a stack of its own", "--call-graph full -- /own_stack", "main;…enter;body;inner"));
     }
     if guest == Guest::Linux5_10 {
+        cases.retain(|case| !case.command.contains("--heap"));
         cases.extend(old_kernel());
     }
     if guest == Guest::X86_64 {
@@ -120,7 +121,7 @@ fn unit_with_bpf() -> &'static str {
 }
 
 /// It counts BPF's memory against `ulimit -l`, and has no iterator that can read a sleeping thread.
-fn old_kernel() -> [Case; 5] {
+fn old_kernel() -> [Case; 7] {
     let full = |name| Case { memlock: 64 << 10, ..record(name, "--call-graph full -- /frameless leaf", LEAF) };
     let granted = |case| Case { user: USER, ambient: unit_with_bpf(), ..case };
     [
@@ -128,7 +129,17 @@ fn old_kernel() -> [Case; 5] {
         granted(Case { status: 1, says: "LimitMEMLOCK=infinity", stack: None, ..full("old kernel, a low ulimit -l") }),
         granted(Case { memlock: 1 << 30, ..full("old kernel, a high ulimit -l") }),
         Case { says: "yes Copy whole stacks", ..prof("old kernel, doctor", "doctor") },
-        Case { says: "Boot Linux 5.18 or later", ..prof("old kernel, stacks", "stacks -p 1") },
+        Case { status: 1, says: "is too old", ..prof("old kernel, --heap", "record --heap -- /framed leak") },
+        Case {
+            setup: &["beside /framed asleep"],
+            says: "sleep_on framed middle framed outer framed main framed",
+            ..prof("old kernel, stacks with frame pointers", "stacks -a")
+        },
+        Case {
+            setup: &["beside /usr/bin/python3.11 -S -c while␣True:__import__('time').sleep(60)"],
+            says: "Boot Linux 5.18 or later",
+            ..prof("old kernel, stacks of Python", "stacks -a")
+        },
     ]
 }
 

@@ -22,9 +22,9 @@ pub(crate) struct Args {
     /// Boot only this guest
     #[arg(long)]
     guest: Option<Guest>,
-    /// Run only the cases whose names contain this
+    /// Run only the cases whose names contain this; may be repeated
     #[arg(long, default_value = "")]
-    case: String,
+    case: Vec<String>,
     /// Build for aarch64 with the Rust that is installed in this folder, not the one on PATH
     #[arg(long, value_name = "FOLDER")]
     cross_toolchain: Option<PathBuf>,
@@ -66,7 +66,7 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
     let mut failures = 0;
     for guest in [Guest::X86_64, Guest::Linux5_10, Guest::Aarch64] {
         let mut cases = cases::of(guest);
-        cases.retain(|case| case.name.contains(&args.case));
+        cases.retain(|case| args.case.iter().any(|part| case.name.contains(part)));
         if cases.is_empty() || args.guest.is_some_and(|only| only != guest) {
             continue;
         }

@@ -13,18 +13,37 @@ const DUMP_SIZE: usize = 128 << 10;
 
 pub(crate) struct Sleepers {
     reader: Result<TaskReader, BpfObstacle>,
+    has_met_interpreter: bool,
     /// `/proc` gives the kernel's frames by name.
     kernel: Option<Option<KernelNames>>,
     functions: HashMap<String, Option<u64>>,
 }
 
+/// What BPF gives of a thread where it cannot read its stack.
+struct Registers {
+    facts: Facts,
+    all: Vec<u8>,
+}
+
+impl Registers {
+    fn is_of_wait(&self, switches_now: u64) -> bool {
+        matches!(self.facts.pose, Some(Pose::Away { switches, .. }) if switches == switches_now)
+    }
+}
+
 impl Sleepers {
     pub(crate) fn new() -> Self {
-        Self { reader: TaskReader::load(), kernel: None, functions: HashMap::default() }
+        Self { reader: TaskReader::load(), has_met_interpreter: false, kernel: None, functions: HashMap::default() }
     }
 
+    /// Why stacks are read by way of `/proc`.
     pub(crate) fn obstacle(&self) -> Option<&BpfObstacle> {
-        self.reader.as_ref().err()
+        self.reader.as_ref().map_or_else(Some, |reader| reader.obstacle_to_stacks.as_ref())
+    }
+
+    /// Whether going without BPF loses nothing but the roots of very deep stacks.
+    pub(crate) fn proc_will_do(&self) -> bool {
+        self.reader.is_ok() && !self.has_met_interpreter
     }
 
     /// Has the frames of these processes' interpreters read too.
@@ -32,19 +51,35 @@ impl Sleepers {
         let Ok(reader) = &mut self.reader else { return };
         for process in processes {
             let layout = process.regions.iter().find_map(interpreter::cpython_in);
+            self.has_met_interpreter |= layout.is_some();
             layout.into_iter().for_each(|layout| reader.set_cpython(process.pid, layout));
         }
     }
 
     /// Leaves out the threads that ran meanwhile, and those that are closed to us.
     pub(crate) fn read(&mut self, tasks: &[Task], mut take: impl FnMut(Stamp, Sample<&[u8]>)) {
-        if !self.reader.as_mut().is_ok_and(|reader| reader.read(tasks, &mut take).is_ok()) {
-            let mut dump = vec![0; DUMP_SIZE];
-            tasks.iter().for_each(|&task| _ = self.read_by_proc(task, &mut dump, &mut take));
+        let mut known = HashMap::default();
+        if let Ok(reader) = &mut self.reader {
+            if reader.obstacle_to_stacks.is_some() {
+                // Without them, `/proc` still gives two.
+                let _ = reader.read(tasks, |stamp, Sample { facts, registers, .. }| {
+                    known.insert(stamp.task.tid, Registers { facts, all: registers.to_vec() });
+                });
+            } else if reader.read(tasks, &mut take).is_ok() {
+                return;
+            }
         }
+        let mut dump = vec![0; DUMP_SIZE];
+        tasks.iter().for_each(|&task| _ = self.read_by_proc(task, known.get(&task.tid), &mut dump, &mut take));
     }
 
-    fn read_by_proc(&mut self, task: Task, dump: &mut [u8], take: impl FnOnce(Stamp, Sample<&[u8]>)) -> Option<()> {
+    fn read_by_proc(
+        &mut self,
+        task: Task,
+        known: Option<&Registers>,
+        dump: &mut [u8],
+        take: impl FnOnce(Stamp, Sample<&[u8]>),
+    ) -> Option<()> {
         let is_waiting = |status: &thread::Status| !matches!(status.state, 'R' | 'Z' | 'X');
         let (switches, time) = (thread::status(task).filter(is_waiting)?.switches, machine::now());
         let entry = thread::entry(task)?;
@@ -61,7 +96,11 @@ impl Sleepers {
             has_only_sp_and_pc: true,
             ..Facts::default()
         };
-        let registers = if entry.pc == 0 { &[] } else { registers.as_flattened() };
+        let (facts, registers) = match known.filter(|known| known.is_of_wait(switches)) {
+            Some(known) => (Facts { dump_is_full: facts.dump_is_full, ..known.facts }, &known.all[..]),
+            None if entry.pc == 0 => (facts, &[][..]),
+            None => (facts, registers.as_flattened()),
+        };
         let sample =
             Sample { facts, kernel_chain: &kernel_chain[..], user_chain: &[], registers, stack, copy: &[], raw: &[] };
         take(Stamp { time, task, ..Stamp::default() }, sample);

@@ -161,6 +161,7 @@ fn shortcomings(
         "Some threads have no stacks: this user may not trace them, or kernel.yama.ptrace_scope forbids it.".to_owned()
     });
     let lacks = match (sleepers.obstacle(), obstacle_to_running) {
+        (Some(_), None) if sleepers.proc_will_do() => None,
         (Some(obstacle @ BpfObstacle::OldKernel { .. }), None) => Some(("the stacks of waiting threads", obstacle)),
         (Some(obstacle), _) => Some(("stacks", obstacle)),
         (None, obstacle) => obstacle.map(|obstacle| ("the stacks of running threads", obstacle)),

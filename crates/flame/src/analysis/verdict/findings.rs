@@ -131,7 +131,7 @@ fn walk_fault(profile: &Profile, walk: Walk, culprits: &Culprits<'_>) -> (String
         }
         (Walk::TooFewRegisters, _) => (
             format!("end in {names}: they are of threads that slept already, of which /proc gives only two registers"),
-            Some("Record with BPF, which needs root and Linux 6.1."),
+            Some("Record with BPF, which needs root and Linux 5.10."),
         ),
         (Walk::NotCopied, _) => (
             "were not copied, to spare the target: they are too large or too many".to_owned(),

@@ -14,7 +14,6 @@ use crate::interpreter::CpythonLayout;
 use crate::records::{Message, Record, Sample, Stamp, Task, news};
 
 static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/sleepers.o");
-const PROGRAM: &str = "read_sleeper";
 /// The first version of Linux whose iterators can read the memory of another process.
 const OLDEST_KERNEL: (u32, u32) = (5, 18);
 const SIZE_LIMIT: u32 = 1 << 20;
@@ -26,6 +25,9 @@ const MOST_WANTED: usize = 4096;
 const ANY_THREAD: u32 = 0;
 
 pub(crate) struct TaskReader {
+    /// Why it reads only registers, and no stacks, if so.
+    pub obstacle_to_stacks: Option<BpfObstacle>,
+    program: &'static str,
     object: Ebpf,
     wanted: HashMap<MapData, u32, u32>,
     cpythons: HashMap<MapData, u32, [u32; 24]>,
@@ -35,10 +37,18 @@ pub(crate) struct TaskReader {
 impl TaskReader {
     pub(crate) fn load() -> Result<Self, BpfObstacle> {
         let mut object = super::load(OBJECT, &[("size_limit", SIZE_LIMIT)])?;
-        let (iterator, btf) = (program::<Iter>(&mut object, PROGRAM)?, Btf::from_sys_fs().map_err(behind)?);
-        with_locked_memory(|| iterator.load("task", &btf))
-            .map_err(|obstacle| obstacle.on_kernel_before(OLDEST_KERNEL))?;
+        let btf = Btf::from_sys_fs().map_err(behind)?;
+        let mut load = |name| {
+            let iterator = program::<Iter>(&mut object, name)?;
+            with_locked_memory(|| iterator.load("task", &btf)).map(|()| name)
+        };
+        let (program, obstacle_to_stacks) = match load("read_sleeper") {
+            Ok(program) => (program, None),
+            Err(obstacle) => (load("read_registers")?, Some(obstacle.on_kernel_before(OLDEST_KERNEL))),
+        };
         Ok(Self {
+            obstacle_to_stacks,
+            program,
             wanted: take_map(&mut object, "wanted")?.try_into().map_err(behind)?,
             cpythons: take_map(&mut object, "cpythons")?.try_into().map_err(behind)?,
             copies: take_map(&mut object, "copies")?.try_into().map_err(behind)?,
@@ -65,7 +75,7 @@ impl TaskReader {
     }
 
     fn read_wanted(&mut self, take: &mut impl FnMut(Stamp, Sample<&[u8]>)) -> io::Result<()> {
-        let iterator = program::<Iter>(&mut self.object, PROGRAM).map_err(io::Error::other)?;
+        let iterator = program::<Iter>(&mut self.object, self.program).map_err(io::Error::other)?;
         let link = iterator.attach().and_then(|id| iterator.take_link(id)).map_err(io::Error::other)?;
         let mut file = link.into_file().map_err(io::Error::other)?;
         let (mut portrait, mut arrivals, mut room) = ([0; PORTRAIT_SIZE], Arrivals::default(), Vec::new());

@@ -68,36 +68,60 @@ static inline void copy_sleeping_stack(const struct copy *copy, struct task_stru
     }
 }
 
-SECTION("iter.s/task") int read_sleeper(struct bpf_iter__task *context) {
-    struct task_struct *task = context->task;
+// Gives nothing for a thread that is not wanted, or is on a CPU.
+static inline __attribute__((always_inline)) struct sleeper *describe_sleeper(struct task_struct *task) {
     struct sleeper *sleeper = of_this_cpu(&sleepers);
-    struct outbox *outbox = of_this_cpu(&outboxes);
-    if (!task || !outbox || !sleeper) {
-        return CONTINUE;
+    if (!task || !sleeper) {
+        return 0;
     }
-    struct copy copy = {task, outbox};
     u32 tid = visible_id(task);
-    u64 switches = task->nvcsw + task->nivcsw;
-    if (bpf_map_delete_elem(&wanted, &tid) != 0 || task->exit_state || is_on_cpu(task)) {
-        return CONTINUE;
-    }
     struct portrait *portrait = &sleeper->portrait;
-    u32 state = task->__state;
+    portrait->switches = task->nvcsw + task->nivcsw;
+    if (bpf_map_delete_elem(&wanted, &tid) != 0 || task->exit_state || is_on_cpu(task)) {
+        return 0;
+    }
+    u32 state = state_of(task);
     portrait->news =
         news_of(task, state == TASK_RUNNING || state == TASK_WAKING ? RUNNABLE : ASLEEP, bpf_ktime_get_ns());
-    portrait->switches = switches;
     portrait->exit_word = (u64)task->clear_child_tid;
-    portrait->kernel_size = chain_size(bpf_get_task_stack(task, sleeper->kernel_chain, LONGEST_CHAIN, 0));
     take_registers(portrait, task);
+    return sleeper;
+}
+
+// If the thread has not run meanwhile, all that was read is of one moment.
+static inline __attribute__((always_inline)) void report(struct bpf_iter__task *context, struct task_struct *task,
+                                                         struct sleeper *sleeper) {
+    if (!is_on_cpu(task) && task->nvcsw + task->nivcsw == sleeper->portrait.switches) {
+        bpf_seq_write(context->meta->seq, sleeper, sizeof *sleeper);
+    }
+}
+
+SECTION("iter.s/task") int read_sleeper(struct bpf_iter__task *context) {
+    struct task_struct *task = context->task;
+    struct sleeper *sleeper = describe_sleeper(task);
+    struct copy copy = {task, of_this_cpu(&outboxes)};
+    if (!sleeper || !copy.outbox) {
+        return CONTINUE;
+    }
+    sleeper->portrait.kernel_size = chain_size(bpf_get_task_stack(task, sleeper->kernel_chain, LONGEST_CHAIN, 0));
     begin_copy(copy.outbox, 0);
-    if (portrait->has_registers) {
+    if (sleeper->portrait.has_registers) {
         copy_sleeping_stack(&copy, task);
         copy_cpython_frames(&copy, task, bpf_task_pt_regs(task)->sp);
     }
     send(&copy);
-    // If it has not run meanwhile, all of that is of one moment.
-    if (!is_on_cpu(task) && task->nvcsw + task->nivcsw == switches && !copy.outbox->ring_is_full) {
-        bpf_seq_write(context->meta->seq, sleeper, sizeof *sleeper);
+    if (!copy.outbox->ring_is_full) {
+        report(context, task, sleeper);
+    }
+    return CONTINUE;
+}
+
+// Before Linux 5.18, no program can read another task's memory. This one gives the registers that `/proc` lacks.
+SECTION("iter/task") int read_registers(struct bpf_iter__task *context) {
+    struct task_struct *task = context->task;
+    struct sleeper *sleeper = describe_sleeper(task);
+    if (sleeper) {
+        report(context, task, sleeper);
     }
     return CONTINUE;
 }
