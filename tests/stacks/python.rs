@@ -186,7 +186,11 @@ fn a_function_that_calls_back_has_the_same_callers_while_it_does_not() {
             .all(";kernel;.*spin ", &format!("{caller};kernel{}", calls("spin")));
         // Debian's has no name for it.
         if !python.ends_with("3.11") {
-            recorded.all(r"callbacks\.<locals>.*builtin_sorted", &format!("{caller};builtin_sorted"));
+            recorded.all(r"callbacks\.<locals>.*builtin_sorted", &format!("{caller};builtin_sorted")).most(
+                99,
+                ";builtin_sorted",
+                r"\(work\.py\)",
+            );
         }
     });
 }

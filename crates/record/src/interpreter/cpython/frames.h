@@ -39,7 +39,7 @@ struct python_cursor {
     // The thread's states that have frames: how many were found, and how many of those have been entered.
     u64 states[MOST_STATES];
     u32 found, entered;
-    u64 c_frame, frame, outer_frame;
+    u64 c_frame, frame, outer_frame, landmark;
     // The free part of the stack of frames. A frame there has returned, and its code may be gone.
     u64 free_start, free_end;
     // Code objects that this sample has described already.
@@ -180,6 +180,13 @@ static long copy_frame(u32 round, struct python_copy *python) {
         put_frame(python, frame);
     }
     cursor->frame = word(python, frame + layout->frame_previous);
+    // Stale frames can lead round in a circle, which Brent's method finds.
+    if ((round & (round + 1)) == 0) {
+        cursor->landmark = frame;
+    }
+    if (cursor->frame == cursor->landmark) {
+        cursor->frame = 0;
+    }
     if (!has_c_frames(layout)) {
         if (is_shim) {
             put(python->copy, CALLED_FROM, cursor->entered, frame, 0);
