@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use prof_flame::outline::{Elide, elide};
 use prof_flame::{Amount, Weight};
 use prof_model::{Profile, Run};
 
@@ -20,7 +21,8 @@ pub(crate) fn of(profile: &Profile, weight: Weight, unit: Option<&str>) -> Strin
             values.first().map(|&one| one.to_owned())
         }
     };
-    let target = common(|run| &run.target, "targets").map(|target| shortened(&target, LONGEST_TARGET));
+    let target =
+        common(|run| &run.target, "targets").map(|target| elide(&target, LONGEST_TARGET, Elide::End).into_owned());
     let frequency =
         runs.first().and_then(|run| run.frequency).filter(|&hz| runs.iter().all(|run| run.frequency == Some(hz)));
     let rate = frequency.map(|hz| format!(" at {hz} Hz")).unwrap_or_default();
@@ -32,10 +34,6 @@ pub(crate) fn of(profile: &Profile, weight: Weight, unit: Option<&str>) -> Strin
     }
     let parts = [Some(amount), event, target, common(|run| &run.host, "hosts"), when(profile)];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
-}
-
-pub(crate) fn shortened(text: &str, most_characters: usize) -> String {
-    text.char_indices().nth(most_characters).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 fn when(profile: &Profile) -> Option<String> {

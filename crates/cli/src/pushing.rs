@@ -36,7 +36,7 @@ pub(crate) struct PushArgs {
     /// Send the credentials to another host even over plain HTTP, where the network can read them
     #[arg(long)]
     allow_plain_http: bool,
-    /// Trust the certificates in this PEM file instead of the public authorities
+    /// Trust the certificates in this PEM file instead of the system's authorities
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
     /// How long to wait for each answer, and at the end for what is still unsent

@@ -82,9 +82,9 @@ pub(crate) struct SampleArgs {
 }
 
 #[derive(Clone)]
-struct CpuList {
-    text: String,
-    cpus: Vec<u32>,
+pub(crate) struct CpuList {
+    pub text: String,
+    pub cpus: Vec<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -142,8 +142,11 @@ impl SampleArgs {
     }
 }
 
-fn parse_cpus(text: &str) -> Result<CpuList, &'static str> {
-    Ok(CpuList { text: text.to_owned(), cpus: parse_cpu_list(text).ok_or("write a list of CPUs such as 0-3,8")? })
+pub(crate) fn parse_cpus(text: &str) -> Result<CpuList, &'static str> {
+    Ok(CpuList {
+        text: text.to_owned(),
+        cpus: parse_cpu_list(text).ok_or("write CPUs as numbers and rising ranges, as in 0,4-7")?,
+    })
 }
 
 /// A bare number is seconds, as for `sleep`.
@@ -183,14 +186,7 @@ fn parse_call_graph(text: &str) -> Result<CallGraph, String> {
 }
 
 fn parse_size(text: &str) -> Option<u32> {
-    let digits = text.trim_end_matches(char::is_alphabetic);
-    let unit = match &text[digits.len()..] {
-        "" => 1,
-        "k" | "K" | "KiB" => 1 << 10,
-        "m" | "M" | "MiB" => 1 << 20,
-        _ => return None,
-    };
-    digits.parse::<u32>().ok()?.checked_mul(unit)
+    parse_size::Config::new().with_binary().parse_size(text).ok()?.try_into().ok()
 }
 
 /// glibc keeps what was freed, so one large debug file would otherwise count against a recorder for ever.

@@ -29,5 +29,5 @@ pub use output::{firefox, html, pprof, script, svg};
 pub mod outline {
     pub use crate::analysis::kind::Kind;
     pub use crate::analysis::tree::outline::{Entry, Name, Outline, Weights};
-    pub use crate::output::short_name::shorten;
+    pub use crate::output::short_name::{Elide, elide, shorten};
 }

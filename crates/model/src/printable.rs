@@ -1,4 +1,4 @@
-//! Turns untrusted text and bytes into text that cannot steer a terminal or break an XML document.
+//! Turns untrusted text into text that cannot steer a terminal or break an XML document.
 
 use std::borrow::Cow;
 
@@ -10,11 +10,6 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     Cow::Owned(text.replace(is_unprintable, "\u{fffd}"))
-}
-
-/// A build id as tools write it.
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn is_unprintable(c: char) -> bool {

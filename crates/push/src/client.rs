@@ -66,7 +66,7 @@ impl Client {
         }
         let roots = match &settings.ca_file {
             Some(path) => read_roots(path).map_err(|problem| Error::File { path: path.clone(), problem })?,
-            None => RootCerts::WebPki,
+            None => RootCerts::PlatformVerifier,
         };
         #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
         let crypto = Arc::new(rustls::crypto::ring::default_provider());
@@ -172,5 +172,6 @@ fn is_bad_certificate(error: &ureq::Error) -> bool {
         ureq::Error::Io(error) => error.get_ref().and_then(|cause| cause.downcast_ref()),
         _ => None,
     };
-    matches!(tls, Some(rustls::Error::InvalidCertificate(_)))
+    // `General` is how the verifier says that the system has no authorities.
+    matches!(tls, Some(rustls::Error::InvalidCertificate(_) | rustls::Error::General(_)))
 }

@@ -1,6 +1,5 @@
 //! When to try again after a failure, and what to say of it.
 
-use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
 use crate::{Cause, Failure, Notice};
@@ -35,7 +34,7 @@ impl Outage {
             Err(failure) => {
                 let pause = FIRST_PAUSE.saturating_mul(2u32.saturating_pow(self.retries)).min(LONGEST_PAUSE);
                 // The hosts of a fleet fail together, and should not come back together.
-                let jitter = 0.5 + f64::from(RandomState::new().hash_one(()) as u8) / 512.0;
+                let jitter = 0.5 + fastrand::f64() / 2.0;
                 let asked_for = failure.retry_after.unwrap_or_default().min(LONGEST_PAUSE);
                 self.paused_until = Some(Instant::now() + pause.mul_f64(jitter).max(asked_for));
                 self.retries = self.retries.saturating_add(1);

@@ -3,7 +3,6 @@
 //! A request holds one pprof. Of several the server would store those that fit its rate limit and refuse the whole,
 //! without saying which, so that neither sending it again nor dropping it would be right.
 
-use std::hash::{BuildHasher, RandomState};
 use std::io::Read;
 use std::time::SystemTime;
 
@@ -15,6 +14,7 @@ use prof_flame::Weight;
 use prof_flame::pprof::{self, Description};
 use prof_model::{Profile, Sample};
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use crate::Notice;
 use crate::series::{self, SLICE};
@@ -128,13 +128,6 @@ fn body(labels: &[Value], pprof: &[u8]) -> Vec<u8> {
     let mut gzipped = Vec::new();
     // Neither side of this is a file, so it cannot fail.
     let _ = GzEncoder::new(pprof, Compression::default()).read_to_end(&mut gzipped);
-    let samples = json!([{ "ID": uuid(), "rawProfile": STANDARD.encode(gzipped) }]);
+    let samples = json!([{ "ID": Uuid::new_v4().to_string(), "rawProfile": STANDARD.encode(gzipped) }]);
     json!({ "series": [{ "labels": labels, "samples": samples }] }).to_string().into_bytes()
-}
-
-/// A random one, of version 4.
-fn uuid() -> String {
-    let random = || RandomState::new().hash_one(());
-    let hex = format!("{:016x}{:016x}", random(), random());
-    format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..])
 }

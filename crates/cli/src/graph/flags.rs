@@ -1,6 +1,5 @@
 //! The flags that say how a graph looks, spelled as `flamegraph.pl` spells them.
 
-use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
 use prof_flame::svg::{Color, Colors, Graph, MinWidth, Options, Palette};
@@ -109,7 +108,7 @@ impl GraphArgs {
         (options.reverse, options.inverted, options.negate) = (self.reverse, self.inverted, self.negate);
         let mut colors = Colors {
             palette: self.colors,
-            salt: if self.random { RandomState::new().hash_one(()) } else { 0 },
+            salt: if self.random { fastrand::u64(..) } else { 0 },
             remembered: self.cp.then(palette_map::read).transpose()?,
         };
         super::write(path, graph, &options, &mut colors)?;

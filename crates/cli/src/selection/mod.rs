@@ -5,13 +5,14 @@ mod explain;
 mod losses;
 mod moment;
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use prof_flame::select::{Filter, Places, Simplify, Space, hide_interpreter_machinery};
 use prof_flame::{Amount, Verdict, Weight};
 use prof_model::{Profile, State, Walk};
 use regex::Regex;
 
+use crate::sampling::{CpuList, parse_cpus};
 use crate::values::one_of;
 use crate::{advice, messages};
 use losses::{samples_of_touched_runs, verdict_of_part};
@@ -38,7 +39,7 @@ pub(crate) struct SelectArgs {
     module: Vec<String>,
     /// Keep only these CPUs, as in 0,4-7
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = parse_cpus)]
-    cpu: Vec<RangeInclusive<u32>>,
+    cpu: Vec<CpuList>,
     /// Keep samples from then on: 90s after the start, -5m before the end, '5m ago', 03:10, '2025-03-01 03:10'
     #[arg(long, value_name = "TIME", allow_hyphen_values = true)]
     since: Option<Moment>,
@@ -139,7 +140,7 @@ impl SelectArgs {
             hosts: self.host.clone(),
             processes: self.process.clone(),
             threads: self.thread.clone(),
-            cpus: self.cpu.clone(),
+            cpus: self.cpu.iter().flat_map(|list| &list.cpus).copied().collect(),
             time: self.window(&profile)?,
             states: self.state.clone(),
             space: self.space,
@@ -177,17 +178,13 @@ impl SelectArgs {
         fn each<T>(flag: &str, values: impl IntoIterator<Item = T>, show: impl Fn(T) -> String) -> Vec<String> {
             values.into_iter().map(|value| format!("--{flag} {}", show(value))).collect()
         }
-        let cpus = |cpus: &RangeInclusive<u32>| match cpus.clone().into_inner() {
-            (first, last) if first == last => first.to_string(),
-            (first, last) => format!("{first}-{last}"),
-        };
         let flags = [
             each("host", &self.host, String::clone),
             each("process", &self.process, String::clone),
             each("thread", &self.thread, String::clone),
             each("cgroup", &self.cgroup, String::clone),
             each("module", &self.module, String::clone),
-            each("cpu", &self.cpu, cpus),
+            each("cpu", &self.cpu, |list| list.text.clone()),
             each("space", self.space, |space| format!("{space:?}").to_lowercase()),
             each("state", &self.state, |state| state.name().to_owned()),
             each("focus", &self.focus, Regex::to_string),
@@ -236,12 +233,4 @@ fn check_all_have_weight(profile: &Profile, weight: Weight) -> anyhow::Result<()
         Amount(weightless, "samples")
     );
     Ok(())
-}
-
-fn parse_cpus(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
-    let (first, last) = text.split_once('-').unwrap_or((text, text));
-    match (first.trim().parse(), last.trim().parse()) {
-        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
-        _ => Err("write CPUs as numbers and rising ranges, as in 0,4-7"),
-    }
 }

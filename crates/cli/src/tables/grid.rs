@@ -1,8 +1,9 @@
 //! Lines cells up in columns, and fits them to a width.
 
 use anstyle::Style;
+use prof_flame::outline::{Elide, elide};
 use prof_model::printable;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 use super::STRONG;
 
@@ -74,7 +75,8 @@ impl<const N: usize> Grid<N> {
         let headings = self.columns.each_ref().map(|column| &column.heading);
         let line = |cells: [&Cell; N]| {
             let shown = (0..N).filter(|&index| widths[index] > 0).map(|index| {
-                let (text, style) = (shorten(&cells[index].text, widths[index]), cells[index].style);
+                // The two ends of a name say the most.
+                let (text, style) = (elide(&cells[index].text, widths[index], Elide::Middle), cells[index].style);
                 let padding = " ".repeat(if index + 1 < N { widths[index].saturating_sub(text.width()) } else { 0 });
                 match self.columns[index].is_number {
                     true => format!("{padding}{style}{text}{style:#}"),
@@ -105,18 +107,4 @@ impl<const N: usize> Grid<N> {
         widths[N - 1] = widths[N - 1].min(room(&widths)).max(8);
         widths
     }
-}
-
-/// Cuts out the middle, since a name's two ends say the most.
-fn shorten(text: &str, width: usize) -> String {
-    if text.width() <= width {
-        return text.to_owned();
-    }
-    let fits = |room: &mut usize, character: char| {
-        *room = room.checked_sub(character.width().unwrap_or(0))?;
-        Some(character.len_utf8())
-    };
-    let head: usize = text.chars().scan((width - 1) / 2, fits).sum();
-    let tail: usize = text.chars().rev().scan(width / 2, fits).sum();
-    format!("{}…{}", &text[..head], &text[text.len() - tail..])
 }

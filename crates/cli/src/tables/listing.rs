@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use prof_annotate::{Row, RowKind};
-use unicode_width::UnicodeWidthChar;
+use prof_flame::outline::{Elide, elide};
 
 use super::{QUIET, STRONG, WARM};
 
@@ -17,7 +17,7 @@ pub(crate) fn listing(rows: &[Row], total: f64, places: &str, width: usize) -> S
     let percent = |weight: f64| if weight > 0.0 { format!("{:.1}%", 100.0 * weight / total) } else { String::new() };
     let line = |own: &str, all: &str, place: &str, text: &str, style: Style| {
         let line = format!("{own:>6}  {all:>6}  {place:>place_width$}  {text}");
-        format!("{style}{}{style:#}", cut(line.trim_end(), width))
+        format!("{style}{}{style:#}", elide(line.trim_end(), width, Elide::End))
     };
     let mut lines = vec![line("Self", "Total", places, "", STRONG)];
     for (index, row) in rows.iter().enumerate() {
@@ -41,16 +41,4 @@ pub(crate) fn listing(rows: &[Row], total: f64, places: &str, width: usize) -> S
         lines.push(line(&own, &all, place, &text, style));
     }
     lines.join("\n")
-}
-
-/// Of code, the start says the most.
-fn cut(text: &str, width: usize) -> String {
-    let mut columns = text.char_indices().scan(0, |used, (at, character)| {
-        *used += character.width().unwrap_or(0);
-        Some((at, *used))
-    });
-    match columns.clone().find(|&(_, used)| used >= width) {
-        Some((at, _)) if columns.any(|(_, used)| used > width) => format!("{}…", &text[..at]),
-        _ => text.to_owned(),
-    }
 }

@@ -1,8 +1,31 @@
-//! Makes a name fit into a box.
+//! Makes text fit into a number of columns.
 
 use std::borrow::Cow;
 
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
+
+/// The part of a text that gives way to an ellipsis.
+#[derive(Clone, Copy, Debug)]
+pub enum Elide {
+    Start,
+    Middle,
+    End,
+}
+
+/// As much of a text as fits in `columns`.
+pub fn elide(text: &str, columns: usize, part: Elide) -> Cow<'_, str> {
+    if text.width() <= columns {
+        return text.into();
+    }
+    let Some(room) = columns.checked_sub(1) else { return "".into() };
+    let head = match part {
+        Elide::Start => 0,
+        Elide::Middle => room / 2,
+        Elide::End => room,
+    };
+    format!("{}…{}", text.unicode_truncate(head).0, text.unicode_truncate_start(room - head).0).into()
+}
 
 /// As much of a name as fits in `columns`. A path loses its start before its last part, which says the most.
 ///
@@ -15,17 +38,10 @@ pub fn shorten(name: &str, columns: usize) -> Cow<'_, str> {
     }
     let last = &name[last_part(name)..];
     if last.width() < columns {
-        let kept: usize = fitting(name.chars().rev(), columns - 1).map(char::len_utf8).sum();
-        return format!("…{}", &name[name.len() - kept..]).into();
+        return elide(name, columns, Elide::Start);
     }
-    fitting(last.chars(), columns - 1).chain(['…']).collect()
-}
-
-fn fitting(characters: impl Iterator<Item = char>, columns: usize) -> impl Iterator<Item = char> {
-    characters.scan(columns, |room, character| {
-        *room = room.checked_sub(character.width().unwrap_or(0))?;
-        Some(character)
-    })
+    // The ellipsis is there even if the last part fits exactly, because the start is missing.
+    format!("{}…", last.unicode_truncate(columns - 1).0).into()
 }
 
 /// Where the name goes on after its last `::` or `/` outside brackets. A closure or a type argument is not a part of its own.
@@ -46,6 +62,15 @@ fn last_part(name: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn elided_text_is_never_wider_than_its_columns() {
+        assert_eq!(elide("abcdefg", 7, Elide::End), "abcdefg");
+        assert_eq!(elide("abcdefg", 4, Elide::Start), "…efg");
+        assert_eq!(elide("abcdefg", 4, Elide::Middle), "a…fg");
+        assert_eq!(elide("解析解析", 4, Elide::End), "解…");
+        assert_eq!(elide("abcdefg", 0, Elide::Middle), "");
+    }
 
     #[test]
     fn a_short_name_keeps_what_says_the_most() {

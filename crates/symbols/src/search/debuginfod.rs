@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use std::{env, io};
 
 use ureq::http::Uri;
-use ureq::tls::TlsConfig;
+use ureq::tls::{RootCerts, TlsConfig};
 
 use super::hex;
 use crate::{Binary, open_regular};
@@ -143,9 +143,10 @@ fn default_cache() -> Option<PathBuf> {
 fn new_agent() -> ureq::Agent {
     #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
     let crypto = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).root_certs(RootCerts::PlatformVerifier);
     ureq::Agent::config_builder()
         .user_agent(concat!("prof/", env!("CARGO_PKG_VERSION")))
-        .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).build())
+        .tls_config(tls.build())
         .timeout_resolve(Some(ANSWER_TIMEOUT))
         .timeout_connect(Some(ANSWER_TIMEOUT))
         .build()

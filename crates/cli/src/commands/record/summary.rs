@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::io::{IsTerminal, Write, stderr};
 use std::path::Path;
 
+use prof_flame::outline::{Elide, elide};
 use prof_flame::{Amount, Finding, Verdict};
 use prof_model::Profile;
 
-use crate::{caption, messages, tables};
+use crate::{messages, tables};
 
 /// For the totals, the files that were written, the shell's prompt and the blank lines between.
 const OTHER_LINES: usize = 6;
@@ -90,7 +91,7 @@ impl Progress {
 
 pub(super) fn print_totals(totals: Totals, target: &str) {
     const LONGEST_TARGET: usize = 48;
-    let target = format!(" of {}", caption::shortened(target, LONGEST_TARGET));
+    let target = format!(" of {}", elide(target, LONGEST_TARGET, Elide::End));
     messages::styled(tables::heading(&format!("Recorded {}.", totals.describe(&target)), tables::width(stderr())));
 }
 

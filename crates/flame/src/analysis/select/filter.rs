@@ -1,6 +1,7 @@
 //! Chooses samples.
 
-use std::ops::{Range, RangeInclusive};
+use std::collections::BTreeSet;
+use std::ops::Range;
 
 use prof_model::{FrameId, FrameKind, Profile, Sample, State, Thread, Walk};
 use regex::Regex;
@@ -16,7 +17,7 @@ pub struct Filter {
     pub processes: Vec<String>,
     /// Names or ids.
     pub threads: Vec<String>,
-    pub cpus: Vec<RangeInclusive<u32>>,
+    pub cpus: BTreeSet<u32>,
     /// On the profile's clock. A wait that crosses an end is cut there.
     pub time: Option<Range<u64>>,
     pub states: Vec<State>,
@@ -87,9 +88,7 @@ impl Filter {
             if wants_waits && profile.is_wall_clock() && profile.samples.iter().any(|sample| sample.cpu.is_none()) {
                 return Err(FilterError::WaitsHaveNoCpu);
             }
-            keep(profile, Criterion::Cpu, |sample| {
-                sample.cpu.map(|cpu| self.cpus.iter().any(|cpus| cpus.contains(&cpu)))
-            })?;
+            keep(profile, Criterion::Cpu, |sample| sample.cpu.map(|cpu| self.cpus.contains(&cpu)))?;
         }
         if let Some(window) = &self.time {
             keep(profile, Criterion::Time, |sample| Some(overlap(&extent(sample)?, window).is_some()))?;

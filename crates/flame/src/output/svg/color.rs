@@ -14,10 +14,8 @@ impl Color {
     /// Reads `#rrggbb` or `rgb(r,g,b)`.
     pub fn parse(text: &str) -> Option<Self> {
         let channels: Option<Vec<u8>> = match text.strip_prefix('#') {
-            Some(hex) if hex.len() == 6 => {
-                [0, 2, 4].iter().map(|&i| u8::from_str_radix(hex.get(i..i + 2)?, 16).ok()).collect()
-            }
-            _ => {
+            Some(digits) => hex::decode(digits).ok(),
+            None => {
                 text.strip_prefix("rgb(")?.strip_suffix(')')?.split(',').map(|part| part.trim().parse().ok()).collect()
             }
         };
