@@ -15,13 +15,13 @@ use crate::source::bpf::StackCopier;
 
 /// An interpreter has more code than this, and nine files in ten have less.
 const LEAST_CODE: u64 = 1 << 20;
-/// Past it, news is dropped, and the verdict counts the stacks that then lack their frames.
+/// Past it, an update is dropped, and the verdict counts the stacks that then lack their frames.
 const LONGEST_QUEUE: usize = 1 << 14;
 const PATIENCE: Duration = Duration::from_secs(1);
 /// Half of what the program's map holds.
 const CROWD: usize = 1 << 13;
 
-enum News {
+enum Update {
     Mapped(Box<Mapping>),
     ForkedFrom(u32),
     /// By exec or by exit.
@@ -32,22 +32,22 @@ enum News {
     },
 }
 
-pub(crate) struct Watcher(SyncSender<(u64, u32, News)>);
+pub(crate) struct Watcher(SyncSender<(u64, u32, Update)>);
 
 impl Watcher {
     pub(crate) fn start(copier: Arc<StackCopier>) -> io::Result<Self> {
         let (sender, inbox) = mpsc::sync_channel(LONGEST_QUEUE);
         let mut processes = Processes { copier, known: HashMap::default(), crowd: CROWD };
-        let follow = move || inbox.iter().for_each(|(time, pid, news)| processes.take(time, pid, news));
+        let follow = move || inbox.iter().for_each(|(time, pid, update)| processes.take(time, pid, update));
         std::thread::Builder::new().name("prof-runtimes".to_owned()).spawn(follow)?;
         Ok(Self(sender))
     }
 
     pub(crate) fn observe(&self, time: u64, change: &Change<Mapping>) {
-        let tell = |pid, news| _ = self.0.try_send((time, pid, news));
+        let tell = |pid, update| _ = self.0.try_send((time, pid, update));
         let tell_of = |pid, mapping: &Mapping| {
             if may_be_interpreter(mapping) {
-                tell(pid, News::Mapped(Box::new(mapping.clone())));
+                tell(pid, Update::Mapped(Box::new(mapping.clone())));
             }
         };
         match change {
@@ -55,8 +55,8 @@ impl Watcher {
             Change::Snapshot(processes) => {
                 processes.iter().for_each(|found| found.regions.iter().for_each(|region| tell_of(found.pid, region)));
             }
-            Change::Fork { child, parent } if child.pid == child.tid => tell(child.pid, News::ForkedFrom(parent.pid)),
-            Change::Exec { task, .. } | Change::Exit(task) if task.pid == task.tid => tell(task.pid, News::Left),
+            Change::Fork { child, parent } if child.pid == child.tid => tell(child.pid, Update::ForkedFrom(parent.pid)),
+            Change::Exec { task, .. } | Change::Exit(task) if task.pid == task.tid => tell(task.pid, Update::Left),
             _ => {}
         }
     }
@@ -64,7 +64,7 @@ impl Watcher {
     /// Waits, though not for long, until the program knows of all that was observed.
     pub(crate) fn catch_up(&self) {
         let (_reply, done) = mpsc::channel();
-        let _ = self.0.try_send((0, 0, News::Fence { _reply }));
+        let _ = self.0.try_send((0, 0, Update::Fence { _reply }));
         let _ = done.recv_timeout(PATIENCE);
     }
 }
@@ -77,18 +77,18 @@ struct Processes {
 }
 
 impl Processes {
-    fn take(&mut self, time: u64, pid: u32, news: News) {
-        // Each CPU has its own ring, so news comes out of order.
+    fn take(&mut self, time: u64, pid: u32, update: Update) {
+        // Each CPU has its own ring, so an update comes out of order.
         if self.known.get(&pid).is_some_and(|&(since, _)| since > time) {
             return;
         }
-        let layout = match news {
-            News::Mapped(mapping) => match cpython_in(&mapping) {
+        let layout = match update {
+            Update::Mapped(mapping) => match cpython_in(&mapping) {
                 None => return,
                 found => found,
             },
-            News::ForkedFrom(parent) => self.known.get(&parent).map(|&(_, layout)| layout),
-            News::Left | News::Fence { .. } => None,
+            Update::ForkedFrom(parent) => self.known.get(&parent).map(|&(_, layout)| layout),
+            Update::Left | Update::Fence { .. } => None,
         };
         match layout {
             Some(layout) => self.add(time, pid, layout),

@@ -2,6 +2,7 @@
 
 mod code;
 mod codes;
+mod confirmation;
 mod kernel;
 mod labels;
 mod ledger;
@@ -18,7 +19,6 @@ mod tracks;
 mod waits;
 mod wakers;
 mod wall;
-mod witness;
 
 use std::time::Duration;
 
@@ -28,7 +28,7 @@ use ledger::Ledger;
 use prof_model::{Copier, Profile, Run, State, Walk};
 use runs::Runs;
 use stacks::Stacks;
-use starvation::Hunger;
+use starvation::StarvedTime;
 use tasks::Tasks;
 use tracks::Further;
 pub(crate) use tracks::TrackSettings;
@@ -37,7 +37,7 @@ use waits::Waits;
 use crate::SECOND;
 use crate::naming::{Namer, Naming};
 use crate::process::Mapping;
-use crate::records::{Change, Pose, Record, Sample, Stamp, Task, Watched};
+use crate::records::{Change, Record, Sample, Scheduling, Stamp, Task, Watched};
 use crate::unwind::HintWords;
 
 /// How often the frames of generated code are named again, in case the runtime has listed them since.
@@ -84,7 +84,7 @@ pub(crate) struct Pipeline {
     tasks: Tasks,
     stacks: Stacks,
     waits: Waits,
-    hunger: Hunger,
+    starved: StarvedTime,
     naming: Naming,
     /// These two are on the clock of the records.
     now: u64,
@@ -102,10 +102,22 @@ impl Pipeline {
         let kernel = Kernel::new(settings.kernel_build_id.clone(), settings.kernel_is_running);
         let stacks = Stacks::new(settings.walking, kernel);
         let runs = Runs::new(settings.run.clone(), start, settings.clock_offset);
-        let (profile, tasks, waits, hunger) = Default::default();
+        let (profile, tasks, waits, starved) = Default::default();
         let (now, last_renaming) = (start, start);
-        let mut pipeline =
-            Self { profile, runs, further, ledger, settings, tasks, stacks, waits, hunger, naming, now, last_renaming };
+        let mut pipeline = Self {
+            profile,
+            runs,
+            further,
+            ledger,
+            settings,
+            tasks,
+            stacks,
+            waits,
+            starved,
+            naming,
+            now,
+            last_renaming,
+        };
         pipeline.publish_run();
         pipeline
     }
@@ -174,7 +186,7 @@ impl Pipeline {
     }
 
     pub(crate) fn new_hints(&mut self) -> impl Iterator<Item = (u32, HintWords)> {
-        self.stacks.hints.news()
+        self.stacks.hints.changed()
     }
 
     pub(crate) fn await_names(&mut self, patience: Duration) {
@@ -186,7 +198,7 @@ impl Pipeline {
         self.write_held();
         self.write_waits(true);
         self.report_unseen_threads();
-        std::mem::take(&mut self.hunger).notes(&self.profile).iter().for_each(|note| self.note(note));
+        std::mem::take(&mut self.starved).notes(&self.profile).iter().for_each(|note| self.note(note));
         self.stacks.codes.iter().for_each(|code| code.name_generated_again(&mut self.naming.unnamed));
         self.naming.exchange(&mut self.profile, None);
         self.publish_run();
@@ -210,10 +222,10 @@ impl Pipeline {
     }
 
     fn sample(&mut self, stamp: Stamp, sample: &Sample<&[u8]>) {
-        let is_traced = matches!(sample.facts.pose, Some(Pose::Leaving | Pose::Waking(_)));
+        let is_traced = matches!(sample.facts.scheduling, Some(Scheduling::SwitchOut | Scheduling::Wakeup(_)));
         let untraced = is_traced.then(|| self.stacks.kernel.without_tracer(sample.kernel_chain));
         let sample = &Sample { kernel_chain: untraced.unwrap_or(sample.kernel_chain), ..*sample };
-        if let Some(Pose::Waking(waiter)) = sample.facts.pose {
+        if let Some(Scheduling::Wakeup(waiter)) = sample.facts.scheduling {
             return self.waking(stamp, sample, waiter);
         }
         // The kernel gives id 0 to the idle task, and to any task that our PID namespace cannot see.
@@ -240,7 +252,7 @@ impl Pipeline {
         let is_kernel_worker = || ["iou-", "vhost-"].iter().any(|prefix| thread.name.starts_with(prefix));
         let (stack, walk) = self.stacks.of(sample, task.tid, program, is_kernel_worker, &mut frames);
         let walk = if lacks_mappings && walk == Walk::NoUnwindInfo { Walk::Lost } else { walk };
-        if let Some(Pose::Away { is_runnable, .. }) = sample.facts.pose {
+        if let Some(Scheduling::OffCpu { is_runnable, .. }) = sample.facts.scheduling {
             return self.find_waiting(stamp, (stack, walk), is_runnable);
         }
         if sample.facts.at_switch {
@@ -300,11 +312,11 @@ impl Pipeline {
                     self.await_first_switches();
                 }
             }
-            Change::LostChanges { until, witnesses } => {
+            Change::LostChanges { until, confirmed_by } => {
                 self.note(LOST_MAPPINGS);
-                self.tasks.doubt(until, witnesses, &mut self.stacks.codes);
+                self.tasks.doubt(until, confirmed_by, &mut self.stacks.codes);
             }
-            Change::Starved(starvation) => self.hunger.add(starvation),
+            Change::Starved(starvation) => self.starved.add(starvation),
             Change::LostSwitches { cpu, until } => self.lose_switches(cpu, time..until),
         }
     }

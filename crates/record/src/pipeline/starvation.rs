@@ -13,13 +13,13 @@ const LEAST_TIME: u64 = SECOND / 100;
 
 /// The sums of the current profile.
 #[derive(Default)]
-pub(super) struct Hunger {
+pub(super) struct StarvedTime {
     queued: u64,
     /// By cgroup, with its quota.
     throttled: BTreeMap<String, (Throttling, f64)>,
 }
 
-impl Hunger {
+impl StarvedTime {
     pub(super) fn add(&mut self, starvation: Starvation) {
         match starvation {
             Starvation::Queued(time) => self.queued = self.queued.saturating_add(time),

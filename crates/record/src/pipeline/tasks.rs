@@ -9,13 +9,13 @@ use prof_model::{ProcessId, Profile, ThreadId};
 
 use super::code::Code;
 use super::codes::Codes;
+use super::confirmation::{Confirmation, agree};
 use super::labels;
 use super::space::{AddressSpace, Mapped};
 use super::timeline::Timeline;
-use super::witness::{Witness, agree};
 use crate::SECOND;
 use crate::process::Mapping;
-use crate::records::{Description, Facts, Found, Stamp, Task};
+use crate::records::{Description, ExistingProcess, Facts, Stamp, Task};
 use crate::unwind::Roots;
 
 /// The kernel goes on sampling a thread after it has reported the thread's exit.
@@ -26,7 +26,7 @@ pub(super) struct Tasks {
     processes: HashMap<u32, Process>,
     exits: VecDeque<(u64, Task)>,
     /// Present from a loss of changes until `/proc` has been read.
-    witness: Option<Witness>,
+    confirmation: Option<Confirmation>,
 }
 
 struct Process {
@@ -146,37 +146,39 @@ impl Tasks {
     }
 
     pub(super) fn map(&mut self, task: Task, mapping: Mapping, time: u64, codes: &mut Codes) {
-        let Some(witness) = self.witness.as_ref().filter(|_| self.is_losing(time)) else {
+        let Some(confirmation) = self.confirmation.as_ref().filter(|_| self.is_losing(time)) else {
             return self.install(task, mapping, codes);
         };
-        let confirmed = witness.confirming(task.pid, &mapping.region);
+        let confirmed = confirmation.confirming(task.pid, &mapping.region);
         Rc::make_mut(&mut self.get(task).0.space).forget(mapping.region.addresses);
         confirmed.into_iter().for_each(|mapping| self.install(task, mapping, codes));
     }
 
     /// Changes are missing from now until `until`, so any process may have mapped anything.
-    pub(super) fn doubt(&mut self, until: u64, witnesses: Vec<Found<Mapping>>, codes: &mut Codes) {
-        self.witness = Some(Witness::new(until, witnesses));
+    pub(super) fn doubt(&mut self, until: u64, confirmed_by: Vec<ExistingProcess<Mapping>>, codes: &mut Codes) {
+        self.confirmation = Some(Confirmation::new(until, confirmed_by));
         let pids: Vec<u32> = self.processes.keys().copied().collect();
         pids.into_iter().for_each(|pid| self.keep_confirmed(pid, codes));
     }
 
     pub(super) fn lacks_mappings(&self) -> bool {
-        self.witness.is_some()
+        self.confirmation.is_some()
     }
 
     fn is_losing(&self, time: u64) -> bool {
-        self.witness.as_ref().is_some_and(|witness| time <= witness.until)
+        self.confirmation.as_ref().is_some_and(|confirmation| time <= confirmation.until)
     }
 
     fn keep_confirmed(&mut self, pid: u32, codes: &mut Codes) {
-        let Some((witness, process)) = self.witness.as_ref().zip(self.processes.get_mut(&pid)) else { return };
+        let Some((confirmation, process)) = self.confirmation.as_ref().zip(self.processes.get_mut(&pid)) else {
+            return;
+        };
         let Some(&tid) = process.threads.keys().next() else { return };
         let before = std::mem::take(&mut process.program.space);
         let was_there = |seen: &&Mapping| {
             before.find(seen.region.addresses.start).is_some_and(|(_, known)| agree(&known.region, &seen.region))
         };
-        let confirmed: Vec<Mapping> = witness.mappings_of(pid).iter().filter(was_there).cloned().collect();
+        let confirmed: Vec<Mapping> = confirmation.mappings_of(pid).iter().filter(was_there).cloned().collect();
         confirmed.into_iter().for_each(|mapping| self.install(Task { pid, tid }, mapping, codes));
     }
 
@@ -190,14 +192,14 @@ impl Tasks {
     }
 
     /// Replaces what records have said with what `/proc` says.
-    pub(super) fn reset(&mut self, processes: Vec<Found<Mapping>>, time: u64, codes: &mut Codes) {
-        self.witness = None;
+    pub(super) fn reset(&mut self, processes: Vec<ExistingProcess<Mapping>>, time: u64, codes: &mut Codes) {
+        self.confirmation = None;
         let threads = processes.iter().flat_map(|found| found.threads.iter().map(|&(tid, _)| (found.pid, tid)));
         let alive: HashSet<Task> = threads.map(|(pid, tid)| Task { pid, tid }).collect();
         let mut gone = Vec::new();
         self.each_thread(|task, _, thread| gone.extend((!thread.has_exited && !alive.contains(&task)).then_some(task)));
         gone.into_iter().for_each(|task| self.exit(task, time));
-        for Found { pid, threads, regions, read_at, .. } in processes {
+        for ExistingProcess { pid, threads, regions, read_at, .. } in processes {
             let Some(&(tid, _)) = threads.first() else { continue };
             threads.into_iter().for_each(|(tid, name)| self.rename(Task { pid, tid }, name));
             let program = self.get(Task { pid, tid }).0;

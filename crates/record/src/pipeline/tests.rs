@@ -6,7 +6,7 @@ use prof_symbols::KernelNames;
 use super::{Pipeline, Settings, Walking};
 use crate::naming::Naming;
 use crate::process::Mapping;
-use crate::records::{Change, Facts, Found, Identity, Record, Region, Sample, Stamp, Task};
+use crate::records::{Change, ExistingProcess, Facts, Identity, Record, Region, Sample, Stamp, Task};
 
 const PARENT: Task = Task { pid: 7, tid: 7 };
 const CHILD: Task = Task { pid: 8, tid: 8 };
@@ -61,8 +61,8 @@ fn library(name: &str, inode: u64, start: u64) -> Mapping {
     Mapping { region: Region::new(start..start + 0x1000, 0, name.as_bytes(), identity), file: None, jit: None }
 }
 
-fn found(Task { pid, tid }: Task, read_at: u64, regions: Vec<Mapping>) -> Vec<Found<Mapping>> {
-    vec![Found { pid, threads: vec![(tid, "found".to_owned())], holder: tid, read_at, regions }]
+fn found(Task { pid, tid }: Task, read_at: u64, regions: Vec<Mapping>) -> Vec<ExistingProcess<Mapping>> {
+    vec![ExistingProcess { pid, threads: vec![(tid, "found".to_owned())], holder: tid, read_at, regions }]
 }
 
 fn leaves(profile: &Profile) -> Vec<&str> {
@@ -84,13 +84,13 @@ fn after_a_loss_only_confirmed_mappings_count_until_the_snapshot() {
     let mut script = Script::new();
     let (kept, replacement) = (library("/kept", 1, 0x1000), library("/new", 3, 0x2000));
     script.change(0, Change::Snapshot(found(PARENT, 0, vec![kept.clone(), library("/old", 2, 0x2000)])));
-    let witnesses = found(PARENT, 50, vec![kept, replacement]);
-    script.change(10, Change::LostChanges { until: 30, witnesses: witnesses.clone() });
+    let confirmed_by = found(PARENT, 50, vec![kept, replacement]);
+    script.change(10, Change::LostChanges { until: 30, confirmed_by: confirmed_by.clone() });
     script.sample(11, PARENT, &[], &[0x1008]);
     script.sample(12, PARENT, &[], &[0x2008]);
     script.change(20, Change::Map { task: PARENT, region: library("/passing", 4, 0x2000) });
     script.sample(21, PARENT, &[], &[0x2008]);
-    script.change(40, Change::Snapshot(witnesses));
+    script.change(40, Change::Snapshot(confirmed_by));
     script.sample(41, PARENT, &[], &[0x2008]);
     assert_eq!(leaves(&script.0.cut()), ["[kept]", "[unknown]", "[unknown]", "[new]"]);
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::ops::Range;
 
 use crate::machine;
-use crate::records::{Found, Identity, Region};
+use crate::records::{ExistingProcess, Identity, Region};
 
 pub(crate) fn all() -> Vec<u32> {
     numbered_entries("/proc")
@@ -36,7 +36,7 @@ pub(crate) fn find(pid: u32) -> Option<Found> {
     // The main thread has no mappings once it has exited.
     let mapped = threads.iter().take(3).map(|&(tid, _)| (regions(tid), tid)).find(|(regions, _)| !regions.is_empty());
     let (regions, holder) = mapped.unwrap_or((Vec::new(), pid));
-    (!threads.is_empty()).then_some(Found { pid, threads, holder, read_at, regions })
+    (!threads.is_empty()).then_some(ExistingProcess { pid, threads, holder, read_at, regions })
 }
 
 pub(crate) fn regions(process: impl Display) -> Vec<Region> {

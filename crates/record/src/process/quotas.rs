@@ -37,7 +37,7 @@ impl Quotas {
 
     /// What was throttled since the last look.
     pub(crate) fn look(&mut self) -> Vec<Starvation> {
-        let mut news = Vec::new();
+        let mut throttled = Vec::new();
         (self.round, self.lookups_in_round) = (self.round + 1, 0);
         if self.round.is_multiple_of(REMEMBERED_ROUNDS) {
             self.met.clear();
@@ -46,11 +46,11 @@ impl Quotas {
             let Some((cpus, sums)) = self.hierarchy.as_ref().and_then(|it| read(it, folder)) else { return false };
             let throttling = sums.since(std::mem::replace(before, sums));
             if throttling != Throttling::default() {
-                news.push(Starvation::Throttled { cgroup: cgroup.display().to_string(), cpus, throttling });
+                throttled.push(Starvation::Throttled { cgroup: cgroup.display().to_string(), cpus, throttling });
             }
             true
         });
-        news
+        throttled
     }
 
     /// For a process that may have moved.

@@ -83,11 +83,11 @@ pub(crate) enum Change<R = Region> {
     },
     Starved(Starvation),
     /// The processes that `/proc` shows. Any other has exited.
-    Snapshot(Vec<Found<R>>),
+    Snapshot(Vec<ExistingProcess<R>>),
     /// Changes may be missing from now until `until`. A snapshot will follow, with the processes that are given here.
     LostChanges {
         until: u64,
-        witnesses: Vec<Found<R>>,
+        confirmed_by: Vec<ExistingProcess<R>>,
     },
     /// The same for the switches of one CPU, or of all.
     LostSwitches {
@@ -112,9 +112,9 @@ impl<R> Change<R> {
             }
             Self::Starved(starvation) => Change::Starved(starvation),
             Self::Snapshot(all) => Change::Snapshot(all.into_iter().map(|one| one.map_regions(&mut convert)).collect()),
-            Self::LostChanges { until, witnesses } => {
-                let witnesses = witnesses.into_iter().map(|one| one.map_regions(&mut convert)).collect();
-                Change::LostChanges { until, witnesses }
+            Self::LostChanges { until, confirmed_by } => {
+                let confirmed_by = confirmed_by.into_iter().map(|one| one.map_regions(&mut convert)).collect();
+                Change::LostChanges { until, confirmed_by }
             }
             Self::LostSwitches { cpu, until } => Change::LostSwitches { cpu, until },
         }
@@ -130,7 +130,7 @@ pub(crate) struct Description {
 
 /// A process that was already there.
 #[derive(Clone, Debug)]
-pub(crate) struct Found<R = Region> {
+pub(crate) struct ExistingProcess<R = Region> {
     pub pid: u32,
     /// Ids and names, with the main thread first.
     pub threads: Vec<(u32, String)>,
@@ -140,11 +140,11 @@ pub(crate) struct Found<R = Region> {
     pub regions: Vec<R>,
 }
 
-impl<R> Found<R> {
-    pub(crate) fn map_regions<S>(self, mut convert: impl FnMut(Task, R) -> S) -> Found<S> {
+impl<R> ExistingProcess<R> {
+    pub(crate) fn map_regions<S>(self, mut convert: impl FnMut(Task, R) -> S) -> ExistingProcess<S> {
         let Self { pid, threads, holder, read_at, regions } = self;
         let regions = regions.into_iter().map(|region| convert(Task { pid, tid: holder }, region)).collect();
-        Found { pid, threads, holder, read_at, regions }
+        ExistingProcess { pid, threads, holder, read_at, regions }
     }
 }
 

@@ -3,15 +3,15 @@
 mod change;
 mod copy;
 mod heap;
-mod news;
 mod parse;
+mod scheduler;
 
-pub(crate) use change::{Change, Description, Found, Identity, Region, Starvation, Throttling};
+pub(crate) use change::{Change, Description, ExistingProcess, Identity, Region, Starvation, Throttling};
 pub(crate) use copy::{Kind, Message, parts};
 use foldhash::HashSet;
 pub(crate) use heap::{HeapAction, HeapNote, Residence};
-pub(crate) use news::{SP_AND_PC, news};
 pub(crate) use parse::{Layout, field};
+pub(crate) use scheduler::{SP_AND_PC, parse_report};
 
 /// When and where a record was made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -111,19 +111,19 @@ pub(crate) struct Facts {
     pub in_allocator: bool,
     /// The address of the probe that took it.
     pub site: Option<u64>,
-    pub pose: Option<Pose>,
+    pub scheduling: Option<Scheduling>,
     /// Its registers came from `/proc`.
     pub has_only_sp_and_pc: bool,
 }
 
 /// Why a stack was taken, if no perf event took it.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Pose {
-    Leaving,
+pub(crate) enum Scheduling {
+    SwitchOut,
     /// Its thread is waking this one.
-    Waking(Task),
+    Wakeup(Task),
     /// Its thread is on no CPU, which it has left `switches` times. The kernel clears `exit_word` when it exits.
-    Away {
+    OffCpu {
         is_runnable: bool,
         switches: u64,
         exit_word: u64,

@@ -5,7 +5,7 @@ use prof_symbols::KernelNames;
 
 use super::bpf::TaskReader;
 use crate::process::{Mapping, thread};
-use crate::records::{Facts, Found, Pose, Sample, Stamp, Task};
+use crate::records::{ExistingProcess, Facts, Sample, Scheduling, Stamp, Task};
 use crate::{BpfObstacle, interpreter, machine};
 
 /// Where the stack ends is not known, and reading it brings its pages in.
@@ -47,7 +47,7 @@ impl Sleepers {
     }
 
     /// Has the frames of these processes' interpreters read too.
-    pub(crate) fn learn_interpreters(&mut self, processes: &[Found<Mapping>]) {
+    pub(crate) fn learn_interpreters(&mut self, processes: &[ExistingProcess<Mapping>]) {
         let Ok(reader) = &mut self.reader else { return };
         for process in processes {
             let layout = process.regions.iter().find_map(interpreter::cpython_in);
@@ -92,7 +92,7 @@ impl Sleepers {
         let facts = Facts {
             dump_is_full: stack.len() == DUMP_SIZE,
             at_switch: true,
-            pose: Some(Pose::Away { is_runnable: false, switches, exit_word: 0 }),
+            scheduling: Some(Scheduling::OffCpu { is_runnable: false, switches, exit_word: 0 }),
             has_only_sp_and_pc: true,
             ..Facts::default()
         };

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use prof_model::{ModuleKind, Profile};
 use syscalls::Sysno;
 
-use super::Sighting;
+use super::ThreadState;
 use crate::process::{listing, thread};
 use crate::records::Task;
 
@@ -83,7 +83,7 @@ fn thread_described_at(task: Task, address: u64) -> Option<u32> {
 }
 
 /// By the id of the waiter.
-pub(super) fn awaited(all: &HashMap<u32, Sighting>, profile: &Profile) -> HashMap<u32, Awaited> {
+pub(super) fn awaited(all: &HashMap<u32, ThreadState>, profile: &Profile) -> HashMap<u32, Awaited> {
     // By process: the ids that its threads have for themselves, and those that they have for us.
     let mut siblings: HashMap<u32, HashMap<u32, u32>> = HashMap::default();
     let inner_id = |task: Task| all.get(&task.tid).map(|seen| seen.status).or_else(|| thread::status(task));
@@ -96,7 +96,7 @@ pub(super) fn awaited(all: &HashMap<u32, Sighting>, profile: &Profile) -> HashMa
     for seen in all.values() {
         exit_words.entry((seen.task.pid, seen.exit_word)).and_modify(|it| *it = None).or_insert(Some(seen.task.tid));
     }
-    let mut of = |seen: &Sighting| {
+    let mut of = |seen: &ThreadState| {
         let (futex, pid) = (seen.futex.as_ref()?, seen.task.pid);
         let (address, callers) = (futex.address, glibc_callers(profile, seen.sample?));
         let is_in = |part: &str| callers.iter().any(|name| name.contains(part));
@@ -139,7 +139,7 @@ fn glibc_callers(profile: &Profile, sample: usize) -> Vec<&str> {
 }
 
 /// Each starts with its lowest id.
-pub(super) fn deadlocks(awaited: &HashMap<u32, Awaited>, all: &HashMap<u32, Sighting>) -> Vec<Vec<u32>> {
+pub(super) fn deadlocks(awaited: &HashMap<u32, Awaited>, all: &HashMap<u32, ThreadState>) -> Vec<Vec<u32>> {
     let next = |tid: &u32| awaited.get(tid)?.tid.filter(|_| all[tid].futex.as_ref().is_some_and(|it| !it.has_timeout));
     // They were read one after another, and wait all at once only if none has moved since.
     let stands_still = |tid: &u32| {

@@ -12,7 +12,7 @@ pub use self::locks::{Awaited, AwaitedAs};
 use crate::naming::Naming;
 use crate::pipeline::Pipeline;
 use crate::process::{Opener, listing, thread};
-use crate::records::{Change, Facts, Found, Pose, Record, Sample, Stamp, Task};
+use crate::records::{Change, ExistingProcess, Facts, Record, Sample, Scheduling, Stamp, Task};
 use crate::source::perf::existing_tasks;
 use crate::source::sleepers::Sleepers;
 use crate::{BpfObstacle, Error, Options, machine, recorder};
@@ -50,7 +50,7 @@ pub struct DumpedThread {
 }
 
 /// What was seen of a thread within one wait, or else of a thread that runs.
-struct Sighting {
+struct ThreadState {
     task: Task,
     status: thread::Status,
     call: Option<SystemCall>,
@@ -83,7 +83,7 @@ impl ThreadDump {
         for change in Change::of_kernel_modules().chain([Change::Snapshot(found)]) {
             pipeline.take(Stamp::default(), Record::Change(Box::new(change)));
         }
-        let mut sightings: HashMap<u32, Sighting> = HashMap::default();
+        let mut sightings: HashMap<u32, ThreadState> = HashMap::default();
         let mut unread: Vec<Task> = threads.iter().map(|it| Task { pid: it.pid, tid: it.tid }).collect();
         let (mut notices, mut obstacle_to_running) = (Vec::new(), None);
         for attempt in 0..=ATTEMPTS {
@@ -124,7 +124,7 @@ impl DumpedThread {
 }
 
 /// `/proc` is read first. A stack with the same count of switches is of the same wait.
-fn read_waiting(tasks: &[Task], sleepers: &mut Sleepers, pipeline: &mut Pipeline, all: &mut HashMap<u32, Sighting>) {
+fn read_waiting(tasks: &[Task], sleepers: &mut Sleepers, pipeline: &mut Pipeline, all: &mut HashMap<u32, ThreadState>) {
     let mut describer = calls::Describer::default();
     for &task in tasks {
         let Some(status) = thread::status(task) else {
@@ -134,10 +134,10 @@ fn read_waiting(tasks: &[Task], sleepers: &mut Sleepers, pipeline: &mut Pipeline
         let raw = (status.state != 'R').then(|| thread::entry(task)?.call).flatten();
         let (call, futex) =
             (raw.map(|raw| describer.describe(task, raw)), raw.and_then(|raw| locks::Futex::of(task, raw)));
-        all.insert(task.tid, Sighting { task, status, call, futex, exit_word: 0, sample: None });
+        all.insert(task.tid, ThreadState { task, status, call, futex, exit_word: 0, sample: None });
     }
     sleepers.read(tasks, |stamp, sample| {
-        if let Some(Pose::Away { switches, exit_word, .. }) = sample.facts.pose
+        if let Some(Scheduling::OffCpu { switches, exit_word, .. }) = sample.facts.scheduling
             && let Some(seen) = all.get_mut(&stamp.task.tid).filter(|seen| seen.status.switches == switches)
         {
             (seen.exit_word, seen.sample) = (exit_word, add_sample(stamp, sample, pipeline));
@@ -146,7 +146,8 @@ fn read_waiting(tasks: &[Task], sleepers: &mut Sleepers, pipeline: &mut Pipeline
 }
 
 fn add_sample(stamp: Stamp, sample: Sample<&[u8]>, pipeline: &mut Pipeline) -> Option<usize> {
-    let (before, facts) = (pipeline.profile().samples.len(), Facts { at_switch: false, pose: None, ..sample.facts });
+    let (before, facts) =
+        (pipeline.profile().samples.len(), Facts { at_switch: false, scheduling: None, ..sample.facts });
     pipeline.take(stamp, Record::Sample(Sample { facts, ..sample }));
     (pipeline.profile().samples.len() > before).then_some(before)
 }
@@ -154,9 +155,9 @@ fn add_sample(stamp: Stamp, sample: Sample<&[u8]>, pipeline: &mut Pipeline) -> O
 fn shortcomings(
     sleepers: &Sleepers,
     obstacle_to_running: Option<&BpfObstacle>,
-    sightings: &HashMap<u32, Sighting>,
+    sightings: &HashMap<u32, ThreadState>,
 ) -> impl Iterator<Item = String> {
-    let is_closed = |seen: &&Sighting| seen.sample.is_none() && !matches!(seen.status.state, 'R' | 'Z' | 'X');
+    let is_closed = |seen: &&ThreadState| seen.sample.is_none() && !matches!(seen.status.state, 'R' | 'Z' | 'X');
     let closed = (sleepers.obstacle().is_some() && sightings.values().any(|seen| is_closed(&seen))).then(|| {
         "Some threads have no stacks: this user may not trace them, or kernel.yama.ptrace_scope forbids it.".to_owned()
     });

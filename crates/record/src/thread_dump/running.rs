@@ -5,7 +5,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use prof_model::CallGraph;
 
-use super::{Sighting, add_sample};
+use super::{ThreadState, add_sample};
 use crate::pipeline::Pipeline;
 use crate::records::{Record, Stamp};
 use crate::source::perf::{Drain, Events};
@@ -16,11 +16,11 @@ const PATIENCE: Duration = Duration::from_millis(50);
 /// Samples the threads that have kept moving, and takes the first sample of each. Returns why their stacks could not be
 /// copied whole, if so.
 pub(super) fn sample(
-    all: &mut HashMap<u32, Sighting>,
+    all: &mut HashMap<u32, ThreadState>,
     has_bpf: bool,
     pipeline: &mut Pipeline,
 ) -> Result<Option<BpfObstacle>, Error> {
-    let moves = |seen: &&Sighting| seen.status.state == 'R' || (has_bpf && !matches!(seen.status.state, 'Z' | 'X'));
+    let moves = |seen: &&ThreadState| seen.status.state == 'R' || (has_bpf && !matches!(seen.status.state, 'Z' | 'X'));
     let threads: Vec<u32> =
         all.values().filter(|seen| seen.sample.is_none()).filter(moves).map(|it| it.task.tid).collect();
     if threads.is_empty() {

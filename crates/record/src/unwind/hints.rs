@@ -62,7 +62,7 @@ impl Hints {
     }
 
     /// The threads whose hints have changed since the last call.
-    pub(crate) fn news(&mut self) -> impl Iterator<Item = (u32, HintWords)> {
+    pub(crate) fn changed(&mut self) -> impl Iterator<Item = (u32, HintWords)> {
         self.changed.drain().filter_map(|tid| {
             let (hints, mut words) = (self.threads.get(&tid)?, HintWords::default());
             words[0] = hints.reach;

@@ -18,11 +18,11 @@ use aya::programs::ProgramType;
 use aya::sys::{BpfHelper, is_helper_supported};
 use aya::{Ebpf, EbpfLoader, VerifierLogLevel};
 use locked_memory::with_locked_memory;
-pub(crate) use object::{Outlets, load_probe, take_map};
+pub(crate) use object::{BpfOutputs, load_probe, take_map};
 pub(crate) use obstacle::behind;
 pub use obstacle::{BpfObstacle, bpf_obstacle};
-pub(crate) use scheduler::{Audience, OpenWait, Scheduler, Standing};
-pub(crate) use stack_copier::{Arrivals, StackCopier, Trigger};
+pub(crate) use scheduler::{OpenWait, Scheduler, Targets, Tracing};
+pub(crate) use stack_copier::{PendingCopy, StackCopier, Trigger};
 pub(crate) use task_reader::TaskReader;
 
 /// Creates an object's maps and sets its constants. Each of its programs is then loaded when it is needed.

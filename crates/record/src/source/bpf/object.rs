@@ -15,18 +15,18 @@ use super::locked_memory::with_locked_memory;
 use super::obstacle::{BpfObstacle, behind};
 
 /// For each CPU, the `bpf-output` event through which a program writes.
-pub(crate) struct Outlets(Mutex<Array<MapData, i32>>);
+pub(crate) struct BpfOutputs(Mutex<Array<MapData, i32>>);
 
-impl Outlets {
+impl BpfOutputs {
     pub(crate) fn take(object: &mut Ebpf, name: &str) -> Result<Self, BpfObstacle> {
         // aya's type for this map opens rings of its own. To the kernel it is an array of descriptors.
-        let Map::PerfEventArray(outlets) = take_map(object, name)? else { return Err(lacks(name)) };
-        Ok(Self(Mutex::new(Map::Array(outlets).try_into().map_err(behind)?)))
+        let Map::PerfEventArray(outputs) = take_map(object, name)? else { return Err(lacks(name)) };
+        Ok(Self(Mutex::new(Map::Array(outputs).try_into().map_err(behind)?)))
     }
 
-    pub(crate) fn connect(&self, cpu: u32, outlet: &Counter) -> io::Result<()> {
-        let mut outlets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        outlets.set(cpu, outlet.file().as_raw_fd(), 0).map_err(io::Error::other)
+    pub(crate) fn connect(&self, cpu: u32, output: &Counter) -> io::Result<()> {
+        let mut outputs = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        outputs.set(cpu, output.file().as_raw_fd(), 0).map_err(io::Error::other)
     }
 }
 

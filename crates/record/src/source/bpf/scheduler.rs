@@ -10,7 +10,7 @@ use perf_event_open::count::Counter;
 
 use super::hazard::Hazard;
 use super::locked_memory::with_locked_memory;
-use super::object::{Outlets, program, take_map};
+use super::object::{BpfOutputs, program, take_map};
 use super::obstacle::{BpfObstacle, behind};
 use crate::records::{Switch, Task};
 
@@ -18,9 +18,9 @@ static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/scheduler.o");
 /// `struct hasty`.
 type Hasty = [u64; (24 + 2 * 24 + 8 + 127 * 8 + Scheduler::LARGEST_DUMP as usize) / 8];
 
-/// Whose news is wanted.
+/// Whose reports are wanted.
 #[derive(Clone, Copy)]
-pub(crate) enum Audience {
+pub(crate) enum Targets {
     /// Those given to [`Scheduler::follow`].
     Listed,
     All,
@@ -29,7 +29,7 @@ pub(crate) enum Audience {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Standing {
+pub(crate) enum Tracing {
     Alone = 1,
     /// Not itself, but the programs that it starts.
     Launcher = 2,
@@ -43,8 +43,8 @@ pub(crate) struct Scheduler {
     _object: Ebpf,
     targets: Mutex<HashMap<MapData, u32, u32>>,
     hasty_threads: HashMap<MapData, u32, Hasty>,
-    /// For news, and for portraits.
-    rings: [Outlets; 2],
+    /// For reports, and for snapshots.
+    rings: [BpfOutputs; 2],
 }
 
 impl Scheduler {
@@ -52,26 +52,21 @@ impl Scheduler {
     pub(crate) const LARGEST_DUMP: u32 = 8192;
 
     /// It says nothing until an enabled event is [connected](Self::connect).
-    pub(crate) fn load(
-        audience: Audience,
-        dump_size: u32,
-        takes_over: bool,
-        wakers: bool,
-    ) -> Result<Self, BpfObstacle> {
+    pub(crate) fn load(targets: Targets, dump_size: u32, takes_over: bool, wakers: bool) -> Result<Self, BpfObstacle> {
         // Only switches and wakers come with stacks, and perf can report the switches.
         let takes_over = takes_over && Hazard::ReadInInterrupt.rule_out().is_ok();
         if wakers {
             Hazard::ReadInInterrupt.rule_out()?;
         }
-        let (scope, cgroup) = match audience {
-            Audience::Listed => (0, 0),
-            Audience::All => (1, 0),
-            Audience::Cgroup(id) => (2, id),
+        let (scope, cgroup) = match targets {
+            Targets::Listed => (0, 0),
+            Targets::All => (1, 0),
+            Targets::Cgroup(id) => (2, id),
         };
         let (dump_size, low, high) = (dump_size.min(Self::LARGEST_DUMP), cgroup as u32, (cgroup >> 32) as u32);
         let constants = [("scope", scope), ("cgroup_low", low), ("cgroup_high", high), ("dump_size", dump_size)];
         let (mut object, btf) = (super::load(OBJECT, &constants)?, Btf::from_sys_fs().map_err(behind)?);
-        let is_listed = matches!(audience, Audience::Listed);
+        let is_listed = matches!(targets, Targets::Listed);
         let hooks = [
             ("on_exit", "sched_process_exit", true),
             ("on_exec", "sched_process_exec", is_listed),
@@ -89,19 +84,19 @@ impl Scheduler {
             takes_over,
             targets: Mutex::new(take_map(&mut object, "targets")?.try_into().map_err(behind)?),
             hasty_threads: take_map(&mut object, "hasty_threads")?.try_into().map_err(behind)?,
-            rings: [Outlets::take(&mut object, "news_rings")?, Outlets::take(&mut object, "portrait_rings")?],
+            rings: [BpfOutputs::take(&mut object, "report_rings")?, BpfOutputs::take(&mut object, "snapshot_rings")?],
             _object: object,
         })
     }
 
-    pub(crate) fn follow(&self, tid: u32, standing: Standing) -> io::Result<()> {
+    pub(crate) fn follow(&self, tid: u32, tracing: Tracing) -> io::Result<()> {
         let mut targets = self.targets.lock().unwrap_or_else(PoisonError::into_inner);
-        targets.insert(tid, standing as u32, 0).map_err(io::Error::other)
+        targets.insert(tid, tracing as u32, 0).map_err(io::Error::other)
     }
 
-    /// `outlet` is a `bpf-output` event on that CPU.
-    pub(crate) fn connect(&self, for_portraits: bool, cpu: u32, outlet: &Counter) -> io::Result<()> {
-        self.rings[usize::from(for_portraits)].connect(cpu, outlet)
+    /// `output` is a `bpf-output` event on that CPU.
+    pub(crate) fn connect(&self, for_snapshots: bool, cpu: u32, output: &Counter) -> io::Result<()> {
+        self.rings[usize::from(for_snapshots)].connect(cpu, output)
     }
 
     /// The waits of hasty threads, which the programs will report only when they end.

@@ -8,7 +8,7 @@ use aya::Ebpf;
 use aya::maps::{HashMap, MapData};
 use perf_event_open::count::Counter;
 
-use super::object::{Outlets, load_for_perf_event, load_probe, take_map};
+use super::object::{BpfOutputs, load_for_perf_event, load_probe, take_map};
 use super::obstacle::{BpfObstacle, behind};
 use crate::interpreter::CpythonLayout;
 use crate::records::Message;
@@ -39,7 +39,7 @@ struct Entry {
     trigger: Trigger,
     /// Absent if it is part of another.
     program: Option<File>,
-    outlets: Outlets,
+    outputs: BpfOutputs,
 }
 
 impl StackCopier {
@@ -61,9 +61,9 @@ impl StackCopier {
         self.entry(trigger)?.program.iter().try_for_each(|program| event.attach_bpf(program))
     }
 
-    /// `outlet` is a `bpf-output` event that writes into the ring of that CPU's samples.
-    pub(crate) fn connect(&self, trigger: Trigger, cpu: u32, outlet: &Counter) -> io::Result<()> {
-        self.entry(trigger)?.outlets.connect(cpu, outlet)
+    /// `output` is a `bpf-output` event that writes into the ring of that CPU's samples.
+    pub(crate) fn connect(&self, trigger: Trigger, cpu: u32, output: &Counter) -> io::Result<()> {
+        self.entry(trigger)?.outputs.connect(cpu, output)
     }
 
     pub(crate) fn pass_on_to(&self, follower: Arc<Self>) {
@@ -100,7 +100,7 @@ impl Entry {
             Trigger::Probe => (Some(load_probe(object, "on_probe")?), "tick_rings"),
             Trigger::Allocation => (None, "tick_rings"),
         };
-        Ok(Self { trigger, program, outlets: Outlets::take(object, rings)? })
+        Ok(Self { trigger, program, outputs: BpfOutputs::take(object, rings)? })
     }
 }
 
@@ -111,13 +111,13 @@ fn lock<T>(map: &Mutex<T>) -> MutexGuard<'_, T> {
 /// Joins the messages of one ring. A copy belongs to the record that follows it, if that is a sample of its
 /// thread: a probe's program can be preempted.
 #[derive(Default)]
-pub(crate) struct Arrivals {
+pub(crate) struct PendingCopy {
     copy: Vec<u8>,
     /// The thread that it is of, while it waits for its sample.
     pending: Option<u32>,
 }
 
-impl Arrivals {
+impl PendingCopy {
     pub(crate) fn add(&mut self, tid: u32, message: &Message<'_>) {
         if message.is_first {
             self.copy.clear();

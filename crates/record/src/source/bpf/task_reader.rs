@@ -6,19 +6,19 @@ use aya::maps::{HashMap, MapData, RingBuf};
 use aya::programs::Iter;
 use aya::{Btf, Ebpf};
 
-use super::Arrivals;
+use super::PendingCopy;
 use super::locked_memory::with_locked_memory;
 use super::object::{program, take_map};
 use super::obstacle::{BpfObstacle, behind};
 use crate::interpreter::CpythonLayout;
-use crate::records::{Message, Record, Sample, Stamp, Task, news};
+use crate::records::{Message, Record, Sample, Stamp, Task, parse_report};
 
 static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/sleepers.o");
 /// The first version of Linux whose iterators can read the memory of another process.
 const OLDEST_KERNEL: (u32, u32) = (5, 18);
 const SIZE_LIMIT: u32 = 1 << 20;
 /// `struct sleeper`. Asked for that much, the iterator goes on to the next thread that it can read, and no further.
-const PORTRAIT_SIZE: usize = 344 + 127 * 8;
+const SNAPSHOT_SIZE: usize = 344 + 127 * 8;
 /// What the program's map holds.
 const MOST_WANTED: usize = 4096;
 /// Threads are read one after another, so their copies need not be told apart.
@@ -78,18 +78,18 @@ impl TaskReader {
         let iterator = program::<Iter>(&mut self.object, self.program).map_err(io::Error::other)?;
         let link = iterator.attach().and_then(|id| iterator.take_link(id)).map_err(io::Error::other)?;
         let mut file = link.into_file().map_err(io::Error::other)?;
-        let (mut portrait, mut arrivals, mut room) = ([0; PORTRAIT_SIZE], Arrivals::default(), Vec::new());
+        let (mut snapshot, mut pending_copy, mut room) = ([0; SNAPSHOT_SIZE], PendingCopy::default(), Vec::new());
         loop {
-            let outcome = file.read_exact(&mut portrait);
+            let outcome = file.read_exact(&mut snapshot);
             while let Some(message) = self.copies.next() {
-                Message::of(&message).iter().for_each(|message| arrivals.add(ANY_THREAD, message));
+                Message::of(&message).iter().for_each(|message| pending_copy.add(ANY_THREAD, message));
             }
             match outcome {
                 Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(()),
                 outcome => outcome?,
             }
-            if let Some((stamp, Record::Sample(sample))) = news(&portrait, &mut room) {
-                take(stamp, Sample { copy: arrivals.take(Some(ANY_THREAD)), ..sample });
+            if let Some((stamp, Record::Sample(sample))) = parse_report(&snapshot, &mut room) {
+                take(stamp, Sample { copy: pending_copy.take(Some(ANY_THREAD)), ..sample });
             }
         }
     }

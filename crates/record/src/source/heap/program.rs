@@ -9,7 +9,7 @@ use aya::maps::{MapData, PerCpuArray};
 use perf_event_open::count::Counter;
 use prof_model::CallGraph;
 
-use crate::source::bpf::{self, Outlets, StackCopier, Trigger};
+use crate::source::bpf::{self, BpfOutputs, StackCopier, Trigger};
 use crate::{BpfObstacle, Options, Rate};
 
 static OBJECT: &[u8] = aya::include_bytes_aligned!("../bpf/programs/heap.o");
@@ -24,8 +24,8 @@ pub(super) struct Program {
 
 /// A flood of stacks must not cost a release, which would look like a leak.
 pub(crate) struct Rings {
-    pub allocations: Outlets,
-    pub releases: Outlets,
+    pub allocations: BpfOutputs,
+    pub releases: BpfOutputs,
 }
 
 #[derive(Default)]
@@ -51,8 +51,8 @@ impl Program {
             bpf::load(OBJECT, &[("size_limit", size_limit), (knob, value.try_into().unwrap_or(u32::MAX))])?;
         let program = bpf::load_probe(&mut object, "on_site").map_err(|it| it.on_kernel_before(OLDEST_KERNEL))?;
         let tallies = bpf::take_map(&mut object, "tallies")?.try_into().map_err(bpf::behind)?;
-        let allocations = Outlets::take(&mut object, "allocation_rings")?;
-        let rings = Rings { allocations, releases: Outlets::take(&mut object, "release_rings")? };
+        let allocations = BpfOutputs::take(&mut object, "allocation_rings")?;
+        let rings = Rings { allocations, releases: BpfOutputs::take(&mut object, "release_rings")? };
         let copier = (size_limit > 0).then(|| StackCopier::within(&mut object, &[Trigger::Allocation])).transpose()?;
         Ok((Self { program, tallies }, rings, copier.map(Arc::new)))
     }

@@ -11,11 +11,11 @@ use rustix::event::{EventfdFlags, Timespec, eventfd};
 
 use super::Events;
 use super::coverage::Coverage;
-use super::family::Family;
+use super::descendants::Descendants;
+use super::hotplug::Hotplug;
 use super::plan::Role;
 use super::reader::Reader;
 use super::scope::Tasks;
-use super::upkeep::Upkeep;
 use super::waiters::Waiters;
 use crate::interpreter::Watcher;
 use crate::process::{Describer, Opener, Quotas, listing};
@@ -56,7 +56,7 @@ pub(crate) struct Drain {
     epoll: OwnedFd,
     /// Closing the last copy would take a request to stop out of the epoll set, unseen.
     stopper: Stopper,
-    upkeep: Upkeep,
+    hotplug: Hotplug,
     /// Ticking events whose tasks have not all exited.
     live_events: usize,
     next_snapshot: u64,
@@ -74,15 +74,16 @@ impl Drain {
             events.channels.iter().find(|it| it.role == events.mortal_role()).map_or(0, |it| it.counters.len());
         let coverage = Coverage::new(&events.plan, &events.scope);
         let describer = Describer::new(options.command_lines);
-        let family = matches!(events.scope.tasks, Tasks::Children).then(Family::default);
+        let descendants = matches!(events.scope.tasks, Tasks::Children).then(Descendants::default);
         let (opener, quotas) = (Opener::live(), Quotas::new());
         let (waiters, budget) = (None, None);
-        let mut reader = Reader { events, opener, collector, coverage, describer, family, waiters, quotas, budget };
+        let mut reader =
+            Reader { events, opener, collector, coverage, describer, descendants, waiters, quotas, budget };
 
         Change::of_kernel_modules().for_each(|change| reader.collector.add_change(0, change));
         let found = reader.find(Events::existing_processes, u64::MAX);
         let (watched, plan) = (reader.events.watched(), &reader.events.plan);
-        let interprets = plan.equipment.copier.is_some();
+        let interprets = plan.resources.copier.is_some();
         reader.waiters = plan.wall.then(|| Waiters::new(&found, &watched, plan.scheduler.is_some(), interprets));
         found.iter().filter(|found| watched.includes(found.holder)).for_each(|found| reader.quotas.meet(found.pid));
         reader.collector.add_change(0, Change::Snapshot(found));
@@ -95,8 +96,8 @@ impl Drain {
         }
         let duration = options.duration.and_then(|duration| duration.as_nanos().try_into().ok());
         let end = start.saturating_add(duration.unwrap_or(u64::MAX));
-        let (options, upkeep) = (options.clone(), Upkeep::new(start));
-        let drain = Self { reader, options, epoll, stopper: stopper.clone(), upkeep, live_events, next_snapshot: 0 };
+        let (options, hotplug) = (options.clone(), Hotplug::new(start));
+        let drain = Self { reader, options, epoll, stopper: stopper.clone(), hotplug, live_events, next_snapshot: 0 };
         let thread = std::thread::Builder::new().name("prof-drain".to_owned());
         thread.spawn(move || drain.run(start, end)).map_err(Error::during("start a thread"))?;
         Ok((queue, stopper, start))
@@ -140,7 +141,7 @@ impl Drain {
                 next_round = now + ROUND - (now - start) % ROUND;
                 self.reader.opener.sweep(now);
                 self.reader.describer.sweep(now);
-                self.reader.family.iter_mut().for_each(|family| family.sweep(now));
+                self.reader.descendants.iter_mut().for_each(|descendants| descendants.sweep(now));
                 self.follow_machine();
             }
         }
@@ -150,7 +151,7 @@ impl Drain {
     fn deliver(&mut self, now: u64) -> bool {
         if let Some(gap) = self.reader.collector.take_lost_changes() {
             let (began, found) = (machine::now(), self.reader.find(|_| listing::all(), now));
-            let loss = Change::LostChanges { until: gap.end, witnesses: found.clone() };
+            let loss = Change::LostChanges { until: gap.end, confirmed_by: found.clone() };
             self.reader.collector.add_change(gap.start.min(now), loss);
             self.reader.collector.add_change(now, Change::Snapshot(found));
             // Reading all of `/proc` is itself a load, on a machine that is already too busy.
@@ -160,7 +161,7 @@ impl Drain {
     }
 
     fn follow_machine(&mut self) {
-        let Some(shortfall) = self.upkeep.look(&self.reader.events, &self.options, machine::now()) else { return };
+        let Some(shortfall) = self.hotplug.look(&self.reader.events, &self.options, machine::now()) else { return };
         let note = match shortfall.can_reopen.then(|| self.reopen(shortfall.blind_since)) {
             Some(Err(error)) => format!("The CPUs or the cgroup changed, and some are no longer sampled: {error}."),
             Some(Ok(())) | None => shortfall.note,
@@ -182,7 +183,7 @@ impl Drain {
         if events.plan.wall {
             self.reader.lose_switches(None, blind_since.unwrap_or(stopped_at)..now);
         }
-        (self.reader.events, self.upkeep) = (events, Upkeep::new(now));
+        (self.reader.events, self.hotplug) = (events, Hotplug::new(now));
         enabled
     }
 
@@ -235,7 +236,7 @@ impl Drain {
         self.reader.read(Role::Ticks, u64::MAX, u64::MAX);
         let old = self.reader.events.channels.iter_mut().filter(|channel| channel.role == Role::Ticks);
         old.for_each(|old| std::mem::swap(old, &mut ticks));
-        self.reader.family.iter_mut().for_each(|family| family.is_among_strangers = true);
+        self.reader.descendants.iter_mut().for_each(|descendants| descendants.is_among_strangers = true);
         self.reader.coverage.is_now_complete();
         if let Ok(epoll) = watch(&self.reader.events, &self.stopper) {
             self.epoll = epoll;

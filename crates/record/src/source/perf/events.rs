@@ -10,14 +10,14 @@ use perf_event_open::event::sw::Software;
 use perf_event_open::event::tp::Tracepoint;
 use perf_event_open::sample::Sampler;
 
-use super::equipment::Equipment;
+use super::anchors::Anchors;
 use super::plan::{Plan, Role};
 use super::refusal;
+use super::resources::Resources;
 use super::scope::{Scope, Tasks, threads_of};
-use super::tether::Tether;
 use crate::event::Counted;
 use crate::records::{Layout, Watched};
-use crate::source::bpf::Arrivals;
+use crate::source::bpf::PendingCopy;
 use crate::{Error, Options, Rate, machine};
 
 /// For mapped files, debug files and the output.
@@ -30,7 +30,7 @@ pub(crate) struct Events {
     pub(super) scope: Scope,
     pub(super) plan: Plan,
     pub(super) further: Vec<Plan>,
-    pub(super) tether: Tether,
+    pub(super) anchors: Anchors,
     /// Sentences on where the recording differs from what was asked for.
     pub notices: Vec<String>,
 }
@@ -50,8 +50,8 @@ pub(super) struct Ring {
     /// The counter that it was mapped from.
     pub owner: usize,
     /// The event through which the BPF program writes here, and what it has written for the next sample.
-    pub outlet: Option<Counter>,
-    pub arrivals: Arrivals,
+    pub output: Option<Counter>,
+    pub pending_copy: PendingCopy,
     /// The time of the last record that was read. Whatever the ring loses comes after it.
     pub read_up_to: u64,
     /// It was found full, which has been dealt with. The kernel will report that loss with its next record.
@@ -64,10 +64,10 @@ enum Failure {
 }
 
 impl Events {
-    pub(super) fn open_one(options: &Options, equipment: Equipment, is_further: bool) -> Result<Self, Error> {
+    pub(super) fn open_one(options: &Options, resources: Resources, is_further: bool) -> Result<Self, Error> {
         let mut notices = Vec::new();
         let scope = Scope::of(options, &mut notices)?;
-        let mut plan = Plan::new(options, &scope, allowed_rate(options, &mut notices), equipment);
+        let mut plan = Plan::new(options, &scope, allowed_rate(options, &mut notices), resources);
         plan.is_further = is_further;
         plan.scheduler = super::scheduling::load(options, &scope, plan.dump_size)?;
         let limit = machine::raise_descriptor_limit();
@@ -116,7 +116,7 @@ impl Events {
                           For that too, use sudo or `sysctl kernel.perf_event_paranoid=1`.";
             notices.push(notice.to_owned());
         }
-        let events = Self { channels, scope, plan, further: Vec::new(), tether: Tether::default(), notices };
+        let events = Self { channels, scope, plan, further: Vec::new(), anchors: Anchors::default(), notices };
         match &events.scope.tasks {
             Tasks::Listed { whole, single, .. }
                 if events.channels.iter().any(|channel| channel.counters.is_empty()) =>
@@ -181,8 +181,8 @@ fn allowed_rate(options: &Options, notices: &mut Vec<String>) -> Rate {
 impl Channel {
     /// The records that full rings have refused, reported or not. Linux counts them from 6.0 on.
     pub(super) fn refused(&self) -> Option<u64> {
-        let outlets = self.rings.values().filter_map(|ring| ring.outlet.as_ref());
-        self.counters.iter().chain(outlets).map(|counter| counter.stat().ok()?.lost_records).sum()
+        let outputs = self.rings.values().filter_map(|ring| ring.output.as_ref());
+        self.counters.iter().chain(outputs).map(|counter| counter.stat().ok()?.lost_records).sum()
     }
 
     fn open(role: Role, plan: &Plan, scope: &Scope) -> Result<Self, Failure> {
@@ -230,7 +230,7 @@ impl Channel {
             Counted::Hardware(event) => Counter::new(event, target, attributes),
             Counted::Allocations | Counted::Releases => Counter::new(Software::BpfOutput, target, attributes),
             Counted::Traced(_) => Counter::new(
-                Tracepoint { id: plan.equipment.trace.as_ref().map_or(0, |trace| trace.ids[site]) },
+                Tracepoint { id: plan.resources.trace.as_ref().map_or(0, |trace| trace.ids[site]) },
                 target,
                 attributes,
             ),
@@ -240,10 +240,10 @@ impl Channel {
             Err(error) if error.raw_os_error() == Some(libc::ESRCH) => return Ok(()),
             opened => opened.map_err(Failure::Open)?,
         };
-        if let Some((copier, trigger)) = copier.filter(|_| plan.equipment.trace.is_none()) {
+        if let Some((copier, trigger)) = copier.filter(|_| plan.resources.trace.is_none()) {
             copier.attach(trigger, &counter).map_err(Failure::Open)?;
         }
-        match (plan.counted(self.role), &plan.equipment.heap) {
+        match (plan.counted(self.role), &plan.resources.heap) {
             (Counted::Allocations, Some(heap)) => {
                 heap.rings.allocations.connect(cpu, &counter).map_err(Failure::Open)?
             }
@@ -251,27 +251,27 @@ impl Channel {
             _ => {}
         }
         if let Some(scheduler) = plan.scheduler.as_ref().filter(|_| self.role.is_of_scheduler()) {
-            scheduler.connect(self.role == Role::Portraits, cpu, &counter).map_err(Failure::Open)?;
+            scheduler.connect(self.role == Role::Snapshots, cpu, &counter).map_err(Failure::Open)?;
         }
         if let Some(ring) = self.rings.get(&cpu) {
             share_ring(&counter, &self.counters[ring.owner]).map_err(Failure::Map)?;
         } else {
             let pages = plan.ring_size(self.role) / rustix::param::page_size() as u64;
             let sampler = counter.sampler(pages.ilog2() as u8).map_err(Failure::Map)?;
-            let outlet = self.outlet(plan, &counter, cpu).map_err(Failure::Open)?;
-            let (owner, arrivals) = (self.counters.len(), Arrivals::default());
-            self.rings.insert(cpu, Ring { sampler, owner, outlet, arrivals, read_up_to: 0, loss_is_known: false });
+            let output = self.output(plan, &counter, cpu).map_err(Failure::Open)?;
+            let (owner, pending_copy) = (self.counters.len(), PendingCopy::default());
+            self.rings.insert(cpu, Ring { sampler, owner, output, pending_copy, read_up_to: 0, loss_is_known: false });
         }
         self.counters.push(counter);
         Ok(())
     }
 
-    fn outlet(&self, plan: &Plan, ring_owner: &Counter, cpu: u32) -> io::Result<Option<Counter>> {
+    fn output(&self, plan: &Plan, ring_owner: &Counter, cpu: u32) -> io::Result<Option<Counter>> {
         let Some((copier, trigger)) = plan.copier(self.role) else { return Ok(None) };
-        let outlet = Counter::new(Software::BpfOutput, (Cpu(cpu), Proc::ALL), plan.outlet_attributes(self.role))?;
-        share_ring(&outlet, ring_owner)?;
-        copier.connect(trigger, cpu, &outlet)?;
-        Ok(Some(outlet))
+        let output = Counter::new(Software::BpfOutput, (Cpu(cpu), Proc::ALL), plan.output_attributes(self.role))?;
+        share_ring(&output, ring_owner)?;
+        copier.connect(trigger, cpu, &output)?;
+        Ok(Some(output))
     }
 }
 

@@ -1,19 +1,19 @@
 //! Live records, from the kernel's perf events.
 
+mod anchors;
 mod coverage;
+mod descendants;
 mod drain;
-mod equipment;
 mod events;
-mod family;
+mod hotplug;
 mod plan;
+mod probe_cost;
 mod reader;
 mod refusal;
+mod resources;
 mod scheduling;
 mod scope;
-mod tether;
-mod toll;
 mod tracks;
-mod upkeep;
 mod waiters;
 
 pub(crate) use drain::Drain;

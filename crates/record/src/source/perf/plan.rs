@@ -8,7 +8,7 @@ use perf_event_open::config::{
 use perf_event_open::event::sw::Software;
 use prof_model::CallGraph;
 
-use super::equipment::Equipment;
+use super::resources::Resources;
 use super::scope::{Scope, Tasks};
 use crate::event::Counted;
 use crate::records::{Layout, field};
@@ -36,9 +36,9 @@ pub(super) enum Role {
     /// The stacks on which threads leave the CPU. A flood of them must not cost the switches themselves.
     SwitchStacks,
     /// The same from the scheduler's BPF programs, and the stacks of wakers.
-    Portraits,
+    Snapshots,
     /// Their word of wake-ups and switches.
-    News,
+    Reports,
     Ticks,
     /// The samples of another event, by its track. To its own plan they are the ticks.
     Further(usize),
@@ -46,7 +46,7 @@ pub(super) enum Role {
 
 impl Role {
     pub(super) fn is_of_scheduler(self) -> bool {
-        matches!(self, Self::Portraits | Self::News)
+        matches!(self, Self::Snapshots | Self::Reports)
     }
 
     pub(super) fn track(self) -> usize {
@@ -65,7 +65,7 @@ pub(super) struct Plan {
     pub changes_apart: bool,
     /// Another plan follows the changes.
     pub is_further: bool,
-    pub equipment: Equipment,
+    pub resources: Resources,
     /// How often the rings have been halved.
     pub shrunk: u32,
     pub dump_size: u32,
@@ -77,7 +77,7 @@ pub(super) struct Plan {
 }
 
 impl Plan {
-    pub(super) fn new(options: &Options, scope: &Scope, rate: Rate, equipment: Equipment) -> Self {
+    pub(super) fn new(options: &Options, scope: &Scope, rate: Rate, resources: Resources) -> Self {
         Self {
             event: options.event.clone(),
             rate,
@@ -88,7 +88,7 @@ impl Plan {
             changes_apart: true,
             is_further: false,
             shrunk: 0,
-            dump_size: match equipment.call_graph {
+            dump_size: match resources.call_graph {
                 CallGraph::Dwarf { dump_size } => dump_size.clamp(8, LARGEST_DUMP).next_multiple_of(8),
                 _ => FRAME_POINTER_DUMP,
             },
@@ -96,7 +96,7 @@ impl Plan {
             starts_at_exec: matches!(scope.tasks, Tasks::Children),
             attaches: matches!(scope.tasks, Tasks::Listed { .. }),
             features_given_up: 0,
-            equipment,
+            resources,
         }
     }
 
@@ -106,7 +106,7 @@ impl Plan {
     }
 
     pub(super) fn copier(&self, role: Role) -> Option<(&Arc<StackCopier>, Trigger)> {
-        let copier = self.equipment.copier.as_ref().filter(|_| role != Role::Changes && !role.is_of_scheduler())?;
+        let copier = self.resources.copier.as_ref().filter(|_| role != Role::Changes && !role.is_of_scheduler())?;
         let trigger = match self.event.counter {
             _ if role == Role::SwitchStacks => Trigger::Switch,
             Counted::Traced(_) => Trigger::Probe,
@@ -118,7 +118,7 @@ impl Plan {
 
     /// A probe has an event for each of its sites.
     pub(super) fn sites(&self, role: Role) -> usize {
-        self.equipment.trace.as_ref().filter(|_| role == Role::Ticks).map_or(1, |trace| trace.ids.len())
+        self.resources.trace.as_ref().filter(|_| role == Role::Ticks).map_or(1, |trace| trace.ids.len())
     }
 
     pub(super) fn perf_reports_switches(&self) -> bool {
@@ -135,8 +135,8 @@ impl Plan {
         let roles = [
             (Role::Changes, has_changes),
             (Role::SwitchStacks, self.perf_reports_switches()),
-            (Role::Portraits, self.wakers || (self.wall && !self.perf_reports_switches())),
-            (Role::News, self.scheduler.is_some()),
+            (Role::Snapshots, self.wakers || (self.wall && !self.perf_reports_switches())),
+            (Role::Reports, self.scheduler.is_some()),
             (Role::Ticks, true),
         ];
         roles.into_iter().filter(|&(_, wanted)| wanted).map(|(role, _)| role).collect()
@@ -161,7 +161,7 @@ impl Plan {
 
     /// A power of two that holds about half a second of records.
     pub(super) fn ring_size(&self, role: Role) -> u64 {
-        let copy = if let CallGraph::Full { size } = self.equipment.call_graph { u64::from(size) } else { 0 };
+        let copy = if let CallGraph::Full { size } = self.resources.call_graph { u64::from(size) } else { 0 };
         let largest = u64::from(self.dump_size) + SAMPLE_OVERHEAD + copy + copy / 8;
         let sample = u64::from(self.dump_size) + SAMPLE_OVERHEAD + copy.min(USUAL_COPY);
         let ticks_a_second = match self.rate {
@@ -173,8 +173,8 @@ impl Plan {
         };
         let (wanted, least) = match role {
             Role::Changes => (256 << 10, SMALLEST_RING),
-            Role::SwitchStacks | Role::Portraits => (LARGEST_RING, largest),
-            Role::News => (4 << 20, SMALLEST_RING),
+            Role::SwitchStacks | Role::Snapshots => (LARGEST_RING, largest),
+            Role::Reports => (4 << 20, SMALLEST_RING),
             _ if matches!(self.event.counter, Counted::Releases) => (RELEASE_RING, SMALLEST_RING),
             _ if self.event.is_of_heap() => (LARGEST_RING, largest),
             Role::Ticks if self.perf_reports_switches() => {
@@ -194,7 +194,7 @@ impl Plan {
         match role {
             Role::Changes => Counted::Software(Software::Dummy),
             Role::SwitchStacks => Counted::Software(Software::CtxSwitch),
-            Role::Portraits | Role::News => Counted::Software(Software::BpfOutput),
+            Role::Snapshots | Role::Reports => Counted::Software(Software::BpfOutput),
             Role::Ticks | Role::Further(_) => self.event.counter.clone(),
         }
     }
@@ -226,7 +226,7 @@ impl Plan {
     }
 
     /// Of the event through which copies enter a ring. It may be the one to report a loss, so it stamps as the others do.
-    pub(super) fn outlet_attributes(&self, role: Role) -> Opts {
+    pub(super) fn output_attributes(&self, role: Role) -> Opts {
         let Opts { record_id_all, record_id_format, timer, stat_format, .. } = self.attributes(role, false);
         let (enable, sample_on) = (true, SampleOn::Count(1));
         let mut opts =

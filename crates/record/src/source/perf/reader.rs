@@ -6,12 +6,12 @@ use foldhash::HashSet;
 
 use super::Events;
 use super::coverage::Coverage;
-use super::family::Family;
+use super::descendants::Descendants;
 use super::plan::Role;
 use super::waiters::Waiters;
 use crate::machine;
 use crate::process::{Describer, Mapping, Opener, Quotas, listing};
-use crate::records::{Change, Found, Message, Record, Stamp, news, words};
+use crate::records::{Change, ExistingProcess, Message, Record, Stamp, parse_report, words};
 use crate::source::collector::Collector;
 use crate::source::trace::Budget;
 
@@ -25,7 +25,7 @@ pub(super) struct Reader {
     pub coverage: Coverage,
     pub describer: Describer,
     /// Present if the target is a command.
-    pub family: Option<Family>,
+    pub descendants: Option<Descendants>,
     /// Present if waits are recorded.
     pub waiters: Option<Waiters>,
     pub quotas: Quotas,
@@ -36,8 +36,8 @@ pub(super) struct Reader {
 impl Reader {
     pub(super) fn read_all(&mut self, until: u64) {
         let mut roles: Vec<Role> = self.events.channels.iter().map(|channel| channel.role).collect();
-        // News may be dated before it is written. Its portrait is written first, so it must be read last.
-        roles.sort_by_key(|&role| role == Role::Portraits);
+        // A report may be dated before it is written. Its snapshot is written first, so it must be read last.
+        roles.sort_by_key(|&role| role == Role::Snapshots);
         roles.into_iter().for_each(|role| self.read(role, until, until));
     }
 
@@ -45,7 +45,8 @@ impl Reader {
     pub(super) fn read(&mut self, role: Role, until: u64, end_of_batch: u64) {
         let ring_size = self.events.ring_size(role);
         let is_of_probe = self.events.plans().nth(role.track()).is_some_and(|plan| plan.event.is_probe());
-        let toll = self.events.toll(role.track()).filter(|_| matches!(role, Role::Ticks | Role::Further(_)));
+        let probe_cost =
+            self.events.probe_cost(role.track()).filter(|_| matches!(role, Role::Ticks | Role::Further(_)));
         let Some(channel) = self.events.channels.iter_mut().find(|channel| channel.role == role) else { return };
         let (mut gaps, mut full, mut room) = (Vec::new(), Vec::new(), Vec::new());
         for (&cpu, ring) in &mut channel.rings {
@@ -53,17 +54,17 @@ impl Reader {
             let (mut bytes, mut largest) = (0, 0);
             while let Some(raw) = records.lending_next() {
                 (bytes, largest) = (bytes + raw.as_raw().len(), largest.max(raw.as_raw().len()));
-                let is_shared = ring.outlet.is_some() || role.is_of_scheduler();
+                let is_shared = ring.output.is_some() || role.is_of_scheduler();
                 let of_program = is_shared.then(|| channel.layout.raw_bytes(raw.as_raw())).flatten();
                 let parsed = match of_program.map(|(task, bytes)| (task, bytes, Message::of(bytes))) {
-                    Some((_, bytes, _)) if role.is_of_scheduler() => news(bytes, &mut room),
+                    Some((_, bytes, _)) if role.is_of_scheduler() => parse_report(bytes, &mut room),
                     Some((task, _, Some(message))) => {
-                        ring.arrivals.add(task.tid, &message);
+                        ring.pending_copy.add(task.tid, &message);
                         continue;
                     }
                     _ => channel.layout.parse(raw.as_raw()),
                 };
-                let copy = ring.arrivals.take(parsed.as_ref().map(|(stamp, _)| stamp.task.tid));
+                let copy = ring.pending_copy.take(parsed.as_ref().map(|(stamp, _)| stamp.task.tid));
                 let Some((mut stamp, mut record)) = parsed else { continue };
                 stamp.track = role.track();
                 let before = ring.read_up_to;
@@ -71,7 +72,8 @@ impl Reader {
                 let loss_is_known = std::mem::take(&mut ring.loss_is_known);
                 match &mut record {
                     Record::Sample(sample)
-                        if role == Role::Ticks && self.family.as_ref().is_some_and(|it| !it.owns(stamp, sample)) =>
+                        if role == Role::Ticks
+                            && self.descendants.as_ref().is_some_and(|it| !it.owns(stamp, sample)) =>
                     {
                         continue;
                     }
@@ -86,10 +88,10 @@ impl Reader {
                     }
                     Record::Change(change) => {
                         self.coverage.exits += u64::from(matches!(**change, Change::Exit(_)));
-                        self.family.iter_mut().for_each(|family| family.observe(stamp.time, change));
-                        self.events.tether.observe(change);
+                        self.descendants.iter_mut().for_each(|descendants| descendants.observe(stamp.time, change));
+                        self.events.anchors.observe(change);
                         if let (Change::Exec { task, .. }, Some(_), false) =
-                            (&**change, &self.family, self.events.plan.wakers)
+                            (&**change, &self.descendants, self.events.plan.wakers)
                         {
                             // A program that moves itself into a cgroup tends to call exec next.
                             self.quotas.meet_again(task.pid);
@@ -105,7 +107,9 @@ impl Reader {
                     }
                     Record::Switch(_) | Record::Throttled => {}
                 }
-                if let Some((budget, cost)) = self.budget.as_mut().zip(toll.and_then(|toll| toll.of(&record))) {
+                if let Some((budget, cost)) =
+                    self.budget.as_mut().zip(probe_cost.and_then(|probe_cost| probe_cost.of(&record)))
+                {
                     budget.charge(stamp.task, cost);
                 }
                 self.waiters.iter_mut().for_each(|waiters| waiters.observe(stamp.task, &record));
@@ -137,10 +141,10 @@ impl Reader {
         let gap = gap.start.saturating_add(1)..gap.end;
         if role == Role::Changes || (role == Role::Ticks && !self.events.plan.changes_apart) {
             self.collector.lose_changes(gap.clone());
-            self.family.iter_mut().for_each(|family| family.call_roll(gap.end));
+            self.descendants.iter_mut().for_each(|descendants| descendants.check_alive(gap.end));
         }
-        if role == Role::News || (role == Role::Ticks && self.events.plan.perf_reports_switches()) {
-            // News is about threads on any CPU.
+        if role == Role::Reports || (role == Role::Ticks && self.events.plan.perf_reports_switches()) {
+            // Reports are about threads on any CPU.
             self.lose_switches((role == Role::Ticks).then_some(cpu), gap);
         }
     }
@@ -155,7 +159,10 @@ impl Reader {
         let scheduler = self.events.plan.scheduler.as_ref();
         self.waiters.iter_mut().for_each(|waiters| waiters.catch_up(scheduler, &mut self.collector));
         let now = machine::now();
-        self.quotas.look().into_iter().for_each(|news| self.collector.add_change(now, Change::Starved(news)));
+        self.quotas
+            .look()
+            .into_iter()
+            .for_each(|starvation| self.collector.add_change(now, Change::Starved(starvation)));
     }
 
     /// Says whether there were any.
@@ -164,7 +171,11 @@ impl Reader {
     }
 
     /// Reads `/proc`, and meanwhile the changes that will be played on top of it.
-    pub(super) fn find(&mut self, list: impl Fn(&Events) -> Vec<u32>, end_of_batch: u64) -> Vec<Found<Mapping>> {
+    pub(super) fn find(
+        &mut self,
+        list: impl Fn(&Events) -> Vec<u32>,
+        end_of_batch: u64,
+    ) -> Vec<ExistingProcess<Mapping>> {
         let (mut found, mut tried) = (Vec::new(), HashSet::default());
         // A process may fork and exit between the listing and its turn.
         for _ in 0..2 {

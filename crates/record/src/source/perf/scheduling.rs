@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use prof_model::CallGraph;
 
 use super::scope::{Scope, Tasks, threads_of};
-use crate::source::bpf::{Audience, Scheduler, Standing};
+use crate::source::bpf::{Scheduler, Targets, Tracing};
 use crate::{Error, Options};
 
 /// Without them `--wall` goes on, and the verdict tells what that hides.
@@ -16,18 +16,16 @@ pub(super) fn load(options: &Options, scope: &Scope, dump_size: u32) -> Result<O
     if !options.wall || options.cpus.is_some() {
         return Ok(None);
     }
-    let audience = match &scope.tasks {
-        Tasks::Children | Tasks::Listed { .. } => Audience::Listed,
-        Tasks::All => Audience::All,
-        Tasks::Cgroup(folder, _) => {
-            Audience::Cgroup(folder.metadata().map_err(Error::during("read the cgroup"))?.ino())
-        }
+    let targets = match &scope.tasks {
+        Tasks::Children | Tasks::Listed { .. } => Targets::Listed,
+        Tasks::All => Targets::All,
+        Tasks::Cgroup(folder, _) => Targets::Cgroup(folder.metadata().map_err(Error::during("read the cgroup"))?.ino()),
     };
     let is_full = matches!(options.call_graph, CallGraph::Full { .. });
     // Wakers need every wait on its own, and larger stacks are left to perf.
     let takes_over = !options.wakers && !is_full && dump_size <= Scheduler::LARGEST_DUMP;
     let dump_size = if is_full { Scheduler::LARGEST_DUMP } else { dump_size };
-    match Scheduler::load(audience, dump_size, takes_over, options.wakers) {
+    match Scheduler::load(targets, dump_size, takes_over, options.wakers) {
         Err(obstacle) if options.wakers => Err(Error::NoBpfForWakers(obstacle)),
         loaded => Ok(loaded.ok().filter(|scheduler| follow(scheduler, &scope.tasks).is_ok())),
     }
@@ -35,11 +33,11 @@ pub(super) fn load(options: &Options, scope: &Scope, dump_size: u32) -> Result<O
 
 fn follow(scheduler: &Scheduler, tasks: &Tasks) -> std::io::Result<()> {
     match tasks {
-        Tasks::Children => scheduler.follow(rustix::thread::gettid().as_raw_pid() as u32, Standing::Launcher),
+        Tasks::Children => scheduler.follow(rustix::thread::gettid().as_raw_pid() as u32, Tracing::Launcher),
         Tasks::Listed { whole, single, .. } => {
-            single.iter().try_for_each(|&tid| scheduler.follow(tid, Standing::Alone))?;
+            single.iter().try_for_each(|&tid| scheduler.follow(tid, Tracing::Alone))?;
             // A thread may start another before its own turn.
-            (0..2).flat_map(|_| threads_of(whole)).try_for_each(|tid| scheduler.follow(tid, Standing::WithChildren))
+            (0..2).flat_map(|_| threads_of(whole)).try_for_each(|tid| scheduler.follow(tid, Tracing::WithChildren))
         }
         Tasks::All | Tasks::Cgroup(..) => Ok(()),
     }

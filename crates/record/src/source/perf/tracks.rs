@@ -6,10 +6,10 @@ use std::sync::Arc;
 use prof_model::CallGraph;
 
 use super::Events;
-use super::equipment::{Equipment, TRACEPOINT_DUMP};
+use super::anchors::Anchors;
 use super::events::Channel;
 use super::plan::{Plan, Role};
-use super::tether::Tether;
+use super::resources::{Resources, TRACEPOINT_DUMP};
 use crate::source::bpf::StackCopier;
 use crate::source::heap::Heap;
 use crate::source::trace::Probes;
@@ -25,28 +25,28 @@ pub(crate) struct Sampling<'a> {
 
 impl<'a> Sampling<'a> {
     fn by(plan: &'a Plan) -> Self {
-        Self { event: &plan.event, rate: plan.rate, call_graph: plan.equipment.call_graph, in_kernel: plan.in_kernel }
+        Self { event: &plan.event, rate: plan.rate, call_graph: plan.resources.call_graph, in_kernel: plan.in_kernel }
     }
 }
 
 impl Events {
     pub(crate) fn open(options: &Options) -> Result<Self, Error> {
-        Self::open_with(options, Equipment::for_all(options)?)
+        Self::open_with(options, Resources::for_all(options)?)
     }
 
     /// Events that replace others keep their BPF programs, with all that those have been told.
     pub(super) fn open_again(&self, options: &Options) -> Result<Self, Error> {
-        Self::open_with(options, self.plans().map(|plan| plan.equipment.clone()).collect())
+        Self::open_with(options, self.plans().map(|plan| plan.resources.clone()).collect())
     }
 
-    fn open_with(options: &Options, mut equipment: Vec<Equipment>) -> Result<Self, Error> {
-        let probes: BTreeSet<u64> = equipment.iter().flat_map(Equipment::probe_ids).collect();
-        let mut events = Self::open_one(options, equipment.remove(0), false)?;
-        events.tether = Tether::new(&events.scope, probes.into_iter().collect(), &mut events.notices);
-        for (((event, rate), equipment), track) in options.further_events.iter().cloned().zip(equipment).zip(1..) {
+    fn open_with(options: &Options, mut resources: Vec<Resources>) -> Result<Self, Error> {
+        let probes: BTreeSet<u64> = resources.iter().flat_map(Resources::probe_ids).collect();
+        let mut events = Self::open_one(options, resources.remove(0), false)?;
+        events.anchors = Anchors::new(&events.scope, probes.into_iter().collect(), &mut events.notices);
+        for (((event, rate), resources), track) in options.further_events.iter().cloned().zip(resources).zip(1..) {
             let Self { mut channels, plan, mut notices, .. } = Self::open_one(
                 &Options { event, rate, wall: false, wakers: false, ..options.clone() },
-                equipment,
+                resources,
                 true,
             )?;
             channels.iter_mut().for_each(|channel| channel.role = Role::Further(track));
@@ -74,15 +74,15 @@ impl Events {
 
     /// The first, which passes on what it is told.
     pub(crate) fn copier(&self) -> Option<Arc<StackCopier>> {
-        self.plans().find_map(|plan| plan.equipment.copier.clone())
+        self.plans().find_map(|plan| plan.resources.copier.clone())
     }
 
     pub(crate) fn heap(&self) -> Option<Arc<Heap>> {
-        self.plan.equipment.heap.clone()
+        self.plan.resources.heap.clone()
     }
 
     pub(super) fn probes(&self) -> Option<Arc<Probes>> {
-        self.plan.equipment.probes.clone()
+        self.plan.resources.probes.clone()
     }
 
     pub(crate) fn attached_processes(&self) -> Vec<u32> {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use crate::process::{Mapping, thread};
-use crate::records::{Change, Found, Record, Stamp, Starvation, Switch, Task, Watched};
+use crate::records::{Change, ExistingProcess, Record, Stamp, Starvation, Switch, Task, Watched};
 use crate::source::bpf::{OpenWait, Scheduler};
 use crate::source::collector::Collector;
 use crate::source::sleepers::Sleepers;
@@ -32,7 +32,12 @@ struct Known {
 }
 
 impl Waiters {
-    pub(super) fn new(found: &[Found<Mapping>], watched: &Watched, sees_wake_ups: bool, interprets: bool) -> Self {
+    pub(super) fn new(
+        found: &[ExistingProcess<Mapping>],
+        watched: &Watched,
+        sees_wake_ups: bool,
+        interprets: bool,
+    ) -> Self {
         let tasks = found.iter().flat_map(|it| it.threads.iter().map(|&(tid, _)| Task { pid: it.pid, tid }));
         let unread: Vec<Task> = tasks.filter(|task| watched.includes(task.tid)).collect();
         let mut sleepers = (!unread.is_empty()).then(Sleepers::new);
@@ -90,7 +95,7 @@ impl Waiters {
                 return;
             };
             let mut tell = |time, record| collector.add(Stamp { time, ..stamp }, record, false);
-            sample.facts.pose = None;
+            sample.facts.scheduling = None;
             tell(wait.left_at - 1, Record::Sample(sample));
             tell(wait.left_at, Record::Switch(wait.switch));
             if let Some(time) = wait.woken_at {

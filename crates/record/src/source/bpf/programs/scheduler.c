@@ -3,7 +3,7 @@
 // A stack is most of the cost of a switch. So a thread that switches all the time becomes hasty: as it leaves a CPU,
 // only the top of its stack is put aside. When it returns, a long wait is reported like any other. Brief ones are added
 // up, and each millisecond of them comes with the stack of the wait that completed it.
-#include "news.h"
+#include "report.h"
 #include "targets.h"
 
 const char licence_terms[] SECTION("license") = "Dual MIT/GPL";
@@ -40,32 +40,32 @@ struct pace {
     u64 left_at;
 };
 
-struct easel {
-    struct portrait portrait;
+struct draft {
+    struct snapshot snapshot;
     u8 rest[2 * LONGEST_CHAIN + LARGEST_DUMP];
     struct hasty blank;
 };
 
 MAP(hasty_threads, MAP_HASH, u32, struct hasty, 256);
 MAP(paces, MAP_ARRAY, u32, struct pace, PACES);
-MAP(easels, MAP_PERCPU_ARRAY, u32, struct easel, 1);
-// The loader gives these an entry for each CPU. A flood of portraits must not cost the news.
-MAP(news_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
-MAP(portrait_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
+MAP(drafts, MAP_PERCPU_ARRAY, u32, struct draft, 1);
+// The loader gives these an entry for each CPU. A flood of snapshots must not cost the reports.
+MAP(report_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
+MAP(snapshot_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
 
 static __attribute__((noinline)) int tell(void *context, struct task_struct *task, u32 subject, u64 time) {
-    struct news news = news_of(task, subject, time);
-    return bpf_perf_event_output(context, &news_rings, CURRENT_CPU, &news, sizeof news) == 0;
+    struct report report = report_of(task, subject, time);
+    return bpf_perf_event_output(context, &report_rings, CURRENT_CPU, &report, sizeof report) == 0;
 }
 
 static __attribute__((noinline)) int tell_sum(void *context, struct task_struct *task, u32 subject, u64 time,
                                               struct brief_waits *sum) {
-    struct news news = news_of(task, subject, time);
-    news.count = sum->count;
-    news.waited = sum->waited;
-    news.queued = sum->queued;
+    struct report report = report_of(task, subject, time);
+    report.count = sum->count;
+    report.waited = sum->waited;
+    report.queued = sum->queued;
     *sum = (struct brief_waits){0};
-    return news.count == 0 || bpf_perf_event_output(context, &news_rings, CURRENT_CPU, &news, sizeof news) == 0;
+    return report.count == 0 || bpf_perf_event_output(context, &report_rings, CURRENT_CPU, &report, sizeof report) == 0;
 }
 
 // The kernel's own walk ends by faulting on whatever the last frame pointer holds, and that is half of the cost here.
@@ -109,14 +109,14 @@ static __attribute__((noinline)) int put_aside(void *context, struct task_struct
 }
 
 // Without a stash, the task is the current one.
-static __attribute__((noinline)) int portray(void *context, struct task_struct *task, struct easel *easel,
+static __attribute__((noinline)) int portray(void *context, struct task_struct *task, struct draft *draft,
                                              struct stash *stash) {
     long filled = 0;
     if (stash) {
-        filled = bpf_get_task_stack(task, easel->rest, LONGEST_CHAIN, 0);
+        filled = bpf_get_task_stack(task, draft->rest, LONGEST_CHAIN, 0);
     } else {
-        filled = bpf_get_stack(context, easel->rest, LONGEST_CHAIN, 0);
-        stash = &easel->blank.stash;
+        filled = bpf_get_stack(context, draft->rest, LONGEST_CHAIN, 0);
+        stash = &draft->blank.stash;
         put_aside(context, task, stash);
     }
     u64 kernel = chain_size(filled), user = chain_size(stash->user_size), dump = stash->dump_size;
@@ -124,40 +124,40 @@ static __attribute__((noinline)) int portray(void *context, struct task_struct *
     if (dump > LARGEST_DUMP) {
         return 0;
     }
-    bpf_probe_read_kernel(easel->rest + kernel, user, stash->user_chain);
-    bpf_probe_read_kernel(easel->rest + kernel + user, dump, stash->dump);
-    take_registers(&easel->portrait, task);
-    easel->portrait.kernel_size = kernel;
-    easel->portrait.user_size = user;
-    easel->portrait.dump_size = dump;
-    easel->portrait.dump_is_full = dump == dump_size;
-    u64 size = sizeof easel->portrait + kernel + user + dump;
-    return bpf_perf_event_output(context, &portrait_rings, CURRENT_CPU, easel, size) == 0;
+    bpf_probe_read_kernel(draft->rest + kernel, user, stash->user_chain);
+    bpf_probe_read_kernel(draft->rest + kernel + user, dump, stash->dump);
+    take_registers(&draft->snapshot, task);
+    draft->snapshot.kernel_size = kernel;
+    draft->snapshot.user_size = user;
+    draft->snapshot.dump_size = dump;
+    draft->snapshot.dump_is_full = dump == dump_size;
+    u64 size = sizeof draft->snapshot + kernel + user + dump;
+    return bpf_perf_event_output(context, &snapshot_rings, CURRENT_CPU, draft, size) == 0;
 }
 
-// A stack goes just ahead of the news that it belongs to.
+// A stack goes just ahead of the report that it belongs to.
 static __attribute__((noinline)) int portray_wait(void *context, struct task_struct *task, u64 time,
                                                   struct stash *stash) {
-    struct easel *easel = of_this_cpu(&easels);
-    if (!easel) {
+    struct draft *draft = of_this_cpu(&drafts);
+    if (!draft) {
         return 0;
     }
-    easel->portrait.news = news_of(task, LEAVING, time - 1);
-    return portray(context, task, easel, stash);
+    draft->snapshot.report = report_of(task, LEAVING, time - 1);
+    return portray(context, task, draft, stash);
 }
 
 static inline void keep_pace(u32 tid, u32 pid, u64 now) {
     u32 place = tid % PACES;
     struct pace *pace = bpf_map_lookup_elem(&paces, &place);
-    struct easel *easel = of_this_cpu(&easels);
-    if (!pace || !easel) {
+    struct draft *draft = of_this_cpu(&drafts);
+    if (!pace || !draft) {
         return;
     }
     *pace = (struct pace){tid, pace->tid == tid && now - pace->left_at < HASTY_GAP ? pace->streak + 1 : 0, now};
     if (pace->streak >= HASTY_STREAK) {
         pace->streak = 0;
-        easel->blank.pid = pid;
-        bpf_map_update_elem(&hasty_threads, &tid, &easel->blank, 0);
+        draft->blank.pid = pid;
+        bpf_map_update_elem(&hasty_threads, &tid, &draft->blank, 0);
     }
 }
 
@@ -256,13 +256,13 @@ SECTION("tp_btf/sched_wakeup_new") int on_birth(struct arguments *context) { ret
 // Unlike the two above, this runs in the waker.
 SECTION("tp_btf/sched_waking") int on_waking(struct arguments *context) {
     struct task_struct *waiter = first_task(context), *waker = current_task();
-    struct easel *easel = of_this_cpu(&easels);
+    struct draft *draft = of_this_cpu(&drafts);
     u32 tid = target_id(waiter);
-    if (tid && easel) {
-        easel->portrait.news = news_of(waker, WAKING, bpf_ktime_get_ns());
-        easel->portrait.waiter_pid = visible_process_id(waiter);
-        easel->portrait.waiter_tid = tid;
-        portray(context, waker, easel, 0);
+    if (tid && draft) {
+        draft->snapshot.report = report_of(waker, WAKING, bpf_ktime_get_ns());
+        draft->snapshot.waiter_pid = visible_process_id(waiter);
+        draft->snapshot.waiter_tid = tid;
+        portray(context, waker, draft, 0);
     }
     return 0;
 }

@@ -1,8 +1,8 @@
 // Reads the stacks of threads that are on no CPU, without waking them.
 //
-// A thread's copy goes through a ring, and its portrait then through the iterator's file.
+// A thread's copy goes through a ring, and its snapshot then through the iterator's file.
 #include "../../../interpreter/cpython/frames.h"
-#include "news.h"
+#include "report.h"
 #include "stack.h"
 
 const char licence_terms[] SECTION("license") = "Dual MIT/GPL";
@@ -21,7 +21,7 @@ struct bpf_iter__task {
 } RELOCATED;
 
 struct sleeper {
-    struct portrait portrait;
+    struct snapshot snapshot;
     u8 kernel_chain[LONGEST_CHAIN];
 };
 
@@ -75,23 +75,23 @@ static inline __attribute__((always_inline)) struct sleeper *describe_sleeper(st
         return 0;
     }
     u32 tid = visible_id(task);
-    struct portrait *portrait = &sleeper->portrait;
-    portrait->switches = task->nvcsw + task->nivcsw;
+    struct snapshot *snapshot = &sleeper->snapshot;
+    snapshot->switches = task->nvcsw + task->nivcsw;
     if (bpf_map_delete_elem(&wanted, &tid) != 0 || task->exit_state || is_on_cpu(task)) {
         return 0;
     }
     u32 state = state_of(task);
-    portrait->news =
-        news_of(task, state == TASK_RUNNING || state == TASK_WAKING ? RUNNABLE : ASLEEP, bpf_ktime_get_ns());
-    portrait->exit_word = (u64)task->clear_child_tid;
-    take_registers(portrait, task);
+    snapshot->report =
+        report_of(task, state == TASK_RUNNING || state == TASK_WAKING ? RUNNABLE : ASLEEP, bpf_ktime_get_ns());
+    snapshot->exit_word = (u64)task->clear_child_tid;
+    take_registers(snapshot, task);
     return sleeper;
 }
 
 // If the thread has not run meanwhile, all that was read is of one moment.
-static inline __attribute__((always_inline)) void report(struct bpf_iter__task *context, struct task_struct *task,
-                                                         struct sleeper *sleeper) {
-    if (!is_on_cpu(task) && task->nvcsw + task->nivcsw == sleeper->portrait.switches) {
+static inline __attribute__((always_inline)) void write_if_still(struct bpf_iter__task *context,
+                                                                 struct task_struct *task, struct sleeper *sleeper) {
+    if (!is_on_cpu(task) && task->nvcsw + task->nivcsw == sleeper->snapshot.switches) {
         bpf_seq_write(context->meta->seq, sleeper, sizeof *sleeper);
     }
 }
@@ -103,15 +103,15 @@ SECTION("iter.s/task") int read_sleeper(struct bpf_iter__task *context) {
     if (!sleeper || !copy.outbox) {
         return CONTINUE;
     }
-    sleeper->portrait.kernel_size = chain_size(bpf_get_task_stack(task, sleeper->kernel_chain, LONGEST_CHAIN, 0));
+    sleeper->snapshot.kernel_size = chain_size(bpf_get_task_stack(task, sleeper->kernel_chain, LONGEST_CHAIN, 0));
     begin_copy(copy.outbox, 0);
-    if (sleeper->portrait.has_registers) {
+    if (sleeper->snapshot.has_registers) {
         copy_sleeping_stack(&copy, task);
         copy_cpython_frames(&copy, task, bpf_task_pt_regs(task)->sp);
     }
     send(&copy);
     if (!copy.outbox->ring_is_full) {
-        report(context, task, sleeper);
+        write_if_still(context, task, sleeper);
     }
     return CONTINUE;
 }
@@ -121,7 +121,7 @@ SECTION("iter/task") int read_registers(struct bpf_iter__task *context) {
     struct task_struct *task = context->task;
     struct sleeper *sleeper = describe_sleeper(task);
     if (sleeper) {
-        report(context, task, sleeper);
+        write_if_still(context, task, sleeper);
     }
     return CONTINUE;
 }

@@ -4,7 +4,7 @@
 
 enum scope { LISTED, EVERY_THREAD, CGROUP };
 // What a listed thread is. The children of one that is not yet sampled are, from their exec on.
-enum standing { IS_SAMPLED = 1, PASSES_ON = 2 };
+enum tracing { IS_SAMPLED = 1, PASSES_ON = 2 };
 
 // Set by the loader.
 const volatile u32 scope, cgroup_low, cgroup_high;
@@ -32,14 +32,14 @@ static inline u32 target_id(struct task_struct *task) {
     if (scope != LISTED) {
         return scope == EVERY_THREAD || is_in_cgroup(task) ? tid : 0;
     }
-    const u32 *standing = bpf_map_lookup_elem(&targets, &tid);
-    return standing && *standing & IS_SAMPLED ? tid : 0;
+    const u32 *tracing = bpf_map_lookup_elem(&targets, &tid);
+    return tracing && *tracing & IS_SAMPLED ? tid : 0;
 }
 
 static inline void pass_on(u32 from, u32 to, u32 added) {
     const u32 *known = bpf_map_lookup_elem(&targets, &from);
-    u32 standing = known ? *known | added : 0;
-    if (standing & PASSES_ON) {
-        bpf_map_update_elem(&targets, &to, &standing, 0);
+    u32 tracing = known ? *known | added : 0;
+    if (tracing & PASSES_ON) {
+        bpf_map_update_elem(&targets, &to, &tracing, 0);
     }
 }

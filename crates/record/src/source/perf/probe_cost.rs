@@ -7,7 +7,7 @@ use crate::records::{HeapAction, HeapNote, Record, Sample};
 use crate::source::trace::Prices;
 
 #[derive(Clone, Copy)]
-pub(super) enum Toll {
+pub(super) enum ProbeCost {
     /// The heap's program does its own sums.
     Noted,
     /// Each sample stands for so many hits, unless it says otherwise.
@@ -16,18 +16,18 @@ pub(super) enum Toll {
 
 impl Events {
     /// Absent if the track has no probes, or they have no budget.
-    pub(super) fn toll(&self, track: usize) -> Option<Toll> {
-        let Plan { equipment, rate, .. } = self.plans().nth(track)?;
-        if equipment.heap.is_some() {
-            return Some(Toll::Noted);
+    pub(super) fn probe_cost(&self, track: usize) -> Option<ProbeCost> {
+        let Plan { resources, rate, .. } = self.plans().nth(track)?;
+        if resources.heap.is_some() {
+            return Some(ProbeCost::Noted);
         }
-        let (prices, trap) = equipment.prices.zip(equipment.trace.as_ref()?.trap)?;
+        let (prices, trap) = resources.prices.zip(resources.trace.as_ref()?.trap)?;
         let hits = if let Rate::Period(hits) = *rate { hits } else { 1 };
-        Some(Toll::Priced { prices, hit: prices.of_trap(trap), hits })
+        Some(ProbeCost::Priced { prices, hit: prices.of_trap(trap), hits })
     }
 }
 
-impl Toll {
+impl ProbeCost {
     /// In nanoseconds.
     pub(super) fn of(self, record: &Record<&[u8]>) -> Option<u64> {
         match (self, record) {

@@ -11,14 +11,14 @@ use crate::records::{Change, Sample, Stamp};
 const EXIT_GRACE: u64 = SECOND;
 
 #[derive(Default)]
-pub(super) struct Family {
+pub(super) struct Descendants {
     /// By thread id, with the time of its exit.
     members: HashMap<u32, Option<u64>>,
     /// The timers sample every task.
     pub is_among_strangers: bool,
 }
 
-impl Family {
+impl Descendants {
     /// Only members report changes.
     pub(super) fn observe(&mut self, time: u64, change: &Change) {
         match *change {
@@ -42,7 +42,7 @@ impl Family {
     }
 
     /// After a loss of changes. An id whose exit was lost would otherwise pass to a stranger.
-    pub(super) fn call_roll(&mut self, now: u64) {
+    pub(super) fn check_alive(&mut self, now: u64) {
         for (tid, exit) in self.members.iter_mut().filter(|(_, exit)| exit.is_none()) {
             *exit = (!Path::new(&format!("/proc/{tid}")).exists()).then_some(now);
         }

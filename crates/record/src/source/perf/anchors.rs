@@ -17,7 +17,7 @@ const LATE_ANCHORS: &str =
     "Before Linux 6.12, probes can miss the first calls of a process that forks or starts a thread at once.";
 
 #[derive(Default)]
-pub(super) struct Tether {
+pub(super) struct Anchors {
     /// From Linux 6.12 on, tasks that inherit one of these do not trade.
     _guards: Vec<Counter>,
     /// Before that, each new process gets these probes once more, in events that it cannot take with it.
@@ -25,7 +25,7 @@ pub(super) struct Tether {
     anchors: HashMap<u32, Vec<Counter>>,
 }
 
-impl Tether {
+impl Anchors {
     pub(super) fn new(scope: &Scope, probes: Vec<u64>, notices: &mut Vec<String>) -> Self {
         let tasks: Vec<Proc> = match &scope.tasks {
             _ if probes.is_empty() => Vec::new(),

@@ -1,4 +1,5 @@
-// What the scheduler's programs and the reader of sleepers say about a thread. `records/news.rs` reads this format.
+// What the scheduler's programs and the reader of sleepers say about a thread. `records/scheduler.rs` reads this
+// format.
 #pragma once
 #include "kernel.h"
 
@@ -9,14 +10,14 @@ enum subject {
     WOKEN,
     BRIEFLY_BLOCKED,
     BRIEFLY_PREEMPTED,
-    // These come as portraits.
+    // These come as snapshots.
     LEAVING,
     WAKING,
     ASLEEP,
     RUNNABLE,
 };
 
-struct news {
+struct report {
     u32 subject, pid, tid;
     // Of brief waits: how many, their length, and the part of it after their wake-ups.
     u32 count;
@@ -27,8 +28,8 @@ enum { LONGEST_CHAIN = 127 * sizeof(u64), LARGEST_DUMP = 8192, REGISTERS = 34 };
 enum { KERNEL_THREAD = 0x200000, IO_WORKER = 0x10, TASK_RUNNING = 0, TASK_WAKING = 0x200 };
 
 // Its two chains and its dump follow it.
-struct portrait {
-    struct news news;
+struct snapshot {
+    struct report report;
     u32 waiter_pid, waiter_tid;
     // Of a sleeper: how often it has left a CPU, and the word that the kernel clears when it exits.
     u64 switches, exit_word;
@@ -37,19 +38,19 @@ struct portrait {
     u64 registers[REGISTERS];
 };
 
-static inline struct news news_of(struct task_struct *task, u32 subject, u64 time) {
+static inline struct report report_of(struct task_struct *task, u32 subject, u64 time) {
     u32 pid = own_pid_namespace == FIRST_PID_NAMESPACE ? READ(task->tgid) : visible_process_id(task);
-    return (struct news){.subject = subject, .pid = pid, .tid = visible_id(task), .time = time};
+    return (struct report){.subject = subject, .pid = pid, .tid = visible_id(task), .time = time};
 }
 
 static inline int has_user_space(struct task_struct *task) {
     return READ(task->mm) && !(READ(task->flags) & (KERNEL_THREAD | IO_WORKER));
 }
 
-static inline void take_registers(struct portrait *portrait, struct task_struct *task) {
+static inline void take_registers(struct snapshot *snapshot, struct task_struct *task) {
     const struct pt_regs *registers = registers_of(task);
-    u64 size = min(__builtin_preserve_type_info(*(struct pt_regs *)0, 1), sizeof portrait->registers);
-    portrait->has_registers = has_user_space(task) && bpf_probe_read_kernel(portrait->registers, size, registers) == 0;
+    u64 size = min(__builtin_preserve_type_info(*(struct pt_regs *)0, 1), sizeof snapshot->registers);
+    snapshot->has_registers = has_user_space(task) && bpf_probe_read_kernel(snapshot->registers, size, registers) == 0;
 }
 
 // What a helper that fills a chain gave, as a size that the verifier accepts.

@@ -19,7 +19,7 @@ pub(super) struct Shortfall {
     pub can_reopen: bool,
 }
 
-pub(super) struct Upkeep {
+pub(super) struct Hotplug {
     /// How long the events of each CPU had been enabled at the last look.
     uptimes: HashMap<u32, u64>,
     last_looks: [u64; 2],
@@ -27,7 +27,7 @@ pub(super) struct Upkeep {
     unsampled: BTreeSet<u32>,
 }
 
-impl Upkeep {
+impl Hotplug {
     pub(super) fn new(now: u64) -> Self {
         Self { uptimes: HashMap::default(), last_looks: [now; 2], unsampled: BTreeSet::new() }
     }

@@ -14,7 +14,7 @@ use crate::{Error, Event, Options};
 pub(super) const TRACEPOINT_DUMP: u32 = 16 << 10;
 
 #[derive(Clone)]
-pub(super) struct Equipment {
+pub(super) struct Resources {
     pub call_graph: CallGraph,
     /// Present if whole stacks are copied.
     pub copier: Option<Arc<StackCopier>>,
@@ -27,7 +27,7 @@ pub(super) struct Equipment {
     pub prices: Option<Prices>,
 }
 
-impl Equipment {
+impl Resources {
     /// By track. This may start processes, so it comes before any event that they would inherit.
     pub(super) fn for_all(options: &Options) -> Result<Vec<Self>, Error> {
         let plain =
@@ -44,7 +44,7 @@ impl Equipment {
         };
         let equip = |(track, event)| plain.for_event(event, options.wall && track == 0, options);
         let all: Vec<Self> = events().enumerate().map(equip).collect::<Result<_, _>>()?;
-        let mut copiers = all.iter().filter_map(|equipment| equipment.copier.clone());
+        let mut copiers = all.iter().filter_map(|resources| resources.copier.clone());
         if let Some(first) = copiers.next() {
             copiers.for_each(|follower| first.pass_on_to(follower));
         }

@@ -3,18 +3,18 @@
 use foldhash::HashMap;
 
 use crate::process::Mapping;
-use crate::records::{Found, Identity, Region};
+use crate::records::{ExistingProcess, Identity, Region};
 
 /// What `/proc` showed soon after the loss.
-pub(super) struct Witness {
+pub(super) struct Confirmation {
     /// When the loss ended.
     pub until: u64,
     /// In order of address.
     mappings: HashMap<u32, Vec<Mapping>>,
 }
 
-impl Witness {
-    pub(super) fn new(until: u64, processes: Vec<Found<Mapping>>) -> Self {
+impl Confirmation {
+    pub(super) fn new(until: u64, processes: Vec<ExistingProcess<Mapping>>) -> Self {
         Self { until, mappings: processes.into_iter().map(|found| (found.pid, found.regions)).collect() }
     }
 
