@@ -21,11 +21,10 @@ mod sources;
 
 use std::path::PathBuf;
 
-use prof_model::{ModuleId, Profile, Sample};
-use prof_symbols::DebugSearch;
-
 use build::Build;
 pub use listing::{Row, RowKind, Weights};
+use prof_model::{ModuleId, Profile, Sample};
+use prof_symbols::DebugSearch;
 use sites::Site;
 use sources::Sources;
 pub use sources::{SourceFile, SourceState};

@@ -26,7 +26,7 @@ pub(crate) fn parse(text: &str) -> Result<Listed, UnknownEvent> {
         }
         character == ',' && depth == 0
     });
-    names.map(|name| name.trim().parse()).collect::<Result<_, _>>().map(Listed)
+    names.map(|name| prof_record::parse_event(name.trim())).collect::<Result<_, _>>().map(Listed)
 }
 
 /// There is at least one. Among several events, `-F` leaves tracepoints exact, and `-c` leaves clocks alone.

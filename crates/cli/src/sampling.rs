@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use prof_model::CallGraph;
-use prof_record::{LARGEST_DUMP, Options, Rate, Target, parse_cpu_list};
+use prof_record::{Options, Rate, Target, parse_cpu_list};
 
 use crate::events;
 use crate::messages::wrong_usage;
@@ -173,8 +173,10 @@ fn parse_call_graph(text: &str) -> Result<CallGraph, String> {
         None if text == "fp" => Ok(CallGraph::FramePointer),
         None if text == "dwarf" => Ok(CallGraph::Dwarf { dump_size: DEFAULT_DUMP }),
         Some(("dwarf", size)) => match size.parse::<u32>() {
-            Ok(size @ 1..=LARGEST_DUMP) => Ok(CallGraph::Dwarf { dump_size: size.next_multiple_of(8) }),
-            _ => Err(format!("the kernel copies 8 to {LARGEST_DUMP} bytes; for the most, write dwarf,{LARGEST_DUMP}")),
+            Ok(size @ 1..=CallGraph::LARGEST_DUMP) => Ok(CallGraph::Dwarf { dump_size: size.next_multiple_of(8) }),
+            _ => {
+                Err(format!("the kernel copies 8 to {0} bytes; for the most, write dwarf,{0}", CallGraph::LARGEST_DUMP))
+            }
         },
         None if text == "full" => Ok(CallGraph::FULL),
         Some(("full", size)) => match parse_size(size) {

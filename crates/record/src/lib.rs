@@ -16,6 +16,8 @@
 
 mod error;
 mod event;
+mod files;
+mod host;
 mod interpreter;
 mod machine;
 mod naming;
@@ -33,10 +35,11 @@ mod thread_dump;
 mod unwind;
 
 pub use error::Error;
-pub use event::{Event, EventList, UnknownEvent, list_events};
-pub use options::{LARGEST_DUMP, Options, Rate, Target, parse_cpu_list};
+pub use event::{Event, UnknownEvent};
+pub use options::{Options, Rate, Target, parse_cpu_list};
 pub use recorder::Recorder;
 pub use source::bpf::{BpfObstacle, bpf_obstacle};
+pub use source::listing::{EventList, list_events, parse_event};
 pub use source::perf::{Refusal, Stopper};
 pub use source::perf_data::{PerfData, PerfDataError};
 pub use source::trace::Overrun;

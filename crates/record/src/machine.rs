@@ -21,21 +21,9 @@ pub(crate) fn paranoid_level() -> Option<i32> {
     sysctl("perf_event_paranoid")
 }
 
-pub(crate) fn max_stack() -> u32 {
-    sysctl("perf_event_max_stack").unwrap_or(127)
-}
-
 /// The kernel lowers this by itself when sampling gets slow.
 pub(crate) fn max_frequency() -> Option<u64> {
     sysctl("perf_event_max_sample_rate")
-}
-
-pub(crate) fn host_name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
-}
-
-pub(crate) fn kernel_release() -> String {
-    rustix::system::uname().release().to_string_lossy().into_owned()
 }
 
 pub(crate) fn online_cpus() -> io::Result<Vec<u32>> {

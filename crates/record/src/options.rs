@@ -8,9 +8,6 @@ use prof_model::CallGraph;
 
 use crate::Event;
 
-/// The largest dump that the kernel takes.
-pub const LARGEST_DUMP: u32 = CallGraph::LARGEST_DUMP;
-
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {

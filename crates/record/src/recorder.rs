@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use prof_model::{CallGraph, Clock, Profile, Run, Unit};
 
+use crate::host;
 use crate::naming::Naming;
 use crate::pipeline::{Pipeline, Settings, TrackSettings, Walking};
 use crate::records::Record;
@@ -149,7 +150,7 @@ fn track(options: &Options, Sampling { event, rate, call_graph, in_kernel }: Sam
         Rate::Period(period) => (None, period),
     };
     let run = Run {
-        host: machine::host_name(),
+        host: host::name(),
         target: options.description.clone(),
         event: if in_kernel { event.to_string() } else { event.name_in_user_space() },
         unit: match () {
@@ -160,7 +161,7 @@ fn track(options: &Options, Sampling { event, rate, call_graph, in_kernel }: Sam
         frequency: frequency.filter(|_| !event.is_of_heap()),
         uneven_periods: event.is_of_heap(),
         call_graph: Some(call_graph),
-        max_stack: Some(machine::max_stack()),
+        max_stack: Some(host::max_stack()),
         clock: Clock::Unix,
         ..Run::default()
     };
@@ -184,7 +185,7 @@ pub(crate) fn settings_of_dump(options: &Options) -> Settings {
 }
 
 fn settings_of(TrackSettings { run, keeps_idle, period }: TrackSettings) -> Settings {
-    let (max_stack, relies_on_chain) = (machine::max_stack(), run.call_graph == Some(CallGraph::FramePointer));
+    let (max_stack, relies_on_chain) = (host::max_stack(), run.call_graph == Some(CallGraph::FramePointer));
     Settings {
         run,
         walking: Walking {

@@ -4,9 +4,9 @@ use std::process::Command;
 
 use prof_model::Profile;
 
+use crate::files::Mapping;
 use crate::naming::Naming;
 use crate::pipeline::Pipeline;
-use crate::process::Mapping;
 use crate::recorder::settings;
 use crate::records::{Change, Layout, Record, Sample, Stamp, Task, field};
 use crate::source::Batch;

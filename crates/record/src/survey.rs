@@ -3,6 +3,7 @@
 use prof_model::CallGraph;
 use prof_symbols::KernelNames;
 
+use crate::host;
 use crate::source::perf::Events;
 use crate::{Options, Target, machine};
 
@@ -55,9 +56,9 @@ pub fn survey() -> Survey {
         ("Use full-sized sample buffers", small_rings),
     ];
     Survey {
-        kernel_release: machine::kernel_release(),
+        kernel_release: host::kernel_release(),
         paranoid_level: machine::paranoid_level(),
-        max_stack: machine::max_stack(),
+        max_stack: host::max_stack(),
         abilities: abilities.into_iter().map(|(what, obstacle)| Ability { what, obstacle }).collect(),
     }
 }

@@ -41,13 +41,13 @@ const CACHES: [(&str, Type); 7] = [
 const OPERATIONS: [(&[&str], Op); 3] =
     [(&["loads", "load"], Op::Read), (&["stores", "store"], Op::Write), (&["prefetches", "prefetch"], Op::Prefetch)];
 
-pub(super) fn named(name: &str) -> Option<Counted> {
+pub(crate) fn named(name: &str) -> Option<Counted> {
     let hardware = || look_up(&HARDWARE, name).or_else(|| cache_event(name)).map(Counted::Hardware);
     look_up(&SOFTWARE, name).map(Counted::Software).or_else(hardware)
 }
 
 /// One name for each.
-pub(super) fn names() -> Vec<String> {
+pub(crate) fn names() -> Vec<String> {
     let plain = SOFTWARE.iter().map(|(names, _)| names[0]).chain(HARDWARE.iter().map(|(names, _)| names[0]));
     let of_caches = CACHES.iter().flat_map(|(cache, _)| {
         OPERATIONS

@@ -1,19 +1,17 @@
 //! The events that can be sampled, under perf's names.
 
-mod counters;
-mod listing;
+pub(crate) mod counters;
+mod nearest;
 
 use std::fmt;
 use std::str::FromStr;
 
-pub(crate) use listing::nearest;
-pub use listing::{EventList, list_events};
+pub(crate) use nearest::nearest;
 use perf_event_open::event::hw::Hardware;
 use perf_event_open::event::sw::Software;
 use prof_model::Run;
 
 use crate::Rate;
-use crate::source::trace::Tracefs;
 
 /// An event as perf spells it: `cpu-clock`, `cycles:u`, `page-faults/period=10/`, `block:block_rq_issue`. The calls of
 /// a function are `uprobe:BINARY:FUNCTION`.
@@ -105,11 +103,17 @@ impl Event {
         !self.in_user || is_scheduling || self.is_tracepoint()
     }
 
+    /// `tracepoints` is asked only for suggestions.
+    pub(crate) fn parse(text: &str, tracepoints: impl FnOnce() -> Vec<String>) -> Result<Self, UnknownEvent> {
+        let parsed = split_rate(text).and_then(|(name, rate)| Ok(Self { rate, ..Self::named(&name, tracepoints)? }));
+        parsed.map_err(|problem| UnknownEvent { problem })
+    }
+
     fn plain(name: &str, counter: Counted) -> Self {
         Self { name: name.to_owned(), rate: None, counter, in_user: true, in_kernel: true, precision: 0 }
     }
 
-    fn named(text: &str) -> Result<Self, String> {
+    fn named(text: &str, tracepoints: impl FnOnce() -> Vec<String>) -> Result<Self, String> {
         let (name, rest) = text.split_once(':').unwrap_or((text, ""));
         if let Some(counter) = counters::named(name) {
             if !rest.chars().all(|modifier| "ukpP".contains(modifier)) {
@@ -127,10 +131,7 @@ impl Event {
             }
             _ if name == "uprobe" => return Err("write uprobe:BINARY:FUNCTION, such as uprobe:libc:malloc".to_owned()),
             None if is_word(name) && is_word(rest) => Traced::Tracepoint(text.to_owned()),
-            _ => {
-                let tracepoints = Tracefs::open().map(|tracefs| tracefs.tracepoints()).unwrap_or_default();
-                return Err(format!("no such event. {}", nearest(text, &tracepoints)));
-            }
+            _ => return Err(format!("no such event. {}", nearest(text, &tracepoints()))),
         };
         Ok(Self::plain(text, Counted::Traced(traced)))
     }
@@ -152,8 +153,7 @@ impl FromStr for Event {
     type Err = UnknownEvent;
 
     fn from_str(text: &str) -> Result<Self, UnknownEvent> {
-        let parsed = split_rate(text).and_then(|(name, rate)| Ok(Self { rate, ..Self::named(&name)? }));
-        parsed.map_err(|problem| UnknownEvent { problem })
+        Self::parse(text, Vec::new)
     }
 }
 

@@ -1,11 +1,9 @@
 //! The functions of interpreted languages, in the same stack as native code.
 //!
-//! The [`Watcher`] tells the BPF program which processes run an interpreter. That program then copies the language's
-//! frames with each sample, and the [`Weaver`] puts them among the native ones. All that is particular to a runtime
-//! is in its own folder.
+//! The recorder's BPF program copies a language's frames with each sample, and the [`Weaver`] puts them among the native
+//! ones. All that is particular to a runtime is in its own folder.
 
 mod cpython;
-mod watcher;
 mod weaver;
 
 use std::path::Path;
@@ -13,7 +11,6 @@ use std::path::Path;
 pub(crate) use cpython::Layout as CpythonLayout;
 use prof_model::Role;
 use prof_symbols::Binary;
-pub(crate) use watcher::{Watcher, cpython_in};
 pub(crate) use weaver::Weaver;
 
 /// Whether a file is an interpreter, and if so whether prof can read its frames.

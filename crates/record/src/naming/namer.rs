@@ -9,7 +9,7 @@ use prof_model::Problem;
 use prof_symbols::{Binary, BinaryNames, DebugSearch, ElfAddress, JitNames, KernelNames, Name, Root};
 
 use super::{Answer, Wanted};
-use crate::process::{JitSource, MappedFile};
+use crate::files::{JitSource, MappedFile};
 
 /// Only the naming thread takes its locks, so the pipeline never waits for debug information to be parsed.
 #[derive(Clone)]

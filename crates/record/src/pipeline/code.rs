@@ -115,7 +115,7 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::process::Opener;
+    use crate::files::{Opener, Recorded};
     use crate::records::{Identity, Region, Task};
 
     #[test]
@@ -124,7 +124,7 @@ mod tests {
         let path = folder.path().join("jit-1.dump");
         std::fs::write(&path, "").unwrap();
         let region = Region::new(0..1, 0, path.as_os_str().as_encoded_bytes(), Identity::Unknown);
-        let mapping = Opener::recorded(None, false).mapping(0, Task { pid: 1, tid: 1 }, region);
+        let mapping = Opener::new(Recorded::default()).mapping(0, Task { pid: 1, tid: 1 }, region);
         let namer = Namer::of_jit(Arc::clone(mapping.jit.as_ref().unwrap()));
         namer.add_jitdump(&mapping.file.unwrap());
         let code = Code::new(String::new(), ModuleKind::Jit).with(|code| code.namer = Some(namer));

@@ -10,8 +10,8 @@ use prof_symbols::Binary;
 
 use super::code::Code;
 use super::space::Mapped;
+use crate::files::{JitSource, MappedFile};
 use crate::naming::{Namer, Wanted};
-use crate::process::{JitSource, MappedFile};
 use crate::records::Identity;
 use crate::unwind::{Rule, Rules};
 use crate::{MOST_UNUSED_FILES, UNUSED_FILE_LIFETIME};

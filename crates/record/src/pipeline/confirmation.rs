@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use crate::process::Mapping;
+use crate::files::Mapping;
 use crate::records::{ExistingProcess, Identity, Region};
 
 /// What `/proc` showed soon after the loss.

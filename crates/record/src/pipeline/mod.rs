@@ -35,8 +35,8 @@ pub(crate) use tracks::TrackSettings;
 use waits::Waits;
 
 use crate::SECOND;
+use crate::files::Mapping;
 use crate::naming::{Namer, Naming};
-use crate::process::Mapping;
 use crate::records::{Change, Record, Sample, Scheduling, Stamp, Task, Watched};
 use crate::unwind::HintWords;
 

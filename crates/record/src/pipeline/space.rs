@@ -7,7 +7,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::code::Code;
-use crate::process::MappedFile;
+use crate::files::MappedFile;
 use crate::records::Region;
 
 /// A region as it was mapped. Later mappings may hide parts of it.

@@ -14,7 +14,7 @@ use super::labels;
 use super::space::{AddressSpace, Mapped};
 use super::timeline::Timeline;
 use crate::SECOND;
-use crate::process::Mapping;
+use crate::files::Mapping;
 use crate::records::{Description, ExistingProcess, Facts, Stamp, Task};
 use crate::unwind::Roots;
 

@@ -4,8 +4,8 @@ use prof_model::{Profile, Run};
 use prof_symbols::KernelNames;
 
 use super::{Pipeline, Settings, Walking};
+use crate::files::Mapping;
 use crate::naming::Naming;
-use crate::process::Mapping;
 use crate::records::{Change, ExistingProcess, Facts, Identity, Record, Region, Sample, Stamp, Task};
 
 const PARENT: Task = Task { pid: 7, tid: 7 };

@@ -3,7 +3,7 @@
 use std::convert::identity;
 use std::ops::Range;
 
-use crate::process::Mapping;
+use crate::files::Mapping;
 use crate::records::{Record, Stamp};
 
 /// Every record made before some moment and after the batch before, in the order in which they were read.

@@ -8,10 +8,10 @@ use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 
 use super::batch::Batch;
 use super::trace::Overrun;
-use crate::interpreter::Watcher;
+use crate::files::Mapping;
 use crate::machine;
-use crate::process::Mapping;
 use crate::records::{Change, Record, Stamp};
+use crate::source::runtimes::Watcher;
 
 /// What is kept of a copy while the queue is nearly full.
 const SHORT_COPY: usize = 16 << 10;

@@ -4,8 +4,10 @@ mod batch;
 pub(crate) mod bpf;
 mod collector;
 pub(crate) mod heap;
+pub(crate) mod listing;
 pub(crate) mod perf;
 pub(crate) mod perf_data;
+mod runtimes;
 pub(crate) mod sleepers;
 pub(crate) mod trace;
 

@@ -4,9 +4,10 @@ use foldhash::HashMap;
 use prof_symbols::KernelNames;
 
 use super::bpf::TaskReader;
-use crate::process::{Mapping, thread};
+use crate::files::Mapping;
+use crate::process::thread;
 use crate::records::{ExistingProcess, Facts, Sample, Scheduling, Stamp, Task};
-use crate::{BpfObstacle, interpreter, machine};
+use crate::{BpfObstacle, machine};
 
 /// Where the stack ends is not known, and reading it brings its pages in.
 const DUMP_SIZE: usize = 128 << 10;
@@ -50,7 +51,7 @@ impl Sleepers {
     pub(crate) fn learn_interpreters(&mut self, processes: &[ExistingProcess<Mapping>]) {
         let Ok(reader) = &mut self.reader else { return };
         for process in processes {
-            let layout = process.regions.iter().find_map(interpreter::cpython_in);
+            let layout = process.regions.iter().find_map(super::runtimes::cpython_in);
             self.has_met_interpreter |= layout.is_some();
             layout.into_iter().for_each(|layout| reader.set_cpython(process.pid, layout));
         }

@@ -9,9 +9,10 @@ use prof_model::Profile;
 
 pub use self::calls::SystemCall;
 pub use self::locks::{Awaited, AwaitedAs};
+use crate::files::Opener;
 use crate::naming::Naming;
 use crate::pipeline::Pipeline;
-use crate::process::{Opener, listing, thread};
+use crate::process::{Live, kernel_modules, listing, thread};
 use crate::records::{Change, ExistingProcess, Facts, Record, Sample, Scheduling, Stamp, Task};
 use crate::source::perf::existing_tasks;
 use crate::source::sleepers::Sleepers;
@@ -65,7 +66,7 @@ impl ThreadDump {
         machine::raise_descriptor_limit();
         let naming = Naming::start(&options.debug_dirs).map_err(Error::during("start a thread"))?;
         let (pids, watched) = existing_tasks(options)?;
-        let (mut opener, mut sleepers) = (Opener::live(), Sleepers::new());
+        let (mut opener, mut sleepers) = (Opener::new(Live::default()), Sleepers::new());
         let is_wanted = |found: &Found| found.threads.iter().any(|&(tid, _)| watched.includes(tid));
         let others = pids.into_iter().filter(|&pid| pid != std::process::id());
         let found: Vec<_> = (others.filter_map(listing::find).filter(is_wanted))
@@ -80,7 +81,7 @@ impl ThreadDump {
         }
 
         let mut pipeline = Pipeline::new(recorder::settings_of_dump(options), naming, machine::now());
-        for change in Change::of_kernel_modules().chain([Change::Snapshot(found)]) {
+        for change in kernel_modules().chain([Change::Snapshot(found)]) {
             pipeline.take(Stamp::default(), Record::Change(Box::new(change)));
         }
         let mut sightings: HashMap<u32, ThreadState> = HashMap::default();

@@ -9,7 +9,7 @@ use super::{ThreadState, add_sample};
 use crate::pipeline::Pipeline;
 use crate::records::{Record, Stamp};
 use crate::source::perf::{Drain, Events};
-use crate::{BpfObstacle, Error, LARGEST_DUMP, Options, Rate, Target};
+use crate::{BpfObstacle, Error, Options, Rate, Target};
 
 const PATIENCE: Duration = Duration::from_millis(50);
 
@@ -39,7 +39,7 @@ pub(super) fn sample(
                 }
             }
             (Err(Error::NoBpf(met)), _) => {
-                (obstacle, options.call_graph) = (Some(met), CallGraph::Dwarf { dump_size: LARGEST_DUMP });
+                (obstacle, options.call_graph) = (Some(met), CallGraph::Dwarf { dump_size: CallGraph::LARGEST_DUMP });
             }
             (opened, _) => break opened?,
         }

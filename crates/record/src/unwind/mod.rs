@@ -20,8 +20,6 @@ mod rules;
 mod through_dump;
 mod undescribed;
 
-use prof_model::{FrameId, Marker, Walk};
-
 pub(crate) use arch::REGISTER_MASK;
 use chain::Ending;
 use dump::Dump;
@@ -30,6 +28,7 @@ use entry::Entry;
 use frame::Stuck;
 pub(crate) use frame::{CodeAddress, Registers};
 pub(crate) use hints::{HintWords, Hints};
+use prof_model::{FrameId, Marker, Walk};
 pub(crate) use roots::Roots;
 use rules::Step;
 pub(crate) use rules::{Rule, Rules};
@@ -38,7 +37,7 @@ use through_dump::Stop;
 use crate::records::words;
 
 /// A frame further than this from the end of the dump is out of reach of any dump.
-const LARGEST_FRAME: u64 = crate::LARGEST_DUMP as u64;
+const LARGEST_FRAME: u64 = prof_model::CallGraph::LARGEST_DUMP as u64;
 
 /// An address, and all that is known about it.
 #[derive(Clone, Copy)]

@@ -15,8 +15,8 @@ use super::obstacle::{BpfObstacle, behind};
 use crate::records::{Switch, Task};
 
 static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/scheduler.o");
-/// `struct hasty`.
-type Hasty = [u64; (24 + 2 * 24 + 8 + 127 * 8 + Scheduler::LARGEST_DUMP as usize) / 8];
+/// `struct switcher`.
+type Switcher = [u64; (24 + 2 * 24 + 8 + 127 * 8 + Scheduler::LARGEST_DUMP as usize) / 8];
 
 /// Whose reports are wanted.
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ pub(crate) struct Scheduler {
     /// The programs stay attached as long as this lives.
     _object: Ebpf,
     targets: Mutex<HashMap<MapData, u32, u32>>,
-    hasty_threads: HashMap<MapData, u32, Hasty>,
+    frequent_switchers: HashMap<MapData, u32, Switcher>,
     /// For reports, and for snapshots.
     rings: [BpfOutputs; 2],
 }
@@ -83,7 +83,7 @@ impl Scheduler {
         Ok(Self {
             takes_over,
             targets: Mutex::new(take_map(&mut object, "targets")?.try_into().map_err(behind)?),
-            hasty_threads: take_map(&mut object, "hasty_threads")?.try_into().map_err(behind)?,
+            frequent_switchers: take_map(&mut object, "frequent_switchers")?.try_into().map_err(behind)?,
             rings: [BpfOutputs::take(&mut object, "report_rings")?, BpfOutputs::take(&mut object, "snapshot_rings")?],
             _object: object,
         })
@@ -99,13 +99,13 @@ impl Scheduler {
         self.rings[usize::from(for_snapshots)].connect(cpu, output)
     }
 
-    /// The waits of hasty threads, which the programs will report only when they end.
+    /// The waits of switcher threads, which the programs will report only when they end.
     pub(crate) fn open_waits(&self) -> impl Iterator<Item = OpenWait> {
-        self.hasty_threads.keys().flatten().filter_map(|tid| self.open_wait(tid))
+        self.frequent_switchers.keys().flatten().filter_map(|tid| self.open_wait(tid))
     }
 
     pub(crate) fn open_wait(&self, tid: u32) -> Option<OpenWait> {
-        let [left_at, woken_at, pid_and_reason, ..] = self.hasty_threads.get(&tid, 0).ok()?;
+        let [left_at, woken_at, pid_and_reason, ..] = self.frequent_switchers.get(&tid, 0).ok()?;
         let switch = if pid_and_reason >> 32 == 0 { Switch::Blocked } else { Switch::Preempted };
         let (task, woken_at) = (Task { pid: pid_and_reason as u32, tid }, (woken_at > 0).then_some(woken_at));
         (left_at > 0).then_some(OpenWait { task, switch, left_at, woken_at })

@@ -20,7 +20,8 @@ use signature::{Role, Signature};
 
 use super::bpf::StackCopier;
 use super::trace::{Candidate, Prices, Probes, files_of_target, standalone_program};
-use crate::process::{Mapping, listing};
+use crate::files::Mapping;
+use crate::process::listing;
 use crate::records::{Change, Residence};
 use crate::{Error, Options, Target, machine};
 

@@ -17,10 +17,11 @@ use super::plan::Role;
 use super::reader::Reader;
 use super::scope::Tasks;
 use super::waiters::Waiters;
-use crate::interpreter::Watcher;
-use crate::process::{Describer, Opener, Quotas, listing};
+use crate::files::Opener;
+use crate::process::{Describer, Live, Quotas, kernel_modules, listing};
 use crate::records::{Change, Record, Stamp};
 use crate::source::collector::{Collector, Queue};
+use crate::source::runtimes::Watcher;
 use crate::source::trace::{Budget, Probes};
 use crate::{Error, Options, SECOND, machine};
 
@@ -75,12 +76,12 @@ impl Drain {
         let coverage = Coverage::new(&events.plan, &events.scope);
         let describer = Describer::new(options.command_lines);
         let descendants = matches!(events.scope.tasks, Tasks::Children).then(Descendants::default);
-        let (opener, quotas) = (Opener::live(), Quotas::new());
+        let (opener, quotas) = (Opener::new(Live::default()), Quotas::new());
         let (waiters, budget) = (None, None);
         let mut reader =
             Reader { events, opener, collector, coverage, describer, descendants, waiters, quotas, budget };
 
-        Change::of_kernel_modules().for_each(|change| reader.collector.add_change(0, change));
+        kernel_modules().for_each(|change| reader.collector.add_change(0, change));
         let found = reader.find(Events::existing_processes, u64::MAX);
         let (watched, plan) = (reader.events.watched(), &reader.events.plan);
         let interprets = plan.resources.copier.is_some();

@@ -14,7 +14,7 @@ use crate::event::Counted;
 use crate::records::{Layout, field};
 use crate::source::bpf::{Scheduler, StackCopier, Trigger};
 use crate::unwind::REGISTER_MASK;
-use crate::{Event, LARGEST_DUMP, Options, Rate, SECOND};
+use crate::{Event, Options, Rate, SECOND};
 
 /// Enough of the stack for CFI to get past the functions of libc, which keep no frame pointer.
 const FRAME_POINTER_DUMP: u32 = 1024;
@@ -89,7 +89,7 @@ impl Plan {
             is_further: false,
             shrunk: 0,
             dump_size: match resources.call_graph {
-                CallGraph::Dwarf { dump_size } => dump_size.clamp(8, LARGEST_DUMP).next_multiple_of(8),
+                CallGraph::Dwarf { dump_size } => dump_size.clamp(8, CallGraph::LARGEST_DUMP).next_multiple_of(8),
                 _ => FRAME_POINTER_DUMP,
             },
             cpus: scope.online_cpus.len() as u64,

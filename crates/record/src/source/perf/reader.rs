@@ -9,8 +9,9 @@ use super::coverage::Coverage;
 use super::descendants::Descendants;
 use super::plan::Role;
 use super::waiters::Waiters;
+use crate::files::{Mapping, Opener};
 use crate::machine;
-use crate::process::{Describer, Mapping, Opener, Quotas, listing};
+use crate::process::{Describer, Live, Quotas, listing};
 use crate::records::{Change, ExistingProcess, Message, Record, Stamp, parse_report, words};
 use crate::source::collector::Collector;
 use crate::source::trace::Budget;
@@ -20,7 +21,7 @@ const SPARE_ROOM: usize = 1024;
 
 pub(super) struct Reader {
     pub events: Events,
-    pub opener: Opener,
+    pub opener: Opener<Live>,
     pub collector: Collector,
     pub coverage: Coverage,
     pub describer: Describer,

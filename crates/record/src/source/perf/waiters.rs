@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use crate::process::{Mapping, thread};
+use crate::files::Mapping;
+use crate::process::thread;
 use crate::records::{Change, ExistingProcess, Record, Stamp, Starvation, Switch, Task, Watched};
 use crate::source::bpf::{OpenWait, Scheduler};
 use crate::source::collector::Collector;

@@ -15,7 +15,7 @@ use prof_model::{CallGraph, Clock, Run, Track, Unit, event_matches, event_name};
 use super::group::Member;
 use super::header::RawAttributes;
 use super::{PerfData, PerfDataError, deferred};
-use crate::machine;
+use crate::host;
 use crate::pipeline::{Settings, TrackSettings, Walking};
 use crate::records::{Layout, field};
 
@@ -130,11 +130,7 @@ fn settings(
         register_mask: if is_native { attributes.sample_regs_user } else { 0 },
         has_callers: has_user_chain || has(field::STACK_USER),
         has_user_chain,
-        max_stack: if attributes.sample_max_stack > 0 {
-            attributes.sample_max_stack.into()
-        } else {
-            machine::max_stack()
-        },
+        max_stack: if attributes.sample_max_stack > 0 { attributes.sample_max_stack.into() } else { host::max_stack() },
         relies_on_chain: !has(field::STACK_USER),
     };
     let dwarf = CallGraph::Dwarf { dump_size: attributes.sample_stack_user };
@@ -166,9 +162,7 @@ fn settings(
     let kernel_build_id = build_ids.get(Path::new("[kernel.kallsyms]"));
     let kernel_is_running = match kernel_build_id.zip(prof_symbols::kernel_build_id()) {
         Some((recorded, running)) => *recorded == running,
-        None => {
-            run.host == machine::host_name() && file.os_release().ok().flatten() == Some(&machine::kernel_release())
-        }
+        None => run.host == host::name() && file.os_release().ok().flatten() == Some(&host::kernel_release()),
     };
     Settings {
         run,

@@ -4,8 +4,8 @@ use linux_perf_data::linux_perf_event_reader::RecordType;
 
 use super::deferred::{self, Deferred};
 use super::description::Description;
+use crate::files::{Opener, Recorded};
 use crate::pipeline::{Pipeline, Walking};
-use crate::process::Opener;
 use crate::records::{Change, Identity, Layout, Record, Stamp};
 
 /// How often addresses are sent off to be named.
@@ -13,7 +13,7 @@ const RECORDS_A_ROUND: u64 = 2048;
 
 pub(super) struct Feed {
     description: Description,
-    opener: Opener,
+    opener: Opener<Recorded>,
     pipeline: Pipeline,
     deferred: Deferred<Stored<Vec<u8>>>,
     records: u64,
@@ -31,7 +31,7 @@ struct Stored<B> {
 }
 
 impl Feed {
-    pub(super) fn new(description: Description, opener: Opener, pipeline: Pipeline) -> Self {
+    pub(super) fn new(description: Description, opener: Opener<Recorded>, pipeline: Pipeline) -> Self {
         Self { description, opener, pipeline, deferred: Deferred::default(), records: 0 }
     }
 

@@ -20,9 +20,9 @@ use linux_perf_data::{Feature, PerfFileReader, PerfFileRecord};
 use pipe::PipedRecords;
 use prof_model::Profile;
 
+use crate::files::{Opener, Recorded};
 use crate::naming::Naming;
 use crate::pipeline::Pipeline;
-use crate::process::Opener;
 
 /// The end of a file says how to read its start, so one that comes through a pipe is held in memory.
 const LARGEST_STREAMED_FILE: u64 = 4 << 30;
@@ -116,7 +116,7 @@ impl PerfData {
             return Err(PerfDataError::Threaded);
         }
         let (description, settings, further) = describe(&perf_file, raw, self)?;
-        let opener = Opener::recorded(written, settings.kernel_is_running);
+        let opener = Opener::new(Recorded { at: written, by_this_kernel: settings.kernel_is_running });
         let pipeline = Pipeline::with_tracks(settings, further, Naming::start(&self.debug_dirs)?, 0);
         let mut feed = Feed::new(description, opener, pipeline);
         while let Some(record) =

@@ -1,6 +1,6 @@
 // Reports when the target's threads are woken and by whom, and takes over their context switches from perf.
 //
-// A stack is most of the cost of a switch. So a thread that switches all the time becomes hasty: as it leaves a CPU,
+// A stack is most of the cost of a switch. So a thread that switches all the time is a switcher: as it leaves a CPU,
 // only the top of its stack is put aside. When it returns, a long wait is reported like any other. Brief ones are added
 // up, and each millisecond of them comes with the stack of the wait that completed it.
 #include "report.h"
@@ -26,7 +26,7 @@ struct brief_waits {
     u64 count, waited, queued;
 };
 
-struct hasty {
+struct switcher {
     // The first four are also read by `scheduler.rs`. `left_at` is 0 while the thread runs.
     u64 left_at, woken_at;
     u32 pid, is_preempted;
@@ -34,7 +34,7 @@ struct hasty {
     struct stash stash;
 };
 
-// Threads that share a place only keep each other from becoming hasty.
+// Threads that share a place only keep each other from becoming switchers.
 struct pace {
     u32 tid, streak;
     u64 left_at;
@@ -43,10 +43,10 @@ struct pace {
 struct draft {
     struct snapshot snapshot;
     u8 rest[2 * LONGEST_CHAIN + LARGEST_DUMP];
-    struct hasty blank;
+    struct switcher blank;
 };
 
-MAP(hasty_threads, MAP_HASH, u32, struct hasty, 256);
+MAP(frequent_switchers, MAP_HASH, u32, struct switcher, 256);
 MAP(paces, MAP_ARRAY, u32, struct pace, PACES);
 MAP(drafts, MAP_PERCPU_ARRAY, u32, struct draft, 1);
 // The loader gives these an entry for each CPU. A flood of snapshots must not cost the reports.
@@ -157,17 +157,17 @@ static inline void keep_pace(u32 tid, u32 pid, u64 now) {
     if (pace->streak >= HASTY_STREAK) {
         pace->streak = 0;
         draft->blank.pid = pid;
-        bpf_map_update_elem(&hasty_threads, &tid, &draft->blank, 0);
+        bpf_map_update_elem(&frequent_switchers, &tid, &draft->blank, 0);
     }
 }
 
 static inline void leave(void *context, struct task_struct *task, u32 tid, u32 is_preempted, u64 now) {
-    struct hasty *hasty = bpf_map_lookup_elem(&hasty_threads, &tid);
-    if (hasty) {
-        hasty->woken_at = 0;
-        hasty->is_preempted = is_preempted;
-        hasty->left_at = now;
-        put_aside(context, task, &hasty->stash);
+    struct switcher *switcher = bpf_map_lookup_elem(&frequent_switchers, &tid);
+    if (switcher) {
+        switcher->woken_at = 0;
+        switcher->is_preempted = is_preempted;
+        switcher->left_at = now;
+        put_aside(context, task, &switcher->stash);
     } else {
         portray_wait(context, task, now, 0);
         tell(context, task, is_preempted ? PREEMPTED : BLOCKED, now);
@@ -175,39 +175,39 @@ static inline void leave(void *context, struct task_struct *task, u32 tid, u32 i
     }
 }
 
-static inline void add_brief_wait(void *context, struct task_struct *task, struct hasty *hasty, u64 now) {
-    struct brief_waits *sum = hasty->is_preempted ? &hasty->preempted : &hasty->blocked;
+static inline void add_brief_wait(void *context, struct task_struct *task, struct switcher *switcher, u64 now) {
+    struct brief_waits *sum = switcher->is_preempted ? &switcher->preempted : &switcher->blocked;
     sum->count++;
-    sum->waited += now - hasty->left_at;
-    sum->queued += hasty->woken_at && hasty->woken_at < now ? now - hasty->woken_at : 0;
+    sum->waited += now - switcher->left_at;
+    sum->queued += switcher->woken_at && switcher->woken_at < now ? now - switcher->woken_at : 0;
     if (sum->waited >= BRIEF_SUM) {
-        portray_wait(context, task, now, &hasty->stash);
-        tell_sum(context, task, hasty->is_preempted ? BRIEFLY_PREEMPTED : BRIEFLY_BLOCKED, now, sum);
+        portray_wait(context, task, now, &switcher->stash);
+        tell_sum(context, task, switcher->is_preempted ? BRIEFLY_PREEMPTED : BRIEFLY_BLOCKED, now, sum);
     }
 }
 
 static inline void arrive(void *context, struct task_struct *task, u32 tid, u64 now) {
-    struct hasty *hasty = bpf_map_lookup_elem(&hasty_threads, &tid);
-    u64 left_at = hasty ? hasty->left_at : 0;
-    if (!hasty || !left_at) {
+    struct switcher *switcher = bpf_map_lookup_elem(&frequent_switchers, &tid);
+    u64 left_at = switcher ? switcher->left_at : 0;
+    if (!switcher || !left_at) {
         tell(context, task, ARRIVED, now);
         return;
     }
     if (now - left_at < BRIEF_WAIT) {
-        add_brief_wait(context, task, hasty, now);
+        add_brief_wait(context, task, switcher, now);
     } else {
-        portray_wait(context, task, left_at, &hasty->stash);
-        tell(context, task, hasty->is_preempted ? PREEMPTED : BLOCKED, left_at);
-        if (hasty->woken_at) {
-            tell(context, task, WOKEN, hasty->woken_at);
+        portray_wait(context, task, left_at, &switcher->stash);
+        tell(context, task, switcher->is_preempted ? PREEMPTED : BLOCKED, left_at);
+        if (switcher->woken_at) {
+            tell(context, task, WOKEN, switcher->woken_at);
         }
         tell(context, task, ARRIVED, now);
     }
-    hasty->left_at = 0;
+    switcher->left_at = 0;
     if (now - left_at >= CALMING_WAIT) {
-        tell_sum(context, task, BRIEFLY_BLOCKED, now + 1, &hasty->blocked);
-        tell_sum(context, task, BRIEFLY_PREEMPTED, now + 1, &hasty->preempted);
-        bpf_map_delete_elem(&hasty_threads, &tid);
+        tell_sum(context, task, BRIEFLY_BLOCKED, now + 1, &switcher->blocked);
+        tell_sum(context, task, BRIEFLY_PREEMPTED, now + 1, &switcher->preempted);
+        bpf_map_delete_elem(&frequent_switchers, &tid);
     }
 }
 
@@ -226,7 +226,7 @@ SECTION("tp_btf/sched_switch") int on_switch(struct arguments *context) {
     u32 leaving = target_id(before), arriving = target_id(after), state = state_of(before);
     u64 now = leaving || arriving ? bpf_ktime_get_ns() : 0;
     if (state & TASK_DEAD) {
-        bpf_map_delete_elem(&hasty_threads, &leaving);
+        bpf_map_delete_elem(&frequent_switchers, &leaving);
     } else if (leaving) {
         leave(context, before, leaving, (u8)context->first || state == TASK_RUNNING, now);
     }
@@ -240,9 +240,9 @@ SECTION("tp_btf/sched_switch") int on_switch(struct arguments *context) {
 static inline __attribute__((always_inline)) int on_queued(struct arguments *context) {
     struct task_struct *task = first_task(context);
     u32 tid = target_id(task);
-    struct hasty *hasty = tid ? bpf_map_lookup_elem(&hasty_threads, &tid) : 0;
-    if (hasty && hasty->left_at) {
-        hasty->woken_at = hasty->is_preempted ? 0 : bpf_ktime_get_ns();
+    struct switcher *switcher = tid ? bpf_map_lookup_elem(&frequent_switchers, &tid) : 0;
+    if (switcher && switcher->left_at) {
+        switcher->woken_at = switcher->is_preempted ? 0 : bpf_ktime_get_ns();
     } else if (tid) {
         tell(context, task, WOKEN, bpf_ktime_get_ns());
     }
@@ -290,6 +290,6 @@ SECTION("tp_btf/sched_process_exec") int on_exec(u64 *context) {
 SECTION("tp_btf/sched_process_exit") int on_exit(struct arguments *context) {
     u32 tid = visible_id(first_task(context));
     bpf_map_delete_elem(&targets, &tid);
-    bpf_map_delete_elem(&hasty_threads, &tid);
+    bpf_map_delete_elem(&frequent_switchers, &tid);
     return 0;
 }

@@ -1,15 +1,13 @@
-//! Which events there are, and which of them a wrong name may have meant.
+//! The events of this machine.
 
 use perf_event_open::config::{Cpu, Opts, Proc};
 use perf_event_open::count::Counter;
 use perf_event_open::event::tp::Tracepoint;
 
-use super::{Counted, Event, counters};
+use crate::event::{Counted, Event, UnknownEvent, counters};
 use crate::source::perf::Events;
 use crate::source::trace::{Probes, Tracefs};
 use crate::{Options, Target};
-
-const MOST_NEAREST: usize = 3;
 
 /// The events of one kind that this user can open here.
 #[derive(Clone, Debug)]
@@ -29,9 +27,9 @@ pub fn list_events() -> Vec<EventList> {
     };
     let (software, hardware) = (counters::names().into_iter().filter_map(|name| name.parse::<Event>().ok()))
         .partition(|event| matches!(event.counter, Counted::Software(_)));
-    let counted = |events: Vec<Event>| match refusal(&events[0].name) {
+    let counted = |events: Vec<Event>| match refusal(&events[0].to_string()) {
         Some(obstacle) => Err(obstacle),
-        None => Ok(events.into_iter().filter(opens).map(|event| event.name).collect()),
+        None => Ok(events.into_iter().filter(opens).map(|event| event.to_string()).collect()),
     };
     let probes = Probes::obstacle().map_or_else(|| Ok(vec!["uprobe:BINARY:FUNCTION".to_owned()]), Err);
     let kinds = [
@@ -66,19 +64,7 @@ fn tracepoints() -> Result<Vec<String>, String> {
     opened.map(|_| tracefs.tracepoints()).map_err(|error| format!("the kernel refuses them: {error}. Use sudo"))
 }
 
-/// A sentence with the names that are most like `wanted`, of the counters and of these tracepoints.
-pub(crate) fn nearest(wanted: &str, tracepoints: &[String]) -> String {
-    let counters = counters::names();
-    let event_of = |name: &'_ str| name.rsplit(':').next().unwrap_or_default().to_lowercase();
-    let likeness = |name: &str| {
-        let whole = strsim::normalized_damerau_levenshtein(wanted, name);
-        let (own, asked) = (event_of(name), event_of(wanted));
-        let without_group = strsim::normalized_damerau_levenshtein(&asked, &own);
-        whole.max(without_group) + if own.ends_with(&asked) { 0.5 } else { 0.0 } + whole / 10.0
-    };
-    let mut ranked: Vec<(f64, &str)> =
-        counters.iter().chain(tracepoints).map(|name| (likeness(name), &**name)).collect();
-    ranked.sort_by(|left, right| right.0.total_cmp(&left.0));
-    let names: Vec<&str> = ranked.into_iter().take(MOST_NEAREST).map(|(_, name)| name).collect();
-    format!("The nearest: {}; `prof list` shows all", names.join(", "))
+/// Reads an event's name. The error for a wrong one has the nearest of this machine.
+pub fn parse_event(text: &str) -> Result<Event, UnknownEvent> {
+    Event::parse(text, || Tracefs::open().map(|tracefs| tracefs.tracepoints()).unwrap_or_default())
 }

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 
-use super::cpython::Layout;
-use crate::process::Mapping;
+use crate::files::Mapping;
+use crate::interpreter::CpythonLayout as Layout;
 use crate::records::{Change, Region};
 use crate::source::bpf::StackCopier;
 
@@ -119,7 +119,7 @@ fn may_be_interpreter(Mapping { region, file, .. }: &Mapping) -> bool {
     file.is_some() && region.addresses.end.saturating_sub(region.addresses.start) >= LEAST_CODE
 }
 
-pub(crate) fn cpython_in(mapping: &Mapping) -> Option<Layout> {
+pub(super) fn cpython_in(mapping: &Mapping) -> Option<Layout> {
     may_be_interpreter(mapping).then_some(())?;
     let (binary, Region { addresses, file_offset, .. }) = (mapping.file.as_ref()?.binary().ok()?, &mapping.region);
     let bias = binary.load_bias(addresses.start, addresses.end - addresses.start, *file_offset)?;

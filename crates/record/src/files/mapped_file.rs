@@ -8,8 +8,8 @@ use std::time::{Duration, SystemTime};
 
 use prof_model::Problem;
 use prof_symbols::{Binary, Root, open_regular};
+use rustix::io::Errno;
 
-use crate::machine;
 use crate::records::Identity;
 
 pub(crate) struct MappedFile {
@@ -50,7 +50,7 @@ impl MappedFile {
     }
 
     pub(crate) fn lacked_descriptor(&self) -> bool {
-        self.was_let_go || File::open("/").is_err_and(|error| error.raw_os_error() == Some(libc::EMFILE))
+        self.was_let_go || File::open("/").is_err_and(|error| Errno::from_io_error(&error) == Some(Errno::MFILE))
     }
 
     /// A runtime maps its jitdump only to tell profilers where it is.
@@ -64,7 +64,7 @@ impl MappedFile {
     }
 
     /// Holds on to the first of `mapping` and the files at its path that is the one mapped at `time`.
-    pub(super) fn hold(&mut self, mapping: Option<File>, time: SystemTime) {
+    pub(crate) fn hold(&mut self, mapping: Option<File>, time: SystemTime, may_stay_open: impl Fn(&File) -> bool) {
         self.proof = Proof::MappedAt(time);
         let mut candidates = mapping.map(|file| (file, Route::Mapping)).into_iter().chain(self.by_path());
         let held = candidates.find(|(file, route)| self.has_right_inode(file, *route));
@@ -75,12 +75,16 @@ impl MappedFile {
         {
             self.proof = Proof::Version(metadata.len(), metadata.modified().ok());
         }
-        self.was_let_go = held.as_ref().is_some_and(|(file, _)| machine::is_among_last_descriptors(file));
+        self.was_let_go = held.as_ref().is_some_and(|(file, _)| !may_stay_open(file));
         self.held = held.filter(|_| !self.was_let_go);
     }
 
+    pub(super) fn require_unwritten_since(&mut self, time: SystemTime) {
+        self.proof = Proof::RecordedAt(time);
+    }
+
     /// Whether another mapping of the same identity, made at `time`, can use this too.
-    pub(super) fn serves(&self, time: SystemTime) -> bool {
+    pub(crate) fn serves(&self, time: SystemTime) -> bool {
         let metadata = match &self.held {
             Some((file, _)) => file.metadata().ok(),
             None => self.was_let_go.then(|| self.growing_file()?.metadata().ok()).flatten(),

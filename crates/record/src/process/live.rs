@@ -1,0 +1,109 @@
+//! Reaches what a process has mapped through `/proc`, while the process is still there to ask.
+
+use std::fs;
+use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, SystemTime};
+
+use foldhash::HashMap;
+use prof_symbols::{Root, open_regular};
+use rustix::time::ClockId;
+
+use super::listing;
+use crate::files::{JitSource, MappedFile, Mapping, Origin};
+use crate::records::{Change, Region, Task};
+use crate::{SECOND, machine};
+
+#[derive(Default)]
+pub(crate) struct Live {
+    /// By mount namespace, device and inode.
+    roots: HashMap<(u64, u64, u64), Weak<Root>>,
+}
+
+impl Origin for Live {
+    fn is_this_kernel(&self) -> bool {
+        true
+    }
+
+    fn can_reuse(&self, file: &MappedFile, time: u64) -> bool {
+        file.serves(date_of(time))
+    }
+
+    fn open(&mut self, file: &mut MappedFile, time: u64, task: Task, region: &Region) {
+        // A thread can be gone while its process lives, and so can the main thread.
+        let ids = [task.tid, task.pid];
+        let (start, end) = (region.addresses.start, region.addresses.end);
+        let open = |path: String| open_regular(Path::new(&path)).ok();
+        // An ordinary user cannot follow `map_files`, but can still reach a deleted program.
+        let as_program = |id| {
+            let link = format!("/proc/{id}/exe");
+            (fs::read_link(&link).ok()? == region.path).then(|| open(link))?
+        };
+        let mapped = ids.iter().find_map(|id| open(format!("/proc/{id}/map_files/{start:x}-{end:x}")));
+        file.root = ids.into_iter().find_map(|id| self.root(id));
+        let can_spare_descriptor = |file: &_| !machine::is_among_last_descriptors(file);
+        file.hold(mapped.or_else(|| as_program(task.tid)), date_of(time), can_spare_descriptor);
+    }
+
+    fn jit(&mut self, task: Task) -> JitSource {
+        let root = self.root(task.tid);
+        let last_of = |label| listing::status(task.tid, label)?.split_whitespace().last()?.parse().ok();
+        let mentions = |file: &str, word: &str| {
+            let contents = fs::read(format!("/proc/{}/{file}", task.tid)).unwrap_or_default();
+            memchr::memmem::find(&contents, word.as_bytes()).is_some()
+        };
+        // Other runtimes always keep them. A JVM that does not still leaves a chain, which skips compiled methods.
+        let is_asked_to = |file| mentions(file, "+PreserveFramePointer");
+        JitSource {
+            folder: root.and_then(|root| root.open_folder(Path::new("/tmp")).ok()),
+            inner_pid: last_of("NStgid").unwrap_or(task.pid),
+            owner: last_of("Uid"),
+            started: start_time(task.pid),
+            keeps_frame_pointers: !mentions("maps", "/libjvm.so") || is_asked_to("cmdline") || is_asked_to("environ"),
+        }
+    }
+
+    /// Reading `/proc` for each of a JIT compiler's mappings would cost too much, so only its large ones are checked.
+    fn copied_text(&self, task: Task, region: &Region, has_compiler: bool) -> Option<Region> {
+        const HUGE_PAGE: u64 = 2 << 20;
+        let Range { start, end } = region.addresses;
+        let may_be_copy =
+            region.is_anonymous() && region.path.starts_with("/") && (!has_compiler || end - start >= HUGE_PAGE);
+        let copies = may_be_copy.then(|| listing::copied_text(task.tid))?;
+        copies.into_iter().find(|copy| copy.addresses.start <= start && end <= copy.addresses.end)
+    }
+
+    fn sweep(&mut self) {
+        self.roots.retain(|_, root| root.strong_count() > 0);
+    }
+}
+
+impl Live {
+    fn root(&mut self, id: u32) -> Option<Arc<Root>> {
+        let path = PathBuf::from(format!("/proc/{id}/root"));
+        let (namespace, folder) = (fs::metadata(format!("/proc/{id}/ns/mnt")).ok()?, fs::metadata(&path).ok()?);
+        let known = self.roots.entry((namespace.ino(), folder.dev(), folder.ino())).or_default();
+        known.upgrade().or_else(|| Root::open(&path).ok().map(Arc::new).inspect(|root| *known = Arc::downgrade(root)))
+    }
+}
+
+pub(crate) fn kernel_modules() -> impl Iterator<Item = Change<Mapping>> {
+    let task = Task { pid: Task::GONE, tid: 0 };
+    let modules = machine::kernel_modules().into_iter();
+    modules.map(move |region| Change::Map { task, region: Mapping { region, file: None, jit: None } })
+}
+
+fn date_of(time: u64) -> SystemTime {
+    SystemTime::now() - Duration::from_nanos(machine::now().saturating_sub(time))
+}
+
+fn start_time(pid: u32) -> Option<i64> {
+    const FIELDS_AFTER_NAME: usize = 19;
+    let line = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let fields = str::from_utf8(line.rsplit(|&byte| byte == b')').next()?).ok()?;
+    let ticks: u64 = fields.split_whitespace().nth(FIELDS_AFTER_NAME)?.parse().ok()?;
+    let boot = machine::nanoseconds(ClockId::Realtime).checked_sub(machine::nanoseconds(ClockId::Boottime))? / SECOND;
+    i64::try_from(boot + ticks.checked_div(rustix::param::clock_ticks_per_second())?).ok()
+}
