@@ -3,7 +3,7 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    if let Ok(profile) = prof_record::PerfData::default().read_stream(input) {
+    if let Ok(profile) = prof_pipeline::PerfData::default().read_stream(input) {
         prof_fuzz::write(&profile, input.len());
     }
 });

@@ -21,10 +21,11 @@ mod sources;
 
 use std::path::PathBuf;
 
-use build::Build;
-pub use listing::{Row, RowKind, Weights};
 use prof_model::{ModuleId, Profile, Sample};
 use prof_symbols::DebugSearch;
+
+use build::Build;
+pub use listing::{Row, RowKind, Weights};
 use sites::Site;
 use sources::Sources;
 pub use sources::{SourceFile, SourceState};

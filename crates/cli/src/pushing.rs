@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use prof_flame::Amount;
 use prof_model::Label;
-use prof_push::{Cause, Delivery, Error, Failure, MAX_DEPTH, Notice, Pusher, Settings, parse_label};
 
 use crate::messages;
 use crate::values::one_of;
+use prof_push::{Cause, Delivery, Error, Failure, MAX_DEPTH, Notice, Pusher, Settings, parse_label};
 
 const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
 const THREAD_LABELS: &[(&str, &str)] =

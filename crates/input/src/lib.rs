@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use prof_flame::import::{self, Content};
 pub use prof_flame::import::{Events, Format, Input};
-use prof_record::{PerfData, PerfDataError};
+use prof_pipeline::{PerfData, PerfDataError};
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]

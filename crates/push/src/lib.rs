@@ -17,9 +17,10 @@ mod types;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use prof_model::Profile;
+
 pub use client::{Cause, Failure};
 use client::{Client, SENDERS};
-use prof_model::Profile;
 pub use queue::Delivery;
 use queue::Queue;
 pub use series::parse_label;

@@ -6,12 +6,12 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 use std::{fs, io};
 
+use prof_pipeline::records::{Identity, Region};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::{CapabilitySet, CpuSet, capabilities, sched_getaffinity, sched_setaffinity};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::SECOND;
-use crate::records::{Identity, Region};
 
 fn sysctl<T: FromStr>(name: &str) -> Option<T> {
     fs::read_to_string(format!("/proc/sys/kernel/{name}")).ok()?.trim().parse().ok()

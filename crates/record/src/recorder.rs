@@ -5,16 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prof_model::{CallGraph, Clock, Profile, Run, Unit};
+use prof_pipeline::records::Record;
+use prof_pipeline::{Naming, Pipeline, Settings, TrackSettings, Walking, host};
+use prof_unwind::REGISTER_MASK;
 
-use crate::host;
-use crate::naming::Naming;
-use crate::pipeline::{Pipeline, Settings, TrackSettings, Walking};
-use crate::records::Record;
 use crate::source::Queue;
 use crate::source::bpf::StackCopier;
 use crate::source::heap::Heap;
 use crate::source::perf::{Drain, Events, Sampling, Stopper};
-use crate::unwind::REGISTER_MASK;
 use crate::{Error, Options, Overrun, Rate, machine};
 
 /// Long enough for most names, and short enough that a slow debug file does not hold up unwinding.

@@ -3,15 +3,13 @@
 use std::process::Command;
 
 use prof_model::Profile;
+use prof_pipeline::files::Mapping;
+use prof_pipeline::records::{Change, Layout, Record, Sample, Stamp, Task, field};
+use prof_pipeline::{Batch, Naming, Pipeline};
+use prof_unwind::REGISTER_MASK;
 
-use crate::files::Mapping;
-use crate::naming::Naming;
-use crate::pipeline::Pipeline;
 use crate::recorder::settings;
-use crate::records::{Change, Layout, Record, Sample, Stamp, Task, field};
-use crate::source::Batch;
 use crate::source::perf::{Drain, Events};
-use crate::unwind::REGISTER_MASK;
 use crate::{Options, SECOND};
 
 /// A quarter of a second at 99 Hz, roughly.

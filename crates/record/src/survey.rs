@@ -1,9 +1,9 @@
 //! Tries what a recording would need, to say ahead of time what this machine allows this user.
 
 use prof_model::CallGraph;
+use prof_pipeline::host;
 use prof_symbols::KernelNames;
 
-use crate::host;
 use crate::source::perf::Events;
 use crate::{Options, Target, machine};
 

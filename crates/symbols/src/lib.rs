@@ -36,6 +36,8 @@ mod vdso;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
+use prof_model::{Profile, Symbol};
+
 pub use afterwards::{Lacking, name_afterwards};
 pub use binary_names::BinaryNames;
 pub use elf::{Binary, Section};
@@ -44,7 +46,6 @@ pub use functions::{Entry, Functions};
 pub use inspect::{BinaryReport, inspect};
 pub use jit::JitNames;
 pub use kernel::{KernelNames, kernel_build_id};
-use prof_model::{Profile, Symbol};
 pub use root::{Root, open_regular};
 pub use search::DebugSearch;
 

@@ -22,10 +22,11 @@ mod tests;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use data::size_of_part;
 use prof_flame::select::Filter;
 use prof_flame::{Verdict, Weight};
 use prof_model::Profile;
+
+pub use data::size_of_part;
 pub use terminal::{Feed, Viewer};
 
 /// How far back the samples of a live source are kept.

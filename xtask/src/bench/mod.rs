@@ -12,9 +12,10 @@ mod viewer;
 mod whole;
 
 use clap::ValueEnum;
+use xshell::{Shell, cmd};
+
 use harness::Bench;
 use table::Line;
-use xshell::{Shell, cmd};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -5,7 +5,6 @@ mod palette_map;
 
 use std::path::Path;
 
-pub(crate) use flags::GraphArgs;
 use prof_flame::size::View;
 use prof_flame::svg::{self, Colors, Graph, Options};
 use prof_flame::{Verdict, Weight, html};
@@ -14,6 +13,7 @@ use prof_model::Profile;
 use crate::input::afford;
 use crate::output::{self, Readers};
 use crate::{advice, caption, messages};
+pub(crate) use flags::GraphArgs;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Format {

@@ -11,10 +11,10 @@ use anyhow::{Context, bail, ensure};
 use prof_flame::size::{self, View};
 use prof_model::{Clock, Merger, Profile, Run, union_of_spans};
 use prof_symbols::{DebugSearch, Lacking, name_afterwards};
-use source::{Origin, Source};
 
 use crate::messages;
 use crate::selection::SelectArgs;
+use source::{Origin, Source};
 
 /// What to do about an input that is past the allowance of its size.
 const TRUST_IT: &str = "if it is real, --trust-input reads it, in as much memory and time as it takes";

@@ -9,10 +9,10 @@ use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-pub(crate) use draft::Draft;
-pub(crate) use place::{Place, check_not_recorded_into, folder_of};
 
 use crate::messages;
+pub(crate) use draft::Draft;
+pub(crate) use place::{Place, check_not_recorded_into, folder_of};
 
 const BUFFER_SIZE: usize = 128 << 10;
 

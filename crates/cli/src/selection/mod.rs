@@ -7,9 +7,6 @@ mod moment;
 
 use std::ops::Range;
 
-use losses::{samples_of_touched_runs, verdict_of_part};
-use moment::Moment;
-pub(crate) use moment::Period;
 use prof_flame::select::{Filter, Places, Simplify, Space, hide_interpreter_machinery};
 use prof_flame::{Amount, Verdict, Weight};
 use prof_model::{Profile, State, Walk};
@@ -18,6 +15,9 @@ use regex::Regex;
 use crate::sampling::{CpuList, parse_cpus};
 use crate::values::one_of;
 use crate::{advice, messages};
+use losses::{samples_of_touched_runs, verdict_of_part};
+use moment::Moment;
+pub(crate) use moment::Period;
 
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Selection")]

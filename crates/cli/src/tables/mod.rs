@@ -14,6 +14,10 @@ use std::os::fd::AsFd;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
+use prof_flame::report::Row;
+use prof_flame::{Amount, Verdict, Weight};
+use prof_model::{Profile, printable};
+
 pub(crate) use calls::{neighbours, tree};
 pub(crate) use changes::changes;
 use grid::{Cell, Column, Grid};
@@ -21,9 +25,6 @@ pub(crate) use listing::listing;
 pub(crate) use load::{intervals, owners};
 pub(crate) use origins::origins;
 pub(crate) use overview::{hottest, interpreted_rows, overview};
-use prof_flame::report::Row;
-use prof_flame::{Amount, Verdict, Weight};
-use prof_model::{Profile, printable};
 pub(crate) use waits::{places, waiting};
 
 const QUIET: Style = Style::new().dimmed();

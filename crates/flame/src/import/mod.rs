@@ -19,14 +19,14 @@ mod unreadable;
 
 use std::io::Read;
 
-pub use content::Content;
-pub use error::Error;
 use prof_model::file::{self, Damage, Recording};
 use prof_model::{Allowance, Profile};
-pub use unreadable::Unreadable;
 
 use crate::output::pprof::schema;
 use crate::select::Simplify;
+pub use content::Content;
+pub use error::Error;
+pub use unreadable::Unreadable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

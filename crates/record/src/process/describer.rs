@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Read;
 
 use foldhash::HashMap;
+use prof_pipeline::records::{Change, Description, Record, Stamp, Task};
 
-use crate::records::{Change, Description, Record, Stamp, Task};
 use crate::{SECOND, machine};
 
 /// A process can be moved, or change its title, at any time.

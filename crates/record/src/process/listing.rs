@@ -4,8 +4,9 @@ use std::fmt::Display;
 use std::fs;
 use std::ops::Range;
 
+use prof_pipeline::records::{ExistingProcess, Identity, Region};
+
 use crate::machine;
-use crate::records::{ExistingProcess, Identity, Region};
 
 pub(crate) fn all() -> Vec<u32> {
     numbered_entries("/proc")
@@ -26,7 +27,7 @@ pub(crate) fn process_of(tid: u32) -> Option<u32> {
     status(tid, "Tgid")?.parse().ok()
 }
 
-pub(crate) fn find(pid: u32) -> Option<Found> {
+pub(crate) fn find(pid: u32) -> Option<ExistingProcess> {
     let read_at = machine::now();
     let name = |tid: u32| {
         let name = fs::read(format!("/proc/{pid}/task/{tid}/comm")).ok()?;

@@ -8,12 +8,12 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, SystemTime};
 
 use foldhash::HashMap;
+use prof_pipeline::files::{JitSource, MappedFile, Mapping, Origin};
+use prof_pipeline::records::{Change, Region, Task};
 use prof_symbols::{Root, open_regular};
 use rustix::time::ClockId;
 
 use super::listing;
-use crate::files::{JitSource, MappedFile, Mapping, Origin};
-use crate::records::{Change, Region, Task};
 use crate::{SECOND, machine};
 
 #[derive(Default)]

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashSet};
+use prof_pipeline::records::{Starvation, Throttling};
 
 use super::cgroup::Hierarchy;
-use crate::records::{Starvation, Throttling};
 
 /// Of one round. A process that is throttled for long comes up again.
 const MOST_PROCESSES: usize = 32;

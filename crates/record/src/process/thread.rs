@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::records::Task;
+use prof_pipeline::records::Task;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Status {

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 
-use super::batch::Batch;
+use prof_pipeline::Batch;
+use prof_pipeline::files::Mapping;
+use prof_pipeline::records::{Change, Record, Stamp};
+
 use super::trace::Overrun;
-use crate::files::Mapping;
 use crate::machine;
-use crate::records::{Change, Record, Stamp};
 use crate::source::runtimes::Watcher;
 
 /// What is kept of a copy while the queue is nearly full.
@@ -172,8 +173,9 @@ fn widen(known: &mut Option<Range<u64>>, gap: Range<u64>) {
 
 #[cfg(test)]
 mod tests {
+    use prof_pipeline::records::{Facts, Sample};
+
     use super::*;
-    use crate::records::{Facts, Sample};
 
     #[test]
     fn a_stalled_pipeline_costs_bounded_memory_and_every_sample_is_kept_or_counted() {

@@ -7,10 +7,10 @@ use std::sync::mpsc::{self, SyncSender};
 use std::time::Duration;
 
 use foldhash::HashMap;
+use prof_pipeline::files::Mapping;
+use prof_pipeline::records::{Change, Region};
+use prof_runtimes::CpythonLayout as Layout;
 
-use crate::files::Mapping;
-use crate::interpreter::CpythonLayout as Layout;
-use crate::records::{Change, Region};
 use crate::source::bpf::StackCopier;
 
 /// An interpreter has more code than this, and nine files in ten have less.

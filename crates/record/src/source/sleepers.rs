@@ -1,12 +1,12 @@
 //! The stacks of threads that are on no CPU, which no event would report: by BPF, or else by way of `/proc`.
 
 use foldhash::HashMap;
+use prof_pipeline::files::Mapping;
+use prof_pipeline::records::{ExistingProcess, Facts, Sample, Scheduling, Stamp, Task};
 use prof_symbols::KernelNames;
 
 use super::bpf::TaskReader;
-use crate::files::Mapping;
 use crate::process::thread;
-use crate::records::{ExistingProcess, Facts, Sample, Scheduling, Stamp, Task};
 use crate::{BpfObstacle, machine};
 
 /// Where the stack ends is not known, and reading it brings its pages in.
@@ -28,7 +28,7 @@ struct Registers {
 
 impl Registers {
     fn is_of_wait(&self, switches_now: u64) -> bool {
-        matches!(self.facts.pose, Some(Pose::Away { switches, .. }) if switches == switches_now)
+        matches!(self.facts.scheduling, Some(Scheduling::OffCpu { switches, .. }) if switches == switches_now)
     }
 }
 

@@ -5,10 +5,10 @@ use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
 use foldhash::HashMap;
+use prof_pipeline::records::Task;
 use syscalls::Sysno;
 
 use crate::process::thread;
-use crate::records::Task;
 
 /// Those that can wait, and whose first argument is a descriptor.
 const ON_DESCRIPTOR: &str = "read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 accept accept4 \

@@ -2,11 +2,11 @@
 
 use foldhash::{HashMap, HashSet};
 use prof_model::{ModuleKind, Profile};
+use prof_pipeline::records::Task;
 use syscalls::Sysno;
 
 use super::ThreadState;
 use crate::process::{listing, thread};
-use crate::records::Task;
 
 const ID_BITS: u32 = 0x3fff_ffff;
 /// The word of a plain glibc mutex that is held and waited for.

@@ -6,14 +6,13 @@ mod running;
 
 use foldhash::HashMap;
 use prof_model::Profile;
+use prof_pipeline::files::Opener;
+use prof_pipeline::records::{Change, ExistingProcess, Facts, Record, Sample, Scheduling, Stamp, Task};
+use prof_pipeline::{Naming, Pipeline};
 
 pub use self::calls::SystemCall;
 pub use self::locks::{Awaited, AwaitedAs};
-use crate::files::Opener;
-use crate::naming::Naming;
-use crate::pipeline::Pipeline;
 use crate::process::{Live, kernel_modules, listing, thread};
-use crate::records::{Change, ExistingProcess, Facts, Record, Sample, Scheduling, Stamp, Task};
 use crate::source::perf::existing_tasks;
 use crate::source::sleepers::Sleepers;
 use crate::{BpfObstacle, Error, Options, machine, recorder};
@@ -67,7 +66,7 @@ impl ThreadDump {
         let naming = Naming::start(&options.debug_dirs).map_err(Error::during("start a thread"))?;
         let (pids, watched) = existing_tasks(options)?;
         let (mut opener, mut sleepers) = (Opener::new(Live::default()), Sleepers::new());
-        let is_wanted = |found: &Found| found.threads.iter().any(|&(tid, _)| watched.includes(tid));
+        let is_wanted = |found: &ExistingProcess| found.threads.iter().any(|&(tid, _)| watched.includes(tid));
         let others = pids.into_iter().filter(|&pid| pid != std::process::id());
         let found: Vec<_> = (others.filter_map(listing::find).filter(is_wanted))
             .map(|found| found.map_regions(|task, region| opener.mapping(machine::now(), task, region)))

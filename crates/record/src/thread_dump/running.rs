@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use prof_model::CallGraph;
+use prof_pipeline::Pipeline;
+use prof_pipeline::records::{Record, Stamp};
 
 use super::{ThreadState, add_sample};
-use crate::pipeline::Pipeline;
-use crate::records::{Record, Stamp};
 use crate::source::perf::{Drain, Events};
 use crate::{BpfObstacle, Error, Options, Rate, Target};
 

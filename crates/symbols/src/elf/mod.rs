@@ -16,16 +16,17 @@ use std::sync::{Arc, OnceLock};
 use object::elf;
 use prof_model::hex;
 
-pub(crate) use self::bounds::Bounds;
-pub(crate) use self::definitions::Definition;
-pub(crate) use self::headers::build_id_in;
 use self::headers::{Headers, SectionHeader, Segment};
-pub(crate) use self::plt::Plt;
 use self::symbols::SymbolTable;
 use crate::ElfAddress;
 use crate::cache::Cache;
 use crate::error::{BinaryError, Result};
 use crate::extent::Extent;
+
+pub(crate) use self::bounds::Bounds;
+pub(crate) use self::definitions::Definition;
+pub(crate) use self::headers::build_id_in;
+pub(crate) use self::plt::Plt;
 
 /// An executable, a shared library or a debug file. Only its headers are read until more is asked for.
 pub struct Binary {

@@ -7,8 +7,6 @@ mod range;
 
 use std::sync::Arc;
 
-pub(crate) use input::Target;
-pub(crate) use lists::{Neighbours, Pane};
 use prof_flame::outline::Name;
 use prof_model::Profile;
 use ratatui_core::layout::Rect;
@@ -16,6 +14,8 @@ use ratatui_crossterm::crossterm::event::Event as Input;
 
 use crate::data::{Boxes, History, Matches, ProcessKey, Query, Snapshot};
 use crate::{Host, Settings};
+pub(crate) use input::Target;
+pub(crate) use lists::{Neighbours, Pane};
 
 pub(crate) enum Event {
     Input(Input),

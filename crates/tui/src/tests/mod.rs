@@ -3,7 +3,6 @@
 mod driver;
 mod live;
 
-use driver::{Driver, profile, server};
 use prof_flame::outline::Outline;
 use prof_flame::{Weight, report};
 use prof_model::{Run, Track, Unit};
@@ -11,6 +10,7 @@ use ratatui_core::style::{Color, Modifier};
 use ratatui_crossterm::crossterm::event::{Event as Input, KeyCode, MouseButton, MouseEventKind};
 
 use crate::app::Event;
+use driver::{Driver, profile, server};
 
 #[test]
 fn screens_at_80_by_24() {

@@ -7,14 +7,14 @@ mod inlining;
 pub(crate) mod noise;
 mod spread;
 
-pub use align::align;
-pub use blame::Blame;
-pub use inlining::differ_in_inlining;
 use prof_model::{Profile, State};
 use serde::Serialize;
 
 use crate::Weight;
 use crate::analysis::tree::{Functions, Naming, Order, Tree};
+pub use align::align;
+pub use blame::Blame;
+pub use inlining::differ_in_inlining;
 
 /// The chance that noise alone marks any function's change as real: 99% confidence.
 const FALSE_ALARM_CHANCE: f64 = 0.01;

@@ -10,18 +10,18 @@ mod waits;
 
 use std::collections::BTreeSet;
 
-pub use calls::{Branch, Neighbour, Neighbours, callee_tree, caller_tree, neighbours};
 use foldhash::HashMap;
-pub use intervals::{Interval, Leader, intervals};
-pub use owners::{Owner, Owners, owners};
 use prof_model::{Call, Frame, FrameKind, ModuleId, Profile};
 use serde::Serialize;
-pub use waits::{Place, Sleepers, Waiting, waiting};
 
 use crate::Weight;
 use crate::analysis::innermost;
 use crate::analysis::select::with_line;
 use crate::analysis::tree::{Functions, Label, Naming, Order, Tree};
+pub use calls::{Branch, Neighbour, Neighbours, callee_tree, caller_tree, neighbours};
+pub use intervals::{Interval, Leader, intervals};
+pub use owners::{Owner, Owners, owners};
+pub use waits::{Place, Sleepers, Waiting, waiting};
 
 /// What a [`Row`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,14 +10,14 @@ mod sums;
 
 use std::iter::successors;
 
-use cut::Cut;
-pub(crate) use folded::folded_thread_name;
-pub use folded::{Annotations, write_folded};
 use foldhash::HashMap;
-pub(crate) use labels::{Functions, Label, LabelId, Labels, Naming, Spelling};
 use prof_model::{Call, Frame, Profile, Sample, StackId, Thread};
 
 use super::kind::Kind;
+use cut::Cut;
+pub(crate) use folded::folded_thread_name;
+pub use folded::{Annotations, write_folded};
+pub(crate) use labels::{Functions, Label, LabelId, Labels, Naming, Spelling};
 
 /// A node's position in its tree. A parent comes before its children.
 pub(crate) type NodeId = u32;

@@ -7,6 +7,7 @@ mod tally;
 
 use prof_model::{ModuleId, Profile, Walk};
 use serde::Serialize;
+
 use tally::Tally;
 
 /// A fault below this percentage is part of any profile, and is not worth a reader's time.

@@ -15,11 +15,11 @@ mod tests;
 
 use std::io::Read;
 
-use chunks::Chunks;
-use layout::Layout;
 use prof_model::Allowance;
 
 use super::{Error, Input, Options};
+use chunks::Chunks;
+use layout::Layout;
 
 /// Reads either kind of text, as its first lines show it to be. `allowance` is asked again as the input is read.
 pub(super) fn read(input: impl Read, options: &Options, allowance: &dyn Fn() -> Allowance) -> Result<Input, Error> {

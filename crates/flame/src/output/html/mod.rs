@@ -14,9 +14,9 @@ use base64::write::EncoderWriter;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use prof_model::Profile;
-use tables::Tables;
 
 use crate::{Verdict, Weight};
+use tables::Tables;
 
 /// What a page shows.
 #[derive(Clone, Copy, Debug)]

@@ -8,13 +8,13 @@ use std::borrow::Cow;
 use std::hash::Hash;
 use std::iter::{repeat, repeat_n};
 
-pub use file::{Packing, write};
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use prof_model::{FrameId, ModuleId, Profile, Run, Sample, StackId, State, ThreadId, Track, Unit, hex};
 use prost::Message;
 
 use crate::Weight;
+pub use file::{Packing, write};
 
 /// What a file says of its samples as a whole.
 #[derive(Clone, Debug)]

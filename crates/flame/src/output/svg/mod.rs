@@ -12,16 +12,16 @@ mod text;
 
 use std::io::{self, Write};
 
-pub use color::Color;
-use layout::Layout;
-use paint::{ByChange, ByName, ByState};
-pub use palette::{Colors, Palette};
 use prof_model::{Call, Frame, Profile, Thread};
 
 use crate::analysis::diff::{self, Diff};
 use crate::analysis::kind::Kind;
 use crate::analysis::tree::{Label, Naming, Order};
 use crate::{Verdict, Weight};
+pub use color::Color;
+use layout::Layout;
+use paint::{ByChange, ByName, ByState};
+pub use palette::{Colors, Palette};
 
 /// What a graph shows.
 #[derive(Clone, Copy, Debug)]

@@ -7,12 +7,12 @@ use aya::maps::{HashMap, MapData};
 use aya::programs::BtfTracePoint;
 use aya::{Btf, Ebpf};
 use perf_event_open::count::Counter;
+use prof_pipeline::records::{Switch, Task};
 
 use super::hazard::Hazard;
 use super::locked_memory::with_locked_memory;
 use super::object::{BpfOutputs, program, take_map};
 use super::obstacle::{BpfObstacle, behind};
-use crate::records::{Switch, Task};
 
 static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/scheduler.o");
 /// `struct switcher`.

@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use aya::Ebpf;
 use aya::maps::{HashMap, MapData};
 use perf_event_open::count::Counter;
+use prof_pipeline::records::Message;
+use prof_runtimes::CpythonLayout;
+use prof_unwind::HintWords;
 
 use super::object::{BpfOutputs, load_for_perf_event, load_probe, take_map};
 use super::obstacle::{BpfObstacle, behind};
-use crate::interpreter::CpythonLayout;
-use crate::records::Message;
-use crate::unwind::HintWords;
 
 static FOR_EVENTS: &[u8] = aya::include_bytes_aligned!("programs/sample.o");
 static FOR_PROBES: &[u8] = aya::include_bytes_aligned!("programs/probe.o");

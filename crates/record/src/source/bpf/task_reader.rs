@@ -5,13 +5,13 @@ use std::io::{self, Read};
 use aya::maps::{HashMap, MapData, RingBuf};
 use aya::programs::Iter;
 use aya::{Btf, Ebpf};
+use prof_pipeline::records::{Message, Record, Sample, Stamp, Task, parse_report};
+use prof_runtimes::CpythonLayout;
 
 use super::PendingCopy;
 use super::locked_memory::with_locked_memory;
 use super::object::{program, take_map};
 use super::obstacle::{BpfObstacle, behind};
-use crate::interpreter::CpythonLayout;
-use crate::records::{Message, Record, Sample, Stamp, Task, parse_report};
 
 static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/sleepers.o");
 /// The first version of Linux whose iterators can read the memory of another process.

@@ -14,15 +14,15 @@ use foldhash::HashMap;
 use perf_event_open::config::{Cpu, Inherit, OnExecve, Opts, Proc};
 use perf_event_open::count::Counter;
 use perf_event_open::event::tp::Tracepoint;
+use prof_pipeline::files::Mapping;
+use prof_pipeline::records::{Change, Residence};
 pub(crate) use program::Rings;
 use program::{Program, Tally};
 use signature::{Role, Signature};
 
 use super::bpf::StackCopier;
 use super::trace::{Candidate, Prices, Probes, files_of_target, standalone_program};
-use crate::files::Mapping;
 use crate::process::listing;
-use crate::records::{Change, Residence};
 use crate::{Error, Options, Target, machine};
 
 const BREAKPOINTS: &str = "--heap puts breakpoints into the target's allocator. Each call then costs it microseconds.";

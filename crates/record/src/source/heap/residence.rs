@@ -4,8 +4,9 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
+use prof_pipeline::records::{Residence, words};
+
 use crate::process::listing;
-use crate::records::{Residence, words};
 
 /// In memory, or swapped out.
 const HAS_PAGE: u64 = 3 << 62;

@@ -8,10 +8,10 @@ use perf_event_open::config::{Cpu, Inherit, Opts, Proc};
 use perf_event_open::count::Counter;
 use perf_event_open::event::sw::Software;
 use perf_event_open::event::tp::Tracepoint;
+use prof_pipeline::records::Change;
 
 use super::scope::{Scope, Tasks, threads_of};
 use crate::machine;
-use crate::records::Change;
 
 const LATE_ANCHORS: &str =
     "Before Linux 6.12, probes can miss the first calls of a process that forks or starts a thread at once.";

@@ -1,9 +1,10 @@
 //! Notices CPU time that no sample stands for. Each new task starts a timer of its own, and may exit before it fires.
 //! An ordinary user's timers give no sample in the kernel, though they count the time there.
 
+use prof_pipeline::records::Change;
+
 use super::plan::Plan;
 use super::scope::{Scope, Tasks};
-use crate::records::Change;
 use crate::{Rate, SECOND};
 
 /// Less could be start-up, or a pause of the virtual machine.

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use foldhash::HashMap;
+use prof_pipeline::records::{Change, Sample, Stamp};
 
 use crate::SECOND;
-use crate::records::{Change, Sample, Stamp};
 
 /// The kernel reports an exit before it has taken the task apart.
 const EXIT_GRACE: u64 = SECOND;

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use perf_event_open::count::Counter;
+use prof_pipeline::files::Opener;
+use prof_pipeline::records::{Change, Record, Stamp};
 use rustix::buffer::spare_capacity;
 use rustix::event::epoll::{self, EventData, EventFlags};
 use rustix::event::{EventfdFlags, Timespec, eventfd};
@@ -17,9 +19,7 @@ use super::plan::Role;
 use super::reader::Reader;
 use super::scope::Tasks;
 use super::waiters::Waiters;
-use crate::files::Opener;
 use crate::process::{Describer, Live, Quotas, kernel_modules, listing};
-use crate::records::{Change, Record, Stamp};
 use crate::source::collector::{Collector, Queue};
 use crate::source::runtimes::Watcher;
 use crate::source::trace::{Budget, Probes};

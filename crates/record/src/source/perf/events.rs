@@ -9,6 +9,7 @@ use perf_event_open::count::Counter;
 use perf_event_open::event::sw::Software;
 use perf_event_open::event::tp::Tracepoint;
 use perf_event_open::sample::Sampler;
+use prof_pipeline::records::{Layout, Watched};
 
 use super::anchors::Anchors;
 use super::plan::{Plan, Role};
@@ -16,7 +17,6 @@ use super::refusal;
 use super::resources::Resources;
 use super::scope::{Scope, Tasks, threads_of};
 use crate::event::Counted;
-use crate::records::{Layout, Watched};
 use crate::source::bpf::PendingCopy;
 use crate::{Error, Options, Rate, machine};
 

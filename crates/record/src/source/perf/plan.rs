@@ -7,13 +7,13 @@ use perf_event_open::config::{
 };
 use perf_event_open::event::sw::Software;
 use prof_model::CallGraph;
+use prof_pipeline::records::{Layout, field};
+use prof_unwind::REGISTER_MASK;
 
 use super::resources::Resources;
 use super::scope::{Scope, Tasks};
 use crate::event::Counted;
-use crate::records::{Layout, field};
 use crate::source::bpf::{Scheduler, StackCopier, Trigger};
-use crate::unwind::REGISTER_MASK;
 use crate::{Event, Options, Rate, SECOND};
 
 /// Enough of the stack for CFI to get past the functions of libc, which keep no frame pointer.

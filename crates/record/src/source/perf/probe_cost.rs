@@ -1,9 +1,10 @@
 //! What each record says that probes have cost its thread.
 
+use prof_pipeline::records::{HeapAction, HeapNote, Record, Sample};
+
 use super::Events;
 use super::plan::Plan;
 use crate::Rate;
-use crate::records::{HeapAction, HeapNote, Record, Sample};
 use crate::source::trace::Prices;
 
 #[derive(Clone, Copy)]

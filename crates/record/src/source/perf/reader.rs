@@ -3,16 +3,16 @@
 use std::ops::Range;
 
 use foldhash::HashSet;
+use prof_pipeline::files::{Mapping, Opener};
+use prof_pipeline::records::{Change, ExistingProcess, Message, Record, Stamp, parse_report, words};
 
 use super::Events;
 use super::coverage::Coverage;
 use super::descendants::Descendants;
 use super::plan::Role;
 use super::waiters::Waiters;
-use crate::files::{Mapping, Opener};
 use crate::machine;
 use crate::process::{Describer, Live, Quotas, listing};
-use crate::records::{Change, ExistingProcess, Message, Record, Stamp, parse_report, words};
 use crate::source::collector::Collector;
 use crate::source::trace::Budget;
 

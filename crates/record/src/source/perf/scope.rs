@@ -4,10 +4,10 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
+use prof_pipeline::records::Watched;
 
 use crate::process::cgroup::{self, Hierarchy};
 use crate::process::listing;
-use crate::records::Watched;
 use crate::{Error, Options, Target, machine};
 
 pub(super) struct Scope {

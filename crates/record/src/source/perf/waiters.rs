@@ -1,10 +1,10 @@
 //! What `--wall` must ask for, because no record tells: the threads that wait already, or whose wait is still open.
 
 use foldhash::HashMap;
+use prof_pipeline::files::Mapping;
+use prof_pipeline::records::{Change, ExistingProcess, Record, Stamp, Starvation, Switch, Task, Watched};
 
-use crate::files::Mapping;
 use crate::process::thread;
-use crate::records::{Change, ExistingProcess, Record, Stamp, Starvation, Switch, Task, Watched};
 use crate::source::bpf::{OpenWait, Scheduler};
 use crate::source::collector::Collector;
 use crate::source::sleepers::Sleepers;

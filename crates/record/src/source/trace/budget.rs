@@ -8,9 +8,9 @@ use std::collections::VecDeque;
 use std::fmt;
 
 use foldhash::HashMap;
+use prof_pipeline::records::Task;
 
 use crate::SECOND;
-use crate::records::Task;
 
 /// A burst counts against the second around it.
 const WINDOW: u64 = SECOND;

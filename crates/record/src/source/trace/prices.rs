@@ -6,13 +6,13 @@ use std::hint::black_box;
 use perf_event_open::config::{CallChain, Cpu, Opts, Proc, RegsMask, SampleOn, Size};
 use perf_event_open::count::Counter;
 use perf_event_open::event::tp::Tracepoint;
+use prof_unwind::REGISTER_MASK;
 use rustix::time::ClockId;
 
 use super::code::{SPECIMEN_SITES, Trap, specimen};
 use super::probes::{Equip, Probes, Site};
 use crate::machine;
 use crate::process::listing;
-use crate::unwind::REGISTER_MASK;
 
 const ROUNDS: usize = 9;
 const CALLS_A_ROUND: u64 = 100;

@@ -9,13 +9,7 @@ mod tasks;
 
 use std::ops::Range;
 
-use chain::Entry;
-use deferred::{Deferred, Waiting};
-use events::Events;
-use frame::{FrameLine, SourceLine, without_instruction};
 use prof_model::{Allowance, Marker, Run, Sample, printable};
-use repeats::{Parts, Repeats};
-use tasks::Tasks;
 
 use super::comment::is_comment;
 use super::header::{Header, first_word};
@@ -23,6 +17,12 @@ use super::scan::{Line, Reader};
 use crate::import::lines::decode;
 use crate::import::tables::{Step, Tables};
 use crate::import::{Error, Format, Input, Options, Unreadable};
+use chain::Entry;
+use deferred::{Deferred, Waiting};
+use events::Events;
+use frame::{FrameLine, SourceLine, without_instruction};
+use repeats::{Parts, Repeats};
+use tasks::Tasks;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Headers {

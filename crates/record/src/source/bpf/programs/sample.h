@@ -1,6 +1,6 @@
 // Runs just before the kernel writes a sample, and adds to it what a dump cannot hold.
 #pragma once
-#include "../../../interpreter/cpython/frames.h"
+#include "../../../../../runtimes/src/cpython/frames.h"
 #include "stack.h"
 
 const char licence_terms[] SECTION("license") = "Dual MIT/GPL";

@@ -1,7 +1,7 @@
 // Reads the stacks of threads that are on no CPU, without waking them.
 //
 // A thread's copy goes through a ring, and its snapshot then through the iterator's file.
-#include "../../../interpreter/cpython/frames.h"
+#include "../../../../../runtimes/src/cpython/frames.h"
 #include "report.h"
 #include "stack.h"
 
