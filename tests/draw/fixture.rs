@@ -118,7 +118,7 @@ impl Builder {
         let mut tids = pid..;
         names.map(|name| {
             let name = self.profile.intern(name);
-            self.profile.add_thread(Thread { process, tid: tids.next(), name })
+            self.profile.add_thread(Thread::new(process, tids.next(), name))
         })
     }
 
@@ -131,7 +131,17 @@ impl Builder {
         });
         let walk = if frames.starts_with("[truncated]") { Walk::NoFramePointer } else { Walk::Whole };
         let (time, cpu) = (Some(self.now), Some(thread.index() as u32));
-        self.profile.samples.push(Sample { time, thread: Some(thread), cpu, stack, count: 1.0, period, walk, state });
+        self.profile.samples.push(Sample {
+            time,
+            thread: Some(thread),
+            cpu,
+            stack,
+            count: 1.0,
+            period,
+            walk,
+            state,
+            attributes: None,
+        });
         self.now += period;
     }
 

@@ -1,6 +1,6 @@
 //! Who ran, and when.
 
-use prof_model::{Label, Profile};
+use prof_model::{Label, Profile, Thread};
 use serde_json::json;
 
 use crate::fixture::{Fixture, server};
@@ -19,7 +19,8 @@ fn labelled() -> Fixture {
             ],
             _ => [(Label::CGROUP, "/docker/backup"), (Label::CONTAINER, ID), (Label::POD, "night")],
         };
-        profile.add_labelled_thread(thread, labels)
+        let labels = profile.add_labels(labels);
+        profile.add_thread(Thread { labels, ..thread })
     };
     let threads: Vec<_> = threads.into_iter().map(relabel).collect();
     profile.samples.iter_mut().for_each(|sample| sample.thread = sample.thread.map(|thread| threads[thread.index()]));

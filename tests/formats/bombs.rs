@@ -21,7 +21,7 @@ fn chain(name: &str, depth: usize) -> (Profile, Vec<Option<StackId>>) {
 fn lone_thread(profile: &mut Profile, tid: u32) -> ThreadId {
     let name = profile.intern(&format!("t{tid}"));
     let process = profile.add_process(Process { pid: Some(tid), name, host: None });
-    profile.add_thread(Thread { process, tid: Some(tid), name })
+    profile.add_thread(Thread::new(process, Some(tid), name))
 }
 
 #[track_caller]

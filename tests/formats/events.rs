@@ -56,8 +56,10 @@ fn pprof_has_a_type_of_sample_for_each_event() {
 fn labels_reach_pprof_through_a_merge_and_a_selection() {
     let (folder, mut profile) = (folder(), profile("cpu-clock", &[("work", 0, State::Running)]));
     let thread = Thread { tid: Some(71), ..profile[profile.samples[0].thread.unwrap()] };
-    let thread = Some(profile.add_labelled_thread(thread, [(Label::CGROUP, "/web"), ("tenant", "acme")]));
-    profile.samples.push(Sample { thread, ..profile.samples[0] });
+    let labels = profile.add_labels([(Label::CGROUP, "/web"), ("tenant", "acme")]);
+    let thread = Some(profile.add_thread(Thread { labels, ..thread }));
+    let sample = Sample { thread, ..profile.samples[0] };
+    profile.samples.push(sample);
     folder.write("one.data", recording(&profile));
     folder.prof(&["merge", "app.perf", "one.data", "--cgroup", "web", "-o", "prof.data"]).ok();
     let [sample] = &export(&folder).samples[..] else { panic!() };

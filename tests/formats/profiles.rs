@@ -39,7 +39,7 @@ pub(crate) fn profile(event: &str, samples: &[(&str, u64, State)]) -> Profile {
     let mut profile = Profile::default();
     let (name, host) = (profile.intern("app"), Some(profile.intern("web-2")));
     let process = profile.add_process(Process { pid: Some(70), name, host });
-    let thread = Some(profile.add_thread(Thread { process, tid: Some(70), name }));
+    let thread = Some(profile.add_thread(Thread::new(process, Some(70), name)));
     let main = profile.add_named_frame(None, "main");
     let main = Some(profile.stack(None, main));
     for &(function, second, state) in samples {

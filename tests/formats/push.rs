@@ -59,7 +59,7 @@ fn each_event_is_a_type_of_its_own_and_only_one_is_cpu_time() {
     let mut all = profile("cpu-clock", &[("spin", 0, State::Running)]);
     for (event, unit) in [("cycles", Unit::Events), ("block:block_rq_issue", Unit::Events)] {
         let run = Run { event: event.to_owned(), unit, ..all.runs[0].clone() };
-        all.other_tracks.push(Track::new(vec![run], all.samples.clone()));
+        all.add_track(Track::new(vec![run], all.samples.clone()));
     }
     let mut types: Vec<_> = push_recording(recording(&all)).iter().map(|it| it.profile_types().remove(1)).collect();
     types.sort();
@@ -76,7 +76,7 @@ fn the_heap_lands_in_the_memory_views_and_what_is_held_at_the_end() {
     let mut heap = profile(Run::HEAP_HELD, &[("leak", 0, State::Running), ("leak", 70, State::Running)]);
     heap.runs[0].unit = Unit::Bytes;
     let allocated = Run { event: Run::HEAP_ALLOCATED.to_owned(), ..heap.runs[0].clone() };
-    heap.other_tracks.push(Track::new(vec![allocated], heap.samples.clone()));
+    heap.add_track(Track::new(vec![allocated], heap.samples.clone()));
     let describe = |it: &Series| {
         format!("{} {} {}", (it.pprof.time - START) / SECOND, it.profile_types().join(" "), it.pprof.count())
     };

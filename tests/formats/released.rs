@@ -1,5 +1,8 @@
 //! A recording of each released version, which every later prof must read. Never make these files again.
 
+use std::fs;
+use std::path::Path;
+
 use prof_model::{CallGraph, Clock, ModuleKind, State, Unit, Walk, file};
 
 use crate::support::Folder;
@@ -9,7 +12,7 @@ const VERSION_1: &[u8] = include_bytes!("../fixtures/version-1.data");
 
 #[test]
 fn version_1_opens_whole() {
-    let file::Recording { profile, damage, .. } = file::read(VERSION_1).unwrap();
+    let file::Recording { profile, damage } = file::read(VERSION_1).unwrap();
     let [run] = &profile.runs[..] else { panic!("{:?}", profile.runs) };
     assert_eq!((damage, run.unfinished, run.lost, profile.samples.len()), (None, false, 0, 73));
     assert_eq!((&*run.host, &*run.target, &*run.event), ("example", "./waits mutex", "wall-clock"));
@@ -27,6 +30,36 @@ fn version_1_opens_whole() {
     assert_eq!(profile[frames.next().unwrap().module.unwrap()].kind, ModuleKind::Kernel);
     let module = &profile[frames.find(|frame| frame.address == Some(0x12db)).unwrap().module.unwrap()];
     assert_eq!((&profile[module.path], &module.build_id[..3]), ("/tmp/work/waits", &[0x8d, 0x70, 0xa1][..]));
+}
+
+/// Each was recorded by the first release, from a program in `tests/workloads`. The text beside it has commands, each
+/// after a `$`, and what that release printed for them.
+#[test]
+fn each_kind_of_recording_opens_whole_and_gives_the_answers_of_its_release() {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/version-1");
+    for kind in ["python", "wall", "wakers", "heap", "events"] {
+        let bytes = fs::read(fixtures.join(format!("{kind}.data"))).unwrap();
+        let file::Recording { profile, damage } = file::read(&bytes).unwrap();
+        assert_eq!(damage, None, "{kind}");
+        assert!(profile.tracks().all(|track| !track.samples.is_empty() && !track.runs[0].unfinished), "{kind}");
+
+        let folder = Folder::default();
+        folder.write("prof.data", &bytes);
+        let transcript = fs::read_to_string(fixtures.join(format!("{kind}.txt"))).unwrap();
+        let answers: Vec<_> = transcript.split("$ prof ").filter_map(|part| part.split_once('\n')).collect();
+        assert!(answers.len() >= profile.track_count(), "{kind}");
+        for (command, answer) in answers {
+            assert_eq!(folder.prof(&Vec::from_iter(command.split(' '))).ok().stdout, answer, "{kind}: {command}");
+        }
+    }
+}
+
+#[test]
+fn the_notes_of_version_1_are_still_shown() {
+    let folder = Folder::default();
+    folder.write("prof.data", include_bytes!("../fixtures/version-1/heap.data"));
+    let report = folder.prof(&["report", "--json"]).ok().stdout;
+    assert!(report.contains("42% of what is held came straight from mmap."), "{report}");
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn intervals_that_another_program_left_no_room_for_count_as_lost() {
         let report = folder.sh("$PROF report parts >&2").ok().says("has a gap of").stderr;
         assert!(!report.contains("too narrow"), "{report}");
         // A gap is not a time in which nothing happened.
-        let gap = recording(&folder, "all").runs.into_iter().find(|run| run.is_gap).unwrap().span.unwrap();
+        let gap = recording(&folder, "all").runs.iter().find(|run| run.is_gap).unwrap().span.clone().unwrap();
         let rows = folder.sh("$PROF report parts --by time --interval 100ms --json").ok().stdout;
         let rows: serde_json::Value = serde_json::from_str(&rows).unwrap();
         let is_in_gap =

@@ -160,7 +160,7 @@ fn the_arena_of_an_allocator_is_no_leak_and_one_that_cannot_be_followed_is_refus
     let build = |flags| folder.sh(&format!("cc -O2 -fPIC -shared {flags} $WORKLOADS/record/bump.c -o bump.so")).ok();
     build("");
     let prof = Background::start(&folder, "--heap --call-graph dwarf -- ./plugged");
-    wait_for_recording(&folder, |profile| profile.other_tracks.first().is_some_and(|it| it.samples.len() > 100));
+    wait_for_recording(&folder, |profile| profile.tracks().nth(1).is_some_and(|it| it.samples.len() > 100));
     prof.signal(rustix::process::Signal::TERM);
     prof.outcome(&folder);
     let profile = recording(&folder, "prof.data");

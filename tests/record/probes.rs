@@ -125,5 +125,5 @@ fn a_redis_under_load_has_its_speed_back_within_two_seconds() {
     assert!(probed_at.elapsed() < Duration::from_secs(2), "{:?}", probed_at.elapsed());
     prof.outcome(&folder).exits(1).says(&format!("made redis-server ({pid})")).says("where 20% was allowed");
     assert!(speed() > usual / 2.0);
-    assert!(!recording(&folder, "prof.data").other_tracks[0].samples.is_empty());
+    assert!(!recording(&folder, "prof.data").tracks().nth(1).unwrap().samples.is_empty());
 }

@@ -9,7 +9,6 @@
 //! | `disassemble` | Machine code as text |
 
 #![forbid(unsafe_code)]
-#![doc(hidden)]
 
 mod build;
 mod by_instruction;
@@ -31,7 +30,6 @@ use sources::Sources;
 pub use sources::{SourceFile, SourceState};
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Options {
     /// List instructions even where there are source lines.
     pub instructions: bool,
@@ -50,7 +48,6 @@ impl Default for Options {
 }
 
 #[derive(Debug, Default)]
-#[non_exhaustive]
 pub struct Annotation {
     /// Of the whole function.
     pub weights: Weights,
@@ -66,7 +63,6 @@ pub struct Annotation {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     #[error("no sample is in that function")]
     NotSampled,

@@ -6,7 +6,6 @@ use std::ops::{AddAssign, Range};
 use prof_model::printable;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Weights {
     /// Of the samples that were taken right here.
     pub own: f64,
@@ -29,7 +28,6 @@ impl Sum for Weights {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct Row {
     pub kind: RowKind,
     pub weights: Weights,
@@ -42,7 +40,6 @@ pub struct Row {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum RowKind {
     /// Starts a source file, or a stretch of machine code.
     Heading,

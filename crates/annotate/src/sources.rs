@@ -15,7 +15,6 @@ const EXTENSIONS: &str = "c h cc cp cpp cxx c++ hh hpp hxx h++ tcc ipp inl inc d
                           zig d nim swift f f77 f90 f95 f03 for adb ads pas ml hs jl cr v py pyx pxd";
 
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct SourceFile {
     /// As the debug information has it.
     pub stated: String,
@@ -26,7 +25,6 @@ pub struct SourceFile {
 }
 
 #[derive(Debug)]
-#[non_exhaustive]
 pub enum SourceState {
     Read,
     /// It was read, but was written after the binary.

@@ -16,7 +16,7 @@ fn cases<T: DeserializeOwned>(key: &str) -> Vec<T> {
 /// Each sample has its number as its CPU, by which it is known afterwards.
 fn kept(mut profile: Profile, filter: &Filter) -> Vec<Sample> {
     profile.samples.iter_mut().zip(0..).for_each(|(sample, number)| sample.cpu = Some(number));
-    filter.apply(&mut profile).map(|_| profile.samples).unwrap_or_default()
+    filter.apply(&mut profile).map(|_| profile.samples.clone()).unwrap_or_default()
 }
 
 #[test]
@@ -38,7 +38,7 @@ fn selection() {
     for Row { name, tid, process, pid } in cases("threads") {
         let (name, process) = (profile.intern(&name), profile.intern(&process));
         let process = profile.add_process(Process { pid, name: process, host: None });
-        let thread = Some(profile.add_thread(Thread { process, tid, name }));
+        let thread = Some(profile.add_thread(Thread::new(process, tid, name)));
         profile.samples.push(Sample { thread, ..Sample::default() });
     }
     for case in cases::<Case>("selection") {

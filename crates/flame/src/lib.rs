@@ -24,10 +24,8 @@ pub use analysis::weight::{Amount, Weight};
 pub use analysis::{diff, report, select, size, tree};
 pub use output::{firefox, html, pprof, script, svg};
 
-/// For prof's terminal viewer. It is no part of the stable interface.
-#[doc(hidden)]
+/// A tree that the terminal viewer can open and close.
 pub mod outline {
-    pub use crate::analysis::kind::Kind;
     pub use crate::analysis::tree::outline::{Entry, Name, Outline, Weights};
     pub use crate::output::short_name::{Elide, elide, shorten};
 }

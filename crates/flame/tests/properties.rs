@@ -31,7 +31,7 @@ fn profile(specs: &[Spec]) -> Profile {
     for (thread, stack, count) in specs {
         let name = profile.intern(thread);
         let process = profile.add_process(Process { pid: None, name, host: None });
-        let thread = Some(profile.add_thread(Thread { process, tid: None, name }));
+        let thread = Some(profile.add_thread(Thread::new(process, None, name)));
         let stack = stack.iter().fold(None, |parent, calls| {
             let frame = *frames.entry(calls).or_insert_with(|| {
                 let symbol = |name: &&str| Symbol::named(profile.intern(name));
@@ -135,8 +135,7 @@ proptest! {
         let text = fold_plainly(&specs, |stack| Some(stack.concat()));
         let profile = prof_flame::import::read(text.as_bytes(), &Default::default()).unwrap().profile;
         let boxes = |least| {
-            let mut options = Options::default();
-            options.min_width = MinWidth::Percent(least);
+            let options = Options { min_width: MinWidth::Percent(least), ..Options::default() };
             let svg = draw(&profile, None, &options);
             Vec::from_iter(svg.split("data-box=\"").skip(1).map(|rest| rest.split("<rect").next().unwrap().to_owned()))
         };

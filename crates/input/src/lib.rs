@@ -20,7 +20,6 @@ pub use prof_flame::import::{Events, Format, Input};
 use prof_pipeline::{PerfData, PerfDataError};
 
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -31,7 +30,6 @@ pub enum Error {
 }
 
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Options {
     pub import: import::Options,
     /// More places for the debug files of a `perf.data`'s binaries.

@@ -57,8 +57,11 @@ impl Allowance {
 
     /// A quick test of a profile that is being read, and of samples that are not yet in it.
     pub fn has_room_for(self, profile: &Profile, samples: usize) -> bool {
-        let rows = 4 * (profile.strings.len() + profile.frames.len() + profile.threads.len()) + profile.stacks.len();
-        (profile.text_size + (rows + profile.symbols.len()) * Self::CALL_SIZE + samples * size_of::<Sample>()) as u64
+        let rows = 4 * (profile.tables.strings.len() + profile.tables.frames.len() + profile.tables.threads.len())
+            + profile.tables.stacks.len();
+        (profile.tables.text_size
+            + (rows + profile.tables.symbols.len()) * Self::CALL_SIZE
+            + samples * size_of::<Sample>()) as u64
             <= self.bytes()
     }
 
@@ -92,12 +95,13 @@ impl Footprint {
             self.tables +=
                 self.uses.get(frame.index()).map_or(0, |&uses| text(frame) + u64::from(uses) * inlined(frame));
         }
-        self.tables += (self.uses.len()..profile.frames.len()).map(FrameId::at).map(text).sum::<u64>();
-        self.uses.resize(profile.frames.len(), 0);
-        for stack in profile.stacks.iter().skip(std::mem::replace(&mut self.stacks, profile.stacks.len())) {
+        self.tables += (self.uses.len()..profile.tables.frames.len()).map(FrameId::at).map(text).sum::<u64>();
+        self.uses.resize(profile.tables.frames.len(), 0);
+        for stack in profile.tables.stacks.iter().skip(std::mem::replace(&mut self.stacks, profile.tables.stacks.len()))
+        {
             self.uses[stack.frame.index()] += 1;
             self.tables += Allowance::CALL_SIZE as u64 + inlined(stack.frame);
         }
-        self.tables + profile.tracks().map(|(_, samples)| size_of_val::<[Sample]>(samples) as u64).sum::<u64>()
+        self.tables + profile.tracks().map(|track| size_of_val(&*track.samples) as u64).sum::<u64>()
     }
 }

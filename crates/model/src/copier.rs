@@ -6,7 +6,8 @@ use foldhash::HashMap;
 
 use crate::unnamed::Unnamed;
 use crate::{
-    FrameId, Label, Module, ModuleId, Process, ProcessId, Profile, Sample, StackId, StrId, Symbol, Thread, ThreadId,
+    Attributes, AttributesId, FrameId, Label, Module, ModuleId, Process, ProcessId, Profile, Sample, StackId, StrId,
+    Symbol, Thread, ThreadId,
 };
 
 /// Copies rows of one profile as they are asked for, each once and with all that it refers to.
@@ -41,12 +42,12 @@ impl<'a> Copier<'a> {
         Self {
             source,
             known: Known::default(),
-            strings: vec![None; source.strings.len()],
-            modules: vec![None; source.modules.len()],
-            frames: vec![None; source.frames.len()],
-            stacks: vec![None; source.stacks.len()],
-            processes: vec![None; source.processes.len()],
-            threads: vec![None; source.threads.len()],
+            strings: vec![None; source.tables.strings.len()],
+            modules: vec![None; source.tables.modules.len()],
+            frames: vec![None; source.tables.frames.len()],
+            stacks: vec![None; source.tables.stacks.len()],
+            processes: vec![None; source.tables.processes.len()],
+            threads: vec![None; source.tables.threads.len()],
             path: Vec::new(),
         }
     }
@@ -54,17 +55,25 @@ impl<'a> Copier<'a> {
     /// Copies every row of the tables, in their order, whether a sample refers to it or not.
     pub(crate) fn tables(&mut self, target: &mut Profile) {
         let source = self.source;
-        (0..source.strings.len()).for_each(|index| _ = self.string(StrId::at(index), target));
+        (0..source.tables.strings.len()).for_each(|index| _ = self.string(StrId::at(index), target));
         source.modules().for_each(|(id, _)| _ = self.module(id, target));
         source.frames().for_each(|(id, _)| _ = self.frame(id, target));
         source.processes().for_each(|(id, _)| _ = self.process(id, target));
         source.threads().for_each(|(id, _)| _ = self.thread(id, target));
+        source.attributes().for_each(|(id, _)| _ = self.attributes(id, target));
         source.stacks().for_each(|(id, _)| _ = self.stack(Some(id), target));
     }
 
     pub fn sample(&mut self, sample: &Sample, target: &mut Profile) -> Sample {
         let thread = sample.thread.map(|thread| self.thread(thread, target));
-        Sample { thread, stack: self.stack(sample.stack, target), ..*sample }
+        let attributes = sample.attributes.map(|attributes| self.attributes(attributes, target));
+        Sample { thread, stack: self.stack(sample.stack, target), attributes, ..*sample }
+    }
+
+    pub fn attributes(&mut self, id: AttributesId, target: &mut Profile) -> AttributesId {
+        let row = self.source[id];
+        let [file, peer] = [row.file, row.peer].map(|text| text.map(|text| self.string(text, target)));
+        target.add_attributes(Attributes { file, peer, ..row })
     }
 
     pub fn stack(&mut self, leaf: Option<StackId>, target: &mut Profile) -> Option<StackId> {
@@ -103,10 +112,10 @@ impl<'a> Copier<'a> {
             frame
         });
         if let Some(&Unnamed { start, label }) =
-            self.source.unnamed.get(&id).filter(|_| target.symbols(copy).is_empty())
+            self.source.tables.unnamed.get(&id).filter(|_| target.symbols(copy).is_empty())
         {
             let label = label.map(|label| self.string(label, target));
-            target.unnamed.entry(copy).or_insert(Unnamed { start, label });
+            target.tables_mut().unnamed.entry(copy).or_insert(Unnamed { start, label });
         }
         copy
     }
@@ -118,8 +127,8 @@ impl<'a> Copier<'a> {
         let row = &self.source[id];
         let row = Module { path: self.string(row.path, target), label: self.string(row.label, target), ..row.clone() };
         let copy = *self.known.modules.entry(row).or_insert_with_key(|row| {
-            target.modules.push(row.clone());
-            ModuleId::at(target.modules.len() - 1)
+            target.tables_mut().modules.push(row.clone());
+            ModuleId::at(target.tables.modules.len() - 1)
         });
         *self.modules[id.index()].insert(copy)
     }
@@ -140,7 +149,8 @@ impl<'a> Copier<'a> {
         let labels =
             labels.map(|label| Label { key: self.string(label.key, target), value: self.string(label.value, target) });
         let labels = labels.collect();
-        *self.threads[id.index()].insert(target.add_thread_with(row, labels))
+        let labels = target.add_label_rows(labels);
+        *self.threads[id.index()].insert(target.add_thread(Thread { labels, ..row }))
     }
 
     fn process(&mut self, id: ProcessId, target: &mut Profile) -> ProcessId {

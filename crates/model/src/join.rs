@@ -6,7 +6,6 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 
-use crate::label::LabelSet;
 use crate::{Clock, Process, ProcessId, Profile, Thread, ThreadId};
 
 /// Nanoseconds by which runs may lie apart and still be adjacent, and by which a late sample may precede its run.
@@ -48,22 +47,21 @@ pub(crate) fn join_rotated(profile: &mut Profile) {
     let earliest = earliest_rows(profile);
     let mut is_joined = vec![false; earliest.len()];
     (earliest.iter().enumerate()).filter(|(row, first)| row != *first).for_each(|(_, &first)| is_joined[first] = true);
-    let (old_processes, old_threads) = (std::mem::take(&mut profile.processes), std::mem::take(&mut profile.threads));
+    let tables = profile.tables_mut();
+    let (old_processes, old_threads) = (std::mem::take(&mut tables.processes), std::mem::take(&mut tables.threads));
     let mut processes: Vec<Option<ProcessId>> = vec![None; earliest.len()];
     for &first in &earliest {
         processes[first].get_or_insert_with(|| profile.add_process(old_processes[first]));
     }
-    let old_labels = std::mem::take(&mut profile.thread_labels);
-    let mut known: HashMap<(Thread, LabelSet), ThreadId> = HashMap::default();
-    let add_thread = |(row, &labels): (&Thread, &LabelSet)| {
+    let mut known: HashMap<Thread, ThreadId> = HashMap::default();
+    let add_thread = |row: &Thread| {
         let first = earliest[row.process.index()];
         let row = Thread { process: processes[first]?, ..*row };
-        let mut add = || profile.push_thread(row, labels);
-        Some(if is_joined[first] { *known.entry((row, labels)).or_insert_with(add) } else { add() })
+        let mut add = || profile.add_thread(row);
+        Some(if is_joined[first] { *known.entry(row).or_insert_with(add) } else { add() })
     };
-    let threads: Vec<Option<ThreadId>> = old_threads.iter().zip(&old_labels).map(add_thread).collect();
-    let others = profile.other_tracks.iter_mut().flat_map(|track| &mut track.samples);
-    for sample in profile.samples.iter_mut().chain(others) {
+    let threads: Vec<Option<ThreadId>> = old_threads.iter().map(add_thread).collect();
+    for sample in profile.tracks_mut().flat_map(|track| &mut track.samples) {
         sample.thread = sample.thread.and_then(|thread| threads[thread.index()]);
     }
 }
@@ -76,8 +74,8 @@ fn earliest_rows(profile: &Profile) -> Vec<usize> {
     }
     let hosts: HashMap<&str, Coverage> = spans.into_iter().map(|(host, spans)| (host, Coverage::of(spans))).collect();
 
-    let mut lives: Vec<Option<(u64, u64)>> = vec![None; profile.processes.len()];
-    let samples = profile.tracks().flat_map(|(_, samples)| samples);
+    let mut lives: Vec<Option<(u64, u64)>> = vec![None; profile.tables.processes.len()];
+    let samples = profile.tracks().flat_map(|track| &track.samples);
     for (thread, time) in samples.filter_map(|sample| sample.thread.zip(sample.time)) {
         let (first, last) = lives[profile[thread].process.index()].get_or_insert((time, time));
         (*first, *last) = (time.min(*first), time.max(*last));
@@ -85,10 +83,10 @@ fn earliest_rows(profile: &Profile) -> Vec<usize> {
     let mut lives: Vec<_> = lives.into_iter().enumerate().filter_map(|(row, life)| Some((life?, row))).collect();
     lives.sort_unstable();
 
-    let mut earliest: Vec<usize> = (0..profile.processes.len()).collect();
+    let mut earliest: Vec<usize> = (0..profile.tables.processes.len()).collect();
     let mut latest: HashMap<Process, (usize, u64)> = HashMap::default();
     for ((first, last), row) in lives {
-        let process = profile.processes[row];
+        let process = profile.tables.processes[row];
         let coverage = process.pid.and(process.host).and_then(|host| hosts.get(&profile[host]));
         if let Some((previous, previous_last)) = latest.insert(process, (row, last))
             && coverage.is_some_and(|coverage| coverage.rotated_between(previous_last, first))

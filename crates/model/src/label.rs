@@ -1,10 +1,9 @@
 //! Facts about a thread beyond its name and ids.
 
-use crate::{Profile, StrId, Thread, ThreadId};
+use crate::{LabelsId, Profile, StrId, ThreadId};
 
 /// A thread has at most one label of each key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Label {
     pub key: StrId,
     pub value: StrId,
@@ -22,33 +21,18 @@ impl Label {
     pub const COMMAND_LINE: &str = "command_line";
 }
 
-/// A position among a profile's distinct sets of labels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct LabelSet(u32);
-
 impl Profile {
-    /// Each label is a key and its value. Of two with one key, the first stays.
-    pub fn add_labelled_thread<'a>(
-        &mut self,
-        thread: Thread,
-        labels: impl IntoIterator<Item = (&'a str, &'a str)>,
-    ) -> ThreadId {
+    /// Each label is a key and its value. Of two with one key, the first stays. The empty set has no handle.
+    pub fn add_labels<'a>(&mut self, labels: impl IntoIterator<Item = (&'a str, &'a str)>) -> Option<LabelsId> {
         let labels = labels.into_iter().map(|(key, value)| Label { key: self.intern(key), value: self.intern(value) });
         let labels = labels.collect();
-        self.add_thread_with(thread, labels)
+        self.add_label_rows(labels)
     }
 
-    pub(crate) fn add_thread_with(&mut self, thread: Thread, mut labels: Vec<Label>) -> ThreadId {
+    pub(crate) fn add_label_rows(&mut self, mut labels: Vec<Label>) -> Option<LabelsId> {
         labels.sort_by_key(|label| label.key);
         labels.dedup_by_key(|label| label.key);
-        let labels = LabelSet(self.label_sets.insert_full(labels.into()).0 as u32);
-        self.push_thread(thread, labels)
-    }
-
-    pub(crate) fn push_thread(&mut self, thread: Thread, labels: LabelSet) -> ThreadId {
-        self.threads.push(thread);
-        self.thread_labels.push(labels);
-        ThreadId::at(self.threads.len() - 1)
+        (!labels.is_empty()).then(|| LabelsId::at(self.tables_mut().labels.insert_full(labels.into()).0))
     }
 
     /// A thread's keys and their values.
@@ -61,6 +45,6 @@ impl Profile {
     }
 
     pub(crate) fn label_rows(&self, thread: ThreadId) -> &[Label] {
-        &self.label_sets[self.thread_labels[thread.index()].0 as usize]
+        self[thread].labels.map_or(&[], |labels| &self.tables.labels[labels.index()])
     }
 }

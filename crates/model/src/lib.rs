@@ -5,8 +5,10 @@
 //! | [`Profile`] | The tables, and the only way to add to them |
 //! | [`Sample`], [`Stack`], [`Frame`], [`Module`], [`Thread`], [`Process`] | Their rows |
 //! | [`Run`] | How and when the samples were taken |
-//! | [`Track`], [`Label`] | Further events, and further facts about a thread |
-//! | [`FrameKind`], [`Role`] | What sort of code a frame or a module holds |
+//! | [`Track`] | The runs and samples of one event |
+//! | [`Attributes`], [`Label`] | Further facts about a sample, and about a thread |
+//! | [`FrameKind`], [`Role`], [`Marker`] | What a frame or a module holds |
+//! | [`Language`] | The table of languages |
 //! | [`Copier`], [`Merger`] | Rows from one profile in another, and one profile out of many |
 //! | [`Allowance`] | How much a small input may unpack to |
 //! | [`mod@file`] | The recording format |
@@ -24,6 +26,8 @@ pub mod file;
 mod join;
 mod kind;
 mod label;
+mod language;
+mod marker;
 mod merge;
 mod names;
 mod printable;
@@ -40,14 +44,16 @@ pub use call::Call;
 pub use copier::Copier;
 pub use event::{event_matches, event_name};
 pub use hex::encode as hex;
-pub use kind::{FrameKind, Language, Role, Unsupported};
+pub use kind::FrameKind;
 pub use label::Label;
+pub use language::{Interpreter, Language, Role, Traits, Unsupported};
+pub use marker::Marker;
 pub use merge::{MergeError, Merger};
 pub use names::tidy_name;
 pub use printable::printable;
 pub use profile::Profile;
-pub use rows::{Frame, Marker, Module, ModuleKind, Problem, Process, Sample, Stack, State, Symbol, Thread, Walk};
+pub use rows::{Attributes, Frame, Module, ModuleKind, Problem, Process, Sample, Stack, State, Symbol, Thread, Walk};
 pub use run::{CallGraph, Clock, Failure, Measure, Run, Unit, union_of_spans};
 pub use scripts::{match_scripts, tell_scripts_apart};
-pub use table::{FrameId, ModuleId, ProcessId, StackId, StrId, ThreadId};
+pub use table::{AttributesId, FrameId, LabelsId, ModuleId, ProcessId, StackId, StrId, ThreadId};
 pub use track::Track;

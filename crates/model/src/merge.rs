@@ -8,11 +8,9 @@ use crate::copier::{Copier, Known};
 use crate::event::bare;
 use crate::join::join_rotated;
 use crate::scripts::{Certainty, Scripts, move_scripts};
-use crate::track::event_of;
 use crate::{Allowance, Profile, Run, Sample, Track};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum MergeError {
     #[error("it samples {added} and the inputs before it {present}, which do not add up: read them one at a time")]
     DifferentEvents { present: String, added: String },
@@ -26,6 +24,7 @@ pub struct Merger {
     /// Its samples are in `tracks` until the end.
     merged: Profile,
     tracks: Vec<Track>,
+    selected: Option<usize>,
     known: Known,
     scripts: Scripts,
     allowance: Option<Allowance>,
@@ -35,8 +34,9 @@ impl Merger {
     /// The event that the first profile has selected stays selected, so every other must have it too.
     pub fn add(&mut self, other: &Profile) -> Result<(), MergeError> {
         let places = self.places_of(other);
-        if let (Some(present), Some(added)) = (self.tracks.first().and_then(Track::event), other.event())
-            && !places.contains(&Some(0))
+        let selected = *self.selected.get_or_insert(other.selected());
+        if let (Some(present), Some(added)) = (self.tracks.get(selected).and_then(Track::event), other.event())
+            && !places.contains(&Some(selected))
         {
             return Err(MergeError::DifferentEvents { present: present.to_owned(), added: added.to_owned() });
         }
@@ -48,7 +48,7 @@ impl Merger {
         let mut copier = Copier::new(&other);
         copier.known = std::mem::take(&mut self.known);
         copier.tables(&mut self.merged);
-        for ((runs, samples), place) in other.tracks().zip(places) {
+        for (Track { runs, samples }, place) in other.tracks().zip(places) {
             let place = place.unwrap_or_else(|| {
                 self.tracks.push(Track::default());
                 self.tracks.len() - 1
@@ -67,7 +67,7 @@ impl Merger {
             a.span.as_ref().zip(b.span.as_ref()).is_some_and(|(a, b)| a.start < b.end && b.start < a.end)
                 && a.host == b.host
         };
-        other.tracks().zip(self.places_of(other)).any(|((runs, samples), place)| {
+        other.tracks().zip(self.places_of(other)).any(|(Track { runs, samples }, place)| {
             let track = place.map(|place| &self.tracks[place]);
             let track = track.filter(|track| runs.iter().any(|run| track.runs.iter().any(|own| overlap(own, run))));
             track.is_some_and(|track| {
@@ -78,16 +78,17 @@ impl Merger {
     }
 
     pub fn finish(self) -> Profile {
-        let (mut merged, mut tracks) = (self.merged, self.tracks.into_iter());
-        Track { runs: merged.runs, samples: merged.samples } = tracks.next().unwrap_or_default();
-        (merged.other_tracks, merged.allowance) = (tracks.collect(), self.allowance.unwrap_or_default());
+        let mut merged = self.merged;
+        merged.set_tracks(self.tracks);
+        merged.select(self.selected.unwrap_or_default());
+        merged.allowance = self.allowance.unwrap_or_default();
         join_rotated(&mut merged);
         merged
     }
 
     /// The track that each of `other`'s adds to. Equal names pair off first, so `cycles:u` does not take `cycles:k`.
     fn places_of(&self, other: &Profile) -> Vec<Option<usize>> {
-        let events: Vec<Option<&str>> = other.tracks().map(|(runs, _)| event_of(runs)).collect();
+        let events: Vec<Option<&str>> = other.tracks().map(Track::event).collect();
         let mut free: Vec<(usize, Option<&str>)> = self.tracks.iter().map(Track::event).enumerate().collect();
         let mut places = vec![None; events.len()];
         for is_exact in [true, false] {

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::ops::Range;
 
-use crate::{FrameId, ModuleId, ProcessId, Role, StackId, StrId, ThreadId};
+use crate::{AttributesId, FrameId, FrameKind, LabelsId, Marker, ModuleId, ProcessId, Role, StackId, StrId, ThreadId};
 
 /// One observation of a thread, or several equal ones where the input kept only their sum.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,18 +21,31 @@ pub struct Sample {
     pub period: u64,
     pub walk: Walk,
     pub state: State,
+    pub attributes: Option<AttributesId>,
 }
 
 impl Default for Sample {
     fn default() -> Self {
         let (walk, state) = (Walk::Imported, State::Running);
-        Self { time: None, thread: None, cpu: None, stack: None, count: 1.0, period: 0, walk, state }
+        Self { time: None, thread: None, cpu: None, stack: None, count: 1.0, period: 0, walk, state, attributes: None }
     }
+}
+
+/// What only some samples say. Samples with equal attributes share one row.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Attributes {
+    /// How many waits the sample stands for, or 0 if that is not known.
+    pub wait_count: u32,
+    /// The nanoseconds of the longest of them, even if the sample holds only a piece of it. 0 if not known.
+    pub wait_length: u64,
+    /// The path of the file that was waited for.
+    pub file: Option<StrId>,
+    /// The other end of the socket that was waited for.
+    pub peer: Option<StrId>,
 }
 
 /// How the walk from a sample's leaf towards its root ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Walk {
     /// Another tool walked the stack and did not say.
     Imported,
@@ -106,42 +119,20 @@ pub struct Symbol {
     pub line: Option<u32>,
     /// The line on which the function is declared.
     pub start_line: Option<NonZeroU32>,
+    /// The kind that the name states. [`Profile::name_frame`](crate::Profile::name_frame) sets it, and `marker` too.
+    pub kind: Option<FrameKind>,
+    pub marker: Option<Marker>,
 }
 
 impl Symbol {
     /// A function of which only the name is known.
     pub const fn named(name: StrId) -> Self {
-        Self { name, file: None, line: None, start_line: None }
-    }
-}
-
-/// A frame that stands for frames which are missing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Marker {
-    /// The root is missing.
-    Truncated,
-    /// Callers may be missing here.
-    Gap,
-}
-
-impl Marker {
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Truncated => "[truncated]",
-            Self::Gap => "[gap]",
-        }
-    }
-
-    /// The marker that a frame of this name is, if any.
-    pub fn named(name: &str) -> Option<Self> {
-        [Self::Truncated, Self::Gap].into_iter().find(|marker| marker.name() == name)
+        Self { name, file: None, line: None, start_line: None, kind: None, marker: None }
     }
 }
 
 /// A binary, a library, the kernel, one of its modules, or the code that one process generated.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
 pub struct Module {
     pub path: StrId,
     /// Empty if there is none.
@@ -162,7 +153,6 @@ pub enum ModuleKind {
 
 /// Why frames of a module may lack names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
 pub enum Problem {
     /// It has no symbol table, and no debug file was found.
     Stripped,
@@ -196,4 +186,12 @@ pub struct Thread {
     pub process: ProcessId,
     pub tid: Option<u32>,
     pub name: StrId,
+    pub labels: Option<LabelsId>,
+}
+
+impl Thread {
+    /// One without labels.
+    pub const fn new(process: ProcessId, tid: Option<u32>, name: StrId) -> Self {
+        Self { process, tid, name, labels: None }
+    }
 }

@@ -46,12 +46,6 @@ impl Run {
     pub const WALL_CLOCK: &str = "wall-clock";
     /// The event whose rows are waits, each with the stack that ended it on top of its own.
     pub const WAKEUPS: &str = "wakeups";
-    /// The leaf of the time from a thread's wake-up until it runs.
-    pub const RUN_QUEUE: &str = "[run queue]";
-    /// How the frame between a waiter's stack and its waker's begins.
-    pub const WOKEN_BY: &str = "[woken by ";
-    /// The only frame of time in which a thread may have run, or waited anywhere.
-    pub const LOST_SWITCHES: &str = "[unknown: switches were lost]";
     /// The event of the bytes that were allocated during a recording.
     pub const HEAP_ALLOCATED: &str = "heap-allocated";
     /// That of the part which had not been freed by its end.
@@ -72,7 +66,6 @@ pub enum Failure {
 
 /// What an event tells about a thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Measure {
     /// How long it ran.
     CpuTime,
@@ -101,7 +94,6 @@ pub fn union_of_spans(spans: impl IntoIterator<Item = Range<u64>>) -> Option<Ran
 
 /// What a sample's period counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Unit {
     #[default]
     Events,
@@ -111,7 +103,6 @@ pub enum Unit {
 
 /// Where times count from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Clock {
     /// From an unknown moment, such as a boot.
     #[default]
@@ -121,7 +112,6 @@ pub enum Clock {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum CallGraph {
     FramePointer,
     /// By call frame information, over a copy of this many bytes of the stack.

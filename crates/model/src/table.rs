@@ -35,4 +35,8 @@ handles! {
     ProcessId;
     /// A [`Thread`](crate::Thread) of a profile.
     ThreadId;
+    /// The [`Label`](crate::Label)s of a thread. Equal sets have equal handles.
+    LabelsId;
+    /// The [`Attributes`](crate::Attributes) of a sample. Equal ones have equal handles.
+    AttributesId;
 }

@@ -3,7 +3,6 @@
 //! `types` names an event as the server does, `series` sorts a profile's samples by their labels, `requests` encodes them, `queue` holds and retries the requests
 //! on threads of its own, and `client` makes one attempt at one of them.
 
-#![doc(hidden)]
 #![forbid(unsafe_code)]
 
 mod client;
@@ -125,7 +124,7 @@ impl Pusher {
         for (_, stack) in profile.stacks() {
             depths.push(1 + stack.parent.map_or(0, |parent| depths[parent.index()]));
         }
-        let mut stacks = profile.tracks().flat_map(|(_, samples)| samples).filter_map(|sample| sample.stack);
+        let mut stacks = profile.tracks().flat_map(|track| &track.samples).filter_map(|sample| sample.stack);
         if !self.has_met_deep_stacks && stacks.any(|stack| depths[stack.index()] > MAX_DEPTH) {
             self.has_met_deep_stacks = true;
             (self.tell)(Notice::DeepStacks);

@@ -37,10 +37,7 @@ pub(crate) struct Request {
 /// Each event is a profile type of its own.
 pub(crate) fn for_each(profile: &Profile, given: &series::Labels, tell: fn(Notice), mut send: impl FnMut(Request)) {
     let mut has_cpu_time = false;
-    for_event(profile, given, &mut has_cpu_time, tell, &mut send);
-    if !profile.other_tracks.is_empty() {
-        profile.clone().with_each_other_track(|other| for_event(other, given, &mut has_cpu_time, tell, &mut send));
-    }
+    profile.by_event().for_each(|event| for_event(&event, given, &mut has_cpu_time, tell, &mut send));
 }
 
 fn for_event(

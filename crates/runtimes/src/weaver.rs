@@ -50,7 +50,10 @@ impl Weaver {
             let names = (profile.intern(&format!("{name} ({base_name})")), path.map(|path| profile.intern(&path)));
             *self.functions.entry(self.key.as_slice().into()).or_insert(names)
         });
-        self.frame_of(Symbol { name, file, line, start_line: NonZeroU32::new(function.first_line) }, profile)
+        self.frame_of(
+            Symbol { file, line, start_line: NonZeroU32::new(function.first_line), ..Symbol::named(name) },
+            profile,
+        )
     }
 
     fn unknown(&mut self, profile: &mut Profile) -> FrameId {

@@ -9,7 +9,6 @@ use crate::{DebugSearch, ElfAddress};
 
 /// What makes a binary worth a search, which can mean asking a server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Lacking {
     /// Frames without a name.
     Names,

@@ -7,7 +7,6 @@ use prof_model::Problem;
 pub(crate) type Result<T, E = BinaryError> = std::result::Result<T, E>;
 
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum BinaryError {
     #[error(transparent)]
     Io(#[from] io::Error),

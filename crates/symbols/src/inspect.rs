@@ -11,7 +11,6 @@ use prof_model::Problem;
 use crate::{Binary, BinaryNames, DebugSearch};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
 pub struct BinaryReport {
     /// Of the functions that set up a stack frame, how many keep a frame pointer. It is read from the call
     /// frame information, and is `None` without that or on an unknown processor.

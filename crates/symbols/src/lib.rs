@@ -55,7 +55,6 @@ pub struct ElfAddress(pub u64);
 
 /// A function as every output spells it, and the line that it was running.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Name {
     pub function: Arc<str>,
     pub file: Option<Arc<str>>,
@@ -67,12 +66,8 @@ pub struct Name {
 impl Name {
     pub fn in_profile(&self, profile: &mut Profile) -> Symbol {
         let name = profile.intern(&self.function);
-        Symbol {
-            name,
-            file: self.file.as_ref().map(|file| profile.intern(file)),
-            line: self.line,
-            start_line: self.start_line,
-        }
+        let file = self.file.as_ref().map(|file| profile.intern(file));
+        Symbol { file, line: self.line, start_line: self.start_line, ..Symbol::named(name) }
     }
 
     fn bare(function: Arc<str>) -> Self {

@@ -9,7 +9,6 @@
 //!
 //! Whatever takes time in proportion to the samples is a job on another thread, so a key never waits for it.
 
-#![doc(hidden)]
 #![forbid(unsafe_code)]
 
 mod app;

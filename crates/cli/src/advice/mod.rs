@@ -35,7 +35,7 @@ fn fix(cause: Cause, profile: &Profile) -> Option<String> {
     let fix = match cause {
         Cause::BrokenWalk { walk, module } => return stacks::fix(profile, walk, module),
         Cause::Unnamed { module } => return names::fix(profile, module?),
-        Cause::Interpreted => return Some(stacks::for_python(profile)),
+        Cause::Interpreted(language) => return Some(stacks::for_interpreted(profile, language)),
         Cause::DamagedDebugInfo { module } if profile[module].problem == Some(Problem::PartialDebugInfo) => {
             "Put that file beside the binary, or pass its folder as --debug-dir."
         }

@@ -1,26 +1,24 @@
 //! What to tell the runtime that generated some code, by the runtime and the process that were sampled.
 
-use prof_model::{ModuleId, Process, Profile};
+use prof_model::{Language, ModuleId, Process, Profile};
 
 #[derive(Clone, Copy)]
 enum Runtime {
     Jvm,
     Node,
     DotNet,
-    Python,
+    Interpreter(Language),
     Erlang,
 }
 
 /// How its program or its library is named.
-const FILE_NAMES: [(&str, Runtime); 9] = [
+const FILE_NAMES: [(&str, Runtime); 7] = [
     ("libjvm.", Runtime::Jvm),
     ("java", Runtime::Jvm),
     ("node", Runtime::Node),
     ("libnode.", Runtime::Node),
     ("libcoreclr.", Runtime::DotNet),
     ("dotnet", Runtime::DotNet),
-    ("python", Runtime::Python),
-    ("libpython", Runtime::Python),
     ("beam.", Runtime::Erlang),
 ];
 
@@ -39,8 +37,8 @@ pub(super) fn for_names(profile: &Profile, code: ModuleId, is_listed: bool) -> O
         Some(Runtime::Node) => restart("node", "--perf-basic-prof"),
         Some(Runtime::DotNet) => restart(".NET", "DOTNET_PerfMapEnabled=1"),
         Some(Runtime::Erlang) => restart("Erlang", "+JPperf true"),
-        Some(Runtime::Python) => {
-            format!("Python ({who}) has a compiler of its own loaded, which must write that file.")
+        Some(Runtime::Interpreter(language)) => {
+            format!("{} ({who}) has a compiler of its own loaded, which must write that file.", language.name())
         }
         None => format!("prof does not know the runtime of {who}: look for an option that has it write a perf map."),
     })
@@ -62,7 +60,11 @@ fn describe(profile: &Profile, process: Process) -> String {
 fn owner(profile: &Profile, code: ModuleId) -> Option<(Process, Option<Runtime>)> {
     let runtime_named = |path: &str| {
         let name = path.rsplit('/').next()?;
-        FILE_NAMES.iter().find(|(start, _)| name.starts_with(start)).map(|&(_, runtime)| runtime)
+        let interprets = |language: &&Language| {
+            language.traits().interpreter.iter().flat_map(|it| it.file_names).any(|start| name.starts_with(start))
+        };
+        let known = FILE_NAMES.iter().find(|(start, _)| name.starts_with(start)).map(|&(_, runtime)| runtime);
+        known.or_else(|| Language::ALL.iter().find(interprets).copied().map(Runtime::Interpreter))
     };
     let of_modules: Vec<_> = profile.modules().map(|(_, module)| runtime_named(&profile[module.path])).collect();
     // For each stack: whether it has that code, and the runtime whose files it has.

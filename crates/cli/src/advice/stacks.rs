@@ -1,6 +1,6 @@
 //! How to mend broken stacks: by the one way that will work on the machine that was sampled.
 
-use prof_model::{CallGraph, ModuleId, ModuleKind, Problem, Profile, Run, Walk};
+use prof_model::{CallGraph, Language, ModuleId, ModuleKind, Problem, Profile, Run, Walk};
 use prof_record::BpfObstacle;
 
 const LARGEST_DUMP: u32 = CallGraph::LARGEST_DUMP;
@@ -34,13 +34,15 @@ pub(super) fn fix(profile: &Profile, walk: Walk, module: Option<ModuleId>) -> Op
     })
 }
 
-pub(super) fn for_python(profile: &Profile) -> String {
+pub(super) fn for_interpreted(profile: &Profile, language: Language) -> String {
+    let without_bpf = language.traits().interpreter.as_ref().and_then(|interpreter| interpreter.without_bpf);
+    let otherwise = without_bpf.map(|step| format!(" {step}, and use --call-graph dwarf,{LARGEST_DUMP}."));
     match obstacle_where_recorded(&walked_run(profile)) {
         None => format!("Use {FULL}, which needs no restart."),
         Some(BpfObstacle::Privilege) => format!("Use sudo {FULL}, which needs no restart."),
         Some(_) => format!(
-            "{FULL} would show them, but `prof doctor` says why it cannot run here. Restart CPython 3.12 or later with \
-             -X perf, and use --call-graph dwarf,{LARGEST_DUMP}."
+            "{FULL} would show them, but `prof doctor` says why it cannot run here.{}",
+            otherwise.unwrap_or_default()
         ),
     }
 }

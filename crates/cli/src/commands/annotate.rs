@@ -45,8 +45,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     let Selected { profile, weight, .. } = &args.select.apply(input)?;
     let function = find_function(report::rows(profile, *weight, By::Function), &args.function)?;
 
-    let mut options = Options::default();
-    (options.instructions, options.context) = (args.asm, args.context);
+    let mut options = Options { instructions: args.asm, context: args.context, ..Options::default() };
     (options.source_map, options.least_share) = (args.source_map, args.min_percent / 100.0);
     let (search, width) = (args.read.debug_search(), tables::width(std::io::stdout()));
     tables::print(&[annotation::text(profile, *weight, &function.name, width, &search, &options)?])

@@ -38,7 +38,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         Needs { all_events: true, ..Needs::default() },
         &args.select,
     )?)?;
-    ensure!(selected.profile.tracks().any(|(_, samples)| !samples.is_empty()), "there are no samples to push");
+    ensure!(selected.profile.tracks().any(|track| !track.samples.is_empty()), "there are no samples to push");
     afford(&selected.profile, &[View::Lists])?;
     messages::findings(&selected.verdict);
     let delivery = pusher.finish_with(&selected.profile);

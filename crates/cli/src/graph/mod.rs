@@ -58,8 +58,7 @@ pub(crate) fn write_default(path: &Path, profile: &Profile, verdict: &Verdict) -
 
 pub(crate) fn write_weighted(path: &Path, profile: &Profile, weight: Weight, verdict: &Verdict) -> anyhow::Result<()> {
     let graph = Graph { profile, baseline: None, weight, verdict };
-    let mut options = Options::default();
-    options.subtitle = Some(caption::of(profile, graph.weight, None));
+    let options = Options { subtitle: Some(caption::of(profile, graph.weight, None)), ..Options::default() };
     write(path, &graph, &options, &mut Colors::default())
 }
 
@@ -98,7 +97,7 @@ fn write(path: &Path, graph: &Graph<'_>, options: &Options, colors: &mut Colors)
                     if is_captioned { lines.join("\n") } else { page.subtitle.unwrap_or_default().to_owned() };
                 (weight, advice::verdict(other), subtitle)
             };
-            output::to_file(path, Readers::Anyone, |output| html::write_events(output, &page, describe))
+            output::to_file(path, Readers::Anyone, |output| html::write(output, &page, describe))
         }
     }
 }

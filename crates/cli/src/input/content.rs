@@ -51,8 +51,8 @@ fn explain(error: Error, source: &Source) -> anyhow::Error {
 
 fn tell_of_perf_data(profile: &mut Profile) {
     // They are about this reading of the file, and commands that show no verdict must tell them too.
-    let mut notes: Vec<String> = profile.runs.iter_mut().flat_map(|run| run.notes.drain(..)).collect();
-    notes.extend(profile.other_tracks.iter_mut().flat_map(|track| &mut track.runs).flat_map(|run| run.notes.drain(..)));
+    let runs = profile.tracks_mut().flat_map(|track| &mut track.runs);
+    let mut notes: Vec<String> = runs.flat_map(|run| run.notes.drain(..)).collect();
     notes.sort();
     notes.dedup();
     notes.into_iter().for_each(messages::note);
@@ -68,8 +68,7 @@ fn tell_if_unfinished(profile: &mut Profile, source: &Source) {
     } else if source.origin != Origin::Newest {
         return messages::warning(format_args!("{source} is unfinished: its recorder is still running, or was killed"));
     }
-    let others = profile.other_tracks.iter_mut().map(|track| &mut track.runs);
-    others.chain([&mut profile.runs]).filter_map(|runs| runs.last_mut()).for_each(|run| run.unfinished = false);
+    profile.tracks_mut().filter_map(|track| track.runs.last_mut()).for_each(|run| run.unfinished = false);
 }
 
 /// Once is enough for a folder of a thousand intervals.

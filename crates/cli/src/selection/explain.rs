@@ -19,7 +19,6 @@ pub(super) fn filter_error(error: FilterError, profile: &Profile) -> anyhow::Err
         FilterError::WaitsHaveNoCpu => {
             anyhow!("--cpu cannot choose waits, since {error}: for the time on those CPUs, add --state running")
         }
-        _ => error.into(),
     }
 }
 
@@ -36,7 +35,6 @@ fn flag(criterion: Criterion) -> &'static str {
         Criterion::Ignore => "--ignore",
         Criterion::Cgroup => "--cgroup",
         Criterion::Module => "--module",
-        _ => "the selection",
     }
 }
 
@@ -83,7 +81,6 @@ fn hint(criterion: Criterion, profile: &Profile) -> String {
             |sample| profile[profile[profile[profile[sample.stack?].frame].module?].path].rsplit('/').next(),
             str::to_owned,
         ),
-        _ => "choose more".to_owned(),
     }
 }
 

@@ -7,7 +7,7 @@ mod moment;
 
 use std::ops::Range;
 
-use prof_flame::select::{Filter, Places, Simplify, Space, hide_interpreter_machinery};
+use prof_flame::select::{Filter, Simplify, Space, hide_interpreter_machinery};
 use prof_flame::{Amount, Verdict, Weight};
 use prof_model::{Profile, State, Walk};
 use regex::Regex;
@@ -146,9 +146,12 @@ impl SelectArgs {
             space: self.space,
             focus: self.focus.clone(),
             ignore: self.ignore.clone(),
+            cgroups: self.cgroup.clone(),
+            modules: self.module.clone(),
         };
         let simplify = Simplify {
             hide: self.hide.clone(),
+            only: self.only.clone(),
             without_inlined: self.no_inline,
             fold_recursion: self.fold_recursion,
             merge_threads: self.merge_threads,
@@ -160,15 +163,12 @@ impl SelectArgs {
         prof_model::tell_scripts_apart(&mut [&mut profile]);
         let has_hidden = !self.interpreter_frames && hide_interpreter_machinery(&mut profile);
         let all_samples = samples_of_touched_runs(&profile, &filter);
-        let mut places = Places::default();
-        (places.cgroups, places.modules) = (self.cgroup.clone(), self.module.clone());
-        let filtered = filter.apply(&mut profile).and_then(|filtered| Ok(places.apply(&mut profile)? || filtered));
-        let filtered = filtered.map_err(|error| explain::filter_error(error, &profile))?;
+        let filtered = filter.apply(&mut profile).map_err(|error| explain::filter_error(error, &profile))?;
         check_all_have_weight(&profile, weight)?;
         self.warn_of_missing_details(&profile);
         let verdict = if filtered { verdict_of_part(&mut profile, all_samples) } else { advice::verdict(&profile) };
-        if filtered || has_hidden || simplify.changes_stacks() || !self.only.is_empty() {
-            profile = simplify.apply_showing_only(&self.only, &profile);
+        if filtered || has_hidden || simplify.changes_stacks() {
+            profile = simplify.apply(&profile);
         }
         Ok(Selected { profile, weight, verdict })
     }

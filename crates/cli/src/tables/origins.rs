@@ -52,8 +52,8 @@ fn origin(profile: &Profile, stack: Option<StackId>) -> String {
     let calls = || profile.frames_from_leaf(stack).flat_map(|frame| profile.calls(frame).rev());
     let is_own = |call: &Call<'_>| !PLUMBING.iter().any(|start| call.name.trim_start_matches('<').starts_with(start));
     let choices: [&dyn Fn(&Call<'_>) -> bool; 3] = [
-        &|call| call.frame_kind == FrameKind::Interpreted,
-        &|call| call.frame_kind != FrameKind::Kernel && call.module.is_some() && is_own(call),
+        &|call| call.kind.is_interpreted(),
+        &|call| call.kind != FrameKind::Kernel && call.module.is_some() && is_own(call),
         &is_own,
     ];
     let shown = choices.into_iter().find(|shown| calls().any(|call| shown(&call))).unwrap_or(&|_| true);

@@ -1,8 +1,8 @@
-//! The tables that sum a recording up: who ran, which Python functions, and which functions of all.
+//! The tables that sum a recording up: who ran, which functions of each language, and which functions of all.
 
 use prof_flame::Weight;
 use prof_flame::report::{self, By, Owners, Row, Sleepers};
-use prof_model::{FrameKind, Profile, Run};
+use prof_model::{Language, Marker, Profile, Run};
 
 use super::Whole;
 
@@ -31,20 +31,24 @@ pub(crate) fn overview(profile: &Profile, width: usize, height: usize) -> Vec<St
     if owners.iter().map(|owner| owner.processes).sum::<usize>() < 2 {
         owners.clear();
     }
-    let [python, functions] = [interpreted_rows(profile, weight), report::rows(profile, weight, By::Function)]
-        .map(|rows| leading(rows, MOST_FUNCTIONS));
+    let mut lists = interpreted_rows(profile, weight)
+        .into_iter()
+        .map(|(it, rows)| (format!("{} function", it.name()), rows))
+        .collect::<Vec<_>>();
+    lists.push(("Function".to_owned(), report::rows(profile, weight, By::Function)));
+    let lists: Vec<_> = lists.into_iter().map(|(heading, rows)| (heading, leading(rows, MOST_FUNCTIONS))).collect();
 
-    let mut counts = [owners.len().min(MOST_OWNERS), python.len(), functions.len()];
+    let mut counts = vec![owners.len().min(MOST_OWNERS)];
+    counts.extend(lists.iter().map(|(_, rows)| rows.len()));
     while counts.iter().filter(|&&rows| rows > 0).map(|rows| rows + LINES_AROUND).sum::<usize>() > height {
         let Some(longest) = counts.iter_mut().filter(|rows| **rows > FEWEST_ROWS).max() else { break };
         *longest -= 1;
     }
-    let tables = [
-        super::owners(&owners[..counts[0]], "Command", whole, width),
-        super::rows(&python[..counts[1]], "Python function", whole, width),
-        super::rows(&functions[..counts[2]], "Function", whole, width),
-    ];
-    tables.into_iter().filter(|table| !table.is_empty()).collect()
+    let mut tables = vec![super::owners(&owners[..counts[0]], "Command", whole, width)];
+    let functions = lists.iter().zip(&counts[1..]);
+    tables.extend(functions.map(|((heading, rows), &count)| super::rows(&rows[..count], heading, whole, width)));
+    tables.retain(|table| !table.is_empty());
+    tables
 }
 
 /// The functions in which the most samples were taken. Empty if there are no samples.
@@ -57,14 +61,16 @@ pub(crate) fn hottest(profile: &Profile, rows: usize, width: usize) -> String {
 /// The time that no sample stands for comes first, since it puts all other rows in doubt.
 fn leading(mut rows: Vec<Row>, most: usize) -> Vec<Row> {
     rows.retain(|row| row.own > 0.0);
-    rows.sort_by_key(|row| !row.name.starts_with("[not sampled:"));
+    rows.sort_by_key(|row| !matches!(Marker::named(&row.name), Some(Marker::ShortTasks | Marker::ShortTasksOrKernel)));
     rows.truncate(most);
     rows
 }
 
-/// None where every stack ends in Python, since the table of all functions then says the same.
-pub(crate) fn interpreted_rows(profile: &Profile, weight: Weight) -> Vec<Row> {
-    let mut leaves = profile.samples.iter().filter_map(|sample| sample.stack).map(|stack| profile[stack].frame);
-    let has_native_leaves = leaves.any(|frame| profile.frame_kind(frame) != FrameKind::Interpreted);
-    if has_native_leaves { report::rows(profile, weight, By::Interpreted) } else { Vec::new() }
+/// No language has any if every stack ends in it, since the table of all functions then says the same.
+pub(crate) fn interpreted_rows(profile: &Profile, weight: Weight) -> Vec<(Language, Vec<Row>)> {
+    let leaves = || profile.samples.iter().filter_map(|sample| sample.stack).map(|stack| profile[stack].frame);
+    let has_other_leaves =
+        |&language: &Language| leaves().any(|it| profile.frame_kind(it).language() != Some(language));
+    let rows = |language| (language, report::rows(profile, weight, By::Interpreted(language)));
+    profile.languages().into_iter().filter(has_other_leaves).map(rows).collect()
 }

@@ -1,11 +1,11 @@
 //! What each stack has of an interpreter and of the language that it runs.
 
-use prof_model::{FrameId, ModuleId, ModuleKind, Profile, Role};
+use prof_model::{Call, FrameId, Language, ModuleId, ModuleKind, Profile, Role};
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Contents {
     pub interpreter: Option<ModuleId>,
-    /// An interpreter runs no Python while it starts and ends.
+    /// An interpreter runs nothing of its language while it starts and ends.
     pub is_evaluating: bool,
     pub has_interpreted: bool,
     pub has_trampoline: bool,
@@ -18,10 +18,11 @@ pub(crate) fn contents_of_stacks(profile: &Profile) -> Vec<Contents> {
         let mut contents = stack.parent.map(|parent| all[parent.index()]).unwrap_or_default();
         match profile[stack.frame].module.map(|id| (id, profile[id].role)) {
             Some((_, Some(Role::Interpreted(_)))) => contents.has_interpreted = true,
-            Some((module, Some(_))) => {
+            Some((module, Some(role))) => {
+                let evaluators = role.language().traits().interpreter.as_ref().map(|it| it.evaluators);
+                let evaluates = |call: Call<'_>| evaluators.is_some_and(|names| names.contains(&call.name));
                 contents.interpreter = Some(module);
-                contents.is_evaluating |=
-                    profile.calls(stack.frame).any(|call| call.name == "_PyEval_EvalFrameDefault");
+                contents.is_evaluating |= profile.calls(stack.frame).any(evaluates);
             }
             _ => contents.has_trampoline |= is_trampoline(profile, stack.frame),
         }
@@ -30,8 +31,9 @@ pub(crate) fn contents_of_stacks(profile: &Profile) -> Vec<Contents> {
     all
 }
 
-/// `python -X perf` generates one for each function, so that a native stack has its name.
+/// An interpreter may generate one for each function, so that a native stack has its name.
 pub(crate) fn is_trampoline(profile: &Profile, frame: FrameId) -> bool {
+    let mut prefixes = Language::ALL.iter().filter_map(|language| language.traits().interpreter.as_ref()?.trampoline);
     profile[frame].module.is_some_and(|module| profile[module].kind == ModuleKind::Jit)
-        && profile.symbols(frame).first().is_some_and(|symbol| profile[symbol.name].starts_with("py::"))
+        && profile.symbols(frame).first().is_some_and(|symbol| prefixes.any(|it| profile[symbol.name].starts_with(it)))
 }

@@ -3,7 +3,6 @@
 pub mod diff;
 pub(crate) mod innermost;
 mod interpreted;
-pub(crate) mod kind;
 pub(crate) mod own_code;
 pub mod report;
 pub mod select;

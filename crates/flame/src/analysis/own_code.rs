@@ -2,16 +2,17 @@
 
 use std::sync::LazyLock;
 
-use prof_model::{Call, FrameKind, Profile};
+use prof_model::{Call, FrameKind, Language, Profile};
 use regex::RegexSet;
 
 static RUNTIME_FILES: LazyLock<RegexSet> = LazyLock::new(|| {
     set(&[
         r"/(libc|libpthread|librt|libm|libstdc\+\+|libc\+\+|libgcc_s|ld)[-.][^/]*$|^\[vdso\]$",
         r"/(libjvm|libjava|libnio|libnet|libjli|libuv|libevent\w*|libev|libgomp|libssl|libcrypto)[-.][^/]*$",
-        r"/lib/python3[\d.t]*/(asyncio/|concurrent/|multiprocessing/|http/|urllib/)?\w+\.py$",
     ])
 });
+static LIBRARY_FILES: LazyLock<RegexSet> =
+    LazyLock::new(|| set(&Vec::from_iter(Language::ALL.iter().flat_map(|it| it.traits().library_files).copied())));
 static RUNTIME_FUNCTIONS: LazyLock<RegexSet> = LazyLock::new(|| {
     set(&[
         r"^<?(std|core|alloc|parking_lot(_core)?|lock_api|crossbeam\w*|mio|rustix|nix|tokio|__gnu_cxx)::",
@@ -22,10 +23,10 @@ static RUNTIME_FUNCTIONS: LazyLock<RegexSet> = LazyLock::new(|| {
 });
 
 pub(crate) fn is_own(profile: &Profile, call: &Call<'_>) -> bool {
-    let (is_interpreted, module) = (call.frame_kind == FrameKind::Interpreted, call.module.map(|id| &profile[id]));
+    let (is_interpreted, module) = (call.language.is_some(), call.module.map(|id| &profile[id]));
     let file = if is_interpreted { call.file } else { module.map(|module| &profile[module.path]) };
-    !matches!(call.frame_kind, FrameKind::Kernel | FrameKind::Marker)
-        && !file.is_some_and(|file| RUNTIME_FILES.is_match(file))
+    !matches!(call.kind, FrameKind::Kernel | FrameKind::Marker)
+        && !file.is_some_and(|file| RUNTIME_FILES.is_match(file) || LIBRARY_FILES.is_match(file))
         && (is_interpreted || !RUNTIME_FUNCTIONS.is_match(call.function))
 }
 
@@ -34,7 +35,7 @@ pub(crate) fn is_own(profile: &Profile, call: &Call<'_>) -> bool {
 /// In an interpreter, only the interpreted frames are the program's. A caller with a name says more than none.
 pub(crate) fn position(profile: &Profile, calls: &[Call<'_>]) -> Option<usize> {
     let is_own = |call: &Call<'_>| is_own(profile, call);
-    let interpreted = calls.iter().position(|call| call.frame_kind == FrameKind::Interpreted && is_own(call));
+    let interpreted = calls.iter().position(|call| call.language.is_some() && is_own(call));
     let is_named = |call: &Call<'_>| call.module.is_none_or(|module| call.name_id != Some(profile[module].label));
     let named = || calls.iter().position(|call| is_own(call) && is_named(call) && call.function != "_start");
     interpreted.or_else(named).or_else(|| calls.iter().position(is_own))

@@ -20,7 +20,6 @@ const OUTPUT_BYTES: Limit = (1 << 30, 1_000_000);
 const MARKUP: u64 = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum View {
     /// A tree for each name of a thread, in which the calls of a function merge.
     Graph,
@@ -44,7 +43,6 @@ pub enum View {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("this view of the input would be far larger than that of a real profile of its size")]
-#[non_exhaustive]
 pub struct TooLarge;
 
 pub fn check(profile: &Profile, views: &[View]) -> Result<(), TooLarge> {
@@ -107,10 +105,10 @@ impl<'a> Sizes<'a> {
             View::Chart => self.fit(View::Text) && self.chart_fits(limit(UNSHARED_NODES)),
             View::Branches => self.heavy_text(0.005).saturating_mul(4) <= profile.allowance.bytes(),
             View::Lists => {
-                let all = profile.tracks().flat_map(|(_, samples)| samples);
+                let all = profile.tracks().flat_map(|track| &track.samples);
                 let labels = profile.threads().map(|(thread, _)| profile.labels(thread).count()).max();
                 // A number in a list takes a byte or two, and what stands beside it a hundred.
-                let beside = (128 + 8 * labels.unwrap_or(0) + profile.other_tracks.len()) as u64;
+                let beside = (128 + 8 * labels.unwrap_or(0) + profile.tracks().len()) as u64;
                 self.lists_fit(all, row, |stack| at(&self.calls, stack) + beside, limit(NUMBERS))
             }
             View::Folded => {

@@ -7,7 +7,6 @@ use prof_model::{Profile, Run, Sample, State, Unit};
 use crate::decimal::Exact;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Weight {
     /// Each sample counts once.
     Samples,

@@ -7,7 +7,6 @@ use prof_model::file;
 use super::unreadable::Unreadable;
 
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     #[error(transparent)]
     Io(io::Error),

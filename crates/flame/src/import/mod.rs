@@ -29,7 +29,6 @@ pub use error::Error;
 pub use unreadable::Unreadable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Format {
     Recording,
     PerfData,
@@ -56,7 +55,6 @@ impl Format {
 
 /// What to keep of an input. The default is all of it.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Options {
     pub events: Events,
     /// Keep every sample of text, in order and with its time. Without this, memory follows the distinct stacks.
@@ -74,7 +72,6 @@ impl Default for Options {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Events {
     /// Each as a track, with the first selected.
     All,
@@ -91,7 +88,6 @@ impl Events {
 
 /// A profile, and what a user should hear about reading it.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Input {
     pub format: Format,
     pub profile: Profile,
@@ -116,9 +112,9 @@ impl Input {
             let (wanted, present) = (wanted.to_owned(), profile.events().map(str::to_owned).collect());
             return Err(Error::NoSuchEvent { wanted, present });
         }
-        if *events != Events::All && !profile.other_tracks.is_empty() {
-            self.other_events = profile.events().skip(1).map(str::to_owned).collect();
-            profile.other_tracks.clear();
+        if *events != Events::All && profile.has_several_events() {
+            self.other_events = profile.unselected().filter_map(|other| other.event().map(str::to_owned)).collect();
+            profile.keep_selected();
             *profile = Simplify::default().apply(profile);
         }
         Ok(self)

@@ -191,9 +191,10 @@ impl<'a> Reader<'a> {
         let name = profile.intern(process.as_deref().unwrap_or(program));
         let process = Process { pid: id(pid), name, host: host.map(|host| profile.intern(&host)) };
         let process = *self.processes.entry(process).or_insert_with(|| profile.add_process(process));
-        let thread = Thread { process, tid: id(tid), name: thread.map_or(name, |thread| profile.intern(&thread)) };
+        let thread = Thread::new(process, id(tid), thread.map_or(name, |thread| profile.intern(&thread)));
         let state = [State::Blocked, State::Preempted].into_iter().find(|known| Some(known.name()) == state.as_deref());
-        let thread = profile.add_labelled_thread(thread, labels.iter().map(|(key, value)| (*key, value.as_str())));
+        let labels = profile.add_labels(labels.iter().map(|(key, value)| (*key, value.as_str())));
+        let thread = profile.add_thread(Thread { labels, ..thread });
         Ok((thread, state.unwrap_or(State::Running)))
     }
 }

@@ -36,9 +36,9 @@ impl Tables {
         if let Some(&module) = self.modules.get(path) {
             return module;
         }
-        let module = match path == Language::Python.name() {
-            true => self.profile.add_interpreted_module(Language::Python),
-            false => self.profile.add_module(path, &[], kind()),
+        let module = match Language::named(path) {
+            Some(language) => self.profile.add_interpreted_module(language),
+            None => self.profile.add_module(path, &[], kind()),
         };
         self.modules.insert(path.into(), module);
         module
@@ -62,13 +62,13 @@ impl Tables {
         })
     }
 
-    /// A function that another profiler names with its source file. Python's are spelled as prof's own.
+    /// A function that another profiler names with its source file. Scripts are spelled as prof's own.
     pub(super) fn located(&mut self, name: &str, file: &str, line: Option<u32>) -> FrameId {
-        let is_python = file.ends_with(".py") || file.starts_with("<frozen ") || file == "<string>";
-        let module = is_python.then(|| self.module(Language::Python.name(), || ModuleKind::User));
-        let symbol = match is_python {
-            true => Some(self.verbatim(&format!("{name} ({})", file.rsplit('/').next().unwrap_or(file)))),
-            false => self.symbol(name),
+        let language = Language::of_script(file);
+        let module = language.map(|language| self.module(language.name(), || ModuleKind::User));
+        let symbol = match language {
+            Some(language) => Some(self.verbatim(&language.spell(name, file))),
+            None => self.symbol(name),
         };
         let file = (!file.is_empty()).then(|| self.profile.intern(file));
         self.frame(module, None, symbol.map(|symbol| Symbol { file, line, ..symbol }))
@@ -79,15 +79,14 @@ impl Tables {
         let name = self.profile.intern(name);
         *self.lone_threads.entry((name, pid)).or_insert_with(|| {
             let process = self.profile.add_process(Process { pid, name, host: None });
-            self.profile.add_thread(Thread { process, tid: None, name })
+            self.profile.add_thread(Thread::new(process, None, name))
         })
     }
 
     /// The first track is selected.
     pub(super) fn finish(self, tracks: impl IntoIterator<Item = Track>) -> Profile {
-        let (mut profile, mut tracks) = (self.profile, tracks.into_iter());
-        let first = tracks.next().unwrap_or_default();
-        (profile.runs, profile.samples, profile.other_tracks) = (first.runs, first.samples, tracks.collect());
+        let mut profile = self.profile;
+        profile.set_tracks(tracks);
         profile
     }
 

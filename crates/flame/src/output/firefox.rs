@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use fxprof_processed_profile as fx;
-use prof_model::{FrameKind, ProcessId, Profile, Sample, StackId, State, ThreadId, Unit};
+use prof_model::{FrameKind, Language, ProcessId, Profile, Sample, StackId, State, ThreadId, Unit};
 
 use crate::Weight;
-use crate::analysis::kind::Kind;
 
 const MILLISECOND: u64 = 1_000_000;
 /// A heavier sample is written as several.
@@ -49,7 +48,7 @@ struct Export<'a> {
     /// The nanoseconds that a sample without a time takes for each unit of its weight.
     tick: f64,
     processes: HashMap<Option<ProcessId>, fx::ProcessHandle>,
-    categories: HashMap<Kind, fx::CategoryHandle>,
+    categories: HashMap<FrameKind, fx::CategoryHandle>,
     /// Each thread has a stack table of its own. These are the current thread's.
     stacks: HashMap<StackId, Option<fx::StackHandle>>,
 }
@@ -70,16 +69,15 @@ impl<'a> Export<'a> {
         );
         target.set_symbolicated(true);
         let categories = [
-            (Kind::User, "User", fx::CategoryColor::Yellow),
-            (Kind::Inlined, "Inlined", fx::CategoryColor::LightBlue),
-            (Kind::Kernel, "Kernel", fx::CategoryColor::Orange),
-            (Kind::Jit, "JIT", fx::CategoryColor::Green),
+            (FrameKind::User, "User", fx::CategoryColor::Yellow),
+            (FrameKind::Inlined, "Inlined", fx::CategoryColor::LightBlue),
+            (FrameKind::Kernel, "Kernel", fx::CategoryColor::Orange),
+            (FrameKind::Jit, "JIT", fx::CategoryColor::Green),
         ];
-        let has_python = profile.frames().any(|(frame, _)| profile.frame_kind(frame) == FrameKind::Interpreted);
-        let python = has_python.then_some((Kind::Interpreted, "Python", fx::CategoryColor::Purple));
+        let languages = profile.languages().into_iter();
         let categories = categories
             .into_iter()
-            .chain(python)
+            .chain(languages.map(|language| (FrameKind::Interpreted(language), language.name(), color_of(language))))
             .map(|(kind, name, colour)| (kind, target.add_category(name, colour)))
             .collect();
         Self {
@@ -141,7 +139,7 @@ impl<'a> Export<'a> {
         let mut handle = known.and_then(|stack| self.stacks[&stack]);
         for stack in new.into_iter().rev() {
             for call in profile.calls(profile[stack].frame) {
-                let (name, kind) = (call.function, Kind::of(&call));
+                let (name, kind) = (call.function, call.kind);
                 let info = fx::FrameInfo {
                     frame: fx::Frame::Label(self.target.intern_string(name)),
                     category_pair: self.categories.get(&kind).copied().unwrap_or(fx::CategoryHandle::OTHER).into(),
@@ -153,6 +151,19 @@ impl<'a> Export<'a> {
             self.stacks.insert(stack, handle);
         }
         handle
+    }
+}
+
+/// The nearest that the format has.
+fn color_of(language: Language) -> fx::CategoryColor {
+    match language.traits().hue {
+        15..45 => fx::CategoryColor::Brown,
+        45..75 => fx::CategoryColor::Yellow,
+        75..165 => fx::CategoryColor::LightGreen,
+        165..240 => fx::CategoryColor::Blue,
+        240..290 => fx::CategoryColor::Purple,
+        290..340 => fx::CategoryColor::Magenta,
+        _ => fx::CategoryColor::Red,
     }
 }
 

@@ -6,7 +6,6 @@ use prof_model::{FrameId, Profile, Sample, printable};
 
 /// How many decimals a time has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Precision {
     Microseconds,
     Nanoseconds,
@@ -57,10 +56,10 @@ fn write_task(output: &mut dyn Write, profile: &Profile, sample: &Sample) -> io:
 fn lines(profile: &Profile, frame: FrameId) -> String {
     let address = profile[frame].address.unwrap_or(0);
     let label = profile[frame].module.map(|module| profile[module].label).filter(|_| profile.symbols(frame).is_empty());
-    let lines = profile.calls(frame).rev().map(|call| {
+    let lines = profile.calls(frame).enumerate().rev().map(|(depth, call)| {
         let name = if call.name_id == label { Profile::UNKNOWN } else { call.name };
         let module = call.module.map_or(Profile::UNKNOWN, |module| &profile[profile[module].path]);
-        format!("\t{address:16x} {name} ({})\n", if call.inlined { "inlined" } else { module })
+        format!("\t{address:16x} {name} ({})\n", if depth > 0 { "inlined" } else { module })
     });
     lines.collect()
 }

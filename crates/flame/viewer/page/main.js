@@ -10,7 +10,7 @@ import { GraphFrame } from "./ui/graph-frame.js";
 import { Graph } from "./ui/graph.js";
 import { showHeader } from "./ui/header.js";
 import { bindKeys } from "./ui/keys.js";
-import { Palette } from "./ui/palette.js";
+import { addColors, Palette } from "./ui/palette.js";
 import { Timeline } from "./ui/timeline.js";
 import { Toolbar } from "./ui/toolbar.js";
 import { defaultView, readEvent, readView, revisitView, writeView, zoomText } from "./view.js";
@@ -22,6 +22,7 @@ const TABLE_DELAY_MS = 40;
 
 /** @param {Profile} profile */
 function start(profile) {
+  profile.languages.forEach(addColors);
   const defaults = defaultView(profile);
   const analysis = new Analysis(profile, readView(defaults));
   const loadedEvent = analysis.view.event;

@@ -11,7 +11,6 @@ const MAX_ROWS: u64 = 4_000_000_000;
 const MAX_RUNS: usize = 1_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Limit {
     #[error("the recording is past the limit of 16 GiB, 4 billion rows or a million runs: record in intervals")]
     Size,
@@ -32,8 +31,9 @@ impl RowCount {
     pub(super) fn add(&mut self, chunk: &Chunk) -> Result<(), Limit> {
         let other_samples: usize = chunk.other_samples.iter().map(|samples| samples.thread.len()).sum();
         self.0 += (chunk.names.name.len() + other_samples) as u64;
-        let Rows { strings, modules, frames, stacks, processes, threads, samples } = chunk.before;
-        let rows: u64 = [strings, modules, frames, stacks, processes, threads, samples].map(u64::from).iter().sum();
+        let Rows { strings, modules, frames, stacks, processes, threads, samples, attributes } = chunk.before;
+        let rows: u64 =
+            [strings, modules, frames, stacks, processes, threads, samples, attributes].map(u64::from).iter().sum();
         if self.0 + rows > MAX_ROWS {
             return Err(Limit::Size);
         }

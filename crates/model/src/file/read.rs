@@ -13,7 +13,6 @@ use super::{MAGIC, VERSION};
 use crate::{Allowance, Profile, Run};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum ReadError {
     #[error("this is not a prof recording")]
     NotARecording,
@@ -28,7 +27,6 @@ pub enum ReadError {
 }
 
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Recording {
     pub profile: Profile,
     pub damage: Option<Damage>,
@@ -107,8 +105,7 @@ pub fn read_within(bytes: &[u8], allowance: Allowance) -> Result<Recording, Read
     if profile.runs.is_empty() && (!finished || damage.is_some()) {
         profile.runs.push(Run::default());
     }
-    let others = profile.other_tracks.iter_mut().map(|track| &mut track.runs);
-    for run in others.chain([&mut profile.runs]).filter_map(|runs| runs.last_mut()) {
+    for run in profile.tracks_mut().filter_map(|track| track.runs.last_mut()) {
         run.unfinished |= !finished;
         run.notes.extend(damage.map(|damage| damage.to_string()));
     }

@@ -1,10 +1,10 @@
 //! Adds the rows of a chunk to a profile.
 
 use super::handles::Handles;
-use super::schema::{self, Chunk, KINDS, PROBLEMS, ROLES, STATES, WALKS, decode, from_deltas};
+use super::schema::{self, Chunk, KINDS, PROBLEMS, STATES, WALKS, decode, decode_role, from_deltas};
 use crate::{
-    FrameId, Label, Marker, ModuleId, Process, ProcessId, Profile, Run, Sample, StackId, StrId, Symbol, Thread,
-    ThreadId, Track,
+    Attributes, AttributesId, FrameId, Label, Marker, ModuleId, Process, ProcessId, Profile, Run, Sample, StackId,
+    StrId, Symbol, Thread, ThreadId,
 };
 
 /// Linux has none longer, and many modules can share one.
@@ -19,6 +19,7 @@ pub(super) struct Reader {
     stacks: Handles<StackId>,
     processes: Handles<ProcessId>,
     threads: Handles<ThreadId>,
+    attributes: Handles<AttributesId>,
     unknown_frame: Option<FrameId>,
 }
 
@@ -31,6 +32,7 @@ impl Reader {
             && before.stacks as usize >= self.stacks.len()
             && before.processes as usize >= self.processes.len()
             && before.threads as usize >= self.threads.len()
+            && before.attributes as usize >= self.attributes.len()
             && before.samples as usize >= self.profile.samples.len()
     }
 
@@ -48,20 +50,23 @@ impl Reader {
         chunk.starts.iter().for_each(|starts| self.add_starts(starts));
         self.add_stacks(chunk);
         self.add_threads(chunk);
-        self.add_samples(&chunk.samples, None);
+        self.add_attributes(chunk);
+        self.add_samples(&chunk.samples, 0);
         if !chunk.other_runs.is_empty() {
-            self.profile.other_tracks.iter_mut().for_each(|track| track.runs.clear());
+            self.profile.tracks_mut().skip(1).for_each(|track| track.runs.clear());
         }
         for run in &chunk.other_runs {
-            self.track(run.track).runs.push(run.into());
+            self.profile.track_mut(run.track as usize + 1).runs.push(run.into());
         }
-        chunk.other_samples.iter().for_each(|samples| self.add_samples(samples, Some(samples.track)));
+        chunk.other_samples.iter().for_each(|samples| self.add_samples(samples, samples.track as usize + 1));
     }
 
-    fn track(&mut self, index: u32) -> &mut Track {
-        let tracks = &mut self.profile.other_tracks;
-        tracks.resize_with(tracks.len().max(index as usize + 1), Track::default);
-        &mut tracks[index as usize]
+    fn add_attributes(&mut self, chunk: &Chunk) {
+        let rows = chunk.attributes.iter().map(|&schema::Attributes { wait_count, wait_length, file, peer }| {
+            let (file, peer) = (self.strings.get(file), self.strings.get(peer));
+            Some(self.profile.add_attributes(Attributes { wait_count, wait_length, file, peer }))
+        });
+        self.attributes.extend_at(chunk.before.attributes, rows);
     }
 
     fn add_modules(&mut self, chunk: &Chunk) {
@@ -78,7 +83,7 @@ impl Reader {
         }
         for row in &chunk.roles {
             if let Some(module) = self.modules.get(row.module) {
-                self.profile.set_role(module, decode(&ROLES, row.role));
+                self.profile.set_role(module, decode_role(row.role));
             }
         }
     }
@@ -91,7 +96,7 @@ impl Reader {
             symbols.clear();
             symbols.extend(rows.by_ref().take(depth as usize).filter_map(|((&name, &file), (&line, start_line))| {
                 let (name, file) = (self.strings.get(name)?, self.strings.get(file));
-                Some(Symbol { name, file, line: optional(line), start_line })
+                Some(Symbol { file, line: optional(line), start_line, ..Symbol::named(name) })
             }));
             // With a function missing, the others would seem to call each other.
             if let Some(frame) = self.frames.get(frame).filter(|_| symbols.len() == depth as usize) {
@@ -142,18 +147,20 @@ impl Reader {
             let (process, name) = (processes.get(row.process)?, strings.get(row.name)?);
             let label = |&[key, value]: &[u32; 2]| Some(Label { key: strings.get(key)?, value: strings.get(value)? });
             let labels = row.labels.as_chunks().0.iter().filter_map(label).collect();
-            Some(profile.add_thread_with(Thread { process, tid: row.tid, name }, labels))
+            let labels = profile.add_label_rows(labels);
+            Some(profile.add_thread(Thread { process, tid: row.tid, name, labels }))
         };
         threads.extend_at(chunk.before.threads, chunk.threads.iter().map(thread));
     }
 
-    fn add_samples(&mut self, columns: &schema::Samples, track: Option<u32>) {
+    fn add_samples(&mut self, columns: &schema::Samples, track: usize) {
+        let mut samples = std::mem::take(&mut self.profile.track_mut(track).samples);
         let deltas = from_deltas(&columns.time_delta).zip(from_deltas(&columns.stack_delta));
         let deltas = deltas.zip(from_deltas(&columns.period_delta));
         let plain = columns.thread.iter().zip(&columns.cpu).zip(columns.walk.iter().zip(&columns.state));
         for (index, (((time, stack), period), ((&thread, &cpu), (&walk, &state)))) in deltas.zip(plain).enumerate() {
             let count = columns.count.get(index).copied().unwrap_or(1.0);
-            let sample = Sample {
+            samples.push(Sample {
                 time: optional(time),
                 thread: self.threads.get(thread),
                 cpu: optional(cpu),
@@ -162,12 +169,10 @@ impl Reader {
                 period,
                 walk: decode(&WALKS, walk),
                 state: decode(&STATES, state),
-            };
-            match track {
-                None => self.profile.samples.push(sample),
-                Some(index) => self.track(index).samples.push(sample),
-            }
+                attributes: columns.attributes.get(index).and_then(|&row| self.attributes.get(row)),
+            });
         }
+        self.profile.track_mut(track).samples = samples;
     }
 }
 

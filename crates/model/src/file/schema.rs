@@ -38,15 +38,31 @@ pub(super) const PROBLEMS: [Option<Problem>; 9] = [
     Some(Problem::PartialDebugInfo),
 ];
 
-pub(super) const ROLES: [Option<Role>; 7] = [
-    None,
-    Some(Role::Interpreted(Language::Python)),
-    Some(Role::Interpreter(Language::Python)),
-    Some(Role::UnreadInterpreter(Language::Python, Unsupported::TooOld)),
-    Some(Role::UnreadInterpreter(Language::Python, Unsupported::TooNew)),
-    Some(Role::UnreadInterpreter(Language::Python, Unsupported::FreeThreaded)),
-    Some(Role::UnreadInterpreter(Language::Python, Unsupported::Implementation)),
-];
+/// Each language has a block of codes for its roles, from 1.
+const CODES_OF_A_LANGUAGE: u32 = 16;
+
+fn roles(language: Language) -> [Option<Role>; 7] {
+    [
+        None,
+        Some(Role::Interpreted(language)),
+        Some(Role::Interpreter(language)),
+        Some(Role::UnreadInterpreter(language, Unsupported::TooOld)),
+        Some(Role::UnreadInterpreter(language, Unsupported::TooNew)),
+        Some(Role::UnreadInterpreter(language, Unsupported::FreeThreaded)),
+        Some(Role::UnreadInterpreter(language, Unsupported::Implementation)),
+    ]
+}
+
+pub(super) fn encode_role(role: Option<Role>) -> u32 {
+    let language = role.map(Role::language);
+    language
+        .map_or(0, |language| encode(Language::ALL, language) * CODES_OF_A_LANGUAGE + encode(&roles(language), role))
+}
+
+pub(super) fn decode_role(code: u32) -> Option<Role> {
+    let &language = Language::ALL.get((code / CODES_OF_A_LANGUAGE) as usize)?;
+    decode(&roles(language), code % CODES_OF_A_LANGUAGE)
+}
 
 pub(super) fn encode<T: PartialEq>(values: &[T], value: T) -> u32 {
     values.iter().position(|known| *known == value).unwrap_or(0) as u32
@@ -106,6 +122,8 @@ pub(super) struct Chunk {
     pub roles: Vec<ModuleRole>,
     #[prost(message, optional, tag = "16")]
     pub starts: Option<Starts>,
+    #[prost(message, repeated, tag = "17")]
+    pub attributes: Vec<Attributes>,
     /// It means nothing: see [`Allowance::padding`](crate::Allowance::padding).
     #[prost(bytes = "vec", tag = "30")]
     pub padding: Vec<u8>,
@@ -128,9 +146,10 @@ impl Chunk {
 
 impl Samples {
     fn has_even_columns(&self) -> bool {
-        let Self { time_delta, thread, cpu, stack_delta, count, period_delta, walk, state, .. } = self;
+        let Self { time_delta, thread, cpu, stack_delta, count, period_delta, walk, state, attributes, .. } = self;
         let columns = [thread.len(), cpu.len(), stack_delta.len(), period_delta.len(), walk.len(), state.len()];
-        columns == [time_delta.len(); 6] && [0, time_delta.len()].contains(&count.len())
+        columns == [time_delta.len(); 6]
+            && [count.len(), attributes.len()].iter().all(|rows| [0, time_delta.len()].contains(rows))
     }
 }
 
@@ -150,6 +169,20 @@ pub(super) struct Rows {
     pub threads: u32,
     #[prost(uint32, tag = "7")]
     pub samples: u32,
+    #[prost(uint32, tag = "8")]
+    pub attributes: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Message)]
+pub(super) struct Attributes {
+    #[prost(uint32, tag = "1")]
+    pub wait_count: u32,
+    #[prost(uint64, tag = "2")]
+    pub wait_length: u64,
+    #[prost(uint32, tag = "3")]
+    pub file: u32,
+    #[prost(uint32, tag = "4")]
+    pub peer: u32,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -267,6 +300,9 @@ pub(super) struct Samples {
     /// In `other_samples`: which of the other events, from 0.
     #[prost(uint32, tag = "9")]
     pub track: u32,
+    /// Empty if no sample has any.
+    #[prost(uint32, repeated, tag = "10")]
+    pub attributes: Vec<u32>,
 }
 
 #[derive(Clone, PartialEq, Message)]

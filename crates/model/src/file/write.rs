@@ -7,10 +7,10 @@ use prost::Message;
 
 use super::cost::Cost;
 use super::limits::{self, RowCount};
-use super::schema::{self, Chunk, KINDS, PROBLEMS, ROLES, STATES, WALKS, encode, to_deltas};
+use super::schema::{self, Chunk, KINDS, PROBLEMS, STATES, WALKS, encode, encode_role, to_deltas};
 use super::{MAGIC, VERSION, framing};
 use crate::allowance::Footprint;
-use crate::{Allowance, FrameId, Problem, Profile, Role, Sample, Stack, ThreadId};
+use crate::{Allowance, Attributes, FrameId, Problem, Profile, Role, Sample, Stack, ThreadId};
 
 /// About the most bytes in a chunk, before compression. A smaller chunk loses less when it is damaged.
 const CHUNK_BUDGET: usize = 4 << 20;
@@ -25,7 +25,7 @@ macro_rules! reference {
 
 /// Writes one growing [`Profile`]. Whatever has been appended stays readable, even if nothing follows it.
 ///
-/// Its events must keep their order from one call to the next. A reader finds the same one selected.
+/// Its events must keep their order from one call to the next. A reader finds the first one selected.
 ///
 /// It writes nothing that a reader would refuse: it fails at a [`Limit`](super::Limit), and pads a file that would be
 /// too small for its [`Allowance`].
@@ -39,8 +39,8 @@ pub struct Writer<W> {
     starts: u32,
     /// What the file says of each module.
     modules: Vec<(Option<Problem>, Option<Role>)>,
-    /// How many samples of each other event are in the file.
-    other_samples: Vec<u32>,
+    /// How many samples of each event are in the file.
+    samples: Vec<u32>,
     /// The bytes in the file.
     size: u64,
     /// What a reader will count against its limits and its allowance.
@@ -59,7 +59,7 @@ impl<W: Write> Writer<W> {
             symbols: 0,
             starts: 0,
             modules: Vec::new(),
-            other_samples: Vec::new(),
+            samples: Vec::new(),
             size: header.len() as u64,
             rows: RowCount::default(),
             decoding_cost: 0,
@@ -81,7 +81,7 @@ impl<W: Write> Writer<W> {
     fn write(&mut self, profile: &Profile, finished: bool) -> io::Result<()> {
         let named = profile.frames().filter(|(_, frame)| frame.symbols.start >= self.symbols);
         let named: Vec<FrameId> = named.filter(|(_, frame)| frame.symbols.end > 0).map(|(id, _)| id).collect();
-        self.symbols = profile.symbols.len() as u32;
+        self.symbols = profile.tables.symbols.len() as u32;
         let footprint = self.footprint.grow(profile, &named);
         let mut names_written = 0;
         let mut with_runs = runs(profile);
@@ -117,36 +117,43 @@ impl<W: Write> Writer<W> {
     /// Takes the tables in an order in which no row refers to a later one. Returns whether all rows fitted.
     fn fill(&mut self, chunk: &mut Chunk, profile: &Profile, named: &[FrameId], names_written: &mut u32) -> bool {
         let (written, mut budget) = (&mut self.written, Budget(CHUNK_BUDGET));
-        let strings = budget.take_each(&mut written.strings, profile.strings.len(), |at| profile.strings[at].len());
-        chunk.strings = profile.strings[strings].iter().map(|text| text.to_string()).collect();
-        chunk.modules = (budget.take(&mut written.modules, &profile.modules).iter())
+        let strings =
+            budget.take_each(&mut written.strings, profile.tables.strings.len(), |at| profile.tables.strings[at].len());
+        chunk.strings = profile.tables.strings[strings].iter().map(|text| text.to_string()).collect();
+        chunk.modules = (budget.take(&mut written.modules, &profile.tables.modules).iter())
             .map(|module| schema::Module {
                 path: reference!(Some(module.path)),
                 build_id: module.build_id.clone(),
                 kind: encode(&KINDS, module.kind),
             })
             .collect();
-        let frames = budget.take(&mut written.frames, &profile.frames);
+        let frames = budget.take(&mut written.frames, &profile.tables.frames);
         chunk.frames = schema::Frames {
             module: frames.iter().map(|frame| reference!(frame.module)).collect(),
             address_delta: to_deltas(frames.iter().map(|frame| optional(frame.address))),
         };
         let rows = budget.take_each(names_written, named.len(), |at| profile.symbols(named[at]).len() * ROW_COST);
         chunk.names = names(profile, &named[rows]);
-        let rows = budget.take_each(&mut self.starts, profile.unnamed.len(), |_| 0);
+        let rows = budget.take_each(&mut self.starts, profile.tables.unnamed.len(), |_| 0);
         chunk.starts = (!rows.is_empty()).then(|| starts(profile, rows));
-        chunk.stacks = stacks(written.stacks as usize, budget.take(&mut written.stacks, &profile.stacks));
-        chunk.processes = (budget.take(&mut written.processes, &profile.processes).iter())
+        chunk.stacks = stacks(written.stacks as usize, budget.take(&mut written.stacks, &profile.tables.stacks));
+        chunk.processes = (budget.take(&mut written.processes, &profile.tables.processes).iter())
             .map(|row| schema::Process { pid: row.pid, name: reference!(Some(row.name)), host: reference!(row.host) })
             .collect();
-        let threads = budget.take_each(&mut written.threads, profile.threads.len(), |_| ROW_COST);
+        let threads = budget.take_each(&mut written.threads, profile.tables.threads.len(), |_| ROW_COST);
         chunk.threads = threads.map(|index| thread(profile, ThreadId::at(index))).collect();
-        chunk.samples = samples(budget.take(&mut written.samples, &profile.samples));
-        self.other_samples.resize(profile.other_tracks.len(), 0);
-        for ((track, other), written) in (0..).zip(&profile.other_tracks).zip(&mut self.other_samples) {
-            let rows = budget.take(written, &other.samples);
-            chunk.other_samples.extend((!rows.is_empty()).then(|| schema::Samples { track, ..samples(rows) }));
+        let rows = budget.take_each(&mut written.attributes, profile.tables.attributes.len(), |_| ROW_COST);
+        chunk.attributes = profile.tables.attributes[rows].iter().map(attributes).collect();
+        self.samples.resize(profile.tracks().len(), 0);
+        for ((position, track), written) in (0_u32..).zip(profile.tracks()).zip(&mut self.samples) {
+            let rows = budget.take(written, &track.samples);
+            match position.checked_sub(1) {
+                None => chunk.samples = samples(rows),
+                Some(_) if rows.is_empty() => {}
+                Some(track) => chunk.other_samples.push(schema::Samples { track, ..samples(rows) }),
+            }
         }
+        self.written.samples = self.samples[0];
         self.update_modules(chunk, profile);
         budget.0 > 0
     }
@@ -159,7 +166,7 @@ impl<W: Write> Writer<W> {
                 chunk.problems.push(schema::ModuleProblem { module, problem: encode(&PROBLEMS, row.problem) });
             }
             if std::mem::replace(role, row.role) != row.role {
-                chunk.roles.push(schema::ModuleRole { module, role: encode(&ROLES, row.role) });
+                chunk.roles.push(schema::ModuleRole { module, role: encode_role(row.role) });
             }
         }
     }
@@ -191,15 +198,19 @@ fn optional(value: Option<impl Into<u64>>) -> u64 {
 
 /// A chunk with nothing but the runs.
 fn runs(profile: &Profile) -> Chunk {
-    let mut chunk = Chunk { runs: profile.runs.iter().map(schema::Run::from).collect(), ..Chunk::default() };
-    for (track, other) in (0..).zip(&profile.other_tracks) {
-        for run in &other.runs {
-            let mut run = schema::Run::from(run);
-            run.track = track;
-            chunk.other_runs.push(run);
+    let mut chunk = Chunk::default();
+    for (position, track) in (0_u32..).zip(profile.tracks()) {
+        for mut run in track.runs.iter().map(schema::Run::from) {
+            run.track = position.saturating_sub(1);
+            let runs = if position == 0 { &mut chunk.runs } else { &mut chunk.other_runs };
+            runs.push(run);
         }
     }
     chunk
+}
+
+fn attributes(&Attributes { wait_count, wait_length, file, peer }: &Attributes) -> schema::Attributes {
+    schema::Attributes { wait_count, wait_length, file: reference!(file), peer: reference!(peer) }
 }
 
 fn thread(profile: &Profile, id: ThreadId) -> schema::Thread {
@@ -226,7 +237,7 @@ fn names(profile: &Profile, frames: &[FrameId]) -> schema::Names {
 }
 
 fn starts(profile: &Profile, rows: Range<usize>) -> schema::Starts {
-    let rows = &profile.unnamed[rows];
+    let rows = &profile.tables.unnamed[rows];
     schema::Starts {
         frame_delta: to_deltas(rows.keys().map(|&frame| reference!(Some(frame)).into())),
         distance: rows.iter().map(|(&frame, function)| profile[frame].address.unwrap_or(0) - function.start).collect(),
@@ -243,6 +254,7 @@ fn stacks(first: usize, stacks: &[Stack]) -> schema::Stacks {
 
 fn samples(samples: &[Sample]) -> schema::Samples {
     let all_single = samples.iter().all(|sample| sample.count == 1.0);
+    let has_attributes = samples.iter().any(|sample| sample.attributes.is_some());
     schema::Samples {
         time_delta: to_deltas(samples.iter().map(|sample| optional(sample.time))),
         thread: samples.iter().map(|sample| reference!(sample.thread)).collect(),
@@ -253,5 +265,10 @@ fn samples(samples: &[Sample]) -> schema::Samples {
         walk: samples.iter().map(|sample| encode(&WALKS, sample.walk)).collect(),
         state: samples.iter().map(|sample| encode(&STATES, sample.state)).collect(),
         track: 0,
+        attributes: if has_attributes {
+            samples.iter().map(|it| reference!(it.attributes)).collect()
+        } else {
+            Vec::new()
+        },
     }
 }

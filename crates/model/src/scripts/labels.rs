@@ -3,8 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Script, base_name, end_of, respell, shared_depth};
-use crate::Profile;
-use crate::kind::python_file;
+use crate::{Language, Profile};
 
 /// Makes `index (views.py)` into `index (billing/views.py)` if any of the profiles has another `views.py`.
 ///
@@ -25,8 +24,8 @@ fn labels_with_folders(profiles: &[&mut Profile]) -> HashMap<String, String> {
     }
     // Text has labels and no paths.
     for profile in profiles {
-        let in_text = profile.symbols.iter().filter(|symbol| symbol.file.is_none());
-        in_use.extend(in_text.filter_map(|symbol| python_file(&profile[symbol.name])));
+        let in_text = profile.tables.symbols.iter().filter(|symbol| symbol.file.is_none());
+        in_use.extend(in_text.filter_map(|symbol| Some(Language::of_spelling(&profile[symbol.name])?.1)));
     }
     // In this order, the paths that end most like one are its neighbours.
     let mut paths = Vec::from_iter(paths);

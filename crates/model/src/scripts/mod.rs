@@ -55,15 +55,15 @@ impl<'a> Script<'a> {
 /// `change` gives a script's new label and path, or nothing to keep them.
 fn respell(profile: &mut Profile, change: impl Fn(Script<'_>) -> Option<(String, String)>) {
     let mut known: HashMap<(StrId, Option<StrId>), Option<(StrId, StrId)>> = HashMap::default();
-    for frame in (0..profile.frames.len()).map(FrameId::at) {
+    for frame in (0..profile.tables.frames.len()).map(FrameId::at) {
         for index in profile[frame].symbols.clone().map(|index| index as usize) {
-            let symbol = profile.symbols[index];
+            let symbol = profile.tables.symbols[index];
             let Some(script) = Script::of(&symbol, profile) else { continue };
             let texts = (!known.contains_key(&(symbol.name, symbol.file)))
                 .then(|| change(script).map(|(label, path)| (format!("{} ({label})", script.function), path)));
             let intern = || texts.flatten().map(|(name, path)| (profile.intern(&name), profile.intern(&path)));
             if let Some((name, file)) = *known.entry((symbol.name, symbol.file)).or_insert_with(intern) {
-                profile.symbols[index] = Symbol { name, file: Some(file), ..symbol };
+                profile.tables_mut().symbols[index] = Symbol { name, file: Some(file), ..symbol };
             }
         }
     }

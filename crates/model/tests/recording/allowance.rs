@@ -70,7 +70,7 @@ fn a_recording_is_read_after_each_append_however_well_it_compresses() {
 #[test]
 fn the_writer_refuses_what_the_reader_would() {
     let mut profile = Profile::default();
-    profile.other_tracks = vec![Track::new(vec![Run::default()], Vec::new()); Track::MOST + 1];
+    profile.set_tracks(vec![Track::new(vec![Run::default()], Vec::new()); Track::MOST + 2]);
     let error = Writer::new(Vec::new()).unwrap().finish(&profile).unwrap_err();
     assert_eq!(error.downcast::<file::Limit>().unwrap(), file::Limit::Events);
 }

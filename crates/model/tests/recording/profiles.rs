@@ -2,8 +2,8 @@
 
 use prof_model::file::Writer;
 use prof_model::{
-    CallGraph, Clock, FrameId, Language, ModuleKind, Problem, Process, Profile, Role, Run, Sample, State, Symbol,
-    Thread, ThreadId, Track, Unit, Walk,
+    Attributes, CallGraph, Clock, FrameId, Language, ModuleKind, Problem, Process, Profile, Role, Run, Sample, State,
+    Symbol, Thread, ThreadId, Unit, Walk,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -68,17 +68,25 @@ impl Growing {
             let (pid, tid) = (maybe(random, [0, 7]), maybe(random, [0, u32::MAX]));
             let process = profile.add_process(Process { pid, name, host: maybe(random, [host]) });
             let labels: Vec<_> = (0..pick(random, 0..3)).map(|_| (pick(random, NAMES), pick(random, NAMES))).collect();
-            profile.add_labelled_thread(Thread { process, tid, name: host }, labels);
+            let labels = profile.add_labels(labels);
+            profile.add_thread(Thread { process, tid, name: host, labels });
+            let (file, peer) = (maybe(random, [name]), maybe(random, [host]));
+            profile.add_attributes(Attributes {
+                wait_count: pick(random, [0, 3]),
+                wait_length: pick(random, [0, u64::MAX]),
+                file,
+                peer,
+            });
         }
         for _ in 0..10 {
-            profile.samples.push(sample(profile, random));
+            let sample = sample(profile, random);
+            profile.samples.push(sample);
         }
         profile.runs = (0..pick(random, 1..3)).map(|_| run(random)).collect();
-        profile.other_tracks.resize_with(2, Track::default);
         for (index, event) in ["page-faults", "cycles"].into_iter().enumerate() {
             let samples: Vec<Sample> = (0..pick(random, 0..3)).map(|_| sample(profile, random)).collect();
-            profile.other_tracks[index].samples.extend(samples);
-            profile.other_tracks[index].runs = vec![Run { event: event.to_owned(), ..run(random) }];
+            profile.track_mut(index + 1).samples.extend(samples);
+            profile.track_mut(index + 1).runs = vec![Run { event: event.to_owned(), ..run(random) }];
         }
         profile
     }
@@ -96,11 +104,17 @@ fn maybe<T>(random: &mut TestRng, choices: impl IntoIterator<Item = T>) -> Optio
 fn symbol(profile: &mut Profile, random: &mut TestRng) -> Symbol {
     let file = maybe(random, NAMES).map(|file| profile.intern(file));
     let start_line = pick(random, [0, 9, u32::MAX]).try_into().ok();
-    Symbol { name: profile.intern(pick(random, NAMES)), file, line: maybe(random, [0, 12, u32::MAX]), start_line }
+    Symbol {
+        file,
+        line: maybe(random, [0, 12, u32::MAX]),
+        start_line,
+        ..Symbol::named(profile.intern(pick(random, NAMES)))
+    }
 }
 
 fn sample(profile: &Profile, random: &mut TestRng) -> Sample {
     Sample {
+        attributes: maybe(random, profile.attributes().map(|(id, _)| id)),
         time: maybe(random, [0, 1_750_000_000_123_456_789, u64::MAX - 1]),
         thread: maybe(random, profile.threads().map(|(id, _)| id)),
         cpu: maybe(random, [0, u32::MAX]),
@@ -151,7 +165,13 @@ pub(crate) fn spell(profile: &Profile) -> Vec<String> {
     let spell_sample = |sample: &Sample| {
         let frames: Vec<String> = profile.frames_from_leaf(sample.stack).map(spell_frame).collect();
         let thread = sample.thread.map(spell_thread);
-        format!("{:?} {thread:?} {frames:?}", Sample { thread: None, stack: None, ..*sample })
+        let attributes = sample.attributes.map(|id| profile[id]).map(|row| {
+            (row.wait_count, row.wait_length, [row.file, row.peer].map(|text| text.map(|text| &profile[text])))
+        });
+        format!(
+            "{:?} {thread:?} {frames:?} {attributes:?}",
+            Sample { thread: None, stack: None, attributes: None, ..*sample }
+        )
     };
     profile.samples.iter().map(spell_sample).collect()
 }

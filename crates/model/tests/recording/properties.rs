@@ -4,9 +4,7 @@ use prof_model::{Clock, Copier, Merger, Process, Profile, Run, Sample, Thread, T
 use crate::profiles::{Growing, record, spell};
 
 fn other_events(profile: &Profile) -> Vec<(Vec<String>, Vec<Run>)> {
-    let mut events = Vec::new();
-    profile.clone().with_each_other_track(|profile| events.push((spell(profile), profile.runs.clone())));
-    events
+    profile.unselected().map(|event| (spell(&event), event.runs.clone())).collect()
 }
 
 #[track_caller]
@@ -65,8 +63,7 @@ fn of_events(events: &[&str]) -> Profile {
         Track::new(vec![Run { event: event.to_owned(), ..Run::default() }], vec![Sample::default(); place + 1])
     };
     let mut profile = Profile::default();
-    profile.other_tracks = events.iter().enumerate().map(track).collect();
-    Track { runs: profile.runs, samples: profile.samples, .. } = profile.other_tracks.remove(0);
+    profile.set_tracks(events.iter().enumerate().map(track));
     profile
 }
 
@@ -76,7 +73,7 @@ fn merging_adds_each_event_to_its_own() {
         (of_events(&["cycles:u", "cycles:k", "faults"]), of_events(&["faults:u", "cycles:k", "misses", "cycles:u"]));
     let mut sum = merge(&[&a, &b, &of_events(&[""])]);
     assert_eq!(Vec::from_iter(sum.events()), ["cycles:u", "cycles:k", "faults", "misses"]);
-    assert_eq!(Vec::from_iter(sum.tracks().map(|(_, samples)| samples.len())), [6, 4, 4, 3]);
+    assert_eq!(Vec::from_iter(sum.tracks().map(|track| track.samples.len())), [6, 4, 4, 3]);
     assert!(sum.select_event("misses") && !sum.select_event("branches"));
     assert_eq!((sum.event(), sum.samples.len()), (Some("misses"), 3));
 
@@ -111,7 +108,7 @@ fn interval(host: &str, start: u64, processes: &[&[u64]]) -> Profile {
     let (name, host) = (profile.intern("server"), Some(profile.intern(host)));
     for seconds in processes {
         let process = profile.add_process(Process { pid: Some(7), name, host });
-        let thread = Some(profile.add_thread(Thread { process, tid: Some(8), name }));
+        let thread = Some(profile.add_thread(Thread::new(process, Some(8), name)));
         let sample = |second: &u64| Sample { thread, time: Some(second * SECOND), ..Sample::default() };
         profile.samples.extend(seconds.iter().map(sample));
     }

@@ -18,7 +18,7 @@ use feed::Feed;
 use header::RawAttributes;
 use linux_perf_data::{Feature, PerfFileReader, PerfFileRecord};
 use pipe::PipedRecords;
-use prof_model::Profile;
+use prof_model::{Profile, Track};
 
 use crate::files::{Opener, Recorded};
 use crate::naming::Naming;
@@ -131,14 +131,13 @@ impl PerfData {
             pipeline.note("The perf.data is cut short or damaged, so its last samples are missing.");
         }
         let mut profile = pipeline.cut();
-        span_the_samples(&mut profile);
-        profile.with_each_other_track(span_the_samples);
+        profile.tracks_mut().for_each(span_the_samples);
         Ok(profile)
     }
 }
 
-fn span_the_samples(profile: &mut Profile) {
-    let times = || profile.samples.iter().filter_map(|sample| sample.time);
+fn span_the_samples(track: &mut Track) {
+    let times = || track.samples.iter().filter_map(|sample| sample.time);
     let span = times().min().zip(times().max()).map(|(first, last)| first..last.saturating_add(1));
-    profile.runs.iter_mut().for_each(|run| run.span.clone_from(&span));
+    track.runs.iter_mut().for_each(|run| run.span.clone_from(&span));
 }

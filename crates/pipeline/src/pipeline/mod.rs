@@ -213,7 +213,6 @@ impl Pipeline {
         self.publish_run();
         self.tasks.forget_profile();
         self.stacks.forget_profile();
-        self.waits.forget_profile();
         let mut copier = Copier::new(&finished);
         self.tasks.each_thread(|_, _, thread| {
             thread.timeline.stacks().for_each(|stack| *stack = copier.stack(*stack, &mut self.profile));
@@ -270,6 +269,7 @@ impl Pipeline {
             period: ran.or(sample.facts.period).unwrap_or(period),
             walk,
             state: State::Running,
+            attributes: None,
         };
         if let Some(row) = self.enter_in_ledger(task, sample.raw, row) {
             self.add_row(stamp.track, row);
@@ -324,7 +324,9 @@ impl Pipeline {
     fn publish_run(&mut self) {
         self.profile.runs = self.runs.until(self.now);
         self.further.publish(self.now, &mut self.profile);
-        let further = self.profile.other_tracks.iter_mut().flat_map(|track| &mut track.runs);
-        self.profile.runs.iter_mut().chain(further).for_each(|run| run.notes.extend_from_slice(&self.naming.notices));
+        self.profile
+            .tracks_mut()
+            .flat_map(|track| &mut track.runs)
+            .for_each(|run| run.notes.extend_from_slice(&self.naming.notices));
     }
 }

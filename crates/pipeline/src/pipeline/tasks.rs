@@ -251,8 +251,9 @@ impl Thread {
         let add = || {
             let name = profile.intern(&self.name);
             let (thread, labels) =
-                (prof_model::Thread { process, tid: id(task.tid), name }, labels::of(&program.description));
-            (process, profile.add_labelled_thread(thread, labels.iter().map(|(key, value)| (*key, value.as_str()))))
+                (prof_model::Thread::new(process, id(task.tid), name), labels::of(&program.description));
+            let labels = profile.add_labels(labels.iter().map(|(key, value)| (*key, value.as_str())));
+            (process, profile.add_thread(prof_model::Thread { labels, ..thread }))
         };
         self.row.get_or_insert_with(add).1
     }

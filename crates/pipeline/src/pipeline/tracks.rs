@@ -1,12 +1,9 @@
 //! The events of a recording after its first, and the rows that stand for time which no sample does.
 
-use prof_model::{Process, Profile, Run, State, Thread, ThreadId, Walk};
+use prof_model::{Marker, Process, Profile, Run, State, Thread, ThreadId, Walk};
 
 use super::runs::Runs;
 use super::{Pipeline, Walking};
-
-const SHORT_TASKS: &str = "[not sampled: short tasks]";
-const SHORT_TASKS_OR_KERNEL: &str = "[not sampled: short tasks or the kernel]";
 
 /// What differs from one event to the next.
 #[derive(Clone)]
@@ -33,8 +30,7 @@ impl Further {
     }
 
     pub(super) fn publish(&mut self, now: u64, profile: &mut Profile) {
-        profile.other_tracks.resize_with(self.0.len(), Default::default);
-        self.runs().zip(&mut profile.other_tracks).for_each(|(runs, track)| track.runs = runs.until(now));
+        (1..).zip(self.runs()).for_each(|(track, runs)| profile.track_mut(track).runs = runs.until(now));
     }
 }
 
@@ -49,14 +45,12 @@ impl Pipeline {
     }
 
     pub(super) fn add_row(&mut self, track: usize, row: prof_model::Sample) {
-        let other = track.checked_sub(1).and_then(|index| self.profile.other_tracks.get_mut(index));
-        other.map_or(&mut self.profile.samples, |other| &mut other.samples).push(row);
+        self.profile.track_mut(track).samples.push(row);
     }
 
     /// Left out, this time would make all that was sampled look larger than it is.
     pub(super) fn add_unsampled(&mut self, time: u64, periods: u64, period: u64, includes_kernel: bool) {
-        let frame =
-            self.profile.add_named_frame(None, if includes_kernel { SHORT_TASKS_OR_KERNEL } else { SHORT_TASKS });
+        let frame = self.profile.marker(if includes_kernel { Marker::ShortTasksOrKernel } else { Marker::ShortTasks });
         let row = prof_model::Sample {
             time: Some(time.wrapping_add(self.runs.clock_offset)),
             thread: Some(unsampled_thread(&mut self.profile)),
@@ -66,6 +60,7 @@ impl Pipeline {
             period: periods.saturating_mul(period),
             walk: Walk::Imported,
             state: State::Running,
+            attributes: None,
         };
         self.profile.samples.push(row);
     }
@@ -78,6 +73,6 @@ fn unsampled_thread(profile: &mut Profile) -> ThreadId {
     known.unwrap_or_else(|| {
         let host = profile.runs.first().map(|run| run.host.clone()).map(|host| profile.intern(&host));
         let process = profile.add_process(Process { pid: None, name, host });
-        profile.add_thread(Thread { process, tid: None, name })
+        profile.add_thread(Thread::new(process, None, name))
     })
 }

@@ -1,7 +1,7 @@
 //! Turns waits into rows. Equal ones share a row, so that the rate of switches cannot flood a recording.
 
 use foldhash::HashMap;
-use prof_model::{FrameId, Marker, Profile, Run, Sample, State, ThreadId, Walk};
+use prof_model::{Marker, Profile, Sample, State, ThreadId, Walk};
 
 use super::timeline::{Cause, Wait, WalkedStack};
 use crate::SECOND;
@@ -19,7 +19,6 @@ pub(super) struct Waits {
     rows: Rows,
     pub wakeups: Rows,
     window_start: u64,
-    named_frames: HashMap<String, FrameId>,
     /// Until then, switches on some CPU are missing.
     pub lossy_until: u64,
 }
@@ -37,7 +36,7 @@ impl Waits {
     pub(super) fn add(&mut self, wait: Wait, thread: ThreadId, clock_offset: u64, profile: &mut Profile) {
         let (mut stack, walk) = self.stack_of(wait.cause, profile);
         if wait.is_after_wake_up {
-            let leaf = self.frame(Run::RUN_QUEUE, profile);
+            let leaf = profile.marker(Marker::RunQueue);
             stack = Some(profile.stack(stack, leaf));
         }
         self.rows.add(&wait, (stack, walk), thread, clock_offset);
@@ -47,16 +46,10 @@ impl Waits {
         let (frame, walk) = match cause {
             Cause::Stack(stack) => return stack,
             Cause::LostStack => (profile.marker(Marker::Truncated), Walk::Lost),
-            Cause::LostSwitches => (self.frame(Run::LOST_SWITCHES, profile), Walk::Lost),
-            Cause::Unseen(reason) => (self.frame(reason, profile), Walk::Imported),
+            Cause::LostSwitches => (profile.marker(Marker::LostSwitches), Walk::Lost),
+            Cause::Unseen(marker) => (profile.marker(marker), Walk::Imported),
         };
         (Some(profile.stack(None, frame)), walk)
-    }
-
-    pub(super) fn frame(&mut self, name: &str, profile: &mut Profile) -> FrameId {
-        let known = self.named_frames.get(name).copied();
-        known
-            .unwrap_or_else(|| *self.named_frames.entry(name.to_owned()).or_insert(profile.add_named_frame(None, name)))
     }
 
     pub(super) fn window_is_over(&self, now: u64) -> bool {
@@ -66,14 +59,10 @@ impl Waits {
     /// Where there are wake-ups, they are the last track.
     pub(super) fn close_window(&mut self, now: u64, profile: &mut Profile) {
         profile.samples.extend(self.rows.take());
-        if let Some(track) = profile.other_tracks.last_mut() {
+        if let Some(track) = profile.tracks_mut().skip(1).last() {
             track.samples.extend(self.wakeups.take());
         }
         self.window_start = now;
-    }
-
-    pub(super) fn forget_profile(&mut self) {
-        self.named_frames.clear();
     }
 }
 
@@ -90,7 +79,8 @@ impl Rows {
         } else {
             *position = self.rows.len();
             let (time, thread, state) = (Some(time), Some(thread), wait.state);
-            self.rows.push((Sample { time, thread, cpu: None, stack, count, period, walk, state }, 0));
+            self.rows
+                .push((Sample { time, thread, cpu: None, stack, count, period, walk, state, attributes: None }, 0));
         }
     }
 

@@ -1,6 +1,6 @@
 //! The event `wakeups`: each wait, with the stack that ended it.
 
-use prof_model::{FrameId, Profile, Run, StackId, Walk};
+use prof_model::{FrameId, Profile, StackId, Walk};
 
 use super::Pipeline;
 use super::code::Frames;
@@ -16,7 +16,7 @@ impl Pipeline {
         let Some(wait) = self.tasks.get(waiter).1.timeline.blocked_until(stamp.time, began) else { return };
         let (waker, (waker_stack, waker_walk)) = self.waker(stamp, sample);
         let (stack, walk) = self.waits.stack_of(wait.cause, &mut self.profile);
-        let link = self.waits.frame(&format!("{}{waker}]", Run::WOKEN_BY), &mut self.profile);
+        let link = self.profile.woken_by(&waker);
         let stack = joined(stack, link, waker_stack, &mut self.profile);
         let walk = if matches!(walk, Walk::Whole | Walk::Imported) { waker_walk } else { walk };
         let (program, thread) = self.tasks.get(waiter);

@@ -1,7 +1,7 @@
 //! Which thread a thread waits for. A futex holds whatever its user likes, so its user must be known first.
 
 use foldhash::{HashMap, HashSet};
-use prof_model::{ModuleKind, Profile};
+use prof_model::{FrameKind, Profile};
 use prof_pipeline::records::Task;
 use syscalls::Sysno;
 
@@ -122,7 +122,7 @@ pub(super) fn awaited(all: &HashMap<u32, ThreadState>, profile: &Profile) -> Has
 /// The innermost functions of a sample's user space, as long as they are glibc's.
 fn glibc_callers(profile: &Profile, sample: usize) -> Vec<&str> {
     let frames = profile.frames_from_leaf(profile.samples.get(sample).and_then(|sample| sample.stack));
-    let calls = frames.flat_map(|frame| profile.calls(frame).rev()).filter(|call| call.kind != ModuleKind::Kernel);
+    let calls = frames.flat_map(|frame| profile.calls(frame).rev()).filter(|call| call.kind != FrameKind::Kernel);
     let (mut names, mut is_static) = (Vec::new(), false);
     for call in calls {
         let file = call.module.and_then(|module| profile[profile[module].path].rsplit('/').next()).unwrap_or_default();

@@ -37,7 +37,6 @@ pub struct Binary {
 
 /// The contents of a section, and the ELF address of its first byte.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Section {
     pub address: u64,
     pub data: Arc<[u8]>,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use prof_model::{Profile, Sample};
+use prof_model::{Profile, Sample, Track};
 
 use super::SECOND;
 
@@ -13,19 +13,18 @@ const STEP: u64 = SECOND / 10;
 
 /// Sums the equal samples of each step, in the events that have many. No total changes.
 pub(crate) fn condense(profile: &mut Profile) {
-    condense_event(profile);
-    profile.with_each_other_track(condense_event);
+    profile.tracks_mut().for_each(condense_event);
 }
 
-fn condense_event(profile: &mut Profile) {
-    let length = profile.span().map_or(0, |span| span.end.saturating_sub(span.start));
-    if profile.samples.len() as u64 <= length / (SECOND / MOST_ROWS_A_SECOND) {
+fn condense_event(track: &mut Track) {
+    let length = track.span().map_or(0, |span| span.end.saturating_sub(span.start));
+    if track.samples.len() as u64 <= length / (SECOND / MOST_ROWS_A_SECOND) {
         return;
     }
     let (mut rows, mut places, mut are_uneven) = (Vec::<Sample>::new(), HashMap::new(), false);
-    for sample in &profile.samples {
+    for sample in &track.samples {
         let step = sample.time.map(|time| time / STEP);
-        let key = (step, sample.thread, sample.cpu, sample.stack, sample.walk, sample.state);
+        let key = (step, sample.thread, sample.cpu, sample.stack, sample.walk, sample.state, sample.attributes);
         let &mut (place, period) = places.entry(key).or_insert((rows.len(), sample.period));
         are_uneven |= period != sample.period;
         match rows.get_mut(place) {
@@ -34,8 +33,8 @@ fn condense_event(profile: &mut Profile) {
         }
     }
     rows.shrink_to_fit();
-    profile.samples = rows;
-    profile.runs.iter_mut().for_each(|run| run.uneven_periods |= are_uneven);
+    track.samples = rows;
+    track.runs.iter_mut().for_each(|run| run.uneven_periods |= are_uneven);
 }
 
 /// About how many bytes a profile takes.
@@ -44,6 +43,6 @@ pub fn size_of_part(profile: &Profile) -> usize {
     const STACK: usize = 32;
     const FRAME: usize = 160;
     const THREAD: usize = 64;
-    let samples: usize = profile.tracks().map(|(_, samples)| size_of_val(samples)).sum();
+    let samples: usize = profile.tracks().map(|track| size_of_val(&*track.samples)).sum();
     samples + profile.stacks().len() * STACK + profile.frames().len() * FRAME + profile.threads().len() * THREAD
 }

@@ -58,7 +58,7 @@ fn figures(app: &App, snapshot: &Snapshot) -> String {
     let profile = &snapshot.selection.profile;
     let event = profile
         .event()
-        .filter(|&event| event != snapshot.unit() && (snapshot.cores.is_none() || !profile.other_tracks.is_empty()));
+        .filter(|&event| event != snapshot.unit() && (snapshot.cores.is_none() || profile.has_several_events()));
     let parts = [
         time,
         event.map(|event| printable(event).into_owned()),

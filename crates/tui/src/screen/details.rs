@@ -1,7 +1,8 @@
 //! The whole name and the figures of what the cursor is on.
 
 use prof_flame::Amount;
-use prof_flame::outline::{Entry, Kind};
+use prof_flame::outline::Entry;
+use prof_model::FrameKind;
 use ratatui_core::style::Style;
 use unicode_width::UnicodeWidthStr;
 
@@ -73,7 +74,7 @@ fn of_function(app: &mut App) -> Option<Vec<String>> {
 
 fn origin(entry: &Entry, whole: f64, scope: &str) -> impl Iterator<Item = String> {
     let module = entry.module.as_ref().map(|module| match entry.kind {
-        Kind::Inlined => format!("inlined in {module}"),
+        FrameKind::Inlined => format!("inlined in {module}"),
         _ => format!("in {module}"),
     });
     let line =

@@ -2,7 +2,8 @@
 //!
 //! Text keeps the terminal's own colours. Where a background is set, so is the text on it.
 
-use prof_flame::outline::{Entry, Kind, Weights};
+use prof_flame::outline::{Entry, Weights};
+use prof_model::FrameKind;
 use ratatui_core::style::{Color, Modifier, Style};
 
 pub(super) const STRONG: Style = Style::new().add_modifier(Modifier::BOLD);
@@ -56,11 +57,11 @@ impl Theme {
             (_, Mark::Selected, _) => return STRONG.fg(Color::Indexed(231)).bg(Color::Indexed(26)),
             (_, Mark::Match, _) => return on(213).patch(STRONG),
             (_, Mark::Caller, _) => return on(247),
-            (.., Kind::Heading | Kind::Marker) => GREY,
+            (.., FrameKind::Heading | FrameKind::Marker) => GREY,
             _ if has_waits => [WARM, BLUE][usize::from(2.0 * waiting > weight)],
-            (.., Kind::Kernel) => BLUE,
-            (.., Kind::Inlined) => YELLOW,
-            (.., Kind::Jit | Kind::Interpreted) => GREEN,
+            (.., FrameKind::Kernel) => BLUE,
+            (.., FrameKind::Inlined) => YELLOW,
+            (.., FrameKind::Jit | FrameKind::Interpreted(_)) => GREEN,
             _ => WARM,
         };
         let seed = entry.name.text.bytes().fold(0_usize, |seed, byte| seed.wrapping_mul(31).wrapping_add(byte.into()));

@@ -27,7 +27,7 @@ pub(super) fn profile(seconds: Range<u64>, rows: &[(&str, &str, u64)]) -> Profil
         let (process, thread) = task.split_once('/').unwrap_or((task, task));
         let (pid, name) = (Some(process.bytes().map(u32::from).sum()), profile.intern(process));
         let (process, name) = (profile.add_process(Process { pid, name, host: None }), profile.intern(thread));
-        let thread = Some(profile.add_thread(Thread { process, tid: pid, name }));
+        let thread = Some(profile.add_thread(Thread::new(process, pid, name)));
         let stack = frames.split(';').zip(1..).fold(None, |parent, (function, depth)| {
             let (frame, name) = (profile.add_frame(module, None), profile.intern(function));
             profile.name_frame(frame, &[Symbol { file, line: Some(10 * depth), ..Symbol::named(name) }]);

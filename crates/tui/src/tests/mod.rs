@@ -102,7 +102,7 @@ fn the_mouse_selects_zooms_and_chooses_a_time() {
 fn a_key_goes_round_the_events() {
     let mut both = server();
     let runs = vec![Run { event: "page-faults".to_owned(), unit: Unit::Events, ..both.runs[0].clone() }];
-    both.other_tracks.push(Track::new(runs, both.samples[..70].to_vec()));
+    both.add_track(Track::new(runs, both.samples[..70].to_vec()));
     let mut live = Driver::live();
     live.feed(both.clone(), true);
     for mut driver in [Driver::recorded(both), live] {

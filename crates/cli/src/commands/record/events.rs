@@ -14,12 +14,12 @@ const ROWS: usize = 10;
 const LEAST_ROWS: usize = 3;
 
 pub(super) fn apply_to(profile: &Profile) -> bool {
-    !profile.other_tracks.is_empty() || is_told_by_origin(profile)
+    profile.has_several_events() || is_told_by_origin(profile)
 }
 
 /// `verdict` is that of the first event. What undermines the tables stands before them.
-pub(super) fn print(profile: &mut Profile, verdict: &Verdict) {
-    let (rows, width) = ((ROWS / profile.tracks().count()).max(LEAST_ROWS), tables::width(stderr()));
+pub(super) fn print(profile: &Profile, verdict: &Verdict) {
+    let (rows, width) = ((ROWS / profile.tracks().len()).max(LEAST_ROWS), tables::width(stderr()));
     let describe = |profile: &Profile| {
         let table = if is_told_by_origin(profile) { tables::origins } else { tables::hottest };
         let is_of_waits = profile.is_wall_clock() || profile.event() == Some(Run::WAKEUPS);
@@ -30,7 +30,7 @@ pub(super) fn print(profile: &mut Profile, verdict: &Verdict) {
     let (mut parts, mut verdict) = (vec![describe(profile)], verdict.clone());
     // Every event has these, and they are in `verdict` unless they were told at the start.
     let notes: Vec<String> = profile.runs.iter().flat_map(|run| run.notes.clone()).collect();
-    profile.with_each_other_track(|profile| {
+    for profile in &Vec::from_iter(profile.unselected()) {
         parts.push(describe(profile));
         for mut finding in advice::verdict(profile).findings {
             let is_told = |told: &Finding| match finding.cause {
@@ -42,7 +42,7 @@ pub(super) fn print(profile: &mut Profile, verdict: &Verdict) {
                 verdict.findings.push(finding);
             }
         }
-    });
+    }
     if let (first, Some(second)) = (name(profile), profile.events().nth(1)) {
         verdict.summary = format!("{first}: {}", verdict.summary);
         let hint = format!("The graph shows {first}. For another, use prof flame --event-filter '{second}'.");

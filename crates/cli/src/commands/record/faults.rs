@@ -47,10 +47,8 @@ pub(super) struct Faults {
 
 impl Faults {
     /// The findings of an interval, in any of its events, that no earlier one had.
-    pub(super) fn new_in(&mut self, interval: &mut Profile) -> Vec<Finding> {
-        let mut findings = self.new_in_event(interval);
-        interval.with_each_other_track(|interval| findings.extend(self.new_in_event(interval)));
-        findings
+    pub(super) fn new_in(&mut self, interval: &Profile) -> Vec<Finding> {
+        interval.by_event().flat_map(|event| self.new_in_event(&event)).collect()
     }
 
     fn new_in_event(&mut self, interval: &Profile) -> Vec<Finding> {

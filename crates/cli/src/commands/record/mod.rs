@@ -109,7 +109,7 @@ fn conclude(args: &Args, session: &mut Session, ended: Ended, flame: Option<&Pat
         summary::print_totals(totals, target);
         profile.split_unnamed();
         if is_only_interval && events::apply_to(&profile) {
-            events::print(&mut profile, &verdict);
+            events::print(&profile, &verdict);
         } else if is_only_interval {
             summary::print_findings(&profile, &verdict);
         }

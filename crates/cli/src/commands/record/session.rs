@@ -58,11 +58,11 @@ impl Session {
         while self.recorder.advance() {
             if self.cutting.is_due(last_cut, &self.recorder) {
                 last_cut = self.recorder.elapsed();
-                let mut profile = self.recorder.cut();
+                let profile = self.recorder.cut();
                 let failures = self.complete(&profile).into_iter().filter_map(Result::err);
                 failures.for_each(|error| messages::warning(format_args!("{error:#}")));
                 (totals, last_append, is_only_interval) = (totals.plus(&profile), self.grow(), false);
-                self.warn_of(faults.new_in(&mut profile));
+                self.warn_of(faults.new_in(&profile));
                 drop(profile);
                 return_free_memory();
             } else if last_append.elapsed() >= APPEND_AFTER {
@@ -78,12 +78,10 @@ impl Session {
         self.progress.draw("Naming the last frames");
         let mut profile = self.recorder.cut();
         self.progress.erase();
-        let store_failure = |profile: &mut Profile| profile.runs.iter_mut().for_each(|run| run.failure = failure);
-        store_failure(&mut profile);
-        profile.with_each_other_track(store_failure);
+        profile.tracks_mut().flat_map(|track| &mut track.runs).for_each(|run| run.failure = failure);
         let saved = self.complete(&profile);
         if !is_only_interval {
-            self.warn_of(faults.new_in(&mut profile));
+            self.warn_of(faults.new_in(&profile));
         }
         Ended { totals: totals.plus(&profile), saved, profile, is_only_interval }
     }

@@ -28,10 +28,10 @@ impl Totals {
     pub(super) fn plus(mut self, profile: &Profile) -> Self {
         // A row of waits stands for several.
         self.samples +=
-            profile.tracks().flat_map(|(_, samples)| samples).map(|sample| sample.count).sum::<f64>() as u64;
+            profile.tracks().flat_map(|track| &track.samples).map(|sample| sample.count).sum::<f64>() as u64;
         let spans = profile.runs.iter().filter_map(|run| run.span.as_ref());
         self.nanoseconds += spans.map(|span| span.end.saturating_sub(span.start)).sum::<u64>();
-        for run in profile.tracks().flat_map(|(runs, _)| runs) {
+        for run in profile.tracks().flat_map(|track| &track.runs) {
             (self.lost, self.throttled) = (self.lost + run.lost, self.throttled + run.throttled);
             self.idle += run.idle;
         }

@@ -153,16 +153,17 @@ fn rows_view(page: &Page<'_>, by: By, heading: &str) -> anyhow::Result<View> {
         By::Module => page.check_recorded(profile.modules().len() > 0, &noun)?,
         _ => page.check_recorded(profile.has_threads(), &noun)?,
     }
-    let python = if by == By::Function { tables::interpreted_rows(profile, page.weight) } else { Vec::new() };
+    let languages = if by == By::Function { tables::interpreted_rows(profile, page.weight) } else { Vec::new() };
     let mut view = View { json: json!({ "by": noun }), tables: Vec::new() };
-    let of_python = format!("Python {noun}");
-    let lists = [("python", &*of_python, python), ("rows", heading, report::rows(profile, page.weight, by))];
-    for (key, heading, mut rows) in lists.into_iter().filter(|(key, _, rows)| *key == "rows" || !rows.is_empty()) {
+    let lists = languages.into_iter().filter(|(_, rows)| !rows.is_empty());
+    let lists = lists.map(|(language, rows)| (language.key(), format!("{} {noun}", language.name()), rows));
+    let all = ("rows".to_owned(), heading.to_owned(), report::rows(profile, page.weight, by));
+    for (key, heading, mut rows) in lists.chain([all]) {
         if page.args.sort == Share::Total {
             rows.sort_by(|a, b| b.total.total_cmp(&a.total));
         }
         let more = page.limit(&mut rows);
-        view.tables.push(tables::rows(&rows, heading, page.whole(), page.width) + &more);
+        view.tables.push(tables::rows(&rows, &heading, page.whole(), page.width) + &more);
         view.json[key] = json!(rows);
     }
     Ok(view)

@@ -8,16 +8,16 @@ use super::groups::Group;
 
 pub(super) fn of(dump: &ThreadDump, groups: &[Group<'_>]) -> Value {
     let frame = |call: &Call<'_>| {
-        let kind = match call.frame_kind {
+        let kind = match call.kind {
             FrameKind::Kernel => "kernel",
             FrameKind::Jit => "jit",
-            FrameKind::Interpreted => "interpreted",
+            FrameKind::Interpreted(_) => "interpreted",
             FrameKind::Marker => "marker",
             _ => "user",
         };
         let module = call.module.map(|module| &dump.profile[dump.profile[module].path]);
         json!({
-            "function": call.name, "kind": kind, "inlined": call.inlined,
+            "function": call.name, "kind": kind, "inlined": call.kind == FrameKind::Inlined,
             "module": module, "file": call.file, "line": call.line,
         })
     };

@@ -71,7 +71,7 @@ fn listed(items: impl ExactSizeIterator<Item = String>) -> String {
 
 /// The kernel's frames share one paragraph, and a run of equal frames one line.
 fn stack(profile: &Profile, calls: &[Call<'_>], width: usize) -> Vec<String> {
-    let (kernel, user) = calls.split_at(calls.iter().take_while(|call| call.frame_kind == FrameKind::Kernel).count());
+    let (kernel, user) = calls.split_at(calls.iter().take_while(|call| call.kind == FrameKind::Kernel).count());
     let mut lines = Vec::new();
     if !kernel.is_empty() {
         let names = kernel.iter().map(|call| call.name).collect::<Vec<_>>().join(" < ");
@@ -82,7 +82,7 @@ fn stack(profile: &Profile, calls: &[Call<'_>], width: usize) -> Vec<String> {
         let (call, base) = (run[0], |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned());
         let module = call.module.filter(|&module| call.name_id != Some(profile[module].label));
         let place = match call.file.zip(call.line) {
-            Some((_, line)) if call.frame_kind == FrameKind::Interpreted => format!("  line {line}"),
+            Some((_, line)) if call.kind.is_interpreted() => format!("  line {line}"),
             Some((file, line)) => format!("  {}:{line}", base(file)),
             None => module.map_or(String::new(), |module| format!("  {}", base(&profile[profile[module].path]))),
         };

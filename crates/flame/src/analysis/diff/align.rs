@@ -99,7 +99,7 @@ fn roots_to_threads(folded: &mut Profile, other: &Profile) {
             let root = name_of(folded, stack.frame);
             let name = folded.intern(thread_named(&root).unwrap_or(&root));
             let process = folded.add_process(Process { pid: None, name, host: None });
-            (folded.add_thread(Thread { process, tid: None, name }), None)
+            (folded.add_thread(Thread::new(process, None, name)), None)
         });
     }
     for sample in &mut folded.samples {

@@ -1,7 +1,7 @@
 //! Which of a program's own functions a change is due to.
 
 use foldhash::HashMap;
-use prof_model::{FrameKind, Profile};
+use prof_model::Profile;
 
 use super::Diff;
 use crate::Weight;
@@ -23,7 +23,7 @@ impl<'a> Blame<'a> {
             }
             let native = innermost::frames(profile, |frame| names[frame.index()].is_some());
             let interpreted = innermost::frames(profile, |frame| {
-                names[frame.index()].is_some() && profile.frame_kind(frame) == FrameKind::Interpreted
+                names[frame.index()].is_some() && profile.frame_kind(frame).is_interpreted()
             });
             for (stack, sample) in profile.samples.iter().filter_map(|sample| Some((sample.stack?.index(), sample))) {
                 if let Some(name) = interpreted[stack].or(native[stack]).and_then(|frame| names[frame.index()]) {

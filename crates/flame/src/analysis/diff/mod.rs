@@ -39,7 +39,6 @@ pub struct Diff {
 
 /// One function.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Row {
     pub name: String,
     pub total: Change,
@@ -52,7 +51,6 @@ pub struct Row {
 
 /// Percentages: each of its own profile, or where amounts are compared both of the earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Change {
     pub before: f64,
     pub after: f64,

@@ -9,14 +9,12 @@ use crate::analysis::tree::{Functions, LabelId, NodeId, Order, ROOT, Tree};
 
 /// The heaviest come first. Under recursion a stack can count for several of them.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Neighbours {
     pub callers: Vec<Neighbour>,
     pub callees: Vec<Neighbour>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Neighbour {
     pub name: String,
     /// Of the stacks in which the one calls the other directly.
@@ -42,7 +40,6 @@ pub fn neighbours(profile: &Profile, weight: Weight, function: &str) -> Neighbou
 
 /// One line of a tree. Its children follow it, one deeper, the heaviest first.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Branch {
     pub depth: usize,
     pub name: String,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 
 use foldhash::HashMap;
-use prof_model::{FrameKind, Profile, Sample, State};
+use prof_model::{Profile, Sample, State};
 use serde::Serialize;
 
 use super::cpu::{self, Meter};
@@ -14,7 +14,6 @@ use crate::analysis::innermost;
 use crate::analysis::select::part_within;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Interval {
     /// Nanoseconds on the profile's clock.
     pub start: u64,
@@ -29,7 +28,6 @@ pub struct Interval {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Leader {
     pub name: String,
     pub weight: f64,
@@ -58,7 +56,7 @@ pub fn intervals(
         }
     }
     let meter = Meter::of(profile).filter(|_| !with_waits);
-    let scripts = innermost::frames(profile, |frame| profile.frame_kind(frame) == FrameKind::Interpreted);
+    let scripts = innermost::frames(profile, |frame| profile.frame_kind(frame).is_interpreted());
     let function = |sample: &Sample| {
         if sample.state != State::Running {
             return places.get(&sample.stack).copied();

@@ -11,7 +11,7 @@ mod waits;
 use std::collections::BTreeSet;
 
 use foldhash::HashMap;
-use prof_model::{Call, Frame, FrameKind, ModuleId, Profile};
+use prof_model::{Call, Frame, FrameKind, Language, ModuleId, Profile};
 use serde::Serialize;
 
 use crate::Weight;
@@ -25,7 +25,6 @@ pub use waits::{Place, Sleepers, Waiting, waiting};
 
 /// What a [`Row`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum By {
     Function,
     Module,
@@ -33,12 +32,11 @@ pub enum By {
     /// All threads of one name together.
     ThreadName,
     Process,
-    /// Interpreted functions alone. A stack's innermost one owns it, with all the native code that it called.
-    Interpreted,
+    /// The functions of one language alone. A stack's innermost one owns it, with all the native code that it called.
+    Interpreted(Language),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Row {
     pub name: String,
     /// Of a thread or a process.
@@ -62,7 +60,7 @@ pub fn rows(profile: &Profile, weight: Weight, by: By) -> Vec<Row> {
         By::Function => with_modules(profile, rows_of_frames(profile, weight, &Functions)),
         By::Module => rows_of_frames(profile, weight, &Modules),
         By::Thread | By::ThreadName | By::Process => rows_of_threads(profile, weight, by),
-        By::Interpreted => rows_of_interpreted(profile, weight),
+        By::Interpreted(language) => rows_of_interpreted(profile, weight, language),
     })
 }
 
@@ -93,7 +91,7 @@ struct Modules;
 
 impl Naming for Modules {
     fn call<'a>(&self, profile: &'a Profile, _: &Frame, call: &Call<'a>) -> Label<'a> {
-        let without_module = if call.frame_kind == FrameKind::Marker { call.name } else { Profile::UNKNOWN };
+        let without_module = if call.kind == FrameKind::Marker { call.name } else { Profile::UNKNOWN };
         Label::plain(call.module.map_or(without_module, |module| file_name(profile, module)))
     }
 }
@@ -122,8 +120,8 @@ fn rows_of_frames(profile: &Profile, weight: Weight, naming: &dyn Naming) -> Vec
         .collect()
 }
 
-fn rows_of_interpreted(profile: &Profile, weight: Weight) -> Vec<Row> {
-    let is_interpreted = |frame| profile.frame_kind(frame) == FrameKind::Interpreted;
+fn rows_of_interpreted(profile: &Profile, weight: Weight, language: Language) -> Vec<Row> {
+    let is_interpreted = |frame| profile.frame_kind(frame) == FrameKind::Interpreted(language);
     let name = |frame| profile.calls(frame).next().map_or("", |call| call.function);
     let frames = profile.frames().map(|(frame, _)| frame).filter(|&frame| is_interpreted(frame));
     let mut own: HashMap<&str, f64> = frames.map(|frame| (name(frame), 0.0)).collect();

@@ -15,7 +15,6 @@ const NOTABLE_SHARE: f64 = 0.05;
 
 /// What an [`Owner`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Owners {
     /// All processes of one name.
     Commands,
@@ -25,7 +24,6 @@ pub enum Owners {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Owner {
     pub name: String,
     /// Those that have samples. Most brief ones have none.

@@ -26,6 +26,10 @@ pub struct Filter {
     pub focus: Vec<Regex>,
     /// None of these matches the name of any frame.
     pub ignore: Vec<Regex>,
+    /// Each a path, which takes in all below it; one part of a path; or a unit, a container or a pod.
+    pub cgroups: Vec<String>,
+    /// Each the name or the end of the path of the leaf's module, or of the innermost interpreted function's file.
+    pub modules: Vec<String>,
 }
 
 /// Where a sample's leaf is.
@@ -35,9 +39,8 @@ pub enum Space {
     Kernel,
 }
 
-/// A field of a [`Filter`] or of [`Places`](super::Places).
+/// A field of a [`Filter`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Criterion {
     Host,
     Process,
@@ -53,7 +56,6 @@ pub enum Criterion {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum FilterError {
     #[error("the input does not record what the {0:?} criterion asks about")]
     NotRecorded(Criterion),
@@ -69,7 +71,13 @@ impl Filter {
     ///
     /// The other events are filtered alike, and may be left empty.
     pub fn apply(&self, profile: &mut Profile) -> Result<bool, FilterError> {
-        on_each_track(profile, |profile| self.apply_to_selected(profile))
+        let (mut changed, selected) = (self.apply_to_selected(profile)?, profile.selected());
+        for other in (0..profile.track_count()).filter(|&position| position != selected) {
+            profile.select(other);
+            changed |= self.apply_to_selected(profile).inspect_err(|_| profile.samples.clear()).unwrap_or(true);
+        }
+        profile.select(selected);
+        Ok(changed)
     }
 
     fn apply_to_selected(&self, profile: &mut Profile) -> Result<bool, FilterError> {
@@ -98,6 +106,7 @@ impl Filter {
             keep(profile, Criterion::State, |sample| Some(self.states.contains(&sample.state)))?;
         }
         self.by_stack(profile)?;
+        self.by_place(profile)?;
         Ok(profile.samples.len() < count || self.time.is_some())
     }
 
@@ -128,7 +137,7 @@ impl Filter {
 
     fn by_stack(&self, profile: &mut Profile) -> Result<(), FilterError> {
         if let Some(space) = self.space {
-            let in_kernel = |frame: FrameId| profile.calls(frame).any(|call| call.frame_kind == FrameKind::Kernel);
+            let in_kernel = |frame: FrameId| profile.calls(frame).any(|call| call.kind == FrameKind::Kernel);
             let frames: Vec<bool> = profile.frames().map(|(frame, _)| in_kernel(frame)).collect();
             let leaves: Vec<bool> = profile.stacks().map(|(_, stack)| frames[stack.frame.index()]).collect();
             keep(profile, Criterion::Space, |sample| Some(is_marked(&leaves, sample) == (space == Space::Kernel)))?;
@@ -147,17 +156,6 @@ impl Filter {
 fn is_cut_to(whole: &str, name: &str) -> bool {
     let kept = whole.as_bytes().get(..KEPT_NAME_LENGTH).map(String::from_utf8_lossy);
     kept.is_some_and(|kept| kept.trim_end() == name.trim_end())
-}
-
-pub(super) fn on_each_track(
-    profile: &mut Profile,
-    filter: impl Fn(&mut Profile) -> Result<bool, FilterError>,
-) -> Result<bool, FilterError> {
-    let mut changed = filter(profile)?;
-    profile.with_each_other_track(|profile| {
-        changed |= filter(profile).inspect_err(|_| profile.samples.clear()).unwrap_or(true);
-    });
-    Ok(changed)
 }
 
 /// `passes` gives `None` for a sample that does not say.

@@ -3,28 +3,16 @@
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
-use prof_model::{FrameId, ModuleKind, Profile, Role, StackId, Symbol, tell_scripts_apart};
+use prof_model::{FrameId, Language, ModuleKind, Profile, Role, StackId, Symbol, tell_scripts_apart};
 use regex::RegexSet;
 
 use crate::analysis::interpreted::{self, is_trampoline};
+use crate::analysis::own_code::set;
 
-/// CPython's functions that only pass a call on. A builtin that calls back, such as `builtin_sorted`, is not one.
-static PYTHON: LazyLock<RegexSet> = LazyLock::new(|| {
-    RegexSet::new([
-        r"^_?Py(Eval|Object|Iter|Number|Mapping|Function|CFunction|Method|Gen|Run)_",
-        r"(?i)vectorcall|fastcall|stackref",
-        r"^(_TAIL_CALL|cfunction|method|slot|wrap|wrapper|wrapperdescr|pymain|pyrun|_Py_slot)_",
-        r"^(do_call_core|object_vacall|callmethod|call_(method|unbound\w*|attribute)|type_call|property_descr_[gs]et)$",
-        r"^(_?gen_(send|iternext|throw)\w*|async_gen_\w+|context_run|binary_op1?|do_richcompare)$",
-        r"^(Py_(Run|Bytes)?Main|run_mod|run_eval_code_obj|thread_run|pythread_wrapper)$",
-    ])
-    .unwrap_or_default()
-});
-
-/// These have such names, but manage memory and the GIL.
-static PYTHON_WORK: LazyLock<RegexSet> = LazyLock::new(|| {
-    RegexSet::new([r"^_?PyObject_(Malloc|Calloc|Realloc|Free|New|GC_)", r"^_?PyEval_(Save|Restore|Acquire|Release)"])
-        .unwrap_or_default()
+/// By language: what only passes a call on, and the exceptions.
+static MACHINERY: LazyLock<HashMap<Language, [RegexSet; 2]>> = LazyLock::new(|| {
+    let interpreters = Language::ALL.iter().filter_map(|&it| Some((it, it.traits().interpreter.as_ref()?)));
+    interpreters.map(|(language, it)| (language, [set(it.machinery), set(it.not_machinery)])).collect()
 });
 
 /// What every view does to interpreted code, unless flags say otherwise.
@@ -41,18 +29,18 @@ pub fn hide_interpreter_machinery(profile: &mut Profile) -> bool {
         return false;
     }
     let contents = interpreted::contents_of_stacks(profile);
-    let (mut samples, mut tracks) = (std::mem::take(&mut profile.samples), std::mem::take(&mut profile.other_tracks));
+    let has_stand_ins = |stack: StackId| {
+        let contents = contents[stack.index()];
+        contents.has_interpreted || !(contents.is_evaluating || contents.has_trampoline)
+    };
     let mut hider = Hider { profile, stacks: HashMap::default(), frames: HashMap::default() };
-    for sample in samples.iter_mut().chain(tracks.iter_mut().flat_map(|track| &mut track.samples)) {
-        let has_stand_ins = |stack: StackId| {
-            let contents = contents[stack.index()];
-            contents.has_interpreted || !(contents.is_evaluating || contents.has_trampoline)
-        };
-        if sample.stack.is_some_and(has_stand_ins) {
+    for track in 0..hider.profile.track_count() {
+        let mut samples = std::mem::take(&mut hider.profile.track_mut(track).samples);
+        for sample in samples.iter_mut().filter(|sample| sample.stack.is_some_and(has_stand_ins)) {
             sample.stack = hider.stack(sample.stack);
         }
+        hider.profile.track_mut(track).samples = samples;
     }
-    (profile.samples, profile.other_tracks) = (samples, tracks);
     true
 }
 
@@ -91,13 +79,15 @@ impl Hider<'_> {
 
     fn without_machinery(&mut self, frame: FrameId) -> Option<FrameId> {
         let profile = &mut *self.profile;
-        if !profile[frame].module.is_some_and(|module| matches!(profile[module].role, Some(Role::Interpreter(_)))) {
-            return (!is_trampoline(profile, frame)).then_some(frame);
-        }
+        let patterns = match profile[frame].module.and_then(|module| profile[module].role) {
+            Some(Role::Interpreter(language)) => MACHINERY.get(&language),
+            _ => None,
+        };
+        let Some([machinery, exceptions]) = patterns else { return (!is_trampoline(profile, frame)).then_some(frame) };
         *self.frames.entry(frame).or_insert_with(|| {
             let is_work = |symbol: &Symbol| {
                 let name = &profile[symbol.name];
-                !PYTHON.is_match(name) || PYTHON_WORK.is_match(name)
+                !machinery.is_match(name) || exceptions.is_match(name)
             };
             let kept: Vec<Symbol> = profile.symbols(frame).iter().copied().filter(is_work).collect();
             profile.symbols(frame).first().filter(|function| is_work(function))?;

@@ -12,6 +12,5 @@ mod simplify;
 pub(crate) use filter::part_within;
 pub use filter::{Criterion, Filter, FilterError, Space};
 pub use machinery::{hide_interpreter_machinery, tidy_interpreted};
-pub use places::Places;
 pub use simplify::Simplify;
 pub(crate) use simplify::with_line;

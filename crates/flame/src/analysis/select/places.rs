@@ -1,45 +1,30 @@
 //! Chooses samples by where they ran: in which cgroup, and in which module.
 
-use prof_model::{FrameId, FrameKind, Label, Profile, ThreadId};
+use prof_model::{FrameId, Label, Profile, Stack, StackId, ThreadId};
 
-use super::filter::{keep, on_each_track};
-use super::{Criterion, FilterError};
+use super::filter::keep;
+use super::{Criterion, Filter, FilterError};
 use crate::analysis::innermost;
 
 /// Docker shows this many digits of a container's id.
 const SHORT_ID: usize = 12;
 
-/// More of what a [`Filter`](super::Filter) is. An empty list lets every sample through.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Places {
-    /// Each a path, which takes in all below it; one part of a path; or a unit, a container or a pod.
-    pub cgroups: Vec<String>,
-    /// Each the name or the end of the path of the leaf's module, or of the innermost interpreted function's file.
-    pub modules: Vec<String>,
-}
-
-impl Places {
-    /// As [`Filter::apply`](super::Filter::apply).
-    pub fn apply(&self, profile: &mut Profile) -> Result<bool, FilterError> {
-        on_each_track(profile, |profile| {
-            let count = profile.samples.len();
-            if count > 0 && !self.cgroups.is_empty() {
-                let chosen: Vec<_> = profile.threads().map(|(thread, _)| self.has_thread(profile, thread)).collect();
-                keep(profile, Criterion::Cgroup, |sample| chosen[sample.thread?.index()])?;
-            }
-            if count > 0 && !self.modules.is_empty() {
-                let frames: Vec<_> = profile.frames().map(|(frame, _)| self.has_frame(profile, frame)).collect();
-                let scripts = innermost::frames(profile, |frame| profile.frame_kind(frame) == FrameKind::Interpreted);
-                let of_script = |script: Option<FrameId>| frames[script?.index()];
-                let stacks: Vec<_> = profile
-                    .stacks()
-                    .map(|(id, row)| frames[row.frame.index()].max(of_script(scripts[id.index()])))
-                    .collect();
-                keep(profile, Criterion::Module, |sample| stacks[sample.stack?.index()])?;
-            }
-            Ok(profile.samples.len() < count)
-        })
+impl Filter {
+    pub(super) fn by_place(&self, profile: &mut Profile) -> Result<(), FilterError> {
+        if !self.cgroups.is_empty() {
+            let chosen: Vec<_> = profile.threads().map(|(thread, _)| self.has_thread(profile, thread)).collect();
+            keep(profile, Criterion::Cgroup, |sample| chosen[sample.thread?.index()])?;
+        }
+        if !self.modules.is_empty() {
+            let frames: Vec<_> = profile.frames().map(|(frame, _)| self.has_frame(profile, frame)).collect();
+            let scripts = innermost::frames(profile, |frame| profile.frame_kind(frame).is_interpreted());
+            let of_script = |script: Option<FrameId>| frames[script?.index()];
+            let is_chosen =
+                |(id, row): (StackId, &Stack)| frames[row.frame.index()].max(of_script(scripts[id.index()]));
+            let stacks: Vec<_> = profile.stacks().map(is_chosen).collect();
+            keep(profile, Criterion::Module, |sample| stacks[sample.stack?.index()])?;
+        }
+        Ok(())
     }
 
     fn has_thread(&self, profile: &Profile, thread: ThreadId) -> Option<bool> {

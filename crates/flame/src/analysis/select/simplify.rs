@@ -19,6 +19,8 @@ const HIDDEN: &str = "[hidden]";
 pub struct Simplify {
     /// Frames whose names match are left out, and their callers get their weight.
     pub hide: Vec<Regex>,
+    /// If there are any, frames whose names match none are left out too.
+    pub only: Vec<Regex>,
     pub without_inlined: bool,
     /// `a;a;b` becomes `a;b`, and `a;b;a;b;c` becomes `a;b;c`.
     pub fold_recursion: bool,
@@ -30,24 +32,23 @@ pub struct Simplify {
 
 impl Simplify {
     pub fn changes_stacks(&self) -> bool {
-        !self.hide.is_empty() || self.without_inlined || self.fold_recursion || self.merge_threads || self.lines
+        !self.hide.is_empty()
+            || !self.only.is_empty()
+            || self.without_inlined
+            || self.fold_recursion
+            || self.merge_threads
+            || self.lines
     }
 
     /// Even with nothing to change, the result is rid of the names and threads that no sample refers to.
     pub fn apply(&self, source: &Profile) -> Profile {
-        self.apply_showing_only(&[], source)
-    }
-
-    /// As [`Self::apply`], but if there are patterns, it also leaves out the frames whose names match none.
-    pub fn apply_showing_only(&self, only: &[Regex], source: &Profile) -> Profile {
-        let threads = source.tracks().flat_map(|(_, samples)| samples).filter_map(|sample| sample.thread);
+        let threads = source.tracks().flat_map(|track| &track.samples).filter_map(|sample| sample.thread);
         let thread_names = threads.map(|id| &source[source[id].name]);
         // In folded text a thread's name is the first frame.
         let roots = source.stacks().filter(|(_, stack)| stack.parent.is_none() && !source.has_threads());
         let root_names = roots.flat_map(|(_, stack)| source.calls(stack.frame)).map(|call| call.name);
         let mut rewriter = Rewriter {
             options: self,
-            only,
             source,
             target: Profile::default(),
             pools: if self.merge_threads { pool_names(thread_names.chain(root_names)) } else { HashMap::default() },
@@ -57,10 +58,11 @@ impl Simplify {
             copier: Copier::new(source),
             hidden: None,
         };
-        let mut tracks = source.tracks().map(|(runs, samples)| Track::new(runs.to_vec(), rewriter.samples(samples)));
-        let (selected, others) = (tracks.next().unwrap_or_default(), tracks.collect());
+        let rewrite = |track: &Track| Track::new(track.runs.clone(), rewriter.samples(&track.samples));
+        let tracks: Vec<Track> = source.tracks().map(rewrite).collect();
         let mut target = rewriter.target;
-        (target.runs, target.samples, target.other_tracks) = (selected.runs, selected.samples, others);
+        target.set_tracks(tracks);
+        target.select(source.selected());
         target.allowance = source.allowance;
         target
     }
@@ -81,7 +83,6 @@ struct Step {
 
 struct Rewriter<'a> {
     options: &'a Simplify,
-    only: &'a [Regex],
     source: &'a Profile,
     target: Profile,
     pools: HashMap<&'a str, String>,
@@ -139,21 +140,19 @@ impl Rewriter<'_> {
     }
 
     fn symbols_shown(&mut self, frame: FrameId) -> Vec<Symbol> {
-        let (Simplify { hide, without_inlined, .. }, only) = (self.options, self.only);
-        let is_wanted = |name| !matches(hide, name) && (only.is_empty() || matches(only, name));
-        let calls = self.source.calls(frame);
-        let shown = calls.filter(|call| !(*without_inlined && is_inlined(call)) && is_wanted(call.function));
-        shown.map(|call| self.symbol(&call)).collect()
+        let Simplify { hide, only, without_inlined, .. } = self.options;
+        let is_wanted = |(depth, call): &(usize, Call<'_>)| {
+            !(*without_inlined && (*depth > 0 || call.kind == FrameKind::Inlined))
+                && !matches(hide, call.function)
+                && (only.is_empty() || matches(only, call.function))
+        };
+        self.source.calls(frame).enumerate().filter(is_wanted).map(|(_, call)| self.symbol(&call)).collect()
     }
 
     fn symbol(&mut self, call: &Call<'_>) -> Symbol {
         let name = self.target.intern(&if self.options.lines { with_line(call) } else { call.name.into() });
-        Symbol {
-            name,
-            file: call.file.map(|file| self.target.intern(file)),
-            line: call.line,
-            start_line: call.start_line,
-        }
+        let file = call.file.map(|file| self.target.intern(file));
+        Symbol { file, line: call.line, start_line: call.start_line, ..Symbol::named(name) }
     }
 
     fn assemble(&mut self, leaf: usize) -> Option<StackId> {
@@ -186,6 +185,7 @@ impl Rewriter<'_> {
         let rewrite = |sample: &Sample| Sample {
             thread: sample.thread.map(|thread| self.thread(thread)),
             stack: sample.stack.map(|stack| self.stack(stack)),
+            attributes: sample.attributes.map(|row| self.copier.attributes(row, &mut self.target)),
             ..*sample
         };
         samples.iter().map(rewrite).collect()
@@ -203,8 +203,4 @@ pub(crate) fn with_line<'a>(call: &Call<'a>) -> Cow<'a, str> {
         Some((path, line)) => format!("{} {}:{line}", call.name, path.rsplit('/').next().unwrap_or(path)).into(),
         None => call.name.into(),
     }
-}
-
-fn is_inlined(call: &Call<'_>) -> bool {
-    call.inlined || call.frame_kind == FrameKind::Inlined
 }

@@ -50,9 +50,9 @@ impl Naming for Annotations {
         {
             name = format!("{open} <{address:x}>]").into();
         }
-        let suffix = match call.kind {
-            ModuleKind::Kernel if self.kernel => FrameKind::Kernel.suffix(),
-            ModuleKind::Jit if self.jit => FrameKind::Jit.suffix(),
+        let suffix = match call.module.map(|module| profile[module].kind) {
+            Some(ModuleKind::Kernel) if self.kernel => FrameKind::Kernel.suffix(),
+            Some(ModuleKind::Jit) if self.jit => FrameKind::Jit.suffix(),
             _ => "",
         };
         if !name.ends_with(suffix) {

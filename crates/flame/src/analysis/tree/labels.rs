@@ -5,20 +5,18 @@ use std::ops::{Index, Range};
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-use prof_model::{Call, Frame, FrameId, Profile, Thread, ThreadId};
-
-use crate::analysis::kind::Kind;
+use prof_model::{Call, Frame, FrameId, FrameKind, Profile, Thread, ThreadId};
 
 /// Siblings with equal labels are one node.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Label<'a> {
     pub name: Cow<'a, str>,
-    pub kind: Kind,
+    pub kind: FrameKind,
 }
 
 impl<'a> Label<'a> {
     pub(crate) fn plain(name: impl Into<Cow<'a, str>>) -> Self {
-        Self { name: name.into(), kind: Kind::User }
+        Self { name: name.into(), kind: FrameKind::User }
     }
 }
 
@@ -63,7 +61,7 @@ impl<'a> Labels<'a> {
     }
 
     pub(crate) fn root(&mut self) -> LabelId {
-        self.add(Label { name: "all".into(), kind: Kind::Heading })
+        self.add(Label { name: "all".into(), kind: FrameKind::Heading })
     }
 }
 

@@ -11,9 +11,8 @@ mod sums;
 use std::iter::successors;
 
 use foldhash::HashMap;
-use prof_model::{Call, Frame, Profile, Sample, StackId, Thread};
+use prof_model::{Call, Frame, FrameKind, Profile, Sample, StackId, Thread};
 
-use super::kind::Kind;
 use cut::Cut;
 pub(crate) use folded::folded_thread_name;
 pub use folded::{Annotations, write_folded};
@@ -181,11 +180,11 @@ pub(crate) fn has_at_most(profile: &Profile, order: Order, most_nodes: usize) ->
 
     impl Naming for NamesAndKinds {
         fn thread<'a>(&self, profile: &'a Profile, thread: &Thread) -> Option<Label<'a>> {
-            Some(Label { name: profile[thread.name].into(), kind: Kind::Heading })
+            Some(Label { name: profile[thread.name].into(), kind: FrameKind::Heading })
         }
 
         fn call<'a>(&self, _: &'a Profile, _: &Frame, call: &Call<'a>) -> Label<'a> {
-            Label { name: call.name.into(), kind: Kind::of(call) }
+            Label { name: call.name.into(), kind: call.kind }
         }
     }
 

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use prof_model::{Call, Frame, Profile, State, Thread};
+use prof_model::{Call, Frame, FrameKind, Profile, State, Thread};
 
 use super::{Functions, Label, Naming, Order, ROOT, Tree};
 use crate::Weight;
-use crate::analysis::kind::Kind;
 
 /// A weight, and the part of it in which threads were waiting.
 pub type Weights = [f64; 2];
@@ -22,7 +21,7 @@ pub struct Name {
 /// All nodes of one name.
 pub struct Entry {
     pub name: Name,
-    pub kind: Kind,
+    pub kind: FrameKind,
     /// A file name.
     pub module: Option<Arc<str>>,
     pub own: f64,
@@ -49,7 +48,7 @@ struct ThreadsAndFunctions;
 
 impl Naming for ThreadsAndFunctions {
     fn thread<'a>(&self, profile: &'a Profile, thread: &Thread) -> Option<Label<'a>> {
-        Some(Label { name: profile[thread.name].into(), kind: Kind::Heading })
+        Some(Label { name: profile[thread.name].into(), kind: FrameKind::Heading })
     }
 
     fn call<'a>(&self, profile: &'a Profile, frame: &Frame, call: &Call<'a>) -> Label<'a> {
@@ -64,11 +63,11 @@ impl Outline {
             [weight.of(sample), if sample.state == State::Running { 0.0 } else { weight.of(sample) }]
         });
         let mut labels: Vec<_> = tree.labels.iter().collect();
-        labels.sort_by_key(|(_, label)| (&label.name, label.kind == Kind::Heading));
+        labels.sort_by_key(|(_, label)| (&label.name, label.kind == FrameKind::Heading));
         let (mut outline, mut places) = (Self::default(), vec![0; labels.len()]);
         for (place, (id, label)) in (0..).zip(labels) {
             places[id.index()] = place;
-            let name = Name { text: label.name.as_ref().into(), is_heading: label.kind == Kind::Heading };
+            let name = Name { text: label.name.as_ref().into(), is_heading: label.kind == FrameKind::Heading };
             outline.entries.push(Entry {
                 name,
                 kind: label.kind,
@@ -170,8 +169,8 @@ impl Outline {
             for call in profile.calls(frame) {
                 let Some(&place) = places.get(call.function) else { continue };
                 let entry = &mut self.entries[place];
-                if !std::mem::replace(&mut is_described[place], true) || entry.kind == Kind::Inlined {
-                    entry.kind = Kind::of(&call);
+                if !std::mem::replace(&mut is_described[place], true) || entry.kind == FrameKind::Inlined {
+                    entry.kind = call.kind;
                     entry.module = call.module.map(|module| modules[module.index()].clone());
                 }
                 if let Some((file, line)) = call.file.zip(call.line).filter(|_| on_frame > 0.0) {

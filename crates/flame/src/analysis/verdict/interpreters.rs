@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use prof_model::{CallGraph, ModuleId, Profile, Role, Unsupported};
+use prof_model::{CallGraph, Language, ModuleId, Profile, Role, Unsupported};
 
 use super::culprits::{Culprits, notable};
 use super::{Cause, Finding, percent_text};
@@ -24,24 +24,33 @@ pub(super) fn findings(profile: &Profile) -> Vec<Finding> {
             *weights.entry(module).or_default() += weight.of(sample);
         }
     }
-    let mut by_reason: BTreeMap<Option<Unsupported>, Culprits<'_>> = BTreeMap::new();
+    let mut by_reason: BTreeMap<(Language, Option<Unsupported>), Culprits<'_>> = BTreeMap::new();
     for (module, weight) in weights {
-        by_reason.entry(unsupported(profile, module)).or_default().add(profile, Some(module), weight);
+        let Some(role) = profile[module].role else { continue };
+        by_reason.entry((role.language(), unsupported(profile, module))).or_default().add(
+            profile,
+            Some(module),
+            weight,
+        );
     }
-    let tell = |(reason, share, culprits): (_, f64, Culprits<'_>)| {
-        const SUPPORTED: &str =
-            "Their native frames are right. For Python's, run a usual build of CPython 3.11 to 3.14.";
-        let (why, fix, cause) = match reason {
-            None if is_full => ("its frames could not be read", None, Cause::Other),
-            None => ("only a copy of the whole stack has them", Some("Copy whole stacks."), Cause::Interpreted),
-            Some(Unsupported::TooOld) => ("it is CPython 3.10 or older", Some(SUPPORTED), Cause::Other),
-            Some(Unsupported::TooNew) => ("it is newer than CPython 3.14", Some(SUPPORTED), Cause::Other),
-            Some(Unsupported::FreeThreaded) => ("it is a free-threaded build", Some(SUPPORTED), Cause::Other),
-            Some(_) => ("it is PyPy", Some(SUPPORTED), Cause::Other),
+    let tell = |((language, reason), share, culprits): ((Language, _), f64, Culprits<'_>)| {
+        let (name, interpreter) = (language.name(), language.traits().interpreter.as_ref());
+        let (why, fix, cause) = match (reason, interpreter) {
+            (None, _) if !is_full => (
+                "only a copy of the whole stack has them".to_owned(),
+                Some("Copy whole stacks.".to_owned()),
+                Cause::Interpreted(language),
+            ),
+            (Some(reason), Some(interpreter)) => (
+                format!("it is {}", (interpreter.describe)(reason)),
+                Some(format!("Their native frames are right. For {name}'s, run {}.", interpreter.supported)),
+                Cause::Other,
+            ),
+            _ => ("its frames could not be read".to_owned(), None, Cause::Other),
         };
         let (gravity, share, names) = (share as u8, percent_text(share), culprits.names());
-        let problem = format!("{share} of stacks are in Python ({names}) and lack its functions: {why}.");
-        Finding { problem, fix: fix.map(str::to_owned), cause, gravity }
+        let problem = format!("{share} of stacks are in {name} ({names}) and lack its functions: {why}.");
+        Finding { problem, fix, cause, gravity }
     };
     notable(by_reason, profile.samples.iter().map(|sample| weight.of(sample)).sum()).map(tell).collect()
 }

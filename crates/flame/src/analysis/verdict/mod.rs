@@ -5,7 +5,7 @@ mod findings;
 mod interpreters;
 mod tally;
 
-use prof_model::{ModuleId, Profile, Walk};
+use prof_model::{Language, ModuleId, Profile, Walk};
 use serde::Serialize;
 
 use tally::Tally;
@@ -18,7 +18,6 @@ const UNKNOWN_GRAVITY: u8 = 20;
 
 /// Judge a profile as it was read: once frames are hidden or merged, the faults no longer show.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Verdict {
     /// One line with the figures.
     pub summary: String,
@@ -28,7 +27,6 @@ pub struct Verdict {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Finding {
     /// A sentence.
     pub problem: String,
@@ -44,7 +42,6 @@ pub struct Finding {
 
 /// What a finding is about. A module is the one most to blame, in the profile that was judged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Cause {
     /// There are no samples, since all were lost.
     AllLost,
@@ -68,7 +65,7 @@ pub enum Cause {
         module: ModuleId,
     },
     /// Stacks lack the functions of an interpreted language, which another walk would have.
-    Interpreted,
+    Interpreted(Language),
     Lost,
     /// The samples of some time were taken, and could not be written.
     Gap,

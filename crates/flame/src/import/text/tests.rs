@@ -34,10 +34,10 @@ fn error(input: impl AsRef<[u8]>) -> String {
 
 fn stacks(profile: &Profile) -> Vec<String> {
     let lines = profile.samples.iter().map(|sample| {
-        let calls = profile.frames_from_leaf(sample.stack).flat_map(|frame| profile.calls(frame).rev());
+        let calls = profile.frames_from_leaf(sample.stack).flat_map(|frame| profile.calls(frame).enumerate().rev());
         let mut names: Vec<String> = calls
-            .map(|call| match call.kind {
-                _ if call.inlined => format!("{}_[i]", call.name),
+            .map(|(depth, call)| match call.module.map_or(ModuleKind::User, |module| profile[module].kind) {
+                _ if depth > 0 => format!("{}_[i]", call.name),
                 ModuleKind::Kernel => format!("{}_[k]", call.name),
                 ModuleKind::Jit => format!("{}_[j]", call.name),
                 ModuleKind::User => call.name.to_owned(),

@@ -3,9 +3,7 @@
 use foldhash::HashMap;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-use prof_model::{Call, Profile, Sample, StackId};
-
-use crate::analysis::kind::Kind;
+use prof_model::{Call, FrameKind, Profile, Sample, StackId};
 
 /// The node above all stacks. It has no site.
 pub(super) const ROOT: u32 = 0;
@@ -14,7 +12,7 @@ pub(super) const ROOT: u32 = 0;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Site<'a> {
     pub(super) name: &'a str,
-    pub(super) kind: Kind,
+    pub(super) kind: FrameKind,
     pub(super) module: Option<&'a str>,
     pub(super) file: Option<&'a str>,
     pub(super) line: Option<u32>,
@@ -76,7 +74,7 @@ impl<'a> Calls<'a> {
     fn top_of(&mut self, profile: &'a Profile, sample: &Sample) -> u32 {
         let Some(thread) = sample.thread else { return ROOT };
         let name = &profile[profile[thread].name];
-        let site = self.site_id(Site { name, kind: Kind::Heading, module: None, file: None, line: None });
+        let site = self.site_id(Site { name, kind: FrameKind::Heading, module: None, file: None, line: None });
         self.child(ROOT, site)
     }
 
@@ -94,7 +92,7 @@ impl<'a> Calls<'a> {
 
 impl<'a> Site<'a> {
     fn of(profile: &'a Profile, call: Call<'a>) -> Self {
-        let (name, kind) = (call.function, Kind::of(&call));
+        let (name, kind) = (call.function, call.kind);
         let module = call.module.map(|module| &profile[profile[module].path]);
         Self { name, kind, module, file: call.file, line: call.line }
     }

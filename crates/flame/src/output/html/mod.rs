@@ -36,34 +36,26 @@ pub struct Page<'a> {
 }
 
 /// Writes the page. All text from the profile goes into the compressed tables, so none of it can become markup.
-pub fn write(output: &mut dyn Write, page: &Page<'_>) -> io::Result<()> {
-    assets::write_start(output)?;
-    write_event(output, page, &[], 0)?;
-    assets::write_end(output)
-}
-
-/// Writes a page that switches between all events of its profile. `describe` gives each other one its weight, its
-/// verdict and its subtitle.
-pub fn write_events(
+///
+/// Unless it is a comparison, it switches between all events of its profile. `describe` gives each that is not
+/// selected its weight, its verdict and its subtitle.
+pub fn write(
     output: &mut dyn Write,
     page: &Page<'_>,
     describe: impl Fn(&Profile) -> (Weight, Verdict, String),
 ) -> io::Result<()> {
-    let events: Vec<&str> = page.profile.events().collect();
-    if page.profile.other_tracks.is_empty() || events.len() < page.profile.tracks().count() || page.baseline.is_some() {
-        return write(output, page);
-    }
+    let can_switch = page.baseline.is_none() && page.profile.tracks().all(|track| track.event().is_some());
+    let others: Vec<Profile> = page.profile.unselected().filter(|_| can_switch).collect();
+    let all = [page.profile].into_iter().chain(&others);
+    let events: Vec<&str> = all.filter(|_| !others.is_empty()).filter_map(|profile| profile.event()).collect();
     assets::write_start(output)?;
-    let (mut outcome, mut number) = (write_event(output, page, &events, 0), 0);
-    page.profile.clone().with_each_other_track(|profile| {
+    write_event(output, page, &events, 0)?;
+    for (number, profile) in (1..).zip(&others) {
         let (weight, verdict, subtitle) = describe(profile);
         let other = Page { profile, weight, verdict: &verdict, subtitle: Some(&subtitle), ..*page };
-        number += 1;
-        if outcome.is_ok() {
-            outcome = write_event(output, &other, &events, number);
-        }
-    });
-    outcome.and_then(|()| assets::write_end(output))
+        write_event(output, &other, &events, number)?;
+    }
+    assets::write_end(output)
 }
 
 fn write_event(output: &mut dyn Write, page: &Page<'_>, events: &[&str], number: usize) -> io::Result<()> {

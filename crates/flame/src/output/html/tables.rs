@@ -1,15 +1,16 @@
 //! All of a page's data but its nodes, as JSON. `viewer/page/data/profile.js` declares the same shape.
 
+use std::borrow::Cow;
+
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
-use prof_model::{Label, Profile, Sample, State, ThreadId, Unit};
+use prof_model::{FrameKind, Label, Language, Profile, Sample, State, ThreadId, Unit};
 use serde::Serialize;
 
 use super::Page;
 use super::calls::{Calls, Site};
 use super::packing::pack;
 use crate::analysis::diff::counts_samples;
-use crate::analysis::kind::Kind;
 use crate::{Verdict, Weight};
 
 #[derive(Serialize)]
@@ -25,11 +26,25 @@ pub(super) struct Tables<'a> {
     /// Whether the weights are counts of samples, so that noise can be judged.
     counted: bool,
     verdict: &'a Verdict,
+    languages: Vec<LanguageFacts>,
     node_count: usize,
     #[serde(flatten)]
     code: Code<'a>,
     samples: Samples<'a>,
     baseline: Option<Samples<'a>>,
+}
+
+#[derive(Serialize)]
+struct LanguageFacts {
+    kind: String,
+    name: &'static str,
+    hue: u16,
+}
+
+impl LanguageFacts {
+    fn of(language: Language) -> Self {
+        Self { kind: language.key(), name: language.name(), hue: language.traits().hue }
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -39,7 +54,7 @@ struct Code<'a> {
     names: Vec<&'a str>,
     paths: Vec<&'a str>,
     site_name: Vec<usize>,
-    site_kind: Vec<&'static str>,
+    site_kind: Vec<Cow<'static, str>>,
     site_module: Vec<Option<usize>>,
     site_file: Vec<Option<usize>>,
     site_line: Vec<Option<u32>>,
@@ -112,6 +127,7 @@ impl<'a> Tables<'a> {
                 && counts_samples(page.profile)
                 && page.baseline.is_none_or(counts_samples),
             verdict: page.verdict,
+            languages: Language::ALL.iter().map(|&language| LanguageFacts::of(language)).collect(),
             node_count: calls.nodes.len(),
             code: Code::of(&calls),
             samples: samples(page.profile, leaves),
@@ -130,7 +146,7 @@ fn common_target(profile: &Profile) -> Option<&str> {
 impl<'a> Code<'a> {
     fn of(calls: &Calls<'a>) -> Self {
         // A thread and a function of one name are two things.
-        let key = |site: &Site<'a>| (site.name, site.kind == Kind::Heading);
+        let key = |site: &Site<'a>| (site.name, site.kind == FrameKind::Heading);
         let mut names: IndexSet<_, RandomState> = calls.sites.iter().map(key).collect();
         names.sort_unstable();
         let mut paths: IndexSet<_, RandomState> = IndexSet::default();
@@ -138,13 +154,13 @@ impl<'a> Code<'a> {
         for site in &calls.sites {
             code.site_name.extend(names.get_index_of(&key(site)));
             code.site_kind.push(match site.kind {
-                Kind::User => "user",
-                Kind::Inlined => "inlined",
-                Kind::Kernel => "kernel",
-                Kind::Jit => "jit",
-                Kind::Interpreted => "python",
-                Kind::Heading => "thread",
-                Kind::Marker => "marker",
+                FrameKind::User => "user".into(),
+                FrameKind::Inlined => "inlined".into(),
+                FrameKind::Kernel => "kernel".into(),
+                FrameKind::Jit => "jit".into(),
+                FrameKind::Interpreted(language) => language.key().into(),
+                FrameKind::Heading => "thread".into(),
+                FrameKind::Marker => "marker".into(),
             });
             code.site_module.push(site.module.map(|path| paths.insert_full(path).0));
             code.site_file.push(site.file.map(|path| paths.insert_full(path).0));

@@ -28,7 +28,7 @@ impl Packing {
 
 /// Writes every event of `profile`.
 pub fn write(output: &mut dyn Write, profile: &Profile, description: &Description, packing: Packing) -> io::Result<()> {
-    let mut message = message(profile, &profile.samples, &profile.other_tracks, description);
+    let mut message = message(profile, &profile.samples, &Vec::from_iter(profile.unselected()), description);
     if message.encoded_len() as u64 > schema::MAX_SIZE {
         return Err(io::Error::other("it would be past pprof's limit of 2 GiB: export a part of the profile"));
     }
@@ -50,7 +50,7 @@ pub fn write(output: &mut dyn Write, profile: &Profile, description: &Descriptio
 fn memory_to_read(bytes: &[u8], profile: &Profile) -> u64 {
     const OWN_LABELS: usize = 6;
     let labels: usize = profile.threads().map(|(thread, _)| OWN_LABELS + profile.labels(thread).count()).sum();
-    let samples: usize = profile.tracks().map(|(_, samples)| size_of_val(samples)).sum();
+    let samples: usize = profile.tracks().map(|track| size_of_val(&*track.samples)).sum();
     let tables = schema::decoding_cost(bytes) + 3 * labels as u64 * schema::LABEL_COST;
     tables + Allowance::needed_for(profile) + samples as u64
 }

@@ -10,7 +10,7 @@ use std::iter::{repeat, repeat_n};
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
-use prof_model::{FrameId, ModuleId, Profile, Run, Sample, StackId, State, ThreadId, Track, Unit, hex};
+use prof_model::{FrameId, ModuleId, Profile, Run, Sample, StackId, State, ThreadId, Unit, hex};
 use prost::Message;
 
 use crate::Weight;
@@ -18,7 +18,6 @@ pub use file::{Packing, write};
 
 /// What a file says of its samples as a whole.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Description<'a> {
     /// What a period measures, as pprof names it: `cpu` and `nanoseconds`.
     pub period_type: (&'a str, &'a str),
@@ -68,7 +67,7 @@ pub fn encode(profile: &Profile, samples: &[Sample], description: &Description) 
 }
 
 /// Each of the `others` is one more type of sample, under its event's name.
-fn message(profile: &Profile, samples: &[Sample], others: &[Track], description: &Description) -> schema::Profile {
+fn message(profile: &Profile, samples: &[Sample], others: &[Profile], description: &Description) -> schema::Profile {
     let (first_sums, mut tables) = (sums(samples), Tables::new(profile));
     let (count, period) = first_sums.values().fold((0.0, 0.0), |all, sum| (all.0 + sum.0, all.1 + sum.1 as f64));
     let counts = tables.value_type(("samples", "count"));

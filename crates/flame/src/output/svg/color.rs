@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use prof_model::Language;
+
 /// Red, green and blue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Color(pub [u8; 3]);
@@ -65,11 +67,15 @@ impl Family {
     pub(super) const GREEN: Self = Self { hues: (95.0, 135.0), saturation: 0.5, lightness: 0.65 };
     pub(super) const AQUA: Self = Self { hues: (168.0, 188.0), saturation: 0.55, lightness: 0.66 };
     pub(super) const BLUE: Self = Self { hues: (204.0, 222.0), saturation: 0.8, lightness: 0.73 };
-    pub(super) const VIOLET: Self = Self { hues: (250.0, 264.0), saturation: 0.75, lightness: 0.8 };
     pub(super) const PURPLE: Self = Self { hues: (275.0, 300.0), saturation: 0.58, lightness: 0.75 };
 
     /// The seed that gives the colour in the middle, for legends.
     pub(super) const TYPICAL: u64 = 0x8080 << 48;
+
+    pub(super) fn of(language: Language) -> Self {
+        let hue = f64::from(language.traits().hue);
+        Self { hues: (hue - 7.0, hue + 7.0), saturation: 0.75, lightness: 0.8 }
+    }
 
     pub(super) fn pick(self, seed: u64) -> Color {
         let [hue, shade, ..] = seed.to_be_bytes().map(|byte| f64::from(byte) / 255.0);

@@ -1,5 +1,6 @@
 //! Writes the markup.
 
+use prof_model::FrameKind;
 use std::borrow::Cow;
 use std::fmt::{self, Write as _};
 use std::io::{self, Write};
@@ -10,7 +11,6 @@ use super::notes::{self, Notes};
 use super::paint::Painter;
 use super::text::Xml;
 use crate::Verdict;
-use crate::analysis::kind::Kind;
 use crate::analysis::tree::Label;
 use crate::decimal::{Decimal, Exact};
 use crate::output::short_name::shorten;
@@ -137,7 +137,7 @@ fn write_box<const N: usize>(
     if let Some(fill) = painter.other_fill(cell) {
         write!(output, r#" data-fill="{fill}""#)?;
     }
-    if label.kind == Kind::Heading {
+    if label.kind == FrameKind::Heading {
         output.push_str(r#" data-heading="""#);
     }
     output.push_str(if width < THIN { r#" class="thin">"# } else { ">" });

@@ -12,10 +12,9 @@ mod text;
 
 use std::io::{self, Write};
 
-use prof_model::{Call, Frame, Profile, Thread};
+use prof_model::{Call, Frame, FrameKind, Profile, Thread};
 
 use crate::analysis::diff::{self, Diff};
-use crate::analysis::kind::Kind;
 use crate::analysis::tree::{Label, Naming, Order};
 use crate::{Verdict, Weight};
 pub use color::Color;
@@ -35,7 +34,6 @@ pub struct Graph<'a> {
 
 /// How a graph looks. Lengths are in pixels.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Options {
     pub title: Option<String>,
     /// One line or several.
@@ -126,8 +124,8 @@ pub fn write(output: &mut dyn Write, graph: &Graph<'_>, options: &Options, color
         return document::write(output, &layout, &mut ByState::new(&layout, unit), verdict, options);
     }
     let layout = Layout::of_profile(profile, &naming, options, |sample| [weight.of(sample)]);
-    let has_python = layout.labels.iter().any(|(_, label)| label.kind == Kind::Interpreted);
-    document::write(output, &layout, &mut ByName { colors, unit, whole: layout.whole(), has_python }, verdict, options)
+    let languages = layout.labels.iter().filter_map(|(_, label)| label.kind.language()).collect();
+    document::write(output, &layout, &mut ByName { colors, unit, whole: layout.whole(), languages }, verdict, options)
 }
 
 struct Boxes {
@@ -137,11 +135,14 @@ struct Boxes {
 
 impl Naming for Boxes {
     fn thread<'a>(&self, profile: &'a Profile, thread: &Thread) -> Option<Label<'a>> {
-        Some(Label { name: profile[thread.name].into(), kind: Kind::Heading })
+        Some(Label { name: profile[thread.name].into(), kind: FrameKind::Heading })
     }
 
     fn call<'a>(&self, _: &'a Profile, _: &Frame, call: &Call<'a>) -> Label<'a> {
-        let (name, kind) = (call.function, Kind::of(call));
-        Label { name: name.into(), kind: if self.tell_kinds_apart || kind == Kind::Marker { kind } else { Kind::User } }
+        let (name, kind) = (call.function, call.kind);
+        Label {
+            name: name.into(),
+            kind: if self.tell_kinds_apart || kind == FrameKind::Marker { kind } else { FrameKind::User },
+        }
     }
 }

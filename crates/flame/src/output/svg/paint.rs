@@ -1,6 +1,8 @@
 //! What a box's colour and its details say: nothing, its threads' states, or how it changed.
 
-use prof_model::{Sample, State};
+use std::collections::BTreeSet;
+
+use prof_model::{Language, Sample, State};
 
 use super::color::{Color, Family, seed_of};
 use super::layout::{Cell, Layout};
@@ -37,7 +39,7 @@ pub(super) struct ByName<'a> {
     pub colors: &'a mut Colors,
     pub unit: &'a str,
     pub whole: f64,
-    pub has_python: bool,
+    pub languages: BTreeSet<Language>,
 }
 
 impl Painter<1> for ByName<'_> {
@@ -50,7 +52,7 @@ impl Painter<1> for ByName<'_> {
     }
 
     fn legend(&self) -> Vec<(String, Color)> {
-        self.colors.legend(self.has_python)
+        self.colors.legend(&self.languages)
     }
 }
 

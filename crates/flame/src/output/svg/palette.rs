@@ -1,14 +1,13 @@
 //! Chooses a function's colour from its name and kind.
 
-use std::collections::BTreeMap;
+use prof_model::{FrameKind, Language};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::color::{Color, Family, seed_of};
-use crate::analysis::kind::Kind;
 use crate::analysis::tree::Label;
 
 /// `Kind` is our own; the others have the names and the meanings that they have in `flamegraph.pl`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Palette {
     Hot,
     Kind,
@@ -38,12 +37,11 @@ pub struct Colors {
     pub remembered: Option<BTreeMap<String, Color>>,
 }
 
-const KINDS: [(Kind, &str, Family); 5] = [
-    (Kind::User, "user", Family::ORANGE),
-    (Kind::Inlined, "inlined", Family::YELLOW),
-    (Kind::Kernel, "kernel", Family::BLUE),
-    (Kind::Jit, "JIT", Family::GREEN),
-    (Kind::Interpreted, "Python", Family::VIOLET),
+const KINDS: [(FrameKind, &str, Family); 4] = [
+    (FrameKind::User, "user", Family::ORANGE),
+    (FrameKind::Inlined, "inlined", Family::YELLOW),
+    (FrameKind::Kernel, "kernel", Family::BLUE),
+    (FrameKind::Jit, "JIT", Family::GREEN),
 ];
 
 impl Colors {
@@ -53,23 +51,23 @@ impl Colors {
 
     pub(super) fn of(&mut self, label: &Label<'_>) -> Color {
         let color = match label.kind {
-            Kind::Heading => return Color::HEADING,
-            Kind::Marker => return Color::GREY,
+            FrameKind::Heading => return Color::HEADING,
+            FrameKind::Marker => return Color::GREY,
             _ if matches!(&*label.name, "-" | "--") => return Color::GREY,
             _ => family(self.palette.unwrap_or(Palette::Hot), label).pick(seed_of(&label.name) ^ self.salt),
         };
         self.remembered.as_mut().map_or(color, |known| *known.entry(label.name.to_string()).or_insert(color))
     }
 
-    pub(super) fn legend(&self, has_python: bool) -> Vec<(String, Color)> {
+    pub(super) fn legend(&self, languages: &BTreeSet<Language>) -> Vec<(String, Color)> {
         let language = |name| {
             let others = [("C++", Family::YELLOW), ("other native", Family::RED), ("kernel", Family::ORANGE)];
             [(name, Family::GREEN), ("inlined", Family::AQUA)].into_iter().chain(others).collect()
         };
         let families: Vec<(&str, Family)> = match self.palette {
             Some(Palette::Kind) => (KINDS.into_iter())
-                .filter(|&(kind, ..)| has_python || kind != Kind::Interpreted)
                 .map(|(_, meaning, family)| (meaning, family))
+                .chain(languages.iter().map(|&language| (language.name(), Family::of(language))))
                 .collect(),
             Some(Palette::Java) => language("Java"),
             Some(Palette::Js) => language("JavaScript"),
@@ -84,15 +82,18 @@ impl Colors {
 fn family(palette: Palette, label: &Label<'_>) -> Family {
     let name = &*label.name;
     let language = |is_written_in_it: bool| match label.kind {
-        Kind::Kernel => Family::ORANGE,
-        Kind::Inlined => Family::AQUA,
-        kind if kind == Kind::Jit || is_written_in_it => Family::GREEN,
+        FrameKind::Kernel => Family::ORANGE,
+        FrameKind::Inlined => Family::AQUA,
+        kind if kind == FrameKind::Jit || is_written_in_it => Family::GREEN,
         _ if name.contains("::") => Family::YELLOW,
         _ => Family::RED,
     };
     match palette {
         Palette::Hot => Family::WARM,
-        Palette::Kind => KINDS.iter().find(|(kind, ..)| *kind == label.kind).unwrap_or(&KINDS[0]).2,
+        Palette::Kind => match label.kind {
+            FrameKind::Interpreted(language) => Family::of(language),
+            own => KINDS.iter().find(|(kind, ..)| *kind == own).unwrap_or(&KINDS[0]).2,
+        },
         Palette::Java => language(name.contains(":::") || is_in_java_package(name)),
         Palette::Js => language(name.contains(".js") || name.contains(".mjs") || name.starts_with("JS:")),
         Palette::Perl => language(name.contains("Perl") || name.contains(".pl") || name.contains(".pm")),

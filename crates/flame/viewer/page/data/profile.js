@@ -3,7 +3,8 @@
 import { Nodes, Stacks } from "./nodes.js";
 
 /**
- * @typedef {"user" | "inlined" | "kernel" | "jit" | "python" | "marker" | "thread"} Kind
+ * @typedef {string} Kind `user`, `inlined`, `kernel`, `jit`, `marker`, `thread`, or that of a language.
+ * @typedef {{ kind: Kind, name: string, hue: number }} Language
  * @typedef {{ cgroup?: string, owner?: string, title?: string }} Labels The owner is a pod, a container or a unit.
  * @typedef {{ name: string, tid: number | null, process: string, pid: number | null } & Labels} Thread
  * @typedef {{ summary: string, findings: { problem: string, fix: string | null }[] }} Verdict
@@ -36,6 +37,7 @@ import { Nodes, Stacks } from "./nodes.js";
  * @property {string} unit
  * @property {boolean} counted Whether the weights are counts of samples.
  * @property {Verdict} verdict
+ * @property {Language[]} languages
  * @property {number} nodeCount
  * @property {string[]} names Sorted.
  * @property {string[]} paths

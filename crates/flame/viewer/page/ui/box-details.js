@@ -10,12 +10,12 @@ import { boxName } from "./graph-paint.js";
 /** @import { Tally } from "../data/tally.js" */
 /** @import { Box } from "../data/trees.js" */
 
+/** @type {Record<string, string>} */
 const KIND_NOTES = {
   user: "",
   inlined: "inlined",
   kernel: "kernel",
   jit: "JIT",
-  python: "Python",
   thread: "thread",
   marker: "frames are missing here",
 };
@@ -41,7 +41,9 @@ export function boxDetails(analysis, box) {
 function placesOf(profile, site) {
   const [module, file] = [profile.siteModule[site], profile.siteFile[site]].map((path) => profile.paths[path ?? -1]);
   const line = profile.siteLine[site];
-  const origin = [module, KIND_NOTES[profile.siteKind[site]]].filter(Boolean).join(" · ");
+  const kind = profile.siteKind[site];
+  const note = KIND_NOTES[kind] ?? profile.languages.find((language) => language.kind === kind)?.name;
+  const origin = [module, note].filter(Boolean).join(" · ");
   const texts = [origin, file && line ? `${file}:${line}` : file];
   return texts.filter(Boolean).map((text) => element("div", { className: "place" }, text));
 }

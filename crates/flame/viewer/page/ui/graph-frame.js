@@ -16,14 +16,6 @@ import { roundStep } from "./time-plots.js";
 const MOST_CRUMBS = 5;
 const LONGEST_CRUMB = 28;
 const MOST_TICKS = 8;
-const KIND_LABELS = {
-  user: "user",
-  inlined: "inlined",
-  jit: "JIT",
-  python: "Python",
-  kernel: "kernel",
-  marker: "frames missing",
-};
 
 export class GraphFrame {
   #memory = new Memory();
@@ -93,11 +85,13 @@ export class GraphFrame {
   }
 
   #legend() {
-    const { change, states } = this.analysis;
+    const { change, states, profile } = this.analysis;
     if (change) {
       return Object.entries({ more: "grew", less: "shrank", same: change.judgesNoise ? "within noise" : "unchanged" });
     }
     if (states) return STATES.map((state) => [state, state]);
-    return Object.entries(KIND_LABELS).filter(([kind]) => this.kinds.has(kind));
+    const languages = Object.fromEntries(profile.languages.map(({ kind, name }) => [kind, name]));
+    const all = { user: "user", inlined: "inlined", jit: "JIT", ...languages, kernel: "kernel" };
+    return Object.entries({ ...all, marker: "frames missing" }).filter(([kind]) => this.kinds.has(kind));
   }
 }

@@ -2,6 +2,7 @@
 
 import { element } from "./dom.js";
 /** @import { Shift } from "../data/change.js" */
+/** @import { Language } from "../data/profile.js" */
 
 const SHADES = 16;
 /** A change of this many percentage points gets the strongest colour. */
@@ -46,6 +47,17 @@ export class Palette {
       this.#ramps.set(last, ramp);
     }
     return ramp;
+  }
+}
+
+/**
+ * Gives a language its two colours, as the theme does for the other kinds.
+ * @param {Language} language
+ */
+export function addColors({ kind, hue }) {
+  for (const [end, own] of Object.entries({ "": hue, "-end": hue - 11 })) {
+    const [light, dark] = ["light", "dark"].map((theme) => `hsl(${own} var(--language-${theme}${end}))`);
+    document.documentElement.style.setProperty(`--${kind}${end}`, `light-dark(${light}, ${dark})`);
   }
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use account::Account;
 use foldhash::HashMap;
-use prof_model::{Sample, Walk};
+use prof_model::{Marker, Sample, Walk};
 
 use super::Pipeline;
 use crate::SECOND;
@@ -15,7 +15,6 @@ use crate::records::{Change, HeapAction, HeapNote, Residence, Stamp, Task};
 
 /// A smaller share of what is held is worth no sentence.
 const NOTABLE_PERCENT: u64 = 25;
-const UNSEEN: &str = "[not seen: other growth of memory]";
 
 #[derive(Default)]
 pub(super) struct Ledger {
@@ -93,7 +92,7 @@ impl Pipeline {
         }
         // Any of them may be held.
         let allocations = self.runs_of(1).current.lost;
-        let kept = self.profile.other_tracks.first().map_or(0, |allocated| allocated.samples.len());
+        let kept = self.profile.tracks().nth(1).map_or(0, |allocated| allocated.samples.len());
         self.runs.current.lost =
             (allocations as f64 * self.profile.samples.len() as f64 / kept.max(1) as f64).ceil() as u64;
     }
@@ -125,7 +124,7 @@ impl Pipeline {
         }
         self.profile.samples.extend(statement.blocks);
         if let Some(row) = statement.unseen {
-            let frame = self.profile.add_named_frame(None, UNSEEN);
+            let frame = self.profile.marker(Marker::UnseenMemory);
             let stack = Some(self.profile.stack(None, frame));
             self.add_row(0, Sample { stack, ..row });
             totals.unseen += u128::from(row.period);

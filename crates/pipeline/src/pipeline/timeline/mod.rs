@@ -4,7 +4,7 @@
 mod tests;
 mod wait;
 
-use prof_model::{Run, StackId, State};
+use prof_model::{Marker, StackId, State};
 pub(super) use wait::{Cause, Wait, WalkedStack};
 
 use crate::SECOND;
@@ -16,9 +16,9 @@ const LONGEST_PIECE: u64 = SECOND * 9 / 10;
 const SAME_SWITCH: u64 = SECOND / 10_000;
 /// A smaller sum of brief waits is a remainder, which comes without a stack.
 const BRIEF_SUM: u64 = SECOND / 1000;
-const ALREADY_WAITING: Cause = Cause::Unseen("[waiting when sampling began]");
-const UNSAMPLED: Cause = Cause::Unseen("[running, not sampled]");
-const BRIEF: Cause = Cause::Unseen("[brief waits, not sampled]");
+const ALREADY_WAITING: Cause = Cause::Unseen(Marker::AlreadyWaiting);
+const UNSAMPLED: Cause = Cause::Unseen(Marker::RunningNotSampled);
+const BRIEF: Cause = Cause::Unseen(Marker::BriefWaits);
 
 #[derive(Default)]
 pub(super) struct Timeline {
@@ -92,7 +92,7 @@ impl Timeline {
     /// Gives the wait that ends as the thread is put on a run queue.
     pub(super) fn wake(&mut self, time: u64, sampling_began: u64) -> Option<Wait> {
         if let Presence::Unknown = self.presence {
-            self.begin(Wait::from(time, State::Preempted, Cause::Unseen(Run::RUN_QUEUE)));
+            self.begin(Wait::from(time, State::Preempted, Cause::Unseen(Marker::RunQueue)));
         }
         self.blocked_until(time, sampling_began)?;
         let wait = self.piece(time, true);

@@ -1,6 +1,6 @@
 //! A stretch of a thread's time that no tick stands for, which is nearly always time off the CPU.
 
-use prof_model::{StackId, State, Walk};
+use prof_model::{Marker, StackId, State, Walk};
 
 pub(crate) type WalkedStack = (Option<StackId>, Walk);
 
@@ -22,8 +22,8 @@ pub(crate) enum Cause {
     LostStack,
     /// It may have run, or waited anywhere.
     LostSwitches,
-    /// It has no stack, for the reason that this name gives.
-    Unseen(&'static str),
+    /// It has no stack, for the reason that this gives.
+    Unseen(Marker),
 }
 
 impl Wait {

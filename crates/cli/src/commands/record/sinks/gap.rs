@@ -1,6 +1,6 @@
 //! What could not be written of a recording, and the small recording that stands in its place.
 
-use prof_model::{Profile, Run, Sample, Track};
+use prof_model::{Profile, Run, Track};
 
 /// How much of a growing profile has been written.
 #[derive(Default)]
@@ -17,7 +17,7 @@ struct TrackExtent {
 }
 
 impl TrackExtent {
-    fn of((runs, samples): (&[Run], &[Sample])) -> Self {
+    fn of(Track { runs, samples }: &Track) -> Self {
         let (lost, idle) = runs.iter().fold((0, 0), |(lost, idle), run| (lost + run.lost, idle + run.idle));
         Self { rows: samples.len(), lost, idle }
     }
@@ -45,8 +45,8 @@ impl Gap {
     pub(super) fn after(written: &Extent, profile: &Profile) -> Self {
         let span = profile.span().map(|span| written.end.unwrap_or(span.start).min(span.end)..span.end);
         let mut gap = Self { runs: Vec::new(), samples: 0.0 };
-        for (index, (runs, samples)) in profile.tracks().enumerate() {
-            let (whole, written) = (TrackExtent::of((runs, samples)), written.tracks.get(index).copied());
+        for (index, track @ Track { runs, samples }) in profile.tracks().enumerate() {
+            let (whole, written) = (TrackExtent::of(track), written.tracks.get(index).copied());
             let written = written.unwrap_or_default();
             let unwritten: f64 = samples.iter().skip(written.rows).map(|sample| sample.count).sum();
             gap.samples += unwritten;
@@ -81,9 +81,8 @@ impl Gap {
     }
 
     pub(super) fn to_profile(&self) -> Profile {
-        let (mut profile, mut runs) = (Profile::default(), self.runs.iter().cloned());
-        profile.runs.extend(runs.next());
-        profile.other_tracks.extend(runs.map(|run| Track::new(vec![run], Vec::new())));
+        let mut profile = Profile::default();
+        profile.set_tracks(self.runs.iter().map(|run| Track::new(vec![run.clone()], Vec::new())));
         profile
     }
 }

@@ -6,14 +6,13 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
-use prof_model::{Profile, Sample, StackId, State, Thread, ThreadId, Walk};
+use prof_model::{Marker, Profile, Sample, StackId, State, Thread, ThreadId, Walk};
 use serde::Serialize;
 
 use crate::analysis::select::part_within;
 
 /// All times are nanoseconds of thread time.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Waiting {
     pub running: f64,
     /// Without `asleep`.
@@ -31,7 +30,6 @@ pub struct Waiting {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub struct Place {
     /// The innermost function that is the program's own, and not of a runtime or the kernel.
     pub function: String,
@@ -110,7 +108,7 @@ pub fn waiting(profile: &Profile, sleepers: &Sleepers) -> Waiting {
         let (total, list) = match state {
             State::Running => (&mut all.running, 2),
             State::Preempted => (&mut all.preempted, 0),
-            State::Blocked if spot.function == prof_model::Run::LOST_SWITCHES => (&mut all.unknown, 0),
+            State::Blocked if spot.marker == Some(Marker::LostSwitches) => (&mut all.unknown, 0),
             State::Blocked if !is_asleep(who) || !is_wall_clock => (&mut all.blocked, 0),
             State::Blocked => (&mut all.asleep, 1),
         };

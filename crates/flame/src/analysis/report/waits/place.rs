@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use prof_model::{Call, FrameKind, Profile, Run, StackId, State};
+use prof_model::{Call, FrameKind, Marker, Profile, StackId, State};
 use regex::RegexSet;
 
 use crate::analysis::own_code::{self, set};
@@ -41,6 +41,8 @@ static PATTERNS: LazyLock<[RegexSet; 2]> =
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Spot<'a> {
     pub function: &'a str,
+    /// What `function` is, if it is none.
+    pub marker: Option<Marker>,
     pub waits_for: &'a str,
     pub waker: Option<String>,
 }
@@ -48,18 +50,17 @@ pub(crate) struct Spot<'a> {
 pub(crate) fn of(profile: &Profile, stack: Option<StackId>, state: State) -> Spot<'_> {
     let frames = profile.frames_from_leaf(stack).take(2 * MOST_FRAMES);
     let mut calls: Vec<Call<'_>> = frames.flat_map(|frame| profile.calls(frame).rev()).collect();
-    let link = calls.iter().position(|call| call.module.is_none() && call.name.starts_with(Run::WOKEN_BY));
-    let waker = link.map(|link| {
-        let who = calls[link].name[Run::WOKEN_BY.len()..].trim_end_matches(']');
+    let link = calls.iter().enumerate().find_map(|(link, call)| Some((link, call.waker()?)));
+    let waker = link.map(|(link, who)| {
         let own: Vec<Call<'_>> = calls.drain(..=link).rev().skip(1).collect();
         own_code::position(profile, &own)
             .map_or_else(|| who.to_owned(), |index| format!("{who}, in {}", own[index].function))
     });
-    if calls.len() > 1 && calls[0].name == Run::RUN_QUEUE {
+    if calls.len() > 1 && calls[0].marker == Some(Marker::RunQueue) {
         calls.remove(0);
     }
     let own = own_code::position(profile, &calls);
-    let innermost = || calls.iter().find(|call| call.frame_kind != FrameKind::Kernel);
+    let innermost = || calls.iter().find(|call| call.kind != FrameKind::Kernel);
     let in_kernel = || calls.iter().find(|call| !call.function.contains("schedule")).or(calls.first());
     let function = own.map(|index| &calls[index]).or_else(innermost).or_else(in_kernel);
     let waits_for = match state {
@@ -67,11 +68,12 @@ pub(crate) fn of(profile: &Profile, stack: Option<StackId>, state: State) -> Spo
         State::Preempted => "a CPU",
         State::Blocked => reason(&calls[..own.unwrap_or(calls.len())]),
     };
-    Spot { function: function.map_or(Profile::UNKNOWN, |call| call.function), waits_for, waker }
+    let marker = function.and_then(|call| call.marker);
+    Spot { function: function.map_or(Profile::UNKNOWN, |call| call.function), marker, waits_for, waker }
 }
 
 fn reason<'a>(callees: &[Call<'a>]) -> &'a str {
-    let names = |in_kernel| callees.iter().filter(move |it| (it.frame_kind == FrameKind::Kernel) == in_kernel);
+    let names = |in_kernel| callees.iter().filter(move |it| (it.kind == FrameKind::Kernel) == in_kernel);
     let first = |in_kernel: bool| {
         names(in_kernel).filter_map(|call| PATTERNS[usize::from(in_kernel)].matches(call.function).iter().next()).min()
     };

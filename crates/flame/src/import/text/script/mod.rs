@@ -269,7 +269,7 @@ impl Reader for Script {
         self.deferred.release_all().for_each(|(track, sample, entries)| self.add_sample(track, sample, &entries));
         let (tracks, other_events) = self.events.finish(&self.run)?;
         let profile = self.tables.finish(tracks);
-        if profile.tracks().flat_map(|(_, samples)| samples).all(|sample| sample.stack.is_none()) {
+        if profile.tracks().flat_map(|track| &track.samples).all(|sample| sample.stack.is_none()) {
             return Err(Error::NoStacks);
         }
         Ok(Input { unreadable: self.unreadable.if_any(), other_events, ..Input::new(Format::Text, profile) })

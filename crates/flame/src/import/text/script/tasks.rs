@@ -25,7 +25,7 @@ impl Tasks {
         let key = (name, header.pid, header.tid);
         if !self.threads.contains_key(&key) {
             let process = self.process(profile, name, header);
-            self.threads.insert(key, profile.add_thread(Thread { process, tid: header.tid, name }));
+            self.threads.insert(key, profile.add_thread(Thread::new(process, header.tid, name)));
         }
         self.threads.get(&key).copied()
     }
