@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use prof_model::CallGraph;
-use prof_record::{Options, Rate, Target, parse_cpu_list};
+use prof_record::{BesideWall, Mode, Options, Rate, Target, parse_cpu_list};
 
 use crate::events;
 use crate::messages::wrong_usage;
@@ -92,23 +92,9 @@ struct MaxSlowdown(Option<u32>);
 
 impl SampleArgs {
     pub(crate) fn options(&self) -> anyhow::Result<Options> {
-        let mut events = events::with_rates(&self.event, self.freq, self.count)?;
-        if self.wall && !events[0].0.is_clock() {
-            return Err(wrong_usage("--wall measures time, so it takes no event but cpu-clock as its first"));
-        }
-        let (target, description) = self.target();
-        let mut options = Options::new(target);
-        options.description = description;
-        options.cpus = self.cpu.clone().map(|list| list.cpus);
-        (options.event, options.rate) = events.remove(0);
-        (options.further_events, options.command_lines) = (events, self.command_lines);
-        if self.heap {
-            options.heap = true;
-            options.rate = self.count.map_or(Rate::Frequency(self.freq.unwrap_or(HEAP_FREQUENCY)), Rate::Period);
-        }
-        options.command.clone_from(&self.command);
-        (options.call_graph, options.wall, options.idle) = (self.call_graph, self.wall, self.idle);
-        options.wakers = self.wakers;
+        let (mode, (target, description)) = (self.mode()?, self.target());
+        let mut options = Options { mode, description, call_graph: self.call_graph, ..Options::new(target) };
+        (options.command, options.command_lines) = (self.command.clone(), self.command_lines);
         if let Some(MaxSlowdown(percent)) = self.max_slowdown {
             options.max_slowdown = percent;
         }
@@ -119,6 +105,25 @@ impl SampleArgs {
 
     pub(crate) fn has_duration(&self) -> bool {
         self.duration.is_some()
+    }
+
+    /// The flags' own conflicts leave one mode.
+    fn mode(&self) -> anyhow::Result<Mode> {
+        if self.heap {
+            return Ok(Mode::Heap(
+                self.count.map_or(Rate::Frequency(self.freq.unwrap_or(HEAP_FREQUENCY)), Rate::Period),
+            ));
+        }
+        let mut events = events::with_rates(&self.event, self.freq, self.count)?;
+        if !self.wall {
+            return Ok(Mode::Events { events, cpus: self.cpu.clone().map(|list| list.cpus), keeps_idle: self.idle });
+        }
+        let clock = events.remove(0);
+        if !clock.0.is_clock() {
+            return Err(wrong_usage("--wall measures time, so it takes no event but cpu-clock as its first"));
+        }
+        anyhow::ensure!(!self.wakers || events.is_empty(), "--wakers goes with no other event; record that on its own");
+        Ok(Mode::Wall { clock, beside: if self.wakers { BesideWall::Wakers } else { BesideWall::Events(events) } })
     }
 
     fn target(&self) -> (Target, String) {

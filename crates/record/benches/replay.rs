@@ -9,7 +9,7 @@ use std::process::Command;
 use prof_model::CallGraph;
 use prof_model::file::Writer;
 use prof_record::replay::Capture;
-use prof_record::{Options, Rate, Target};
+use prof_record::{Event, Mode, Options, Rate, Target};
 use rustix::time::{ClockId, clock_gettime};
 
 const RINGS: u32 = 256;
@@ -32,8 +32,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("`full`, rustc", command("rustc", "-O --crate-type lib generic.rs"), CallGraph::FULL, 50_000),
     ] {
         let mut options = Options::new(Target::Children);
-        (options.call_graph, options.rate) =
-            (call_graph, Rate::Frequency(if call_graph == CallGraph::FULL { 999 } else { 4999 }));
+        let rate = Rate::Frequency(if call_graph == CallGraph::FULL { 999 } else { 4999 });
+        (options.call_graph, options.mode) = (call_graph, Mode::of(Event::default(), rate));
         let capture = Capture::of(&mut command, options)?;
         // A minute of the whole machine, then a tenth of the samples and a tenth of the processes.
         for (processes, samples) in [(2000, 1_500_000), (2000, 150_000), (200, 1_500_000)] {

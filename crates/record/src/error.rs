@@ -18,8 +18,6 @@ pub enum Error {
     Untraceable { event: String, problem: String },
     #[error("--wakers needs BPF, and {0}.\nWithout it, --wall still shows the waits")]
     NoBpfForWakers(BpfObstacle),
-    #[error("--wakers goes with no other event and no list of CPUs; record those on their own")]
-    WakersNotAlone,
     #[error("there is no process or thread {0}; find its id with pgrep or ps")]
     NoSuchTask(u32),
     #[error("there is no cgroup {}{}", .0.display(), where_cgroups_are_named())]

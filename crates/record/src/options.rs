@@ -9,27 +9,12 @@ use prof_model::CallGraph;
 use crate::Event;
 
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct Options {
     pub target: Target,
-    /// Without a list, every CPU that is online.
-    pub cpus: Option<Vec<u32>>,
-    pub event: Event,
-    pub rate: Rate,
-    /// Each becomes a [track](prof_model::Track) of the profile.
-    pub further_events: Vec<(Event, Rate)>,
+    pub mode: Mode,
     pub call_graph: CallGraph,
-    /// Record waiting time too.
-    pub wall: bool,
-    /// With `wall`, add the event `wakeups`: each wait, and the stack that ended it. It needs BPF.
-    pub wakers: bool,
-    /// Record allocations in place of any event, by breakpoints in the target. A frequency is then that of the stacks
-    /// for each class of sizes, and a period is in bytes.
-    pub heap: bool,
     /// The percentage by which probes may slow the target. Past it, the recording ends.
     pub max_slowdown: Option<u32>,
-    /// Keep the samples of idle CPUs.
-    pub idle: bool,
     /// Label each process with its title. Arguments may hold secrets.
     pub command_lines: bool,
     /// What will be run, if anything. Probes must be in its files before it starts.
@@ -51,15 +36,8 @@ impl Options {
         Self {
             max_slowdown: (target != Target::Children).then_some(Self::USUAL_MAX_SLOWDOWN),
             target,
-            cpus: None,
-            event: Event::default(),
-            rate: Rate::Frequency(99),
+            mode: Mode::of(Event::default(), Rate::Frequency(99)),
             call_graph: CallGraph::FramePointer,
-            wall: false,
-            wakers: false,
-            heap: false,
-            idle: false,
-            further_events: Vec::new(),
             command_lines: false,
             command: Vec::new(),
             duration: None,
@@ -68,19 +46,54 @@ impl Options {
             description: String::new(),
         }
     }
+}
 
-    /// With the heap as the two events that it is.
-    pub(crate) fn spelled_out(&self) -> Self {
-        if !self.heap {
-            return self.clone();
+/// What a recording measures. What cannot be combined cannot be written down.
+#[derive(Clone, Debug)]
+pub enum Mode {
+    /// Each event becomes a track of the profile.
+    Events {
+        events: Vec<(Event, Rate)>,
+        /// Without a list, every CPU that is online.
+        cpus: Option<Vec<u32>>,
+        keeps_idle: bool,
+    },
+    /// Elapsed time: running, by this clock, and waiting.
+    Wall { clock: (Event, Rate), beside: BesideWall },
+    /// Allocations, by breakpoints in the target. A frequency is that of the stacks for each class of sizes, and a
+    /// period is in bytes.
+    Heap(Rate),
+}
+
+#[derive(Clone, Debug)]
+pub enum BesideWall {
+    Events(Vec<(Event, Rate)>),
+    /// Each wait, and the stack that ended it. It needs BPF.
+    Wakers,
+}
+
+impl Mode {
+    /// One event, on every CPU.
+    pub fn of(event: Event, rate: Rate) -> Self {
+        Self::Events { events: vec![(event, rate)], cpus: None, keeps_idle: false }
+    }
+
+    /// Those that perf events sample, by track.
+    pub(crate) fn events(&self) -> Vec<&(Event, Rate)> {
+        match self {
+            Self::Events { events, .. } => events.iter().collect(),
+            Self::Wall { clock, beside: BesideWall::Events(others) } => std::iter::once(clock).chain(others).collect(),
+            Self::Wall { clock, beside: BesideWall::Wakers } => vec![clock],
+            Self::Heap(_) => Vec::new(),
         }
-        let [event, allocated] = Event::of_heap();
-        Self { event, further_events: vec![(allocated, self.rate)], wall: false, cpus: None, ..self.clone() }
+    }
+
+    pub(crate) fn cpus(&self) -> Option<&Vec<u32>> {
+        if let Self::Events { cpus, .. } = self { cpus.as_ref() } else { None }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Target {
     /// Every program that the thread which starts the recorder then runs, from its first instruction.
     Children,

@@ -4,16 +4,15 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use prof_model::{CallGraph, Clock, Profile, Run, Unit};
+use prof_model::Profile;
 use prof_pipeline::records::Record;
-use prof_pipeline::{Naming, Pipeline, Settings, TrackSettings, Walking, host};
-use prof_unwind::REGISTER_MASK;
+use prof_pipeline::{Naming, Pipeline};
 
 use crate::source::Queue;
 use crate::source::bpf::StackCopier;
 use crate::source::heap::Heap;
-use crate::source::perf::{Drain, Events, Sampling, Stopper};
-use crate::{Error, Options, Overrun, Rate, machine};
+use crate::source::perf::{Drain, Events, Stopper};
+use crate::{Error, Options, Overrun, machine, tracks};
 
 /// Long enough for most names, and short enough that a slow debug file does not hold up unwinding.
 const PATIENCE_FOR_NAMES: Duration = Duration::from_millis(200);
@@ -36,21 +35,14 @@ pub struct Recorder {
 impl Recorder {
     /// Starts sampling. This raises the process's soft limit on file descriptors.
     pub fn start(options: &Options) -> Result<Self, Error> {
-        let options = &options.spelled_out();
         let naming = Naming::start(&options.debug_dirs).map_err(Error::during("start a thread"))?;
         let events = Events::open(options)?;
-        let (settings, mut notices) = (settings(options, &events), events.notices.clone());
+        let ((settings, further), mut notices) = (tracks::of(options, &events), events.notices.clone());
         if let Some(size) = events.shrunken_rings() {
             let size = size >> 10;
             notices.push(format!("The limit on locked memory (ulimit -l) allows sample buffers of only {size} KiB."));
         }
-        let mut further: Vec<_> = events.further().map(|sampling| track(options, sampling)).collect();
-        further.iter_mut().for_each(|track| track.run.notes.clone_from(&events.notices));
-        further.extend((options.wall && options.wakers).then(|| {
-            let run = Run { event: Run::WAKEUPS.to_owned(), frequency: None, ..settings.run.clone() };
-            TrackSettings { run, keeps_idle: true, period: 0 }
-        }));
-        let (copier, heap, attached) = (events.copier(), events.heap(), events.attached_processes());
+        let (copier, heap, attached) = (events.copier(), events.heap(), events.existing_processes());
         let (queue, stopper, start) = Drain::start(events, options)?;
         let pipeline = Pipeline::with_tracks(settings, further, naming, start);
         let (next_look, overrun, elapsed) = Default::default();
@@ -139,65 +131,5 @@ impl Recorder {
 impl Drop for Recorder {
     fn drop(&mut self) {
         self.stopper.close();
-    }
-}
-
-fn track(options: &Options, Sampling { event, rate, call_graph, in_kernel }: Sampling<'_>) -> TrackSettings {
-    let (frequency, period) = match rate {
-        Rate::Frequency(frequency) => (Some(frequency), 0),
-        Rate::Period(period) => (None, period),
-    };
-    let run = Run {
-        host: host::name(),
-        target: options.description.clone(),
-        event: if in_kernel { event.to_string() } else { event.name_in_user_space() },
-        unit: match () {
-            () if event.is_clock() => Unit::Nanoseconds,
-            () if event.is_of_heap() => Unit::Bytes,
-            () => Unit::Events,
-        },
-        frequency: frequency.filter(|_| !event.is_of_heap()),
-        uneven_periods: event.is_of_heap(),
-        call_graph: Some(call_graph),
-        max_stack: Some(host::max_stack()),
-        clock: Clock::Unix,
-        ..Run::default()
-    };
-    // A tracepoint that an idle CPU hits belongs to its total.
-    TrackSettings { run, keeps_idle: options.idle || event.is_traced(), period }
-}
-
-pub(crate) fn settings(options: &Options, events: &Events) -> Settings {
-    let mut settings = settings_of(track(options, events.first()));
-    settings.run.notes.clone_from(&events.notices);
-    if options.wall {
-        (settings.run.event, settings.run.uneven_periods) = (Run::WALL_CLOCK.to_owned(), true);
-        settings.watched = Some(events.watched());
-    }
-    settings
-}
-
-pub(crate) fn settings_of_dump(options: &Options) -> Settings {
-    let (rate, call_graph) = (Rate::Period(1), CallGraph::FULL);
-    settings_of(track(options, Sampling { event: &options.event, rate, call_graph, in_kernel: true }))
-}
-
-fn settings_of(TrackSettings { run, keeps_idle, period }: TrackSettings) -> Settings {
-    let (max_stack, relies_on_chain) = (host::max_stack(), run.call_graph == Some(CallGraph::FramePointer));
-    Settings {
-        run,
-        walking: Walking {
-            register_mask: REGISTER_MASK,
-            has_callers: true,
-            has_user_chain: true,
-            max_stack,
-            relies_on_chain,
-        },
-        keeps_idle,
-        period,
-        clock_offset: machine::unix_clock_offset(),
-        kernel_build_id: prof_symbols::kernel_build_id().unwrap_or_default(),
-        kernel_is_running: true,
-        watched: None,
     }
 }

@@ -8,8 +8,8 @@ use prof_pipeline::records::{Change, Layout, Record, Sample, Stamp, Task, field}
 use prof_pipeline::{Batch, Naming, Pipeline};
 use prof_unwind::REGISTER_MASK;
 
-use crate::recorder::settings;
 use crate::source::perf::{Drain, Events};
+use crate::tracks;
 use crate::{Options, SECOND};
 
 /// A quarter of a second at 99 Hz, roughly.
@@ -27,7 +27,7 @@ pub struct Capture {
 impl Capture {
     pub fn of(command: &mut Command, options: Options) -> Result<Self, Box<dyn std::error::Error>> {
         let events = Events::open(&options)?;
-        let (settings, copier) = (settings(&options, &events), events.copier());
+        let (settings, copier) = (tracks::of(&options, &events).0, events.copier());
         let (queue, stopper, start) = Drain::start(events, &options)?;
         // Without its hints, copies would be larger than in a recording.
         let mut pipeline = Pipeline::new(settings, Naming::start(&[])?, start);
@@ -63,7 +63,7 @@ impl Capture {
         (rings, processes, samples): (u32, u32, usize),
         mut every_second: impl FnMut(&Profile),
     ) -> std::io::Result<Profile> {
-        let mut pipeline = Pipeline::new(settings(&self.options, &self.events), Naming::start(&[])?, SECOND);
+        let mut pipeline = Pipeline::new(tracks::of(&self.options, &self.events).0, Naming::start(&[])?, SECOND);
         for pid in 1..=processes {
             for mut change in self.changes.iter().cloned() {
                 if let Change::Exec { task, .. } | Change::Map { task, .. } = &mut change {

@@ -5,7 +5,7 @@ use prof_pipeline::host;
 use prof_symbols::KernelNames;
 
 use crate::source::perf::Events;
-use crate::{Options, Target, machine};
+use crate::{BesideWall, Event, Mode, Options, Rate, Target, machine};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -32,7 +32,12 @@ pub fn survey() -> Survey {
         change(&mut options);
         Events::open(&options).map_err(|error| error.to_string())
     };
-    let with_event = |name: &'static str| move |options: &mut Options| options.event = name.parse().unwrap_or_default();
+    let at_usual_rate = |name: &str| (name.parse::<Event>().unwrap_or_default(), Rate::Frequency(99));
+    let with_event = |name| {
+        let (event, rate) = at_usual_rate(name);
+        move |options: &mut Options| options.mode = Mode::of(event.clone(), rate)
+    };
+    let wall = Mode::Wall { clock: at_usual_rate("cpu-clock"), beside: BesideWall::Events(Vec::new()) };
     let dwarf = open(Target::Children, &|options| options.call_graph = CallGraph::Dwarf { dump_size: 8192 });
     let small_rings = dwarf.as_ref().ok().and_then(Events::shrunken_rings).map(|size| {
         format!("only {} KiB a CPU can be locked, so samples may be lost.\nRaise `ulimit -l`, or use sudo", size >> 10)
@@ -48,7 +53,7 @@ pub fn survey() -> Survey {
         ("Unwind with --call-graph dwarf", dwarf),
         ("Copy whole stacks with --call-graph full", full),
         ("Sample time in the kernel", open(Target::Children, &with_event("cpu-clock:k")).err()),
-        ("Record waiting time (--wall)", open(Target::Children, &|options| options.wall = true).err()),
+        ("Record waiting time (--wall)", open(Target::Children, &|options| options.mode = wall.clone()).err()),
         ("Sample every process (-a, -C, -G)", open(Target::Machine, &|_| {}).err()),
         ("Sample hardware events (-e cycles)", open(Target::Children, &with_event("cycles")).err()),
         ("Name kernel functions", KernelNames::load().err().map(|_| hidden_symbols.to_owned())),

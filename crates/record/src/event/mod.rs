@@ -9,7 +9,6 @@ use std::str::FromStr;
 pub(crate) use nearest::nearest;
 use perf_event_open::event::hw::Hardware;
 use perf_event_open::event::sw::Software;
-use prof_model::Run;
 
 use crate::Rate;
 
@@ -32,9 +31,6 @@ pub(crate) enum Counted {
     Software(Software),
     Hardware(Hardware),
     Traced(Traced),
-    /// What the heap's BPF program writes: allocations with their stacks, and releases.
-    Allocations,
-    Releases,
 }
 
 #[derive(Clone, Debug)]
@@ -73,20 +69,11 @@ impl Event {
 
     /// As perf names it where the kernel may not be sampled: `cpu-clock:u`.
     pub(crate) fn name_in_user_space(&self) -> String {
-        if !self.in_kernel || self.is_traced() || self.is_of_heap() {
+        if !self.in_kernel || self.is_traced() {
             return self.name.clone();
         }
         let (name, modifiers) = self.name.split_once(':').unwrap_or((&self.name, ""));
         format!("{name}:u{}", modifiers.replace(['u', 'k'], ""))
-    }
-
-    pub(crate) fn is_of_heap(&self) -> bool {
-        matches!(self.counter, Counted::Allocations | Counted::Releases)
-    }
-
-    /// What is held is what was allocated, less the releases.
-    pub(crate) fn of_heap() -> [Self; 2] {
-        [Self::plain(Run::HEAP_HELD, Counted::Releases), Self::plain(Run::HEAP_ALLOCATED, Counted::Allocations)]
     }
 
     pub(crate) fn is_probe(&self) -> bool {

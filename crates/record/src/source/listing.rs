@@ -7,7 +7,7 @@ use perf_event_open::event::tp::Tracepoint;
 use crate::event::{Counted, Event, UnknownEvent, counters};
 use crate::source::perf::Events;
 use crate::source::trace::{Probes, Tracefs};
-use crate::{Options, Target};
+use crate::{Mode, Options, Rate, Target};
 
 /// The events of one kind that this user can open here.
 #[derive(Clone, Debug)]
@@ -22,7 +22,10 @@ pub struct EventList {
 /// Opens events and closes them again. It samples nothing.
 pub fn list_events() -> Vec<EventList> {
     let refusal = |name: &str| {
-        let options = Options { event: name.parse().unwrap_or_default(), ..Options::new(Target::Children) };
+        let options = Options {
+            mode: Mode::of(name.parse().unwrap_or_default(), Rate::Frequency(99)),
+            ..Options::new(Target::Children)
+        };
         Events::open(&options).err().map(|error| error.to_string())
     };
     let (software, hardware) = (counters::names().into_iter().filter_map(|name| name.parse::<Event>().ok()))

@@ -15,7 +15,7 @@ pub use self::locks::{Awaited, AwaitedAs};
 use crate::process::{Live, kernel_modules, listing, thread};
 use crate::source::perf::existing_tasks;
 use crate::source::sleepers::Sleepers;
-use crate::{BpfObstacle, Error, Options, machine, recorder};
+use crate::{BpfObstacle, Error, Options, machine, tracks};
 
 /// A thread that runs while it is read is tried so often.
 const ATTEMPTS: usize = 3;
@@ -79,7 +79,7 @@ impl ThreadDump {
                 .extend(wanted.map(|(tid, name)| DumpedThread::named(process.pid, *tid, &process.threads[0].1, name)));
         }
 
-        let mut pipeline = Pipeline::new(recorder::settings_of_dump(options), naming, machine::now());
+        let mut pipeline = Pipeline::new(tracks::of_dump(options), naming, machine::now());
         for change in kernel_modules().chain([Change::Snapshot(found)]) {
             pipeline.take(Stamp::default(), Record::Change(Box::new(change)));
         }

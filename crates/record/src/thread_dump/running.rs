@@ -9,7 +9,7 @@ use prof_pipeline::records::{Record, Stamp};
 
 use super::{ThreadState, add_sample};
 use crate::source::perf::{Drain, Events};
-use crate::{BpfObstacle, Error, Options, Rate, Target};
+use crate::{BpfObstacle, Error, Event, Mode, Options, Rate, Target};
 
 const PATIENCE: Duration = Duration::from_millis(50);
 
@@ -28,7 +28,7 @@ pub(super) fn sample(
     }
     let mut options = Options::new(Target::Tasks { processes: Vec::new(), threads });
     options.call_graph = CallGraph::FULL;
-    (options.rate, options.duration) = (Rate::Frequency(999), Some(PATIENCE));
+    (options.mode, options.duration) = (Mode::of(Event::default(), Rate::Frequency(999)), Some(PATIENCE));
     let mut obstacle = None;
     let events = loop {
         match (Events::open(&options), &mut options.target) {

@@ -60,7 +60,7 @@ impl Args {
             return Err(wrong_usage("--rotate needs somewhere to put its recordings: add -o DIR or --push URL"));
         }
         let options = self.sampling.options()?;
-        if options.heap && self.rotate.is_some() {
+        if matches!(options.mode, prof_record::Mode::Heap(_)) && self.rotate.is_some() {
             return Err(wrong_usage("--heap knows what is held only at the end, so it takes --duration, not --rotate"));
         }
         Ok(options)

@@ -43,7 +43,7 @@ fn parse_window(text: &str) -> Result<Duration, &'static str> {
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let options = args.sampling.options()?;
     let search = DebugSearch::from_environment(options.debug_dirs.clone());
-    if options.heap {
+    if matches!(options.mode, prof_record::Mode::Heap(_)) {
         return Err(crate::messages::wrong_usage("--heap knows what is held only at the end: use prof record --heap"));
     }
     viewer::check_terminal("use `prof record --duration 10s`, which prints a summary and writes a graph")?;

@@ -14,6 +14,7 @@ use foldhash::HashMap;
 use perf_event_open::config::{Cpu, Inherit, OnExecve, Opts, Proc};
 use perf_event_open::count::Counter;
 use perf_event_open::event::tp::Tracepoint;
+use prof_model::CallGraph;
 use prof_pipeline::files::Mapping;
 use prof_pipeline::records::{Change, Residence};
 pub(crate) use program::Rings;
@@ -23,7 +24,7 @@ use signature::{Role, Signature};
 use super::bpf::StackCopier;
 use super::trace::{Candidate, Prices, Probes, files_of_target, standalone_program};
 use crate::process::listing;
-use crate::{Error, Options, Target, machine};
+use crate::{Error, Options, Rate, Target, machine};
 
 const BREAKPOINTS: &str = "--heap puts breakpoints into the target's allocator. Each call then costs it microseconds.";
 const UNSEEN: &str = "prof can see the malloc family, jemalloc, tcmalloc and mimalloc, by their symbols. For a stripped \
@@ -35,6 +36,7 @@ const MOST_EVENTS: u64 = 16384;
 pub(crate) struct Heap {
     pub rings: Rings,
     pub copier: Option<Arc<StackCopier>>,
+    pub call_graph: CallGraph,
     pub notices: Vec<String>,
     program: Program,
     probes: Arc<Probes>,
@@ -56,12 +58,12 @@ struct State {
 
 impl Heap {
     /// Finds the allocators and defines their probes. It starts processes, but touches no target.
-    pub(crate) fn prepare(options: &Options) -> Result<Self, Error> {
+    pub(crate) fn prepare(options: &Options, rate: Rate) -> Result<Self, Error> {
         if !matches!(&options.target, Target::Children | Target::Tasks { .. }) {
             return Err(untraceable("it would slow every process. Give a command, or -p"));
         }
         let (program, rings, copier) =
-            Program::load(options).map_err(|why| untraceable(format!("it needs BPF, and {why}")))?;
+            Program::load(options.call_graph, rate).map_err(|why| untraceable(format!("it needs BPF, and {why}")))?;
         let probes = Arc::new(Probes::new().map_err(untraceable)?);
         let find = |file: Candidate| match allocator::breakpoints(&file.functions(&options.debug_dirs)) {
             Ok(breakpoints) => Ok((breakpoints, file)),
@@ -81,8 +83,9 @@ impl Heap {
         let known = files.iter().map(|(_, file)| (file.identity, Vec::new())).collect();
         let state = Mutex::new(State { files: known, events: Some(Vec::new()) });
         let (notices, debug_dirs) = (vec![BREAKPOINTS.to_owned()], options.debug_dirs.clone());
-        let foreseen = Vec::new();
-        let heap = Self { rings, copier, notices, program, probes, prices, trial, debug_dirs, foreseen, state };
+        let (foreseen, call_graph) = (Vec::new(), options.call_graph);
+        let heap =
+            Self { rings, copier, call_graph, notices, program, probes, prices, trial, debug_dirs, foreseen, state };
         Ok(Self { foreseen: heap.define(&files).map_err(untraceable)?, ..heap })
     }
 

@@ -10,7 +10,7 @@ use perf_event_open::count::Counter;
 use prof_model::CallGraph;
 
 use crate::source::bpf::{self, BpfOutputs, StackCopier, Trigger};
-use crate::{BpfObstacle, Options, Rate};
+use crate::{BpfObstacle, Rate};
 
 static OBJECT: &[u8] = aya::include_bytes_aligned!("../bpf/programs/heap.o");
 
@@ -38,12 +38,15 @@ pub(super) struct Tally {
 }
 
 impl Program {
-    pub(super) fn load(options: &Options) -> Result<(Self, Rings, Option<Arc<StackCopier>>), BpfObstacle> {
-        let size_limit = match options.call_graph {
+    pub(super) fn load(
+        call_graph: CallGraph,
+        rate: Rate,
+    ) -> Result<(Self, Rings, Option<Arc<StackCopier>>), BpfObstacle> {
+        let size_limit = match call_graph {
             CallGraph::Full { size } => size.clamp(CallGraph::SMALLEST_COPY, CallGraph::LARGEST_COPY),
             _ => 0,
         };
-        let (knob, value) = match options.rate {
+        let (knob, value) = match rate {
             Rate::Frequency(frequency) => ("frequency", frequency),
             Rate::Period(bytes) => ("fixed_length", bytes),
         };

@@ -3,7 +3,7 @@
 
 use prof_pipeline::records::Change;
 
-use super::plan::Plan;
+use super::plan::{Plan, Sampling};
 use super::scope::{Scope, Tasks};
 use crate::{Rate, SECOND};
 
@@ -33,17 +33,17 @@ pub(super) struct Coverage {
 
 impl Coverage {
     pub(super) fn new(plan: &Plan, scope: &Scope) -> Self {
-        let period = match plan.rate {
-            Rate::Frequency(frequency) => SECOND / frequency.max(1),
-            Rate::Period(period) => period,
+        let clock = plan.events.first().filter(|sampling| sampling.event.is_clock());
+        let period = |clock: &Sampling| match clock.rate {
+            Rate::Frequency(frequency) => (SECOND / frequency.max(1)).max(1),
+            Rate::Period(period) => period.max(1),
         };
-        let wants_all_time = plan.event.is_clock() && plan.event.in_kernel && plan.event.in_user;
-        let applies = wants_all_time && matches!(scope.tasks, Tasks::Children | Tasks::Listed { .. });
+        let follows_tasks = matches!(scope.tasks, Tasks::Children | Tasks::Listed { .. });
         Self {
-            period: applies.then_some(period.max(1)),
-            in_kernel: plan.in_kernel,
-            adds_rows: !plan.wall,
-            may_move_to_cpus: plan.event.is_clock() && !plan.wall && matches!(scope.tasks, Tasks::Children),
+            period: clock.filter(|it| follows_tasks && it.event.in_kernel && it.event.in_user).map(period),
+            in_kernel: clock.is_none_or(|clock| clock.in_kernel),
+            adds_rows: plan.waits.is_none(),
+            may_move_to_cpus: clock.is_some() && plan.waits.is_none() && matches!(scope.tasks, Tasks::Children),
             ticks: 0,
             exits: 0,
             last_count: (0, 0),

@@ -67,12 +67,12 @@ impl Drain {
     /// Starts sampling. Gives the time at which it began.
     pub(crate) fn start(events: Events, options: &Options) -> Result<(Queue, Stopper, u64), Error> {
         let stop = eventfd(0, EventfdFlags::CLOEXEC).map_err(Error::during("watch the sample buffers"))?;
-        let stopper = Stopper { request: Arc::new(stop), probes: events.probes() };
+        let stopper = Stopper { request: Arc::new(stop), probes: events.plan.probes.clone() };
         let epoll = watch(&events, &stopper)?;
         let (mut collector, queue) = Collector::new(events.ring_memory().max(LEAST_QUEUE_BUDGET) as usize);
         collector.watcher = events.copier().map(Watcher::start).transpose().map_err(Error::during("start a thread"))?;
         let live_events =
-            events.channels.iter().find(|it| it.role == events.mortal_role()).map_or(0, |it| it.counters.len());
+            events.channels.iter().find(|it| it.role == events.plan.mortal_role()).map_or(0, |it| it.counters.len());
         let coverage = Coverage::new(&events.plan, &events.scope);
         let describer = Describer::new(options.command_lines);
         let descendants = matches!(events.scope.tasks, Tasks::Children).then(Descendants::default);
@@ -84,13 +84,14 @@ impl Drain {
         kernel_modules().for_each(|change| reader.collector.add_change(0, change));
         let found = reader.find(Events::existing_processes, u64::MAX);
         let (watched, plan) = (reader.events.watched(), &reader.events.plan);
-        let interprets = plan.resources.copier.is_some();
-        reader.waiters = plan.wall.then(|| Waiters::new(&found, &watched, plan.scheduler.is_some(), interprets));
+        let interprets = plan.copier(Role::TICKS).is_some();
+        reader.waiters =
+            plan.waits.is_some().then(|| Waiters::new(&found, &watched, plan.scheduler().is_some(), interprets));
         found.iter().filter(|found| watched.includes(found.holder)).for_each(|found| reader.quotas.meet(found.pid));
         reader.collector.add_change(0, Change::Snapshot(found));
         reader.collector.watcher.iter().for_each(Watcher::catch_up);
         let (start, cpus) = (machine::now(), reader.events.scope.online_cpus.len());
-        let max_slowdown = options.max_slowdown.filter(|_| reader.events.probes().is_some());
+        let max_slowdown = options.max_slowdown.filter(|_| reader.events.plan.probes.is_some());
         reader.budget = max_slowdown.map(|percent| Budget::new(percent, cpus, start));
         if !matches!(reader.events.scope.tasks, Tasks::Children) {
             reader.events.enable()?;
@@ -181,7 +182,7 @@ impl Drain {
         self.reader.read_all(u64::MAX);
         self.count_unreported_losses(now);
         blind_since.into_iter().for_each(|since| self.reader.collector.lose_changes(since..now));
-        if events.plan.wall {
+        if events.plan.waits.is_some() {
             self.reader.lose_switches(None, blind_since.unwrap_or(stopped_at)..now);
         }
         (self.reader.events, self.hotplug) = (events, Hotplug::new(now));
@@ -234,8 +235,8 @@ impl Drain {
             .flat_map(|old| &old.counters)
             .for_each(|counter| drop(counter.disable()));
         ticks.counters.iter().for_each(|counter| drop(counter.enable()));
-        self.reader.read(Role::Ticks, u64::MAX, u64::MAX);
-        let old = self.reader.events.channels.iter_mut().filter(|channel| channel.role == Role::Ticks);
+        self.reader.read(Role::TICKS, u64::MAX, u64::MAX);
+        let old = self.reader.events.channels.iter_mut().filter(|channel| channel.role == Role::TICKS);
         old.for_each(|old| std::mem::swap(old, &mut ticks));
         self.reader.descendants.iter_mut().for_each(|descendants| descendants.is_among_strangers = true);
         self.reader.coverage.is_now_complete();
@@ -262,7 +263,7 @@ impl Drain {
             if flags.contains(EventFlags::HUP)
                 && epoll::delete(&self.epoll, channel.counters[key as u32 as usize].file()).is_ok()
             {
-                self.live_events -= usize::from(channel.role == self.reader.events.mortal_role());
+                self.live_events -= usize::from(channel.role == self.reader.events.plan.mortal_role());
             }
         }
         (ring_is_filling, stopped)

@@ -42,7 +42,7 @@ impl Hotplug {
             !events.scope.online_cpus.contains(cpu) || (!follows_tasks && self.has_stopped(events, *cpu))
         });
         if follows_tasks {
-            missed.retain(|cpu| options.cpus.as_ref().is_none_or(|wanted| wanted.contains(cpu)));
+            missed.retain(|cpu| options.mode.cpus().is_none_or(|wanted| wanted.contains(cpu)));
             self.unsampled.extend(missed);
             let cpus = listed(self.unsampled.iter().copied())?;
             let note =

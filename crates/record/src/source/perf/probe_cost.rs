@@ -2,8 +2,7 @@
 
 use prof_pipeline::records::{HeapAction, HeapNote, Record, Sample};
 
-use super::Events;
-use super::plan::Plan;
+use super::plan::{Plan, Role, Sampling};
 use crate::Rate;
 use crate::source::trace::Prices;
 
@@ -15,14 +14,14 @@ pub(super) enum ProbeCost {
     Priced { prices: Prices, hit: u64, hits: u64 },
 }
 
-impl Events {
-    /// Absent if the track has no probes, or they have no budget.
-    pub(super) fn probe_cost(&self, track: usize) -> Option<ProbeCost> {
-        let Plan { resources, rate, .. } = self.plans().nth(track)?;
-        if resources.heap.is_some() {
+impl Plan {
+    /// Absent if the role has no probes, or they have no budget.
+    pub(super) fn probe_cost(&self, role: Role) -> Option<ProbeCost> {
+        if role == Role::Releases {
             return Some(ProbeCost::Noted);
         }
-        let (prices, trap) = resources.prices.zip(resources.trace.as_ref()?.trap)?;
+        let Sampling { trace, rate, .. } = self.sampling(role)?;
+        let (prices, trap) = self.prices.zip(trace.as_ref()?.trap)?;
         let hits = if let Rate::Period(hits) = *rate { hits } else { 1 };
         Some(ProbeCost::Priced { prices, hit: prices.of_trap(trap), hits })
     }

@@ -44,10 +44,8 @@ impl Reader {
 
     /// Reads each ring up to its first record after `until`, so that a busy one cannot keep us from the others.
     pub(super) fn read(&mut self, role: Role, until: u64, end_of_batch: u64) {
-        let ring_size = self.events.ring_size(role);
-        let is_of_probe = self.events.plans().nth(role.track()).is_some_and(|plan| plan.event.is_probe());
-        let probe_cost =
-            self.events.probe_cost(role.track()).filter(|_| matches!(role, Role::Ticks | Role::Further(_)));
+        let is_of_probe = self.events.plan.sampling(role).is_some_and(|sampling| sampling.event.is_probe());
+        let probe_cost = self.events.plan.probe_cost(role);
         let Some(channel) = self.events.channels.iter_mut().find(|channel| channel.role == role) else { return };
         let (mut gaps, mut full, mut room) = (Vec::new(), Vec::new(), Vec::new());
         for (&cpu, ring) in &mut channel.rings {
@@ -73,26 +71,26 @@ impl Reader {
                 let loss_is_known = std::mem::take(&mut ring.loss_is_known);
                 match &mut record {
                     Record::Sample(sample)
-                        if role == Role::Ticks
+                        if role == Role::TICKS
                             && self.descendants.as_ref().is_some_and(|it| !it.owns(stamp, sample)) =>
                     {
                         continue;
                     }
                     Record::Sample(sample) => {
                         sample.facts.at_switch |= role == Role::SwitchStacks;
-                        (sample.facts.in_allocator, sample.copy) = (self.events.plan.event.is_of_heap(), copy);
+                        (sample.facts.in_allocator, sample.copy) = (role == Role::Allocations, copy);
                         sample.facts.site = words(sample.user_chain).next().filter(|_| is_of_probe);
-                        if role == Role::Ticks {
+                        if role == Role::TICKS {
                             self.quotas.meet(stamp.task.pid);
                         }
-                        self.coverage.ticks += u64::from(role == Role::Ticks);
+                        self.coverage.ticks += u64::from(role == Role::TICKS);
                     }
                     Record::Change(change) => {
                         self.coverage.exits += u64::from(matches!(**change, Change::Exit(_)));
                         self.descendants.iter_mut().for_each(|descendants| descendants.observe(stamp.time, change));
                         self.events.anchors.observe(change);
                         if let (Change::Exec { task, .. }, Some(_), false) =
-                            (&**change, &self.descendants, self.events.plan.wakers)
+                            (&**change, &self.descendants, self.events.plan.has_wakers())
                         {
                             // A program that moves itself into a cgroup tends to call exec next.
                             self.quotas.meet_again(task.pid);
@@ -123,7 +121,7 @@ impl Reader {
                     break;
                 }
             }
-            if (bytes + largest + SPARE_ROOM) as u64 > ring_size && ring.read_up_to <= until {
+            if (bytes + largest + SPARE_ROOM) as u64 > channel.ring_size && ring.read_up_to <= until {
                 full.push(cpu);
             }
         }
@@ -140,13 +138,13 @@ impl Reader {
     fn lose(&mut self, role: Role, cpu: u32, gap: Range<u64>) {
         // The last record before the gap is whole, and goes first.
         let gap = gap.start.saturating_add(1)..gap.end;
-        if role == Role::Changes || (role == Role::Ticks && !self.events.plan.changes_apart) {
+        if role == Role::Changes || (role == Role::TICKS && self.events.plan.concessions.changes_with_ticks) {
             self.collector.lose_changes(gap.clone());
             self.descendants.iter_mut().for_each(|descendants| descendants.check_alive(gap.end));
         }
-        if role == Role::Reports || (role == Role::Ticks && self.events.plan.perf_reports_switches()) {
+        if role == Role::Reports || (role == Role::TICKS && self.events.plan.perf_reports_switches()) {
             // Reports are about threads on any CPU.
-            self.lose_switches((role == Role::Ticks).then_some(cpu), gap);
+            self.lose_switches((role == Role::TICKS).then_some(cpu), gap);
         }
     }
 
@@ -157,7 +155,7 @@ impl Reader {
 
     /// Asks for what no record tells. To be called before each round ends.
     pub(super) fn catch_up(&mut self) {
-        let scheduler = self.events.plan.scheduler.as_ref();
+        let scheduler = self.events.plan.scheduler();
         self.waiters.iter_mut().for_each(|waiters| waiters.catch_up(scheduler, &mut self.collector));
         let now = machine::now();
         self.quotas

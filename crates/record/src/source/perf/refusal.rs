@@ -4,10 +4,11 @@ use std::{fs, io};
 
 use rustix::thread::CapabilitySet;
 
+use super::plan::{Plan, Role};
 use super::scope::{Scope, Tasks};
 use crate::event::Counted;
 use crate::process::listing;
-use crate::{Error, Options, machine};
+use crate::{Error, Event, machine};
 
 const GRANT: &str = "run prof with sudo, or grant it the capabilities: \
                      sudo setcap cap_perfmon,cap_sys_ptrace,cap_syslog,cap_ipc_lock+ep \"$(command -v prof)\"";
@@ -57,26 +58,27 @@ pub enum Refusal {
     NoPerfEvents,
 }
 
-pub(super) fn explain(error: io::Error, options: &Options, scope: &Scope) -> Error {
-    let is_hardware = matches!(options.event.counter, Counted::Hardware(_));
+pub(super) fn explain(error: io::Error, plan: &Plan, role: Role, scope: &Scope) -> Error {
+    let event = plan.events.get(role.track()).map(|sampling| sampling.event.clone()).unwrap_or_default();
+    let is_hardware = matches!(event.counter, Counted::Hardware(_));
     let refusal = match error.raw_os_error().unwrap_or(0) {
         libc::EACCES | libc::EPERM | libc::ENOSYS if is_filtered() => Refusal::Seccomp,
         libc::ENOSYS => Refusal::NoPerfEvents,
-        libc::EACCES | libc::EPERM => denial(options, scope),
+        libc::EACCES | libc::EPERM => denial(plan, &event, scope),
         libc::ENOENT | libc::ENODEV | libc::EOPNOTSUPP | libc::EINVAL if is_hardware => {
-            Refusal::NoPmu { event: options.event.to_string() }
+            Refusal::NoPmu { event: event.to_string() }
         }
         _ => return Error::System { action: "open a perf event; `prof doctor` may say more", source: error },
     };
     refusal.into()
 }
 
-fn denial(options: &Options, scope: &Scope) -> Refusal {
+fn denial(plan: &Plan, event: &Event, scope: &Scope) -> Refusal {
     let level = machine::paranoid_level().unwrap_or(2);
     let (needed, wish) = match scope.tasks {
         Tasks::All | Tasks::Cgroup(..) => (0, "sampling every process"),
-        _ if options.wall => (1, "sampling context switches"),
-        _ if options.event.needs_kernel() => (1, "sampling in the kernel"),
+        _ if plan.waits.is_some() => (1, "sampling context switches"),
+        _ if event.needs_kernel() => (1, "sampling in the kernel"),
         _ => (2, "sampling your own programs"),
     };
     // The kernel checks this as it checks `ptrace`.

@@ -39,7 +39,7 @@ impl Scope {
             listed => listed,
         };
         let online_cpus = online_cpus.map_err(Error::during("list the CPUs; mount /proc"))?;
-        let wanted = options.cpus.as_ref().unwrap_or(&online_cpus);
+        let wanted = options.mode.cpus().unwrap_or(&online_cpus);
         let (sampled_cpus, offline): (Vec<u32>, Vec<u32>) = wanted.iter().partition(|cpu| online_cpus.contains(cpu));
         match (&sampled_cpus[..], &offline[..]) {
             ([], _) => return Err(Error::NoCpu),

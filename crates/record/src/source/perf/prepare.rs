@@ -1,0 +1,103 @@
+//! Makes a mode's plan, and loads what that needs in the kernel besides perf events.
+
+use std::sync::Arc;
+
+use prof_model::CallGraph;
+
+use super::plan::{Plan, Sampling, Waits};
+use crate::event::{Counted, Traced};
+use crate::source::bpf::{StackCopier, Trigger};
+use crate::source::heap::Heap;
+use crate::source::trace::{Prices, Probes, Trace};
+use crate::{BesideWall, Error, Event, Mode, Options, Rate, machine};
+
+/// A BPF program on a tracepoint would run for every process of the machine, so those get a dump.
+const TRACEPOINT_DUMP: u32 = 16 << 10;
+
+impl Plan {
+    /// This may start processes, so it comes before any event that they would inherit.
+    pub(super) fn prepare(options: &Options, notices: &mut Vec<String>) -> Result<Self, Error> {
+        let (mut plan, events) = (Self::default(), options.mode.events());
+        match &options.mode {
+            Mode::Heap(rate) => {
+                let heap = Heap::prepare(options, *rate)?;
+                (plan.probes, plan.heap) = (Some(heap.probes()), Some(Arc::new(heap)));
+            }
+            Mode::Wall { beside, .. } => {
+                plan.waits = Some(Waits { has_wakers: matches!(beside, BesideWall::Wakers), scheduler: None });
+            }
+            Mode::Events { .. } => {}
+        }
+        if let Some((event, _)) = events.iter().find(|(event, _)| event.is_probe()) {
+            plan.prepare_probes(options).map_err(untraceable(event))?;
+        }
+        for (event, rate) in events {
+            let sampling = plan.prepare_event(event, allowed_rate(event, *rate, notices), options)?;
+            if sampling.event.is_tracepoint() && sampling.call_graph != options.call_graph {
+                notices.push(format!(
+                    "Tracepoints are walked as by --call-graph dwarf,{TRACEPOINT_DUMP}, without an interpreter's frames."
+                ));
+            }
+            plan.events.push(sampling);
+        }
+        let mut copiers = plan.events.iter().filter_map(|sampling| sampling.copier.clone());
+        if let Some(first) = copiers.next() {
+            copiers.for_each(|follower| first.pass_on_to(follower));
+        }
+        Ok(plan)
+    }
+
+    fn prepare_probes(&mut self, options: &Options) -> Result<(), String> {
+        let probes = self.probes.insert(Arc::new(Probes::new()?));
+        self.prices = options.max_slowdown.map(|_| Prices::measure(probes, &|_, _| Ok(None))).transpose()?;
+        Ok(())
+    }
+
+    fn prepare_event(&self, event: &Event, rate: Rate, options: &Options) -> Result<Sampling, Error> {
+        let (call_graph, copier) = match options.call_graph {
+            CallGraph::Full { .. } if event.is_tracepoint() => (CallGraph::Dwarf { dump_size: TRACEPOINT_DUMP }, None),
+            CallGraph::Full { size } => {
+                let size = size.clamp(CallGraph::SMALLEST_COPY, CallGraph::LARGEST_COPY);
+                let triggers: &[Trigger] = match () {
+                    () if event.is_probe() => &[Trigger::Probe],
+                    () if self.waits.is_some() && self.events.is_empty() => &[Trigger::Tick, Trigger::Switch],
+                    () => &[Trigger::Tick],
+                };
+                (CallGraph::Full { size }, Some(Arc::new(StackCopier::load(size, triggers).map_err(Error::NoBpf)?)))
+            }
+            other => (other, None),
+        };
+        let trace = match (&event.counter, &self.probes) {
+            (Counted::Traced(Traced::Tracepoint(name)), _) => Some(Trace::of_tracepoint(name)),
+            (Counted::Traced(Traced::Function { binary, function }), Some(probes)) => {
+                Some(Trace::of_function((binary, function), options, probes, &|_, holder| {
+                    copier.iter().try_for_each(|copier| copier.attach(Trigger::Probe, holder)).map(|()| None)
+                }))
+            }
+            _ => None,
+        };
+        let trace = trace.transpose().map_err(untraceable(event))?.map(Arc::new);
+        Ok(Sampling { event: event.clone(), rate, in_kernel: event.in_kernel, call_graph, copier, trace })
+    }
+}
+
+fn allowed_rate(event: &Event, rate: Rate, notices: &mut Vec<String>) -> Rate {
+    const SHORTEST_TICK: u64 = 10_000;
+    match (rate, machine::max_frequency()) {
+        (Rate::Frequency(frequency), Some(most)) if frequency > most => {
+            notices.push(format!(
+                "The frequency is {most} Hz, not {frequency}: that is the limit in kernel.perf_event_max_sample_rate."
+            ));
+            Rate::Frequency(most)
+        }
+        (Rate::Period(..SHORTEST_TICK), _) if event.is_clock() => {
+            notices.push(format!("The period is {SHORTEST_TICK} ns: the kernel's timer goes no faster."));
+            Rate::Period(SHORTEST_TICK)
+        }
+        (rate, _) => rate,
+    }
+}
+
+fn untraceable(event: &Event) -> impl FnOnce(String) -> Error {
+    move |problem| Error::Untraceable { event: event.to_string(), problem }
+}
