@@ -1,4 +1,4 @@
-//! Gives the verdict's findings the fixes that name a flag or a command.
+//! Gives the verdict's findings their fixes.
 
 mod debug_files;
 mod names;
@@ -19,7 +19,7 @@ const FAULTS: [&str; 3] = ["page-faults", "faults", "minor-faults"];
 pub(crate) fn verdict(profile: &Profile) -> Verdict {
     let mut verdict = Verdict::of(profile);
     for finding in &mut verdict.findings {
-        finding.fix = fix(finding.cause, profile).or(finding.fix.take());
+        finding.fix = fix(finding.cause, profile);
     }
     if profile.event().is_some_and(|event| FAULTS.iter().any(|name| event_matches(event, name))) {
         let mut finding =
@@ -30,15 +30,19 @@ pub(crate) fn verdict(profile: &Profile) -> Verdict {
     verdict
 }
 
-/// With `None`, the finding's own fix stays.
 fn fix(cause: Cause, profile: &Profile) -> Option<String> {
     let fix = match cause {
         Cause::BrokenWalk { walk, module } => return stacks::fix(profile, walk, module),
         Cause::Unnamed { module } => return names::fix(profile, module?),
         Cause::Interpreted(language) => return Some(stacks::for_interpreted(profile, language)),
+        Cause::UnsupportedInterpreter(language) => {
+            let (name, supported) = (language.name(), language.traits().interpreter.as_ref()?.supported);
+            return Some(format!("Their native frames are right. For {name}'s, run {supported}."));
+        }
         Cause::DamagedDebugInfo { module } if profile[module].problem == Some(Problem::PartialDebugInfo) => {
             "Put that file beside the binary, or pass its folder as --debug-dir."
         }
+        Cause::DamagedDebugInfo { .. } => "Rebuild or reinstall it.",
         Cause::AllLost | Cause::Lost if events::is_traced(profile) => {
             "Take one hit in ten by writing /period=10/ after the event, or lower the dump size."
         }
@@ -54,9 +58,9 @@ fn fix(cause: Cause, profile: &Profile) -> Option<String> {
         }
         Cause::TooFewEvents => "Lower -c, or raise -F.",
         Cause::Lost => "Lower -F or the dump size, or sample fewer CPUs.",
-        Cause::Gap => return for_gaps(profile),
+        Cause::Gap => return for_gaps(profile).or(Some("Give the recorder more room on its disk.".to_owned())),
         Cause::Throttled => "Lower -F.",
-        _ => return None,
+        Cause::Other => return None,
     };
     Some(fix.to_owned())
 }

@@ -9,9 +9,14 @@ const BUILD_WITH_LINES: &str = "-g (C, C++) or debug = \"line-tables-only\" (Rus
 pub(super) fn fix(profile: &Profile, id: ModuleId) -> Option<String> {
     let module = &profile[id];
     let fix = match (module.kind, module.problem) {
-        (ModuleKind::Jit, problem) => return super::runtimes::for_names(profile, id, problem.is_none()),
-        (ModuleKind::Kernel, _) | (_, Some(Problem::Unreadable | Problem::Replaced | Problem::Unsupported)) => {
-            return None;
+        (ModuleKind::Jit, problem) => return Some(super::runtimes::for_names(profile, id, problem.is_none())),
+        (ModuleKind::Kernel, _) => {
+            return Some(
+                "Record as root, or run sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1.".to_owned(),
+            );
+        }
+        (_, Some(problem @ (Problem::Unreadable | Problem::Replaced | Problem::Unsupported))) => {
+            return for_unread_file(problem).map(str::to_owned);
         }
         _ if module.build_id.is_empty() => {
             "Install the debug file, pass --debug-dir or set DEBUGINFOD_URLS, and record again.".to_owned()
@@ -27,6 +32,16 @@ pub(super) fn fix(profile: &Profile, id: ModuleId) -> Option<String> {
     let has_starts =
         profile.frames().any(|(frame, row)| row.module == Some(id) && profile.function_start(frame).is_some());
     Some(if has_starts { format!("{fix} Without names, --split-unnamed tells functions apart.") } else { fix })
+}
+
+pub(super) fn for_unread_file(problem: Problem) -> Option<&'static str> {
+    match problem {
+        Problem::Replaced => {
+            Some("Put the build that ran back in place, or record as root while the process still runs.")
+        }
+        Problem::Unreadable => Some("Record as root, and keep the file in place until the recording ends."),
+        _ => None,
+    }
 }
 
 pub(crate) fn for_lines(profile: &Profile, id: ModuleId) -> String {

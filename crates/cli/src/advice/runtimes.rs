@@ -23,11 +23,13 @@ const FILE_NAMES: [(&str, Runtime); 7] = [
 ];
 
 /// `is_listed` says that it has a map, which lacks some of its code.
-pub(super) fn for_names(profile: &Profile, code: ModuleId, is_listed: bool) -> Option<String> {
-    let (process, runtime) = owner(profile, code)?;
-    let (pid, who) = (process.pid?, describe(profile, process));
+pub(super) fn for_names(profile: &Profile, code: ModuleId, is_listed: bool) -> String {
+    let Some((process @ Process { pid: Some(pid), .. }, runtime)) = owner(profile, code) else {
+        return format!("Have the runtime {}.", if is_listed { "list all its code" } else { "write that file" });
+    };
+    let who = describe(profile, process);
     let restart = |runtime: &str, with: &str| format!("Restart {runtime} ({who}) with {with}.");
-    Some(match runtime {
+    match runtime {
         Some(Runtime::Jvm) => format!(
             "Run `jcmd {pid} Compiler.perfmap` {}; it needs no restart of the JVM, but does nothing for a finished \
              recording.",
@@ -41,16 +43,18 @@ pub(super) fn for_names(profile: &Profile, code: ModuleId, is_listed: bool) -> O
             format!("{} ({who}) has a compiler of its own loaded, which must write that file.", language.name())
         }
         None => format!("prof does not know the runtime of {who}: look for an option that has it write a perf map."),
-    })
+    }
 }
 
-pub(super) fn for_frame_pointers(profile: &Profile, code: ModuleId) -> Option<String> {
-    let (process, runtime) = owner(profile, code)?;
+pub(super) fn for_frame_pointers(profile: &Profile, code: ModuleId) -> String {
+    let Some((process, runtime)) = owner(profile, code) else {
+        return "Make the runtime keep frame pointers: for a JVM, -XX:+PreserveFramePointer.".to_owned();
+    };
     let who = describe(profile, process);
-    Some(match runtime {
+    match runtime {
         Some(Runtime::Jvm) => format!("Restart the JVM ({who}) with -XX:+PreserveFramePointer."),
         _ => format!("No walk gets past it, unless the runtime of {who} can be told to keep frame pointers."),
-    })
+    }
 }
 
 fn describe(profile: &Profile, process: Process) -> String {

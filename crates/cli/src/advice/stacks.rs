@@ -1,6 +1,6 @@
 //! How to mend broken stacks: by the one way that will work on the machine that was sampled.
 
-use prof_model::{CallGraph, Language, ModuleId, ModuleKind, Problem, Profile, Run, Walk};
+use prof_model::{CallGraph, Language, ModuleId, ModuleKind, Profile, Run, Walk};
 use prof_record::BpfObstacle;
 
 const LARGEST_DUMP: u32 = CallGraph::LARGEST_DUMP;
@@ -10,15 +10,25 @@ const REBUILD: &str = "build with -fno-omit-frame-pointer (C, C++) or -C force-f
 pub(super) fn fix(profile: &Profile, walk: Walk, module: Option<ModuleId>) -> Option<String> {
     let (run, culprit) = (walked_run(profile), module.map(|id| &profile[id]));
     let packaged = culprit.map(|module| &profile[module.path]).filter(|path| is_packaged(path));
-    let is_unread =
-        culprit.is_some_and(|module| matches!(module.problem, Some(Problem::Unreadable | Problem::Replaced)));
+    let for_unread_file = culprit.and_then(|module| super::names::for_unread_file(module.problem?));
     Some(match (walk, run.call_graph) {
         (Walk::NotCopied, _) if profile.is_wall_clock() => "Sample fewer threads, with -p or -t.".to_owned(),
         (Walk::NotCopied, _) => "Lower -F.".to_owned(),
         (Walk::NoFramePointer | Walk::NoUnwindInfo, _) if culprit.is_some_and(|it| it.kind == ModuleKind::Jit) => {
-            super::runtimes::for_frame_pointers(profile, module?)?
+            super::runtimes::for_frame_pointers(profile, module?)
         }
-        (Walk::NoUnwindInfo, _) if !is_unread => format!("Only whoever ships {} can add its unwind tables.", packaged?),
+        (Walk::NoUnwindInfo, _) => match (for_unread_file, packaged) {
+            (Some(fix), _) => fix.to_owned(),
+            (None, Some(path)) => format!("Only whoever ships {path} can add its unwind tables."),
+            (None, None) => "Build with -fasynchronous-unwind-tables or -fno-omit-frame-pointer.".to_owned(),
+        },
+        (Walk::TooFewRegisters, _) => "Record with BPF, which needs root and Linux 5.10.".to_owned(),
+        (Walk::Lost, _) => "Sample fewer threads, or use a smaller dump.".to_owned(),
+        (Walk::ThirtyTwoBit, _) => "Profile a 64-bit build.".to_owned(),
+        (Walk::CutByMaxStack, Some(CallGraph::Full { .. })) => "Raise kernel.perf_event_max_stack.".to_owned(),
+        (Walk::NoFramePointer, Some(CallGraph::Full { .. })) => {
+            "Copy more of each stack, or build with frame pointers.".to_owned()
+        }
         (Walk::CutByDump, Some(CallGraph::Full { size: ..CallGraph::LARGEST_COPY })) => format!("Use {FULL},8M."),
         (Walk::CutByDump, Some(CallGraph::Full { .. })) => {
             "No copy goes deeper. The frames shown are right.".to_owned()

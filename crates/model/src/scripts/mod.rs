@@ -54,7 +54,8 @@ impl<'a> Script<'a> {
 
 /// `change` gives a script's new label and path, or nothing to keep them.
 fn respell(profile: &mut Profile, change: impl Fn(Script<'_>) -> Option<(String, String)>) {
-    let mut known: HashMap<(StrId, Option<StrId>), Option<(StrId, StrId)>> = HashMap::default();
+    type NameAndFile = (StrId, Option<StrId>);
+    let mut known: HashMap<NameAndFile, Option<(StrId, StrId)>> = HashMap::default();
     for frame in (0..profile.tables.frames.len()).map(FrameId::at) {
         for index in profile[frame].symbols.clone().map(|index| index as usize) {
             let symbol = profile.tables.symbols[index];

@@ -5,7 +5,7 @@ mod codes;
 mod confirmation;
 mod kernel;
 mod labels;
-mod ledger;
+mod output;
 mod paths;
 mod runs;
 mod space;
@@ -16,29 +16,25 @@ mod tasks;
 mod tests;
 mod timeline;
 mod tracks;
-mod waits;
-mod wakers;
-mod wall;
 
+use std::ops::Range;
 use std::time::Duration;
 
 use code::{Code, Frames};
 use kernel::Kernel;
-use ledger::Ledger;
-use prof_model::{Copier, Profile, Run, State, Walk};
+use output::Output;
+use prof_model::{Profile, Run, Walk};
 use prof_unwind::HintWords;
-use runs::Runs;
 use stacks::Stacks;
 use starvation::StarvedTime;
 use tasks::Tasks;
-use tracks::Further;
 pub use tracks::TrackSettings;
-use waits::Waits;
+use tracks::{Events, Heap, Waker, Wakers, Wall};
 
 use crate::SECOND;
 use crate::files::Mapping;
 use crate::naming::{Namer, Naming};
-use crate::records::{Change, Record, Sample, Scheduling, Stamp, Task, Watched};
+use crate::records::{Change, Record, Residence, Sample, Scheduling, Stamp, Task, Watched};
 
 /// How often the frames of generated code are named again, in case the runtime has listed them since.
 const RENAMING_INTERVAL: u64 = 5 * SECOND;
@@ -74,21 +70,19 @@ pub struct Walking {
     pub relies_on_chain: bool,
 }
 
+/// Follows tasks and walks stacks, and routes each record to the consumer of its track.
 pub struct Pipeline {
-    profile: Profile,
-    runs: Runs,
-    further: Further,
-    /// Present if the heap is recorded.
-    ledger: Option<Ledger>,
-    settings: Settings,
     tasks: Tasks,
     stacks: Stacks,
-    waits: Waits,
-    starved: StarvedTime,
     naming: Naming,
-    /// These two are on the clock of the records.
-    now: u64,
+    /// On the clock of the records.
     last_renaming: u64,
+    events: Events,
+    wall: Option<Wall>,
+    wakers: Option<Wakers>,
+    heap: Option<Heap>,
+    starved: StarvedTime,
+    output: Output,
 }
 
 impl Pipeline {
@@ -97,67 +91,77 @@ impl Pipeline {
     }
 
     pub fn with_tracks(settings: Settings, further: Vec<TrackSettings>, naming: Naming, start: u64) -> Self {
-        let ledger = (settings.run.event == Run::HEAP_HELD && !further.is_empty()).then(Ledger::default);
-        let further = Further::new(further, start, settings.clock_offset);
-        let kernel = Kernel::new(settings.kernel_build_id.clone(), settings.kernel_is_running);
-        let stacks = Stacks::new(settings.walking, kernel);
-        let runs = Runs::new(settings.run.clone(), start, settings.clock_offset);
-        let (profile, tasks, waits, starved) = Default::default();
-        let (now, last_renaming) = (start, start);
-        let mut pipeline = Self {
-            profile,
-            runs,
-            further,
-            ledger,
-            settings,
-            tasks,
-            stacks,
-            waits,
-            starved,
+        let first = TrackSettings { run: settings.run, keeps_idle: settings.keeps_idle, period: settings.period };
+        let tracks = Vec::from_iter([first].into_iter().chain(further));
+        let position = |event: &str| tracks.iter().position(|track| track.run.event == event);
+        let mut output = Output::new(tracks.iter().map(|track| track.run.clone()), start, settings.clock_offset);
+        output.publish(&[]);
+        Self {
+            tasks: Tasks::default(),
+            stacks: Stacks::new(settings.walking, Kernel::new(settings.kernel_build_id, settings.kernel_is_running)),
             naming,
-            now,
-            last_renaming,
-        };
-        pipeline.publish_run();
-        pipeline
+            last_renaming: start,
+            wall: settings.watched.map(Wall::new),
+            wakers: position(Run::WAKEUPS).map(Wakers::new),
+            heap: position(Run::HEAP_ALLOCATED).map(|_| Heap::default()),
+            events: Events(tracks),
+            starved: StarvedTime::default(),
+            output,
+        }
     }
 
     pub fn take(&mut self, stamp: Stamp, record: Record<&[u8], Mapping>) {
         match record {
-            Record::Sample(sample) if self.ledger.is_some() && stamp.track == 0 => self.release(stamp, sample.raw),
-            Record::Sample(sample) => self.sample(stamp, &sample),
-            Record::Switch(switch) => self.switch(stamp, switch),
+            Record::Sample(sample) => match &mut self.heap {
+                Some(heap) if stamp.track == Heap::HELD => heap.release(stamp.task, sample.raw),
+                _ => self.sample(stamp, &sample),
+            },
+            Record::Switch(switch) => self.on_wall(|wall, tasks, output| wall.switch(stamp, switch, tasks, output)),
             Record::Change(change) => self.change(stamp.time, *change),
             Record::Lost(count) => {
-                let run = &mut self.runs_of(stamp.track).current;
+                let run = &mut self.output.runs(stamp.track).current;
                 run.lost = run.lost.saturating_add(count);
             }
-            Record::Throttled => self.runs_of(stamp.track).current.throttled += 1,
+            Record::Throttled => self.output.runs(stamp.track).current.throttled += 1,
         }
     }
 
     /// It is of the whole recording, so whichever event is read has it.
     pub fn note(&mut self, note: &str) {
-        self.runs.note(note);
-        self.further.runs().for_each(|runs| runs.note(note));
+        self.output.note(note);
+    }
+
+    /// For the samples that follow. Each event of a `perf.data` may have its own kind of call graph.
+    pub fn walk_as(&mut self, walking: Walking) {
+        self.stacks.walking = walking;
+    }
+
+    /// The processes whose heaps are recorded, each with the mappings of which to ask how much has been touched.
+    pub fn followed_memory(&self) -> Vec<(u32, Vec<Range<u64>>)> {
+        self.heap.as_ref().map(Heap::followed_memory).unwrap_or_default()
+    }
+
+    pub fn note_residence(&mut self, pid: u32, residence: Residence) {
+        if let Some(heap) = &mut self.heap {
+            heap.note_residence(pid, residence);
+        }
     }
 
     /// Dates later samples by this offset, if the clock has been set.
     pub fn follow_clock(&mut self, clock_offset: u64) {
-        if self.runs.is_stepped_to(clock_offset) {
+        if self.output.is_stepped_to(clock_offset) {
             self.write_waits(true);
-            self.runs.step(self.now, clock_offset);
-            self.further.runs().for_each(|runs| runs.step(self.now, clock_offset));
-            self.publish_run();
+            self.output.step(clock_offset);
+            self.output.publish(&self.naming.notices);
         }
     }
 
     /// Says that every record before `now` has been taken.
     pub fn advance(&mut self, now: u64) {
-        let is_new_second = now / SECOND != self.now / SECOND;
-        let is_new_quarter = now / (SECOND / 4) != self.now / (SECOND / 4);
-        self.now = now.max(self.now);
-        if self.waits.window_is_over(now) {
+        let is_new_second = now / SECOND != self.output.now / SECOND;
+        let is_new_quarter = now / (SECOND / 4) != self.output.now / (SECOND / 4);
+        self.output.now = now.max(self.output.now);
+        if self.wall.as_ref().is_some_and(|wall| wall.is_due(now)) {
             self.write_waits(false);
         }
         if is_new_second {
@@ -177,12 +181,12 @@ impl Pipeline {
         if std::mem::take(&mut self.stacks.codes.lacked_descriptors) {
             self.note(TOO_FEW_DESCRIPTORS);
         }
-        self.naming.exchange(&mut self.profile, Some(Duration::ZERO));
-        self.publish_run();
+        self.naming.exchange(&mut self.output.profile, Some(Duration::ZERO));
+        self.output.publish(&self.naming.notices);
     }
 
     pub fn profile(&self) -> &Profile {
-        &self.profile
+        &self.output.profile
     }
 
     pub fn new_hints(&mut self) -> impl Iterator<Item = (u32, HintWords)> {
@@ -190,34 +194,46 @@ impl Pipeline {
     }
 
     pub fn await_names(&mut self, patience: Duration) {
-        self.naming.exchange(&mut self.profile, Some(patience));
+        self.naming.exchange(&mut self.output.profile, Some(patience));
     }
 
     /// Ends the current profile, with all its names, and starts the next where it ends.
     pub fn cut(&mut self) -> Profile {
-        self.write_held();
-        self.write_waits(true);
-        self.report_unseen_threads();
-        std::mem::take(&mut self.starved).notes(&self.profile).iter().for_each(|note| self.note(note));
-        self.stacks.codes.iter().for_each(|code| code.name_generated_again(&mut self.naming.unnamed));
-        self.naming.exchange(&mut self.profile, None);
-        self.publish_run();
-        let mut finished = std::mem::take(&mut self.profile);
-        if finished.runs.len() > 1 {
-            // The clock was set at this very moment.
-            finished.runs.pop_if(|run| run.span.as_ref().is_some_and(|span| span.is_empty()));
+        if let Some(heap) = &mut self.heap {
+            heap.write(&mut self.tasks, &mut self.output);
         }
-
-        self.runs.forget_profile(self.now);
-        self.further.runs().for_each(|runs| runs.forget_profile(self.now));
-        self.publish_run();
+        self.write_waits(true);
+        self.on_wall(|_, tasks, output| Wall::report_unseen_threads(tasks, output));
+        std::mem::take(&mut self.starved).notes(&self.output.profile).iter().for_each(|note| self.note(note));
+        self.stacks.codes.iter().for_each(|code| code.name_generated_again(&mut self.naming.unnamed));
+        self.naming.exchange(&mut self.output.profile, None);
+        let finished = self.output.cut(&self.naming.notices);
         self.tasks.forget_profile();
         self.stacks.forget_profile();
-        let mut copier = Copier::new(&finished);
-        self.tasks.each_thread(|_, _, thread| {
-            thread.timeline.stacks().for_each(|stack| *stack = copier.stack(*stack, &mut self.profile));
-        });
+        self.on_wall(|_, tasks, output| Wall::carry_over(&finished, tasks, output));
         finished
+    }
+
+    fn on_wall(&mut self, act: impl FnOnce(&mut Wall, &mut Tasks, &mut Output)) {
+        if let Some(wall) = &mut self.wall {
+            act(wall, &mut self.tasks, &mut self.output);
+        }
+    }
+
+    fn write_waits(&mut self, ends_run: bool) {
+        self.on_wall(|wall, tasks, output| wall.write(ends_run, tasks, output));
+        if let Some(wakers) = &mut self.wakers {
+            wakers.write(&mut self.output);
+        }
+    }
+
+    /// `stamp` and `sample` are the waker's.
+    fn wakeup(&mut self, stamp: Stamp, sample: &Sample<&[u8]>, waiter: Task) {
+        let Self { wakers: Some(wakers), tasks, stacks, naming, output, .. } = self else { return };
+        let Some(wait) = tasks.get(waiter).1.timeline.blocked_until(stamp.time, output.began()) else { return };
+        let mut frames = Frames { profile: &mut output.profile, unnamed: &mut naming.unnamed, time: stamp.time };
+        let waker = Waker::of(stamp.task, sample, tasks, stacks, &mut frames);
+        wakers.add(waiter, &wait, &waker, tasks, output);
     }
 
     fn sample(&mut self, stamp: Stamp, sample: &Sample<&[u8]>) {
@@ -225,7 +241,7 @@ impl Pipeline {
         let untraced = is_traced.then(|| self.stacks.kernel.without_tracer(sample.kernel_chain));
         let sample = &Sample { kernel_chain: untraced.unwrap_or(sample.kernel_chain), ..*sample };
         if let Some(Scheduling::Wakeup(waiter)) = sample.facts.scheduling {
-            return self.waking(stamp, sample, waiter);
+            return self.wakeup(stamp, sample, waiter);
         }
         // The kernel gives id 0 to the idle task, and to any task that our PID namespace cannot see.
         let is_outside = stamp.task.pid == 0 && !(sample.registers.is_empty() && sample.user_chain.is_empty());
@@ -233,47 +249,36 @@ impl Pipeline {
         if task.pid == 0 && sample.facts.at_switch {
             return;
         }
-        let own = self.further.settings(stamp.track).map(|own| (own.keeps_idle, own.period));
-        let (keeps_idle, period) = own.unwrap_or((self.settings.keeps_idle, self.settings.period));
-        if task.pid == 0 && !is_outside && !keeps_idle && !self.is_work_on_idle_cpu(sample) {
-            self.runs_of(stamp.track).current.idle += 1;
+        if task.pid == 0 && !is_outside && !self.events.keeps_idle(stamp.track) && !self.is_work_on_idle_cpu(sample) {
+            self.output.runs(stamp.track).current.idle += 1;
             return;
         }
-        if !sample.facts.at_switch && stamp.track == 0 {
-            self.follow(task, |timeline| [timeline.unknown_until(stamp.time), None]);
+        let stamp = Stamp { task, ..stamp };
+        if !sample.facts.at_switch && stamp.track == Wall::TRACK {
+            self.on_wall(|wall, tasks, output| wall.sight(stamp, tasks, output));
         }
         let lacks_mappings = self.tasks.lacks_mappings();
         let (program, thread) = self.tasks.get(task);
         if sample.facts.event_id.is_some_and(|id| !thread.is_reported_by(id, stamp, sample.facts)) {
             return;
         }
-        let mut frames = Frames { profile: &mut self.profile, unnamed: &mut self.naming.unnamed, time: stamp.time };
+        let mut frames =
+            Frames { profile: &mut self.output.profile, unnamed: &mut self.naming.unnamed, time: stamp.time };
         let is_kernel_worker = || ["iou-", "vhost-"].iter().any(|prefix| thread.name.starts_with(prefix));
         let (stack, walk) = self.stacks.of(sample, task.tid, program, is_kernel_worker, &mut frames);
         let walk = if lacks_mappings && walk == Walk::NoUnwindInfo { Walk::Lost } else { walk };
         if let Some(Scheduling::OffCpu { is_runnable, .. }) = sample.facts.scheduling {
-            return self.find_waiting(stamp, (stack, walk), is_runnable);
+            return self
+                .on_wall(|wall, tasks, output| wall.find_waiting(stamp, (stack, walk), is_runnable, tasks, output));
         }
         if sample.facts.at_switch {
             thread.timeline.leaving_on = Some((stack, walk));
             return;
         }
-        let follows_switches = self.settings.watched.is_some() && task.is_one_thread() && !thread.has_exited;
-        let ran = (follows_switches && stamp.track == 0).then(|| thread.timeline.tick(stamp.time, stamp.cpu)).flatten();
-        let row = prof_model::Sample {
-            time: Some(stamp.time.wrapping_add(self.runs.clock_offset)).filter(|_| stamp.time > 0),
-            thread: Some(thread.row(task, program, &mut self.profile)),
-            cpu: stamp.cpu,
-            stack,
-            count: 1.0,
-            period: ran.or(sample.facts.period).unwrap_or(period),
-            walk,
-            state: State::Running,
-            attributes: None,
-        };
-        if let Some(row) = self.enter_in_ledger(task, sample.raw, row) {
-            self.add_row(stamp.track, row);
-        }
+        let ran = self.wall.as_ref().and_then(|_| Wall::tick(stamp, thread));
+        let thread = thread.row(task, program, &mut self.output.profile);
+        let row = self.events.row(stamp, thread, (stack, walk), ran.or(sample.facts.period), &self.output);
+        self.output.add(stamp.track, self.heap.as_mut().map_or(Some(row), |heap| heap.enter(task, sample.raw, row)));
     }
 
     fn is_work_on_idle_cpu(&mut self, sample: &Sample<&[u8]>) -> bool {
@@ -284,7 +289,9 @@ impl Pipeline {
     }
 
     fn change(&mut self, time: u64, change: Change<Mapping>) {
-        self.follow_in_ledger(time, &change);
+        if let Some(heap) = &mut self.heap {
+            heap.follow(time, &change, &mut self.tasks, &mut self.output);
+        }
         match change {
             Change::Map { task: Task { pid: Task::GONE, .. }, region } => self.stacks.kernel.map(&region.region),
             Change::KernelCode { addresses, name } => self.stacks.kernel.add_generated(addresses, name),
@@ -299,17 +306,17 @@ impl Pipeline {
             Change::Rename { task, name } => self.tasks.rename(task, name),
             Change::Describe { task, description } => self.tasks.describe(task, description),
             Change::Unsampled { periods, period, includes_kernel } => {
-                self.add_unsampled(time, periods, period, includes_kernel)
+                Events::add_unsampled(time, periods, period, includes_kernel, &mut self.output);
             }
             Change::Exit(task) => {
-                self.write_unsampled(task, time);
+                self.on_wall(|wall, tasks, output| wall.exit(task, time, tasks, output));
                 self.tasks.exit(task, time);
             }
             Change::Map { task, region } => self.tasks.map(task, region, time, &mut self.stacks.codes),
             Change::Snapshot(processes) => {
                 self.tasks.reset(processes, time, &mut self.stacks.codes);
                 if time == 0 {
-                    self.await_first_switches();
+                    self.on_wall(|wall, tasks, _| wall.await_first_switches(tasks));
                 }
             }
             Change::LostChanges { until, confirmed_by } => {
@@ -317,16 +324,9 @@ impl Pipeline {
                 self.tasks.doubt(until, confirmed_by, &mut self.stacks.codes);
             }
             Change::Starved(starvation) => self.starved.add(starvation),
-            Change::LostSwitches { cpu, until } => self.lose_switches(cpu, time..until),
+            Change::LostSwitches { cpu, until } => {
+                self.on_wall(|wall, tasks, output| wall.lose_switches(cpu, time..until, tasks, output));
+            }
         }
-    }
-
-    fn publish_run(&mut self) {
-        self.profile.runs = self.runs.until(self.now);
-        self.further.publish(self.now, &mut self.profile);
-        self.profile
-            .tracks_mut()
-            .flat_map(|track| &mut track.runs)
-            .for_each(|run| run.notes.extend_from_slice(&self.naming.notices));
     }
 }

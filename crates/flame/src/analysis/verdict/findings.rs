@@ -1,4 +1,4 @@
-//! Puts a profile's faults into words. A fix names no flag, since those are the command line's.
+//! Puts a profile's faults into words. Their fixes are the command line's to give.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,8 +11,6 @@ use crate::Amount;
 
 /// With fewer, one sample is over 10% of the graph.
 const FEW_SAMPLES: f64 = 10.0;
-const SAMPLE_LESS: &str = "Sample less often, or copy less of each stack.";
-const SAMPLE_MORE: &str = "Sample more often, or for longer.";
 
 pub(super) fn findings(profile: &Profile, tally: &Tally) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -50,27 +48,23 @@ fn notes(profile: &Profile) -> impl Iterator<Item = Finding> {
     })
 }
 
-fn finding(cause: Cause, problem: impl Into<String>, fix: Option<&str>) -> Finding {
-    Finding { fix: fix.map(str::to_owned), cause, ..Finding::new(problem) }
+fn finding(cause: Cause, problem: impl Into<String>) -> Finding {
+    Finding { cause, ..Finding::new(problem) }
 }
 
 fn why_empty(profile: &Profile, tally: &Tally) -> Finding {
-    const RECORD_WAITS: &str = "To see where threads wait, record wall-clock time.";
     let run = profile.runs.first().cloned().unwrap_or_default();
     let seconds = profile.span().map_or(0.0, |span| (span.end - span.start) as f64 / 1e9);
     match run.frequency {
-        _ if tally.lost > 0.0 => finding(Cause::AllLost, "Every sample was lost.", Some(SAMPLE_LESS)),
-        _ if tally.idle > 0.0 => finding(Cause::Idle, "The CPUs were idle throughout.", Some(RECORD_WAITS)),
+        _ if tally.lost > 0.0 => finding(Cause::AllLost, "Every sample was lost."),
+        _ if tally.idle > 0.0 => finding(Cause::Idle, "The CPUs were idle throughout."),
         Some(frequency) if seconds * (frequency as f64) < 5.0 => finding(
             Cause::TooShort,
             format!("The recording lasted {:.0} ms, too short for {frequency} samples a second.", seconds * 1e3),
-            Some(SAMPLE_MORE),
         ),
-        _ if profile.is_wall_clock() => finding(
-            Cause::NothingRan,
-            "No thread ran for long enough to be sampled, or was seen to wait.",
-            Some(SAMPLE_MORE),
-        ),
+        _ if profile.is_wall_clock() => {
+            finding(Cause::NothingRan, "No thread ran for long enough to be sampled, or was seen to wait.")
+        }
         _ if profile.measure() == Some(Measure::CpuTime) && (run.lacks_kernel() || run.lacks_user_space()) => {
             let space = if run.lacks_kernel() { "user space" } else { "the kernel" };
             Finding::new(format!("Only {space} was sampled, and no thread ran there for long enough."))
@@ -78,17 +72,12 @@ fn why_empty(profile: &Profile, tally: &Tally) -> Finding {
         _ if profile.measure() == Some(Measure::CpuTime) => finding(
             Cause::NothingRan,
             "No thread ran for long enough to be sampled: the target waited, or its threads and processes were brief.",
-            Some(RECORD_WAITS),
         ),
         _ if run.event == Run::HEAP_HELD && run.unfinished => Finding::new("What is held is written only at the end."),
         _ if run.event == Run::HEAP_HELD => Finding::new("Nothing that was seen to be allocated is still held."),
         _ if run.event == Run::HEAP_ALLOCATED => Finding::new("Nothing was seen to be allocated."),
         _ if run.event.is_empty() => Finding::new("The input holds no samples."),
-        _ => finding(
-            Cause::TooFewEvents,
-            format!("The target caused too few {} events to be sampled.", run.event),
-            Some(SAMPLE_MORE),
-        ),
+        _ => finding(Cause::TooFewEvents, format!("The target caused too few {} events to be sampled.", run.event)),
     }
 }
 
@@ -98,7 +87,7 @@ fn few_samples(profile: &Profile, tally: &Tally) -> Option<Finding> {
     let is_recorded = profile.runs.iter().any(|run| run.call_graph.is_some());
     (tally.samples < FEW_SAMPLES && is_recorded && are_estimates).then(|| {
         let problem = format!("With only {}, the shares are mostly chance.", Amount(tally.samples, "samples"));
-        finding(Cause::FewSamples, problem, Some(SAMPLE_MORE)).affecting(100.0)
+        finding(Cause::FewSamples, problem).affecting(100.0)
     })
 }
 
@@ -110,66 +99,49 @@ fn broken_walks(profile: &Profile, tally: &Tally) -> Vec<Finding> {
         by_walk.entry(walk).or_default().add(profile, module, weight);
     }
     let tell = |(walk, share, culprits): (Walk, f64, Culprits<'_>)| {
-        let (fault, fix) = walk_fault(profile, walk, &culprits);
+        let fault = walk_fault(profile, walk, &culprits);
         let cause = Cause::BrokenWalk { walk, module: culprits.worst() };
-        finding(cause, format!("{} of stacks {fault}.", percent_text(share)), fix).affecting(share)
+        finding(cause, format!("{} of stacks {fault}.", percent_text(share))).affecting(share)
     };
     notable(by_walk, tally.walked()).map(tell).collect()
 }
 
-fn walk_fault(profile: &Profile, walk: Walk, culprits: &Culprits<'_>) -> (String, Option<&'static str>) {
-    const COPY_MORE: Option<&str> = Some("Copy more of each stack, or build with frame pointers.");
+fn walk_fault(profile: &Profile, walk: Walk, culprits: &Culprits<'_>) -> String {
     let run = profile.runs.iter().find(|run| run.call_graph.is_some()).cloned().unwrap_or_default();
     let (names, worst) = (culprits.names(), culprits.worst().map(|module| &profile[module]));
     match (walk, run.call_graph) {
-        (Walk::NoUserState, _) => ("have no user frames: their threads were in exec or exit".to_owned(), None),
+        (Walk::NoUserState, _) => "have no user frames: their threads were in exec or exit".to_owned(),
         (Walk::CutByDump, Some(CallGraph::Dwarf { dump_size })) if dump_size < CallGraph::LARGEST_DUMP => {
-            (format!("are deeper than the {dump_size}-byte dump, and end in {names}"), COPY_MORE)
+            format!("are deeper than the {dump_size}-byte dump, and end in {names}")
         }
         (Walk::CutByDump, Some(CallGraph::Full { size })) => {
-            (format!("are deeper than the {} KiB that are copied, and end in {names}", size >> 10), COPY_MORE)
+            format!("are deeper than the {} KiB that are copied, and end in {names}", size >> 10)
         }
-        (Walk::TooFewRegisters, _) => (
-            format!("end in {names}: they are of threads that slept already, of which /proc gives only two registers"),
-            Some("Record with BPF, which needs root and Linux 5.10."),
-        ),
-        (Walk::NotCopied, _) => (
-            "were not copied, to spare the target: they are too large or too many".to_owned(),
-            Some("Sample less often."),
-        ),
+        (Walk::TooFewRegisters, _) => {
+            format!("end in {names}: they are of threads that slept already, of which /proc gives only two registers")
+        }
+        (Walk::NotCopied, _) => "were not copied, to spare the target: they are too large or too many".to_owned(),
         (Walk::CutByAbsentPage, Some(CallGraph::Full { .. })) => {
-            (format!("end in {names}, at a part of the stack that was swapped out or could not be found"), None)
+            format!("end in {names}, at a part of the stack that was swapped out or could not be found")
         }
-        (Walk::CutByDump, _) => (format!("are deeper than the largest dump, and end in {names}"), COPY_MORE),
-        (Walk::CutByAbsentPage, _) => (
-            format!("end in {names}, at a page of the stack that was not in memory, as in a large untouched array"),
-            Some("Copy whole stacks, or build with frame pointers."),
-        ),
-        (Walk::CutByMaxStack, _) => (
-            format!("are cut at the kernel's limit of {} frames, in {names}", run.max_stack.unwrap_or(127)),
-            Some("Raise kernel.perf_event_max_stack."),
-        ),
-        (Walk::NoFramePointer | Walk::NoUnwindInfo, _) if worst.is_some_and(|worst| worst.kind == ModuleKind::Jit) => (
-            format!("break in {names}, whose generated code keeps no frame pointers"),
-            Some("Make the runtime keep frame pointers: for a JVM, -XX:+PreserveFramePointer."),
-        ),
-        (Walk::NoFramePointer, Some(CallGraph::Dwarf { .. })) => (
-            format!("are broken by missing frame pointers in {names}, on a stack that the dump does not hold"),
-            Some("Build with frame pointers."),
-        ),
-        (Walk::NoFramePointer, _) => (format!("are broken by missing frame pointers in {names}"), COPY_MORE),
-        (Walk::NoUnwindInfo, _) => (
-            format!("break for want of unwind information in {names}"),
-            file_fix(worst.and_then(|module| module.problem))
-                .or(Some("Build with -fasynchronous-unwind-tables or -fno-omit-frame-pointer.")),
-        ),
-        (Walk::Lost, _) => {
-            ("were lost, though their time was kept".to_owned(), Some("Sample fewer threads, or use a smaller dump."))
+        (Walk::CutByDump, _) => format!("are deeper than the largest dump, and end in {names}"),
+        (Walk::CutByAbsentPage, _) => {
+            format!("end in {names}, at a page of the stack that was not in memory, as in a large untouched array")
         }
-        (Walk::ThirtyTwoBit, _) => {
-            (format!("are of 32-bit code in {names}, which prof does not walk"), Some("Profile a 64-bit build."))
+        (Walk::CutByMaxStack, _) => {
+            format!("are cut at the kernel's limit of {} frames, in {names}", run.max_stack.unwrap_or(127))
         }
-        _ => (format!("break in {names}"), None),
+        (Walk::NoFramePointer | Walk::NoUnwindInfo, _) if worst.is_some_and(|worst| worst.kind == ModuleKind::Jit) => {
+            format!("break in {names}, whose generated code keeps no frame pointers")
+        }
+        (Walk::NoFramePointer, Some(CallGraph::Dwarf { .. })) => {
+            format!("are broken by missing frame pointers in {names}, on a stack that the dump does not hold")
+        }
+        (Walk::NoFramePointer, _) => format!("are broken by missing frame pointers in {names}"),
+        (Walk::NoUnwindInfo, _) => format!("break for want of unwind information in {names}"),
+        (Walk::Lost, _) => "were lost, though their time was kept".to_owned(),
+        (Walk::ThirtyTwoBit, _) => format!("are of 32-bit code in {names}, which prof does not walk"),
+        _ => format!("break in {names}"),
     }
 }
 
@@ -193,42 +165,25 @@ fn missing_names(profile: &Profile, tally: &Tally) -> Vec<Finding> {
     let mut told = BTreeSet::new();
     (faults.into_iter().filter(|(cause, ..)| told.insert(*cause)))
         .map(|(cause, share, culprits, fault)| {
-            let (why, fix) = match cause {
-                None => ("they lie in no known file".to_owned(), None),
+            let why = match cause {
+                None => "they lie in no known file".to_owned(),
                 Some((kind, problem)) => name_fault(kind, problem, &culprits.names()),
             };
             let problem = format!("{} {fault}: {why}.", percent_text(share));
-            finding(Cause::Unnamed { module: culprits.worst() }, problem, fix).affecting(share)
+            finding(Cause::Unnamed { module: culprits.worst() }, problem).affecting(share)
         })
         .collect()
 }
 
-fn name_fault(kind: ModuleKind, problem: Option<Problem>, names: &str) -> (String, Option<&'static str>) {
+fn name_fault(kind: ModuleKind, problem: Option<Problem>, names: &str) -> String {
     match (kind, problem) {
-        (ModuleKind::Jit, None) => (format!("{names} does not list them"), Some("Have the runtime list all its code.")),
-        (ModuleKind::Jit, Some(_)) => {
-            (format!("they are generated code, and there is no {names}"), Some("Have the runtime write that file."))
-        }
-        (ModuleKind::Kernel, _) => (
-            "the symbols of the sampled kernel are not to be had".to_owned(),
-            Some("Record as root, or run sysctl kernel.kptr_restrict=0 kernel.perf_event_paranoid=1."),
-        ),
-        (_, Some(Problem::Unreadable)) => (format!("{names} could not be opened"), file_fix(problem)),
-        (_, Some(Problem::Replaced)) => {
-            (format!("what is now at the path of {names} is not what ran"), file_fix(problem))
-        }
-        (_, Some(Problem::Unsupported)) => (format!("prof cannot read the format of {names}"), None),
-        _ => (format!("symbols are missing for {names}"), Some("Install the debug file.")),
-    }
-}
-
-fn file_fix(problem: Option<Problem>) -> Option<&'static str> {
-    match problem? {
-        Problem::Replaced => {
-            Some("Put the build that ran back in place, or record as root while the process still runs.")
-        }
-        Problem::Unreadable => Some("Record as root, and keep the file in place until the recording ends."),
-        _ => None,
+        (ModuleKind::Jit, None) => format!("{names} does not list them"),
+        (ModuleKind::Jit, Some(_)) => format!("they are generated code, and there is no {names}"),
+        (ModuleKind::Kernel, _) => "the symbols of the sampled kernel are not to be had".to_owned(),
+        (_, Some(Problem::Unreadable)) => format!("{names} could not be opened"),
+        (_, Some(Problem::Replaced)) => format!("what is now at the path of {names} is not what ran"),
+        (_, Some(Problem::Unsupported)) => format!("prof cannot read the format of {names}"),
+        _ => format!("symbols are missing for {names}"),
     }
 }
 
@@ -244,7 +199,7 @@ fn gaps(profile: &Profile, tally: &Tally) -> Option<Finding> {
     };
     let share = percent(tally.lost_in_gaps, tally.lost + tally.samples + tally.idle);
     let problem = format!("The recording has {gaps}: {} of samples could not be written.", percent_text(share));
-    Some(finding(Cause::Gap, problem, Some("Give the recorder more room on its disk.")).affecting(share))
+    Some(finding(Cause::Gap, problem).affecting(share))
 }
 
 fn missing_samples(profile: &Profile, tally: &Tally) -> Vec<Finding> {
@@ -252,32 +207,28 @@ fn missing_samples(profile: &Profile, tally: &Tally) -> Vec<Finding> {
     let lost = percent(tally.lost - tally.lost_in_gaps, tally.lost + tally.samples + tally.idle);
     if lost > NOTABLE_PERCENT {
         let problem = format!("{} of samples were lost, so busy moments are too narrow.", percent_text(lost));
-        findings.push(finding(Cause::Lost, problem, Some(SAMPLE_LESS)).affecting(lost));
+        findings.push(finding(Cause::Lost, problem).affecting(lost));
     }
     let throttled: f64 = profile.runs.iter().map(|run| run.throttled as f64).sum();
     if percent(throttled, tally.samples) > 0.1 {
         let problem = format!("The kernel paused sampling {throttled} times to limit its cost.");
-        findings.push(finding(Cause::Throttled, problem, Some("Sample less often.")));
+        findings.push(finding(Cause::Throttled, problem));
     }
     findings
 }
 
 fn missing_inlined_frames(profile: &Profile) -> impl Iterator<Item = Finding> {
     let causes = [
-        (Problem::DamagedDebugInfo, "is damaged or past prof's limits", "Rebuild or reinstall it."),
-        (
-            Problem::PartialDebugInfo,
-            "refers to a .dwo, .dwp or dwz file that was not found",
-            "Put that file beside the binary.",
-        ),
+        (Problem::DamagedDebugInfo, "is damaged or past prof's limits"),
+        (Problem::PartialDebugInfo, "refers to a .dwo, .dwp or dwz file that was not found"),
     ];
-    causes.into_iter().filter_map(|(problem, why, fix)| {
+    causes.into_iter().filter_map(|(problem, why)| {
         let mut culprits = Culprits::default();
         for (id, _) in profile.modules().filter(|(_, module)| module.problem == Some(problem)) {
             culprits.add(profile, Some(id), 1.0);
         }
         let (cause, names) = (Cause::DamagedDebugInfo { module: culprits.worst()? }, culprits.names());
         let problem = format!("The debug information of {names} {why}, so inlined frames and lines may be missing.");
-        Some(finding(cause, problem, Some(fix)))
+        Some(finding(cause, problem))
     })
 }

@@ -35,22 +35,18 @@ pub(super) fn findings(profile: &Profile) -> Vec<Finding> {
     }
     let tell = |((language, reason), share, culprits): ((Language, _), f64, Culprits<'_>)| {
         let (name, interpreter) = (language.name(), language.traits().interpreter.as_ref());
-        let (why, fix, cause) = match (reason, interpreter) {
-            (None, _) if !is_full => (
-                "only a copy of the whole stack has them".to_owned(),
-                Some("Copy whole stacks.".to_owned()),
-                Cause::Interpreted(language),
-            ),
-            (Some(reason), Some(interpreter)) => (
-                format!("it is {}", (interpreter.describe)(reason)),
-                Some(format!("Their native frames are right. For {name}'s, run {}.", interpreter.supported)),
-                Cause::Other,
-            ),
-            _ => ("its frames could not be read".to_owned(), None, Cause::Other),
+        let (why, cause) = match (reason, interpreter) {
+            (None, _) if !is_full => {
+                ("only a copy of the whole stack has them".to_owned(), Cause::Interpreted(language))
+            }
+            (Some(reason), Some(interpreter)) => {
+                (format!("it is {}", (interpreter.describe)(reason)), Cause::UnsupportedInterpreter(language))
+            }
+            _ => ("its frames could not be read".to_owned(), Cause::Other),
         };
         let (gravity, share, names) = (share as u8, percent_text(share), culprits.names());
         let problem = format!("{share} of stacks are in {name} ({names}) and lack its functions: {why}.");
-        Finding { problem, fix, cause, gravity }
+        Finding { problem, fix: None, cause, gravity }
     };
     notable(by_reason, profile.samples.iter().map(|sample| weight.of(sample)).sum()).map(tell).collect()
 }

@@ -1,4 +1,4 @@
-//! How far a profile can be trusted, and what would make it better.
+//! How far a profile can be trusted.
 
 mod culprits;
 mod findings;
@@ -30,9 +30,9 @@ pub struct Verdict {
 pub struct Finding {
     /// A sentence.
     pub problem: String,
-    /// A sentence, if there is something to do.
+    /// A sentence, if there is something to do. [`Verdict::of`] leaves it to the program, which knows its own flags.
     pub fix: Option<String>,
-    /// For a program that can give a more exact fix.
+    /// What the fix depends on.
     #[serde(skip)]
     pub cause: Cause,
     /// About how many percent of the profile it puts in doubt.
@@ -66,6 +66,8 @@ pub enum Cause {
     },
     /// Stacks lack the functions of an interpreted language, which another walk would have.
     Interpreted(Language),
+    /// They lack them because prof cannot read this build of the interpreter.
+    UnsupportedInterpreter(Language),
     Lost,
     /// The samples of some time were taken, and could not be written.
     Gap,

@@ -1,0 +1,185 @@
+//! Wall-clock time: moves each thread's timeline on, and writes the waits that come of it.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use prof_model::{Copier, Marker, Profile, State};
+
+use super::waits::{self, Rows, WINDOW};
+use crate::pipeline::output::Output;
+use crate::pipeline::tasks::{Program, Tasks, Thread};
+use crate::pipeline::timeline::{Timeline, Wait, WalkedStack};
+use crate::records::{Stamp, Switch, Task, Watched};
+
+const LOST_SWITCHES: &str = "Records of context switches were lost. Until a thread was seen again, its time is \
+                             under [unknown: switches were lost]: it may have run, or waited anywhere.";
+
+/// What one step on a timeline gives.
+type Ended = [Option<Wait>; 2];
+
+/// Each thread carries its own [`Timeline`], so that it follows forks, execs and exits.
+pub(in crate::pipeline) struct Wall {
+    watched: Watched,
+    rows: Rows,
+    window_start: u64,
+    /// Until then, switches on some CPU are missing.
+    lossy_until: u64,
+}
+
+impl Wall {
+    /// That of the event whose ticks are the running time.
+    pub(in crate::pipeline) const TRACK: usize = 0;
+
+    pub(in crate::pipeline) fn new(watched: Watched) -> Self {
+        Self { watched, rows: Rows::default(), window_start: 0, lossy_until: 0 }
+    }
+
+    pub(in crate::pipeline) fn await_first_switches(&self, tasks: &mut Tasks) {
+        tasks.each_thread(|task, _, thread| {
+            if self.watched.includes(task.tid) {
+                thread.timeline = Timeline::unseen();
+            }
+        });
+    }
+
+    pub(in crate::pipeline) fn switch(
+        &mut self,
+        Stamp { time, task, cpu, .. }: Stamp,
+        switch: Switch,
+        tasks: &mut Tasks,
+        output: &mut Output,
+    ) {
+        let (began, is_lossy) = (output.began(), time < self.lossy_until);
+        self.follow(task, tasks, output, |timeline| match switch {
+            Switch::In => [timeline.arrive(time, cpu, began), None],
+            Switch::Woken => [timeline.wake(time, began), None],
+            Switch::Brief(brief) => timeline.waited_briefly(brief, time),
+            Switch::Blocked | Switch::Preempted => {
+                [timeline.leave(switch, time), is_lossy.then(|| timeline.lose_track(time, None, began)).flatten()]
+            }
+        });
+    }
+
+    /// A sample shows where a thread is, of which that may not have been known.
+    pub(in crate::pipeline) fn sight(
+        &mut self,
+        Stamp { time, task, .. }: Stamp,
+        tasks: &mut Tasks,
+        output: &mut Output,
+    ) {
+        self.follow(task, tasks, output, |timeline| [timeline.unknown_until(time), None]);
+    }
+
+    /// The running time that a sample stands for, if the thread's switches tell.
+    pub(in crate::pipeline) fn tick(stamp: Stamp, thread: &mut Thread) -> Option<u64> {
+        let is_followed = stamp.track == Self::TRACK && stamp.task.is_one_thread() && !thread.has_exited;
+        is_followed.then(|| thread.timeline.tick(stamp.time, stamp.cpu))?
+    }
+
+    pub(in crate::pipeline) fn find_waiting(
+        &mut self,
+        Stamp { time, task, .. }: Stamp,
+        stack: WalkedStack,
+        is_runnable: bool,
+        tasks: &mut Tasks,
+        output: &mut Output,
+    ) {
+        let (began, state) = (output.began(), if is_runnable { State::Preempted } else { State::Blocked });
+        if time >= self.lossy_until {
+            self.follow(task, tasks, output, |timeline| [timeline.find(stack, state, time, began), None]);
+        }
+    }
+
+    /// Any thread that was not running elsewhere may have run on that CPU meanwhile.
+    pub(in crate::pipeline) fn lose_switches(
+        &mut self,
+        cpu: Option<u32>,
+        gap: Range<u64>,
+        tasks: &mut Tasks,
+        output: &mut Output,
+    ) {
+        let began = output.began();
+        output.note(LOST_SWITCHES);
+        self.lossy_until = self.lossy_until.max(gap.end);
+        self.follow_all(tasks, output, |timeline| [timeline.lose_track(gap.start, cpu, began), None]);
+    }
+
+    pub(in crate::pipeline) fn exit(&mut self, task: Task, time: u64, tasks: &mut Tasks, output: &mut Output) {
+        self.follow(task, tasks, output, |timeline| [timeline.unknown_until(time), Some(timeline.unsampled(time))]);
+    }
+
+    pub(in crate::pipeline) fn is_due(&self, now: u64) -> bool {
+        now.saturating_sub(self.window_start) >= WINDOW
+    }
+
+    /// Writes the waits that have ended, and a piece of each that is long or outlasts its run.
+    pub(in crate::pipeline) fn write(&mut self, ends_run: bool, tasks: &mut Tasks, output: &mut Output) {
+        let now = output.now;
+        self.follow_all(tasks, output, |timeline| {
+            [timeline.piece(now, ends_run), ends_run.then(|| timeline.unsampled(now))]
+        });
+        output.add(Self::TRACK, self.rows.take());
+        self.window_start = now;
+    }
+
+    pub(in crate::pipeline) fn report_unseen_threads(tasks: &mut Tasks, output: &mut Output) {
+        const HOW: &str = "A thread that has exited has none; without BPF, prof must be allowed to trace it.";
+        const MOST_NAMES: usize = 5;
+        let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+        tasks.each_thread(|_, _, thread| {
+            if thread.timeline.is_unseen() {
+                *counts.entry(thread.name.clone()).or_default() += 1;
+            }
+        });
+        let mut names: Vec<&str> = counts.keys().map(String::as_str).take(MOST_NAMES).collect();
+        names.extend((counts.len() > MOST_NAMES).then_some("and others"));
+        let names = names.join(", ");
+        match counts.values().sum::<usize>() {
+            0 => {}
+            1 => output.note(&format!("1 thread never ran, and its stack could not be read: {names}. {HOW}")),
+            many => {
+                output.note(&format!("{many} threads never ran, and their stacks could not be read: {names}. {HOW}"))
+            }
+        }
+    }
+
+    /// The stacks on which threads still wait go on into the next profile.
+    pub(in crate::pipeline) fn carry_over(finished: &Profile, tasks: &mut Tasks, output: &mut Output) {
+        let mut copier = Copier::new(finished);
+        tasks.each_thread(|_, _, thread| {
+            thread.timeline.stacks().for_each(|stack| *stack = copier.stack(*stack, &mut output.profile));
+        });
+    }
+
+    /// Takes a step on the timeline of one thread.
+    fn follow(
+        &mut self,
+        task: Task,
+        tasks: &mut Tasks,
+        output: &mut Output,
+        step: impl FnOnce(&mut Timeline) -> Ended,
+    ) {
+        if task.is_one_thread()
+            && let (program, thread) = tasks.get(task)
+            && !thread.has_exited
+        {
+            self.add(step(&mut thread.timeline), task, program, thread, output);
+        }
+    }
+
+    fn follow_all(&mut self, tasks: &mut Tasks, output: &mut Output, mut step: impl FnMut(&mut Timeline) -> Ended) {
+        tasks.each_thread(|task, program, thread| self.add(step(&mut thread.timeline), task, program, thread, output));
+    }
+
+    fn add(&mut self, ended: Ended, task: Task, program: &mut Program, thread: &mut Thread, output: &mut Output) {
+        for wait in ended.into_iter().flatten().filter(|wait| wait.length().is_some()) {
+            let profile = &mut output.profile;
+            let (row, (mut stack, walk)) = (thread.row(task, program, profile), waits::stack_of(wait.cause, profile));
+            if wait.is_after_wake_up {
+                let leaf = profile.marker(Marker::RunQueue);
+                stack = Some(profile.stack(stack, leaf));
+            }
+            self.rows.add(&wait, (stack, walk), row, output);
+        }
+    }
+}
