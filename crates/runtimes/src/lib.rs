@@ -1,56 +1,78 @@
-//! The functions of interpreted languages, in the same stack as native code.
+//! The functions of managed languages, in the same stack as native code.
 //!
-//! The recorder's BPF program copies a language's frames with each sample, and the [`Weaver`] puts them among the native
-//! ones. All that is particular to a runtime is in its own folder.
+//! A runtime is one folder and one line of the registry, and has three lifetimes: a [`Runtime`] recognises a file, a
+//! [`Build`] is what is known of that file, and an [`Instance`] what is known of one process.
+//!
+//! What a process may change before prof looks is copied within the sample, by the runtime's part of the BPF program
+//! (`registry.h`). All else is read through [`Memory`], so a sample replays without its process.
 
 #![forbid(unsafe_code)]
 
 mod cpython;
+mod layout;
+mod memory;
+mod text;
 mod weaver;
 
 use std::path::Path;
+use std::sync::Arc;
 
-pub use cpython::Layout as CpythonLayout;
-use prof_model::Role;
+pub use layout::{Layout, LayoutWords};
+pub use memory::Memory;
+use prof_model::{Language, Profile, Role, Unsupported};
 use prof_symbols::Binary;
+use prof_unwind::Walked;
 pub use weaver::Weaver;
 
-/// Whether a file is an interpreter, and if so whether prof can read its frames.
-pub fn role_of(binary: &Binary, path: &Path) -> Option<Role> {
-    cpython::role_of(binary, path)
+static REGISTRY: &[&dyn Runtime] = &[&cpython::CPython];
+
+/// A runtime has more code than this, and nine files in ten have less.
+pub const LEAST_CODE: u64 = 1 << 20;
+
+trait Runtime: Sync {
+    fn language(&self) -> Language;
+
+    /// Gives `None` for a file that is not this runtime.
+    fn recognise(&self, binary: &Arc<Binary>, path: &Path) -> Option<Result<Arc<dyn Build>, Unsupported>>;
 }
 
-/// What a runtime's module makes of a copy, innermost first.
-#[derive(Clone, Copy)]
-enum Interpreted<'a> {
-    Frame(Function<'a>, Option<u32>),
-    /// One or more frames that could not be read.
-    Unknown,
-    /// The frames since the last of these are run by the native frame that holds this address on the stack.
-    CalledFrom(u64),
-}
-
-/// Its qualified name and the path of its file, as they lie in the process.
-#[derive(Clone, Copy)]
-struct Function<'a> {
-    name: Text<'a>,
-    file: Option<Text<'a>>,
-    first_line: u32,
-}
-
-/// Code points of one, two or four bytes each.
-#[derive(Clone, Copy)]
-struct Text<'a> {
-    width: u8,
-    bytes: &'a [u8],
-}
-
-impl Text<'_> {
-    fn decode(self) -> String {
-        let point = |bytes: &[u8]| bytes.iter().rfold(0, |point, &byte| point << 8 | u32::from(byte));
-        let points = self.bytes.chunks_exact(self.width.clamp(1, 4).into()).map(point);
-        points.map(|point| char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
+/// One binary of a runtime, whichever processes have it loaded.
+pub trait Build: Send + Sync {
+    /// What its part of the BPF program must know of a process, if it has such a part.
+    fn layout(&self, _bias: u64) -> Option<Layout> {
+        None
     }
+
+    fn attach(self: Arc<Self>, bias: u64, memory: Arc<dyn Memory>) -> Box<dyn Instance>;
+}
+
+/// A runtime in one process.
+pub trait Instance {
+    /// Puts the frames that were copied with a sample among those that were walked, which go from leaf to root.
+    fn weave(&mut self, _copy: &[u8], _walked: &mut Vec<Walked>, _: &mut Weaver, _: &mut Profile) {}
+
+    /// The handles that it holds are of a profile that has been cut off.
+    fn forget_profile(&mut self) {}
+}
+
+/// A file that holds a runtime.
+#[derive(Clone)]
+pub struct Recognised {
+    pub language: Language,
+    pub build: Result<Arc<dyn Build>, Unsupported>,
+}
+
+impl Recognised {
+    pub fn role(&self) -> Role {
+        match self.build {
+            Ok(_) => Role::Interpreter(self.language),
+            Err(unsupported) => Role::UnreadInterpreter(self.language, unsupported),
+        }
+    }
+}
+
+pub fn recognise(binary: &Arc<Binary>, path: &Path) -> Option<Recognised> {
+    REGISTRY.iter().find_map(|it| Some(Recognised { language: it.language(), build: it.recognise(binary, path)? }))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Puts interpreted frames among the native frames that run them.
+//! Makes the frames of a runtime's functions, and puts them among the native frames that run them.
 
 use std::num::NonZeroU32;
 
@@ -6,39 +6,65 @@ use foldhash::HashMap;
 use prof_model::{FrameId, Language, Marker, ModuleId, Profile, StrId, Symbol};
 use prof_unwind::Walked;
 
-use super::{Function, Interpreted, cpython};
+use crate::text::Text;
 
-const UNKNOWN: &str = "[unknown Python function]";
+/// What a runtime that keeps a list of frames makes of a copy, innermost first.
+#[derive(Clone, Copy)]
+pub(crate) enum Interpreted<'a> {
+    Frame(Function<'a>, Option<u32>),
+    /// One or more frames that could not be read.
+    Unknown,
+    /// The frames since the last of these are run by the native frame that holds this address on the stack.
+    CalledFrom(u64),
+}
 
-/// It holds frames of one profile.
+/// Its qualified name and the path of its file, as they lie in the process.
+#[derive(Clone, Copy)]
+pub(crate) struct Function<'a> {
+    pub name: Text<'a>,
+    pub file: Option<Text<'a>>,
+    pub first_line: u32,
+}
+
+/// It holds frames of one profile, for all processes.
 #[derive(Default)]
 pub struct Weaver {
-    module: Option<ModuleId>,
-    /// By the bytes of their texts.
+    modules: HashMap<Language, ModuleId>,
+    /// By their language and the bytes of their texts.
     functions: HashMap<Box<[u8]>, (StrId, Option<StrId>)>,
-    frames: HashMap<Symbol, FrameId>,
+    frames: HashMap<Box<[Symbol]>, FrameId>,
     key: Vec<u8>,
 }
 
 impl Weaver {
     /// `walked` goes from the leaf to the root.
-    pub fn weave(&mut self, copy: &[u8], walked: &mut Vec<Walked>, profile: &mut Profile) {
+    pub(crate) fn weave(
+        &mut self,
+        language: Language,
+        frames: &[Interpreted<'_>],
+        walked: &mut Vec<Walked>,
+        profile: &mut Profile,
+    ) {
         let (mut calls, mut run) = (Vec::new(), Vec::new());
-        for item in cpython::frames(copy) {
+        for &item in frames {
             match item {
-                Interpreted::Frame(function, line) => run.push(self.frame(function, line, profile)),
-                Interpreted::Unknown => run.push(self.unknown(profile)),
+                Interpreted::Frame(function, line) => {
+                    let symbol = Symbol { line, ..self.symbol(language, function, profile) };
+                    run.push(self.frame(language, &[symbol], profile));
+                }
+                Interpreted::Unknown => run.push(self.unknown(language, profile)),
                 Interpreted::CalledFrom(address) => calls.push((Some(address), std::mem::take(&mut run))),
             }
         }
         calls.extend((!run.is_empty()).then_some((None, run)));
         if !calls.is_empty() {
-            *walked = interleave(walked, &calls, || self.unknown(profile));
+            *walked = interleave(walked, &calls, || self.unknown(language, profile));
         }
     }
 
-    fn frame(&mut self, function: Function<'_>, line: Option<u32>, profile: &mut Profile) -> FrameId {
+    fn symbol(&mut self, language: Language, function: Function<'_>, profile: &mut Profile) -> Symbol {
         self.key.clear();
+        self.key.push(language as u8);
         for text in [Some(function.name), function.file].into_iter().flatten() {
             self.key.push(text.width);
             self.key.extend(text.bytes.len().to_ne_bytes());
@@ -46,26 +72,25 @@ impl Weaver {
         }
         let (name, file) = self.functions.get(self.key.as_slice()).copied().unwrap_or_else(|| {
             let (name, path) = (function.name.decode(), function.file.map(|file| file.decode()));
-            let base_name = path.as_deref().and_then(|path| path.rsplit('/').next()).unwrap_or("<unknown>");
-            let names = (profile.intern(&format!("{name} ({base_name})")), path.map(|path| profile.intern(&path)));
+            let name = language.spell(&name, path.as_deref().unwrap_or("<unknown>"));
+            let names = (profile.intern(&name), path.map(|path| profile.intern(&path)));
             *self.functions.entry(self.key.as_slice().into()).or_insert(names)
         });
-        self.frame_of(
-            Symbol { file, line, start_line: NonZeroU32::new(function.first_line), ..Symbol::named(name) },
-            profile,
-        )
+        Symbol { file, start_line: NonZeroU32::new(function.first_line), ..Symbol::named(name) }
     }
 
-    fn unknown(&mut self, profile: &mut Profile) -> FrameId {
-        self.frame_of(Symbol::named(profile.intern(UNKNOWN)), profile)
+    pub(crate) fn unknown(&mut self, language: Language, profile: &mut Profile) -> FrameId {
+        let name = profile.intern(&format!("[unknown {} function]", language.name()));
+        self.frame(language, &[Symbol::named(name)], profile)
     }
 
-    fn frame_of(&mut self, symbol: Symbol, profile: &mut Profile) -> FrameId {
-        *self.frames.entry(symbol).or_insert_with(|| {
-            let module = *self.module.get_or_insert_with(|| profile.add_interpreted_module(Language::Python));
+    /// Of a function, and then those that are inlined into it.
+    pub(crate) fn frame(&mut self, language: Language, symbols: &[Symbol], profile: &mut Profile) -> FrameId {
+        self.frames.get(symbols).copied().unwrap_or_else(|| {
+            let module = *self.modules.entry(language).or_insert_with(|| profile.add_interpreted_module(language));
             let frame = profile.add_frame(Some(module), None);
-            profile.name_frame(frame, &[symbol]);
-            frame
+            profile.name_frame(frame, symbols);
+            *self.frames.entry(symbols.into()).or_insert(frame)
         })
     }
 }

@@ -1,7 +1,7 @@
 //! What our BPF program copies from a thread for one sample. `source/bpf/programs/copy.h` writes this format.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub(crate) enum Kind {
     /// Bytes of the stack that the thread is on.
     Stack,
     /// Bytes of the thread's own stack, while it is on another.
@@ -12,56 +12,35 @@ pub enum Kind {
     Hinted,
     /// The copy is short or missing, to spare the CPU or a full ring.
     Spared,
-    /// An interpreted frame: the address of its code, and how far into that it is.
-    Frame,
-    UnknownFrames,
-    /// An address in the native frame that runs the frames before this.
-    CalledFrom,
-    /// The address of some code, and its first line. The next three describe it.
-    Code,
-    CodeName,
-    CodeFile,
-    CodeLines,
-    /// The frames since the last `CalledFrom` turned out not to be live.
-    StaleFrames,
 }
-
-const KINDS: [Kind; 13] = {
-    use Kind::*;
-    [
-        Stack,
-        HomeStack,
-        CutAtLimit,
-        Hinted,
-        Spared,
-        Frame,
-        UnknownFrames,
-        CalledFrom,
-        Code,
-        CodeName,
-        CodeFile,
-        CodeLines,
-        StaleFrames,
-    ]
-};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Part<'a> {
-    pub kind: Kind,
+    /// The id of the runtime that wrote it, or 0 for a part of the stack.
+    pub runtime: u8,
+    /// Each runtime numbers its own.
+    pub kind: u8,
     pub number: u32,
     pub address: u64,
     pub bytes: &'a [u8],
 }
 
+impl Part<'_> {
+    pub(crate) fn of_stack(&self) -> Option<Kind> {
+        let kinds = [Kind::Stack, Kind::HomeStack, Kind::CutAtLimit, Kind::Hinted, Kind::Spared];
+        kinds.get(usize::from(self.kind)).copied().filter(|_| self.runtime == 0)
+    }
+}
+
 /// A damaged copy gives the parts before the damage.
 pub fn parts(mut copy: &[u8]) -> impl Iterator<Item = Part<'_>> {
     std::iter::from_fn(move || {
-        let (&[k0, k1, s0, s1, n0, n1, n2, n3], rest) = copy.split_first_chunk()?;
+        let (&[kind, runtime, s0, s1, n0, n1, n2, n3], rest) = copy.split_first_chunk()?;
         let (&address, rest) = rest.split_first_chunk()?;
-        let (kind, size) = (u16::from_ne_bytes([k0, k1]), usize::from(u16::from_ne_bytes([s0, s1])));
+        let size = usize::from(u16::from_ne_bytes([s0, s1]));
         copy = rest.get(size.next_multiple_of(8)..)?;
         let (number, address) = (u32::from_ne_bytes([n0, n1, n2, n3]), u64::from_ne_bytes(address));
-        Some(Part { kind: *KINDS.get(usize::from(kind))?, number, address, bytes: &rest[..size] })
+        Some(Part { runtime, kind, number, address, bytes: &rest[..size] })
     })
 }
 

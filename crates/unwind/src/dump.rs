@@ -49,7 +49,8 @@ impl<'a> Pieces<'a> {
     pub fn of(copy: &'a [u8], is_short: bool) -> Self {
         let mut all = Self { is_spared: is_short, ..Self::default() };
         for part in parts(copy) {
-            match part.kind {
+            let Some(kind) = part.of_stack() else { continue };
+            match kind {
                 Kind::Stack | Kind::HomeStack => {
                     all.pieces.push((part.address, part.bytes));
                     all.size += part.bytes.len();
@@ -57,9 +58,8 @@ impl<'a> Pieces<'a> {
                 Kind::CutAtLimit => all.is_cut_at_limit = true,
                 Kind::Hinted => all.is_hinted = true,
                 Kind::Spared => all.is_spared = true,
-                _ => {}
             }
-            if part.kind == Kind::HomeStack {
+            if kind == Kind::HomeStack {
                 let start = if all.home.is_empty() { part.address } else { all.home.start };
                 all.home = start..part.address.saturating_add(part.bytes.len() as u64);
             }

@@ -13,6 +13,8 @@ pub struct JitSource {
     /// As the process itself knows it.
     pub inner_pid: u32,
     pub owner: Option<u32>,
+    /// Of a live process. It stays with the program that it was opened for, through exec and the reuse of ids.
+    pub memory: Option<File>,
     /// In Unix seconds.
     pub started: Option<i64>,
     pub keeps_frame_pointers: bool,

@@ -29,6 +29,6 @@ impl Origin for Recorded {
 
     fn jit(&mut self, task: Task) -> JitSource {
         let folder = Root::open(Path::new("/tmp")).ok();
-        JitSource { folder, inner_pid: task.pid, owner: None, started: None, keeps_frame_pointers: true }
+        JitSource { folder, inner_pid: task.pid, owner: None, memory: None, started: None, keeps_frame_pointers: true }
     }
 }

@@ -3,7 +3,8 @@
 use std::cell::{Cell, RefCell};
 
 use foldhash::HashMap;
-use prof_model::{FrameId, ModuleId, ModuleKind, Problem, Profile, Role};
+use prof_model::{FrameId, ModuleId, ModuleKind, Problem, Profile};
+use prof_runtimes::Recognised;
 use prof_unwind::{CodeAddress, Place, Rule, Rules};
 
 use crate::naming::{Namer, Wanted};
@@ -13,7 +14,7 @@ pub(super) struct Code {
     pub build_id: Vec<u8>,
     pub kind: ModuleKind,
     pub problem: Option<Problem>,
-    pub role: Option<Role>,
+    pub runtime: Option<Recognised>,
     pub rules: Option<Rules>,
     /// Holds at every address of code that has no rules.
     pub default_rule: Rule,
@@ -43,8 +44,8 @@ pub(super) struct Frames<'a> {
 
 impl Code {
     pub(super) fn new(path: String, kind: ModuleKind) -> Self {
-        let (build_id, problem, role, rules, namer, unused_since, seen) = Default::default();
-        Self { path, build_id, kind, problem, role, rules, default_rule: Rule::UNKNOWN, namer, unused_since, seen }
+        let (build_id, problem, runtime, rules, namer, unused_since, seen) = Default::default();
+        Self { path, build_id, kind, problem, runtime, rules, default_rule: Rule::UNKNOWN, namer, unused_since, seen }
     }
 
     pub(super) fn with(mut self, describe: impl FnOnce(&mut Self)) -> Self {
@@ -64,7 +65,7 @@ impl Code {
         *self.seen.borrow_mut().module.get_or_insert_with(|| {
             let module = profile.add_module(&self.path, &self.build_id, self.kind);
             profile.set_problem(module, self.problem);
-            profile.set_role(module, self.role);
+            profile.set_role(module, self.runtime.as_ref().map(Recognised::role));
             module
         })
     }

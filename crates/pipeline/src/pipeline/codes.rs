@@ -83,11 +83,11 @@ impl Codes {
             build_id => Identity::BuildId(build_id.to_vec()),
         };
         let code = self.of_file((file.path.clone(), identity, None), |code| {
-            code.role = prof_runtimes::role_of(&binary, &file.path);
+            code.runtime = prof_runtimes::recognise(&binary, &file.path);
             code.rules = binary.is_native().then(|| Rules::new(binary.clone(), &file.path));
             code.namer = Some(Namer::of_file(binary, file.path.clone(), file.root.clone()));
         });
-        self.has_interpreter |= code.role.is_some();
+        self.has_interpreter |= code.runtime.is_some();
         code
     }
 

@@ -8,6 +8,7 @@ mod labels;
 mod output;
 mod paths;
 mod runs;
+mod runtimes;
 mod space;
 mod stacks;
 mod starvation;

@@ -52,6 +52,11 @@ impl AddressSpace {
         Some((addresses.start.max(free.start)..addresses.end.min(free.end), mapped?.as_deref()?))
     }
 
+    /// Some may be hidden by later mappings, or be given twice.
+    pub(super) fn all(&self) -> impl Iterator<Item = &Mapped> {
+        self.recent.0.values().chain(self.settled.0.values()).filter_map(|(_, mapped)| mapped.as_deref())
+    }
+
     pub(super) fn highest_address(&self) -> u64 {
         let highest = |pieces: &Pieces| pieces.0.last_key_value().map_or(0, |(_, (end, _))| end - 1);
         highest(&self.settled).max(highest(&self.recent))

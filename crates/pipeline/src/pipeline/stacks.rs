@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use prof_model::{FrameId, Marker, StackId, Walk};
 use prof_runtimes::Weaver;
-use prof_unwind::copy::{Kind, parts};
+use prof_unwind::copy::parts;
 use prof_unwind::{CodeAddress, Hints, Pieces, Place, Registers, Rule, UserState, Walked};
 
 use super::Walking;
@@ -108,7 +108,7 @@ impl Stacks {
             highest_address: if cfg!(target_arch = "aarch64") { program.space.highest_address() } else { u64::MAX },
             relies_on_chain,
             // The first sample may be in generated code, before any walk has entered the interpreter.
-            may_run_cpython: self.codes.has_interpreter || parts(sample.copy).any(|part| part.kind == Kind::CalledFrom),
+            may_run_cpython: self.codes.has_interpreter || parts(sample.copy).any(|part| part.runtime != 0),
         };
         let (address, space, codes) = (state.leaf()?, &*program.space, &mut self.codes);
         let first = space.find(address.inside());
@@ -139,8 +139,10 @@ impl Stacks {
         }
         let walk = prof_unwind::walk(&state, leaf, &mut locate, &mut program.roots, &mut self.walked);
         self.hints.learn(tid, &state, &self.walked, walk);
-        if !sample.copy.is_empty() && !sample.facts.copy_is_short {
-            self.weaver.weave(sample.copy, &mut self.walked, frames.profile);
+        if !sample.facts.copy_is_short && parts(sample.copy).any(|part| part.runtime != 0) {
+            for instance in program.runtimes.instances(&program.space, &mut self.codes) {
+                instance.weave(sample.copy, &mut self.walked, &mut self.weaver, frames.profile);
+            }
         }
         Some(if is_from_proc && !matches!(walk, Walk::Whole | Walk::CutByDump) { Walk::TooFewRegisters } else { walk })
     }

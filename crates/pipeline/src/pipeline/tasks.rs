@@ -12,6 +12,7 @@ use super::code::Code;
 use super::codes::Codes;
 use super::confirmation::{Confirmation, agree};
 use super::labels;
+use super::runtimes::Runtimes;
 use super::space::{AddressSpace, Mapped};
 use super::timeline::Timeline;
 use crate::SECOND;
@@ -49,6 +50,7 @@ pub(super) struct Program {
     /// It has called exec, and samples may still carry the registers of the program before.
     pub is_entering: bool,
     pub roots: Roots,
+    pub runtimes: Runtimes,
 }
 
 #[derive(Default)]
@@ -182,8 +184,10 @@ impl Tasks {
         confirmed.into_iter().for_each(|mapping| self.install(Task { pid, tid }, mapping, codes));
     }
 
-    fn install(&mut self, task: Task, Mapping { region, file, jit }: Mapping, codes: &mut Codes) {
+    fn install(&mut self, task: Task, mapping: Mapping, codes: &mut Codes) {
         let program = self.get(task).0;
+        program.runtimes.observe(&mapping);
+        let Mapping { region, file, jit } = mapping;
         let jit = jit.as_ref().map(|source| program.jit.get_or_insert_with(|| codes.add_jit(source)).clone());
         match jit.as_ref().and_then(|jit| jit.namer.as_ref()).zip(file.as_ref()) {
             Some((namer, file)) if file.is_jitdump() => namer.add_jitdump(file),
@@ -224,6 +228,7 @@ impl Tasks {
     }
 
     pub(super) fn forget_profile(&mut self) {
+        self.processes.values_mut().for_each(|process| process.program.runtimes.forget_profile());
         self.each_thread(|_, program, thread| (program.row, program.earlier_rows, thread.row) = Default::default());
     }
 }

@@ -60,6 +60,7 @@ impl Origin for Live {
             folder: root.and_then(|root| root.open_folder(Path::new("/tmp")).ok()),
             inner_pid: last_of("NStgid").unwrap_or(task.pid),
             owner: last_of("Uid"),
+            memory: fs::File::open(format!("/proc/{}/mem", task.tid)).ok(),
             started: start_time(task.pid),
             keeps_frame_pointers: !mentions("maps", "/libjvm.so") || is_asked_to("cmdline") || is_asked_to("environ"),
         }

@@ -1,4 +1,4 @@
-//! Follows which processes run an interpreter, on a thread of its own, since telling takes a look into files.
+//! Follows which processes have a runtime, on a thread of its own, since telling takes a look into files.
 
 use std::io;
 use std::path::Path;
@@ -9,12 +9,10 @@ use std::time::Duration;
 use foldhash::HashMap;
 use prof_pipeline::files::Mapping;
 use prof_pipeline::records::{Change, Region};
-use prof_runtimes::CpythonLayout as Layout;
+use prof_runtimes::{LEAST_CODE, Layout};
 
 use crate::source::bpf::StackCopier;
 
-/// An interpreter has more code than this, and nine files in ten have less.
-const LEAST_CODE: u64 = 1 << 20;
 /// Past it, an update is dropped, and the verdict counts the stacks that then lack their frames.
 const LONGEST_QUEUE: usize = 1 << 14;
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -46,7 +44,7 @@ impl Watcher {
     pub(crate) fn observe(&self, time: u64, change: &Change<Mapping>) {
         let tell = |pid, update| _ = self.0.try_send((time, pid, update));
         let tell_of = |pid, mapping: &Mapping| {
-            if may_be_interpreter(mapping) {
+            if may_be_runtime(mapping) {
                 tell(pid, Update::Mapped(Box::new(mapping.clone())));
             }
         };
@@ -83,7 +81,7 @@ impl Processes {
             return;
         }
         let layout = match update {
-            Update::Mapped(mapping) => match cpython_in(&mapping) {
+            Update::Mapped(mapping) => match layout_in(&mapping) {
                 None => return,
                 found => found,
             },
@@ -97,7 +95,7 @@ impl Processes {
     }
 
     fn add(&mut self, time: u64, pid: u32, layout: Layout) {
-        self.copier.set_cpython(pid, Some(layout));
+        self.copier.set_runtime(pid, Some(layout));
         self.known.insert(pid, (time, layout));
         // An exit can be lost, or be told before the start.
         if self.known.len() > self.crowd {
@@ -110,18 +108,19 @@ impl Processes {
 
     fn remove(&mut self, pid: u32) {
         if self.known.remove(&pid).is_some() {
-            self.copier.set_cpython(pid, None);
+            self.copier.set_runtime(pid, None);
         }
     }
 }
 
-fn may_be_interpreter(Mapping { region, file, .. }: &Mapping) -> bool {
+fn may_be_runtime(Mapping { region, file, .. }: &Mapping) -> bool {
     file.is_some() && region.addresses.end.saturating_sub(region.addresses.start) >= LEAST_CODE
 }
 
-pub(super) fn cpython_in(mapping: &Mapping) -> Option<Layout> {
-    may_be_interpreter(mapping).then_some(())?;
-    let (binary, Region { addresses, file_offset, .. }) = (mapping.file.as_ref()?.binary().ok()?, &mapping.region);
+pub(super) fn layout_in(mapping: &Mapping) -> Option<Layout> {
+    may_be_runtime(mapping).then_some(())?;
+    let (file, Region { addresses, file_offset, .. }) = (mapping.file.as_ref()?, &mapping.region);
+    let binary = file.binary().ok()?;
     let bias = binary.load_bias(addresses.start, addresses.end - addresses.start, *file_offset)?;
-    Some(Layout::of(&binary)?.ok()?.loaded_at(bias))
+    prof_runtimes::recognise(&binary, &file.path)?.build.ok()?.layout(bias)
 }

@@ -51,9 +51,9 @@ impl Sleepers {
     pub(crate) fn learn_interpreters(&mut self, processes: &[ExistingProcess<Mapping>]) {
         let Ok(reader) = &mut self.reader else { return };
         for process in processes {
-            let layout = process.regions.iter().find_map(super::runtimes::cpython_in);
+            let layout = process.regions.iter().find_map(super::runtimes::layout_in);
             self.has_met_interpreter |= layout.is_some();
-            layout.into_iter().for_each(|layout| reader.set_cpython(process.pid, layout));
+            layout.into_iter().for_each(|layout| reader.set_runtime(process.pid, layout));
         }
     }
 

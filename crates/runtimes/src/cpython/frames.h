@@ -3,7 +3,7 @@
 // A code object cannot be freed while its frame is on the stack. So everything is read here, within the sample, and
 // nothing is remembered by address from one sample to the next.
 #pragma once
-#include "../../../record/src/source/bpf/programs/stack.h"
+#include "../runtime.h"
 
 // Where things are in one process. `layout.rs` says what each offset means.
 struct cpython {
@@ -18,7 +18,8 @@ struct cpython {
     u32 minor_version;
 };
 
-MAP(cpythons, MAP_HASH, u32, struct cpython, 16384);
+// `mod.rs` reads these.
+enum { FRAME = FIRST_KIND(CPYTHON), UNKNOWN_FRAMES, CALLED_FROM, CODE, CODE_NAME, CODE_FILE, CODE_LINES, STALE_FRAMES };
 
 // The same in every version.
 enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, STRING_STATE = 32, BYTES_DATA = 32, OWNED_BY_C_STACK = 3 };
@@ -213,11 +214,10 @@ static long copy_frame(u32 round, struct python_copy *python) {
 
 LOOP(copy_frame, python_copy)
 
-static inline void copy_cpython_frames(const struct copy *copy, struct task_struct *task, u64 sp) {
-    u32 pid = visible_process_id(task);
-    const struct cpython *layout = bpf_map_lookup_elem(&cpythons, &pid);
+static inline void copy_cpython_frames(const struct copy *copy, const struct cpython *layout, struct task_struct *task,
+                                       u64 sp) {
     struct python_copy python = {.copy = copy};
-    if (!layout || !open_python_copy(&python)) {
+    if (!open_python_copy(&python)) {
         return;
     }
     struct python_cursor *cursor = python.cursor;

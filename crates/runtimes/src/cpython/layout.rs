@@ -34,9 +34,7 @@ const OFFSETS: [[u16; 4]; 19] = [
     [48, 40, 560, 640],   // The characters of an ASCII string
 ];
 
-/// That of one binary, or of one process that has it loaded.
-#[derive(Clone, Copy)]
-pub struct Layout {
+pub(super) struct Layout {
     runtime: u64,
     code_type: u64,
     offsets: [u32; OFFSETS.len()],
@@ -45,7 +43,7 @@ pub struct Layout {
 
 impl Layout {
     /// Gives `None` for a file that is not CPython, or is older than 3.10.
-    pub fn of(binary: &Binary) -> Option<Result<Self, Unsupported>> {
+    pub(super) fn of(binary: &Binary) -> Option<Result<Self, Unsupported>> {
         let runtime = binary.section_range(".PyRuntime").filter(|_| binary.is_native())?.start;
         let code_type = binary.exported("PyCode_Type")?.0;
         let Some(version) = binary.exported("Py_Version") else { return Some(Err(Unsupported::TooOld)) };
@@ -71,15 +69,10 @@ impl Layout {
         Some(Ok(Self { runtime, code_type, offsets, minor_version }))
     }
 
-    pub fn loaded_at(self, bias: u64) -> Self {
-        Self { runtime: self.runtime.wrapping_add(bias), code_type: self.code_type.wrapping_add(bias), ..self }
-    }
-
     /// As `struct cpython`.
-    pub fn words(&self) -> [u32; 24] {
-        let addresses = [self.runtime, self.code_type].map(|address| [address as u32, (address >> 32) as u32]);
-        let mut fields = addresses.into_iter().flatten().chain(self.offsets).chain([self.minor_version.into()]);
-        std::array::from_fn(|_| fields.next().unwrap_or(0))
+    pub(super) fn loaded_at(&self, bias: u64) -> crate::Layout {
+        let addresses = [self.runtime, self.code_type].map(|address| address.wrapping_add(bias));
+        crate::Layout::new(super::ID, &addresses, self.offsets.into_iter().chain([self.minor_version.into()]))
     }
 }
 

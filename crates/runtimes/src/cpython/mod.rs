@@ -4,25 +4,75 @@ mod layout;
 mod lines;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use foldhash::HashMap;
-pub use layout::Layout;
-use prof_model::{Language, Role, Unsupported};
+use layout::Layout;
+use prof_model::{Language, Profile, Unsupported};
 use prof_symbols::Binary;
-use prof_unwind::copy::{Kind, parts};
+use prof_unwind::Walked;
+use prof_unwind::copy::parts;
 
-use super::{Function, Interpreted, Text};
+use crate::text::Text;
+use crate::weaver::{Function, Interpreted};
+use crate::{Build, Instance, Memory, Runtime, Weaver};
 
-pub(super) fn role_of(binary: &Binary, path: &Path) -> Option<Role> {
-    let name = path.file_name()?.to_str()?.trim_start_matches("lib");
-    let unsupported = match Layout::of(binary) {
-        Some(Ok(_)) => return Some(Role::Interpreter(Language::Python)),
-        Some(Err(unsupported)) => unsupported,
-        None if name.starts_with("pypy") => Unsupported::Implementation,
-        None if name.starts_with("python") && binary.exported("PyEval_EvalCode").is_some() => Unsupported::TooOld,
-        None => return None,
-    };
-    Some(Role::UnreadInterpreter(Language::Python, unsupported))
+/// As in `runtime.h`.
+const ID: u8 = 1;
+
+/// The kinds of the parts that `frames.h` writes.
+mod kind {
+    /// The address of its code, and how far into that it is.
+    pub(super) const FRAME: u8 = 0;
+    pub(super) const UNKNOWN_FRAMES: u8 = 1;
+    /// An address in the native frame that runs the frames before this.
+    pub(super) const CALLED_FROM: u8 = 2;
+    /// The address of some code, and its first line. The next three describe it.
+    pub(super) const CODE: u8 = 3;
+    pub(super) const CODE_NAME: u8 = 4;
+    pub(super) const CODE_FILE: u8 = 5;
+    pub(super) const CODE_LINES: u8 = 6;
+    /// The frames since the last `CALLED_FROM` turned out not to be live.
+    pub(super) const STALE_FRAMES: u8 = 7;
+}
+
+pub(crate) struct CPython;
+
+impl Runtime for CPython {
+    fn language(&self) -> Language {
+        Language::Python
+    }
+
+    fn recognise(&self, binary: &Arc<Binary>, path: &Path) -> Option<Result<Arc<dyn Build>, Unsupported>> {
+        let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default().trim_start_matches("lib");
+        Some(match Layout::of(binary) {
+            Some(layout) => layout.map(|layout| Arc::new(layout) as _),
+            None if name.starts_with("pypy") => Err(Unsupported::Implementation),
+            None if name.starts_with("python") && binary.exported("PyEval_EvalCode").is_some() => {
+                Err(Unsupported::TooOld)
+            }
+            None => return None,
+        })
+    }
+}
+
+impl Build for Layout {
+    fn layout(&self, bias: u64) -> Option<crate::Layout> {
+        Some(self.loaded_at(bias))
+    }
+
+    fn attach(self: Arc<Self>, _: u64, _: Arc<dyn Memory>) -> Box<dyn Instance> {
+        Box::new(Interpreter)
+    }
+}
+
+/// Each copy describes all of its frames, so nothing is kept of a process, or read from it later.
+struct Interpreter;
+
+impl Instance for Interpreter {
+    fn weave(&mut self, copy: &[u8], walked: &mut Vec<Walked>, weaver: &mut Weaver, profile: &mut Profile) {
+        weaver.weave(Language::Python, &frames(copy), walked, profile);
+    }
 }
 
 #[derive(Default)]
@@ -34,28 +84,28 @@ struct Code<'a> {
 }
 
 /// An address stands for a code object only within one copy, where the object is described before its first frame.
-pub(super) fn frames(copy: &[u8]) -> Vec<Interpreted<'_>> {
+fn frames(copy: &[u8]) -> Vec<Interpreted<'_>> {
     let (mut frames, mut codes, mut described) = (Vec::new(), HashMap::<u64, Code<'_>>::default(), 0);
     let mut has_subinterpreters = false;
-    for part in parts(copy) {
+    for part in parts(copy).filter(|part| part.runtime == ID) {
         let text =
             Some(Text { width: part.number as u8, bytes: part.bytes }).filter(|text| matches!(text.width, 1 | 2 | 4));
         match part.kind {
-            Kind::Code => {
+            kind::CODE => {
                 described = part.address;
                 codes.insert(described, Code { first_line: part.number, ..Code::default() });
             }
-            Kind::CodeName => codes.entry(described).or_default().name = text,
-            Kind::CodeFile => codes.entry(described).or_default().file = text,
-            Kind::CodeLines => codes.entry(described).or_default().lines = part.bytes,
-            Kind::Frame => frames.extend(codes.entry(part.address).or_default().frame(part.number.cast_signed())),
-            Kind::UnknownFrames => frames.push(Interpreted::Unknown),
-            Kind::StaleFrames => {
+            kind::CODE_NAME => codes.entry(described).or_default().name = text,
+            kind::CODE_FILE => codes.entry(described).or_default().file = text,
+            kind::CODE_LINES => codes.entry(described).or_default().lines = part.bytes,
+            kind::FRAME => frames.extend(codes.entry(part.address).or_default().frame(part.number.cast_signed())),
+            kind::UNKNOWN_FRAMES => frames.push(Interpreted::Unknown),
+            kind::STALE_FRAMES => {
                 let sound = frames.iter().rposition(|item| matches!(item, Interpreted::CalledFrom(_)));
                 frames.truncate(sound.map_or(0, |last| last + 1));
                 frames.push(Interpreted::Unknown);
             }
-            Kind::CalledFrom => {
+            kind::CALLED_FROM => {
                 has_subinterpreters |= part.number > 1;
                 frames.push(Interpreted::CalledFrom(part.address));
             }

@@ -8,7 +8,7 @@ use aya::Ebpf;
 use aya::maps::{HashMap, MapData};
 use perf_event_open::count::Counter;
 use prof_pipeline::records::Message;
-use prof_runtimes::CpythonLayout;
+use prof_runtimes::{Layout, LayoutWords};
 use prof_unwind::HintWords;
 
 use super::object::{BpfOutputs, load_for_perf_event, load_probe, take_map};
@@ -32,7 +32,7 @@ pub(crate) struct StackCopier {
     followers: Mutex<Vec<Arc<Self>>>,
     entries: Vec<Entry>,
     hints: Mutex<HashMap<MapData, u32, HintWords>>,
-    cpythons: Mutex<HashMap<MapData, u32, [u32; 24]>>,
+    runtimes: Mutex<HashMap<MapData, u32, LayoutWords>>,
 }
 
 struct Entry {
@@ -52,8 +52,8 @@ impl StackCopier {
     pub(crate) fn within(object: &mut Ebpf, triggers: &[Trigger]) -> Result<Self, BpfObstacle> {
         let entries = triggers.iter().map(|&trigger| Entry::load(object, trigger)).collect::<Result<_, _>>()?;
         let hints = take_map(object, "thread_hints")?.try_into().map_err(behind)?;
-        let cpythons = take_map(object, "cpythons")?.try_into().map_err(behind)?;
-        Ok(Self { followers: Mutex::default(), entries, hints: Mutex::new(hints), cpythons: Mutex::new(cpythons) })
+        let runtimes = take_map(object, "runtimes")?.try_into().map_err(behind)?;
+        Ok(Self { followers: Mutex::default(), entries, hints: Mutex::new(hints), runtimes: Mutex::new(runtimes) })
     }
 
     /// Has the program run before each sample of `event`, and of the events that tasks inherit from it.
@@ -76,14 +76,14 @@ impl StackCopier {
         let _ = lock(&self.hints).insert(tid, hints, 0);
     }
 
-    /// Says which CPython a process runs, if any.
-    pub(crate) fn set_cpython(&self, pid: u32, layout: Option<CpythonLayout>) {
-        lock(&self.followers).iter().for_each(|follower| follower.set_cpython(pid, layout));
-        let mut cpythons = lock(&self.cpythons);
+    /// Says which runtime a process runs, if any.
+    pub(crate) fn set_runtime(&self, pid: u32, layout: Option<Layout>) {
+        lock(&self.followers).iter().for_each(|follower| follower.set_runtime(pid, layout));
+        let mut runtimes = lock(&self.runtimes);
         // If the map is full, the verdict counts the stacks that lack their frames.
         let _ = match layout {
-            Some(layout) => cpythons.insert(pid, layout.words(), 0),
-            None => cpythons.remove(&pid),
+            Some(layout) => runtimes.insert(pid, layout.words(), 0),
+            None => runtimes.remove(&pid),
         };
     }
 

@@ -6,7 +6,7 @@ use aya::maps::{HashMap, MapData, RingBuf};
 use aya::programs::Iter;
 use aya::{Btf, Ebpf};
 use prof_pipeline::records::{Message, Record, Sample, Stamp, Task, parse_report};
-use prof_runtimes::CpythonLayout;
+use prof_runtimes::{Layout, LayoutWords};
 
 use super::PendingCopy;
 use super::locked_memory::with_locked_memory;
@@ -30,7 +30,7 @@ pub(crate) struct TaskReader {
     program: &'static str,
     object: Ebpf,
     wanted: HashMap<MapData, u32, u32>,
-    cpythons: HashMap<MapData, u32, [u32; 24]>,
+    runtimes: HashMap<MapData, u32, LayoutWords>,
     copies: RingBuf<MapData>,
 }
 
@@ -50,15 +50,15 @@ impl TaskReader {
             obstacle_to_stacks,
             program,
             wanted: take_map(&mut object, "wanted")?.try_into().map_err(behind)?,
-            cpythons: take_map(&mut object, "cpythons")?.try_into().map_err(behind)?,
+            runtimes: take_map(&mut object, "runtimes")?.try_into().map_err(behind)?,
             copies: take_map(&mut object, "copies")?.try_into().map_err(behind)?,
             object,
         })
     }
 
-    pub(crate) fn set_cpython(&mut self, pid: u32, layout: CpythonLayout) {
-        // If the map is full, its stacks lack their Python frames.
-        let _ = self.cpythons.insert(pid, layout.words(), 0);
+    pub(crate) fn set_runtime(&mut self, pid: u32, layout: Layout) {
+        // If the map is full, its stacks lack the runtime's frames.
+        let _ = self.runtimes.insert(pid, layout.words(), 0);
     }
 
     /// Leaves out the threads that ran meanwhile.

@@ -1,23 +1,10 @@
 // Sends what is copied from a thread through the ring of its sample, just ahead of that sample.
-// `records/copy.rs` reads this format.
+// `unwind/src/copy.rs` reads this format.
 #pragma once
 #include "kernel.h"
 
-enum kind {
-    STACK,
-    HOME_STACK,
-    CUT_AT_LIMIT,
-    HINTED,
-    SPARED,
-    FRAME,
-    UNKNOWN_FRAMES,
-    CALLED_FROM,
-    CODE,
-    CODE_NAME,
-    CODE_FILE,
-    CODE_LINES,
-    STALE_FRAMES,
-};
+// The high byte of a kind is the id of a runtime, or 0 for these.
+enum kind { STACK, HOME_STACK, CUT_AT_LIMIT, HINTED, SPARED };
 
 // `size` bytes follow it, padded to a multiple of 8.
 struct part {

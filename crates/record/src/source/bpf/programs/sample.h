@@ -1,6 +1,6 @@
 // Runs just before the kernel writes a sample, and adds to it what a dump cannot hold.
 #pragma once
-#include "../../../../../runtimes/src/cpython/frames.h"
+#include "../../../../../runtimes/src/registry.h"
 #include "stack.h"
 
 const char licence_terms[] SECTION("license") = "Dual MIT/GPL";
@@ -48,7 +48,7 @@ static inline __attribute__((always_inline)) int on_sample(void *context, u32 is
     }
     if (debt <= DEBT + DEBT && start >= pace->paused_until) {
         copy_stack(&copy, task, sp, debt > DEBT ? min(size_limit, SPARING_COPY) : size_limit);
-        copy_cpython_frames(&copy, task, sp);
+        copy_runtime_frames(&copy, task, sp);
         pace->paid_at = start + debt + SLICES * (bpf_ktime_get_ns() - start);
     }
     send(&copy);

@@ -1,7 +1,7 @@
 // Reads the stacks of threads that are on no CPU, without waking them.
 //
 // A thread's copy goes through a ring, and its snapshot then through the iterator's file.
-#include "../../../../../runtimes/src/cpython/frames.h"
+#include "../../../../../runtimes/src/registry.h"
 #include "report.h"
 #include "stack.h"
 
@@ -107,7 +107,7 @@ SECTION("iter.s/task") int read_sleeper(struct bpf_iter__task *context) {
     begin_copy(copy.outbox, 0);
     if (sleeper->snapshot.has_registers) {
         copy_sleeping_stack(&copy, task);
-        copy_cpython_frames(&copy, task, bpf_task_pt_regs(task)->sp);
+        copy_runtime_frames(&copy, task, bpf_task_pt_regs(task)->sp);
     }
     send(&copy);
     if (!copy.outbox->ring_is_full) {

@@ -1,0 +1,17 @@
+// What the runtimes' parts of the BPF program share.
+#pragma once
+#include "../../record/src/source/bpf/programs/stack.h"
+
+// A part of a copy carries the id of the runtime that wrote it, and each runtime numbers its own kinds of part.
+enum runtime_id { CPYTHON = 1 };
+#define FIRST_KIND(runtime) ((runtime) << 8)
+
+// `layout.rs` writes it.
+struct runtime {
+    u64 id;
+    // A structure of that runtime's own.
+    u64 layout[31];
+};
+
+// By process id.
+MAP(runtimes, MAP_HASH, u32, struct runtime, 16384);
