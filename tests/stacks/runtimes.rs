@@ -23,7 +23,7 @@ fn generated_code_is_crossed_and_named_by_a_map_that_comes_late() {
 #[test]
 fn the_trampolines_of_python_are_crossed_without_frame_pointers() {
     let Some(folder) = built("trampoline", "-fomit-frame-pointer").filter(|_| have(&["unshare"])) else { return };
-    record_in_container(&folder, "dwarf", "exec ./work >/tmp/perf-1.map")
+    record_in_container(&folder, "dwarf", "mv work python && exec ./python >/tmp/perf-1.map")
         .all(";inner$", &format!("{MAIN};outer;py::work;_PyEval_EvalFrameDefault;inner$"));
 }
 

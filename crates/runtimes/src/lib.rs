@@ -5,23 +5,29 @@
 //!
 //! What a process may change before prof looks is copied within the sample, by the runtime's part of the BPF program
 //! (`registry.h`). All else is read through [`Memory`], so a sample replays without its process.
+//!
+//! A runtime that generates code has a say in the walk itself: it is asked to [step](Instance::step) over each frame of
+//! such code. What no runtime claims is [`ListedCode`].
 
 #![forbid(unsafe_code)]
 
 mod cpython;
 mod layout;
+mod listed;
 mod memory;
 mod text;
 mod weaver;
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 pub use layout::{Layout, LayoutWords};
+pub use listed::{ListedCode, PerfMap};
 pub use memory::Memory;
-use prof_model::{Language, Profile, Role, Unsupported};
+use prof_model::{FrameId, Language, Profile, Role, Unsupported};
 use prof_symbols::Binary;
-use prof_unwind::Walked;
+use prof_unwind::{Caller, GeneratedFrame, StackStarter, Stuck, Walked};
 pub use weaver::Weaver;
 
 static REGISTRY: &[&dyn Runtime] = &[&cpython::CPython];
@@ -34,6 +40,16 @@ trait Runtime: Sync {
 
     /// Gives `None` for a file that is not this runtime.
     fn recognise(&self, binary: &Arc<Binary>, path: &Path) -> Option<Result<Arc<dyn Build>, Unsupported>>;
+
+    /// For a build whose frames cannot be read, and whose generated code can still be crossed.
+    fn attach_unread(&self, _bias: u64) -> Option<Box<dyn Instance>> {
+        None
+    }
+
+    /// For a library of this language that makes stacks of its own.
+    fn stack_starter(&self, _: &Binary, _: &Path) -> Option<StackStarter> {
+        None
+    }
 }
 
 /// One binary of a runtime, whichever processes have it loaded.
@@ -48,6 +64,19 @@ pub trait Build: Send + Sync {
 
 /// A runtime in one process.
 pub trait Instance {
+    /// Comes before the walk of a sample. Generated code that it claims, it also [names](Self::name).
+    fn claim(&mut self, _time: u64, _: &mut Weaver, _: &mut Profile) -> Option<Claim> {
+        None
+    }
+
+    /// As [`Stepper::step`](prof_unwind::Stepper::step), for any generated code of the process.
+    fn step(&mut self, _: &mut GeneratedFrame<'_, '_>) -> Option<Result<Caller, Stuck>> {
+        None
+    }
+
+    /// Gives the frames that the walk has found in claimed code their functions.
+    fn name(&mut self, _walked: &mut [Walked], _: &mut Weaver, _: &mut Profile) {}
+
     /// Puts the frames that were copied with a sample among those that were walked, which go from leaf to root.
     fn weave(&mut self, _copy: &[u8], _walked: &mut Vec<Walked>, _: &mut Weaver, _: &mut Profile) {}
 
@@ -55,14 +84,29 @@ pub trait Instance {
     fn forget_profile(&mut self) {}
 }
 
+/// Generated code that a runtime knows without a list.
+pub struct Claim {
+    pub addresses: Range<u64>,
+    /// What the walk gives for each of them.
+    pub unknown: FrameId,
+}
+
 /// A file that holds a runtime.
 #[derive(Clone)]
 pub struct Recognised {
     pub language: Language,
     pub build: Result<Arc<dyn Build>, Unsupported>,
+    runtime: &'static dyn Runtime,
 }
 
 impl Recognised {
+    pub fn attach(&self, bias: u64, memory: Arc<dyn Memory>) -> Option<Box<dyn Instance>> {
+        match &self.build {
+            Ok(build) => Some(build.clone().attach(bias, memory)),
+            Err(_) => self.runtime.attach_unread(bias),
+        }
+    }
+
     pub fn role(&self) -> Role {
         match self.build {
             Ok(_) => Role::Interpreter(self.language),
@@ -72,7 +116,13 @@ impl Recognised {
 }
 
 pub fn recognise(binary: &Arc<Binary>, path: &Path) -> Option<Recognised> {
-    REGISTRY.iter().find_map(|it| Some(Recognised { language: it.language(), build: it.recognise(binary, path)? }))
+    REGISTRY.iter().find_map(|&runtime| {
+        Some(Recognised { language: runtime.language(), build: runtime.recognise(binary, path)?, runtime })
+    })
+}
+
+pub fn stack_starter(binary: &Binary, path: &Path) -> Option<StackStarter> {
+    REGISTRY.iter().find_map(|runtime| runtime.stack_starter(binary, path))
 }
 
 #[cfg(test)]

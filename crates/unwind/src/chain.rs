@@ -5,12 +5,14 @@
 
 use prof_model::Marker;
 
+use super::abi;
 use super::entry::Entry;
-use super::frame::CodeAddress;
-use super::rules::Step;
+use super::frame::{CodeAddress, words};
+use super::place::Place;
+use super::rule::Step;
+use super::state::UserState;
 use super::through_dump::Stop;
-use super::{Place, Reached, UserState, Walked, arch};
-use crate::words;
+use super::walked::{Reached, Walked};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Ending {
@@ -91,7 +93,7 @@ fn records_below(state: &UserState<'_>, stop: &Stop<'_>) -> Option<usize> {
     let Some(registers) = &state.registers else {
         return Some(0);
     };
-    let (mut record, wanted) = (registers.get(arch::FP)?, stop.frame_pointer?);
+    let (mut record, wanted) = (registers.get(abi::FP)?, stop.frame_pointer?);
     let is_dead_memory = stop.stack_pointer.is_some_and(|stack_pointer| wanted < stack_pointer);
     if is_dead_memory && stop.place.rule.frame_record.is_none() {
         return None;

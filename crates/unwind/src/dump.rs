@@ -3,20 +3,34 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::frame::Stuck;
+use super::abi;
+use super::frame::{CodeAddress, Registers, Stuck};
 use crate::copy::{Kind, parts};
 
 #[derive(Clone, Copy)]
-pub(super) struct Dump<'a> {
-    pub start: u64,
-    pub bytes: &'a [u8],
-    pub pieces: Option<&'a Pieces<'a>>,
+pub struct Dump<'a> {
+    pub(crate) start: u64,
+    pub(crate) bytes: &'a [u8],
+    pub(crate) pieces: Option<&'a Pieces<'a>>,
 }
 
 impl Dump<'_> {
     #[inline]
-    pub(super) fn word(&self, address: u64) -> Result<u64, Stuck> {
+    pub fn word(&self, address: u64) -> Result<u64, Stuck> {
         word_in(self.start, self.bytes, address).or_else(|| self.pieces?.word(address)).ok_or(Stuck::OutsideDump)
+    }
+
+    /// Moves `registers` to the caller. `distance` leads from the frame pointer to its stack pointer, where it is known.
+    #[inline(always)]
+    pub fn by_frame_record(&self, distance: Option<u32>, registers: &mut Registers) -> Result<CodeAddress, Stuck> {
+        let record = registers.get(abi::FP).ok_or(Stuck::NoRule)?;
+        let below = registers.get(abi::SP).unwrap_or(self.start);
+        if record < below && !self.leads_home(below, record) {
+            return Err(Stuck::NoRule);
+        }
+        let (frame_pointer, return_address) = (self.word(record)?, self.word(record.wrapping_add(8))?);
+        let stack_pointer = distance.map(|distance| record.wrapping_add(distance.into()));
+        Ok(registers.return_to(return_address, stack_pointer, Some(frame_pointer)))
     }
 
     pub(super) fn size(&self) -> usize {

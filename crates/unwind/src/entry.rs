@@ -6,11 +6,11 @@ use std::ops::Range;
 use foldhash::HashMap;
 use prof_symbols::{Binary, ElfAddress};
 
-use super::arch;
+use super::abi;
 use super::cfi::Cfi;
 use super::frame::CodeAddress;
+use super::instructions;
 use super::row::Recover;
-use super::rules::code_at;
 
 /// `std::thread::_M_start_thread`, which hands libstdc++'s hidden start routine to `pthread_create`.
 const STD_THREAD_STARTER: &str =
@@ -24,8 +24,6 @@ pub(super) enum Entry {
     Starter,
     /// Go ends the chain of each of its stacks with a zero.
     WhereChainEnds,
-    /// No entry, but what CPython's trampolines call.
-    PythonEvaluator,
 }
 
 /// The entry points of one file.
@@ -64,7 +62,6 @@ impl Entries {
         let name = binary.symbol_at(ElfAddress(address.inside())).map(|(name, _)| name);
         match name {
             Some("main") => return Entry::Main,
-            Some("_PyEval_EvalFrameDefault" | "_PyEval_EvalFrameDefault.cold") => return Entry::PythonEvaluator,
             Some(
                 "__libc_start_call_main"
                 | "__libc_start_main"
@@ -76,9 +73,7 @@ impl Entries {
             Some(_) => return Entry::None,
         }
         let landmarks = self.landmarks.get_or_init(|| Landmarks::of(binary, cfi));
-        let refers_to = |code: &Range<u64>, target: u64| {
-            arch::refers_to(&code_at(binary, code.start, code.end.saturating_sub(code.start)), code.start, target)
-        };
+        let refers_to = |code: &Range<u64>, target: u64| instructions::refers_to(binary, code, target);
         if (name == Some("start_thread") && landmarks.starts_threads)
             || landmarks.makecontext.as_ref().is_some_and(|code| refers_to(code, address.next()))
         {
@@ -108,7 +103,7 @@ impl Landmarks {
         let is_libc = binary.symbol_named("__libc_start_main").is_some();
         let in_libc = |name| is_libc.then(|| binary.symbol_named(name)).flatten().map(|range| range.start);
         let start = cfi.in_eh_frame(binary.entry().0);
-        let start = start.filter(|start| start.row.rule(arch::RA) == Some(&Recover::Undefined));
+        let start = start.filter(|start| start.row.rule(abi::RA) == Some(&Recover::Undefined));
         Self {
             start_code: start.map(|start| start.function),
             setjmp: in_libc("_setjmp"),

@@ -1,7 +1,6 @@
 //! The state of one frame: its address, its registers, and the stack that they point into.
 
-use super::arch;
-use crate::words;
+use crate::abi;
 
 /// The address of a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -44,21 +43,21 @@ impl CodeAddress {
 /// Registers by DWARF number. One that could not be recovered has no value.
 #[derive(Clone, Debug)]
 pub struct Registers {
-    values: [u64; arch::REGISTER_COUNT],
+    values: [u64; abi::REGISTER_COUNT],
     known: u64,
 }
 
 impl Registers {
     /// Gives `None` for a thread with no user-space state.
     pub fn from_perf(mut mask: u64, bytes: &[u8]) -> Option<Self> {
-        let mut registers = Self { values: [0; arch::REGISTER_COUNT], known: 0 };
+        let mut registers = Self { values: [0; abi::REGISTER_COUNT], known: 0 };
         for value in words(bytes) {
-            if let Some(register) = arch::register_of_perf_index(mask.trailing_zeros()) {
+            if let Some(register) = abi::register_of_perf_index(mask.trailing_zeros()) {
                 registers.set(register, Some(value));
             }
             mask &= mask.wrapping_sub(1);
         }
-        registers.get(arch::SP).and(registers.get(arch::PC)).filter(|&pc| pc != 0).map(|_| registers)
+        registers.get(abi::SP).and(registers.get(abi::PC)).filter(|&pc| pc != 0).map(|_| registers)
     }
 
     pub fn get(&self, register: u16) -> Option<u64> {
@@ -72,15 +71,26 @@ impl Registers {
         }
     }
 
-    pub(super) fn forget_all(&mut self) {
+    /// Becomes the state of a caller of which no more than this is known.
+    #[inline(always)]
+    pub fn return_to(&mut self, address: u64, stack_pointer: Option<u64>, frame_pointer: Option<u64>) -> CodeAddress {
         self.known = 0;
+        self.set(abi::FP, frame_pointer);
+        self.set(abi::RA, Some(address));
+        self.set(abi::SP, stack_pointer);
+        CodeAddress::Return(address)
     }
 }
 
 /// Why a frame's caller cannot be found in the dump.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stuck {
+pub enum Stuck {
     OutsideDump,
     /// There is no rule, or it leads nowhere.
     NoRule,
+}
+
+/// The 64-bit words of a chain or of a set of registers.
+pub fn words(bytes: &[u8]) -> impl DoubleEndedIterator<Item = u64> + ExactSizeIterator + '_ {
+    bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word))
 }

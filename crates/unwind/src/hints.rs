@@ -5,8 +5,10 @@
 use foldhash::{HashMap, HashSet};
 use prof_model::Walk;
 
+use super::arch;
 use super::dump::{Dump, Pieces};
-use super::{Reached, UserState, Walked, arch};
+use super::state::UserState;
+use super::walked::{Reached, Walked};
 
 const PAGE: u64 = 4096;
 const HUGE_FRAME: u64 = 8 * PAGE;

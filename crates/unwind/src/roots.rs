@@ -8,8 +8,9 @@ use foldhash::HashMap;
 
 use super::entry::Entry;
 use super::frame::CodeAddress;
-use super::rules::Step;
-use super::{Place, Reached, Walked};
+use super::place::Place;
+use super::rule::Step;
+use super::walked::{Reached, Walked};
 
 /// Those of `main`, which has the most.
 const MOST_CALLERS: usize = 3;

@@ -2,7 +2,7 @@
 
 use gimli::{EndianSlice, EvaluationResult, Expression, Location, NativeEndian, Value};
 
-use super::arch;
+use super::abi;
 use super::dump::Dump;
 use super::frame::{CodeAddress, Registers, Stuck};
 
@@ -46,7 +46,7 @@ impl Row {
     /// The kernel saved these registers one after another, from `offset` above the stack pointer.
     pub(super) fn signal_frame(offset: i64, saved: impl IntoIterator<Item = u16>) -> Self {
         let rules = saved.into_iter().zip((offset..).step_by(8).map(Recover::At)).collect();
-        Self { is_signal_frame: true, ..Self::new(Cfa::Offset(arch::SP, 0), rules) }
+        Self { is_signal_frame: true, ..Self::new(Cfa::Offset(abi::SP, 0), rules) }
     }
 
     pub(super) fn rule(&self, register: u16) -> Option<&Recover> {
@@ -60,9 +60,9 @@ impl Row {
             Cfa::Offset(register, offset) => value_of(*register)?.wrapping_add_signed(*offset),
             Cfa::Expression(code) => evaluate(code, None, callee, dump)?,
         };
-        let return_register = if self.is_signal_frame && self.rule(arch::PC).is_some() { arch::PC } else { arch::RA };
+        let return_register = if self.is_signal_frame && self.rule(abi::PC).is_some() { abi::PC } else { abi::RA };
         let mut caller = callee.clone();
-        caller.set(arch::SP, Some(cfa));
+        caller.set(abi::SP, Some(cfa));
         for (register, rule) in &self.rules {
             // An epilogue pops registers without telling the CFI. Their slots are then below the stack pointer.
             let load = |slot: u64| {

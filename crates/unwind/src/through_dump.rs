@@ -1,10 +1,16 @@
 //! The first part of a walk: from frame to frame, as far as the copy of the stack reaches.
 
+use prof_model::Marker;
+
 use super::dump::Dump;
 use super::entry::Entry;
 use super::frame::{CodeAddress, Registers, Stuck};
-use super::rules::Step;
-use super::{Place, Reached, UserState, Walked, arch, python_jit};
+use super::generated::{GeneratedFrame, Stepper};
+use super::place::Place;
+use super::rule::Step;
+use super::state::UserState;
+use super::walked::{Reached, Walked};
+use super::{abi, arch};
 
 /// The frame whose caller the dump did not give.
 pub(super) struct Stop<'a> {
@@ -28,12 +34,13 @@ pub(super) fn walk<'a>(
     state: &UserState<'_>,
     leaf: Place<'a>,
     locate: &mut impl FnMut(CodeAddress) -> Option<Place<'a>>,
+    runtime: &mut impl Stepper,
     frames: &mut Vec<Walked>,
 ) -> Result<(), Stop<'a>> {
     // A register that a late frame needs may have been saved by any frame before it, so the slow walk starts over.
-    match walk_tracking(Tracking::Few, state, leaf, locate, frames) {
+    match walk_tracking(Tracking::Few, state, leaf, locate, runtime, frames) {
         Err(stop) if stop.why == Stuck::NoRule && matches!(stop.place.rule.step, Step::Plain | Step::Full) => {
-            walk_tracking(Tracking::All, state, leaf, locate, frames)
+            walk_tracking(Tracking::All, state, leaf, locate, runtime, frames)
         }
         outcome => outcome,
     }
@@ -44,6 +51,7 @@ fn walk_tracking<'a>(
     state: &UserState<'_>,
     mut place: Place<'a>,
     locate: &mut impl FnMut(CodeAddress) -> Option<Place<'a>>,
+    runtime: &mut impl Stepper,
     frames: &mut Vec<Walked>,
 ) -> Result<(), Stop<'a>> {
     frames.clear();
@@ -54,30 +62,23 @@ fn walk_tracking<'a>(
     let dump = state.dump();
     // Each call takes stack. More frames than the dump has words means that the rules go round in a circle.
     let most_frames = dump.size() / 8 + 2;
-    let (mut in_trampoline, mut callee, mut spoiler) = (false, None::<Place<'_>>, None);
+    let (mut callee, mut spoiler) = (None::<Place<'_>>, None);
     loop {
         // Stopping where the chain would keeps shallow stacks and deep ones on one root.
         if place.rule.step == Step::Root || (state.relies_on_chain && place.ends_chain()) {
             return Ok(());
         }
-        let (stack_pointer, frame_pointer) = (registers.get(arch::SP), registers.get(arch::FP));
-        let may_be_trace = cfg!(target_arch = "x86_64")
-            && state.may_run_cpython
-            && place.is_generated()
-            && !in_trampoline
-            && callee.is_none_or(|callee| !callee.is_generated());
-        let evaluator = may_be_trace.then(|| python_jit::step(place.address, &mut registers, &dump, locate)).flatten();
-        let address = if let Some(evaluator) = evaluator {
-            // The trace does the evaluator's work, and has no name of its own.
-            frames.pop();
-            Ok(evaluator)
-        } else if in_trampoline && frame_pointer != stack_pointer {
-            arch::frameless_row(1).apply(&registers, &dump).map(|(address, caller)| {
-                registers = caller;
-                address
-            })
+        let (stack_pointer, frame_pointer) = (registers.get(abi::SP), registers.get(abi::FP));
+        let answer = if place.is_generated() {
+            let address = frames.last().and_then(Walked::reached).map_or(place.address, |reached| reached.address);
+            let (depth, registers) = (frames.len().saturating_sub(1), &mut registers);
+            runtime.step(&mut GeneratedFrame { address, depth, registers, stack: dump, callee, locate })
         } else {
-            step(tracking, &place, &mut registers, &dump)
+            None
+        };
+        let address = match answer {
+            Some(answer) => answer.map(|caller| caller.address),
+            None => step(tracking, &place, &mut registers, &dump),
         };
         let stop = |why| match callee {
             // Not every C library says that the caller of its starter is the root.
@@ -91,27 +92,28 @@ fn walk_tracking<'a>(
             Ok(interrupted) => interrupted,
             Err(why) => return stop(why),
         };
-        if place.returns_nowhere(Some(address), registers.get(arch::FP) == Some(0)) {
+        if place.returns_nowhere(Some(address), registers.get(abi::FP) == Some(0)) {
             return Ok(());
         }
-        let rises = match (place.address, stack_pointer, registers.get(arch::SP)) {
+        let rises = match (place.address, stack_pointer, registers.get(abi::SP)) {
             (_, before, after) if place.rule.is_signal_frame => before != after,
             (CodeAddress::Return(_), Some(before), Some(after)) => after > before || dump.leads_home(before, after),
             (CodeAddress::Instruction(_), Some(before), Some(after)) => after >= before,
             _ => true,
         };
         let caller = if rises && frames.len() < most_frames { locate(address) } else { None };
-        let Some(caller) = caller.filter(|caller| in_trampoline || !place.is_cut_off_from(caller)) else {
+        let Some(caller) = caller.filter(|caller| answer.is_some() || !place.is_cut_off_from(caller)) else {
             return stop(Stuck::NoRule);
         };
-        if place.rule.frame_record.is_none() && registers.get(arch::FP) != frame_pointer {
+        if place.rule.frame_record.is_none() && registers.get(abi::FP) != frame_pointer {
             spoiler = Some(place);
         }
-        // On x86-64, the code that `python -X perf` generates only aligns the stack.
-        in_trampoline =
-            cfg!(target_arch = "x86_64") && caller.is_generated() && place.entry() == Entry::PythonEvaluator;
+        if let Some(Ok(answer)) = answer {
+            frames.truncate(frames.len() - usize::from(answer.replaces_callee));
+            frames.extend(answer.follows_gap.then_some(Walked::Missing(Marker::Gap)));
+        }
         (callee, place) = (Some(place), caller);
-        frames.push(Walked::Frame(Reached { frame: place.frame, address, stack_pointer: registers.get(arch::SP) }));
+        frames.push(Walked::Frame(Reached { frame: place.frame, address, stack_pointer: registers.get(abi::SP) }));
     }
 }
 
@@ -119,11 +121,11 @@ fn walk_tracking<'a>(
 #[inline(always)]
 fn step(tracking: Tracking, at: &Place<'_>, registers: &mut Registers, dump: &Dump<'_>) -> Result<CodeAddress, Stuck> {
     match (at.rule.step, at.rules, at.rule.frame_record.map(u32::from)) {
-        (Step::FramePointer, _, _) => by_frame_record(arch::FRAME_RECORD_ENDS_FRAME.then_some(16), registers, dump),
-        (_, _, Some(distance)) if registers.get(arch::SP).is_none() => by_frame_record(Some(distance), registers, dump),
+        (Step::FramePointer, _, _) => dump.by_frame_record(arch::FRAME_RECORD_ENDS_FRAME.then_some(16), registers),
+        (_, _, Some(distance)) if registers.get(abi::SP).is_none() => dump.by_frame_record(Some(distance), registers),
         // The commonest rule of all needs no lookup.
         (Step::Plain, _, Some(16)) if tracking == Tracking::Few && arch::FRAME_RECORD_ENDS_FRAME => {
-            by_frame_record(Some(16), registers, dump)
+            dump.by_frame_record(Some(16), registers)
         }
         (Step::Plain, Some(rules), _) if tracking == Tracking::Few => {
             rules.step_fast(at.address, registers, dump).map(CodeAddress::Return)
@@ -135,20 +137,4 @@ fn step(tracking: Tracking, at: &Place<'_>, registers: &mut Registers, dump: &Du
         }
         _ => Err(Stuck::NoRule),
     }
-}
-
-/// `distance` leads from the frame pointer to the caller's stack pointer, where it is known.
-#[inline(always)]
-fn by_frame_record(distance: Option<u32>, registers: &mut Registers, dump: &Dump<'_>) -> Result<CodeAddress, Stuck> {
-    let record = registers.get(arch::FP).ok_or(Stuck::NoRule)?;
-    let below = registers.get(arch::SP).unwrap_or(dump.start);
-    if record < below && !dump.leads_home(below, record) {
-        return Err(Stuck::NoRule);
-    }
-    let (frame_pointer, return_address) = (dump.word(record)?, dump.word(record.wrapping_add(8))?);
-    registers.forget_all();
-    registers.set(arch::FP, Some(frame_pointer));
-    registers.set(arch::RA, Some(return_address));
-    registers.set(arch::SP, distance.map(|distance| record.wrapping_add(distance.into())));
-    Ok(CodeAddress::Return(return_address))
 }

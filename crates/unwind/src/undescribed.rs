@@ -5,9 +5,10 @@ use std::ops::Range;
 use prof_symbols::{Binary, ElfAddress};
 
 use super::frame::CodeAddress;
+use super::instructions::{code_at, starts_stack};
 use super::row::{Cfa, Recover, Row};
-use super::rules::{Knowledge, Rule, code_at, starts_stack};
-use super::{arch, decode};
+use super::rule::{Knowledge, Rule};
+use super::{abi, arch, decode};
 
 /// How far the dynamic loader's start-up code reaches past its entry point.
 const START_CODE_SIZE: u64 = 96;
@@ -53,12 +54,12 @@ pub(super) fn examine(binary: &Binary, address: CodeAddress, is_go: bool) -> Kno
         (Knowledge::Rule(_), CodeAddress::Instruction(_)) if is_go => true,
         (guess, _) => matches!(guess, Knowledge::Rule(Rule::FRAME_POINTER)),
     };
-    if seems_framed && row.rule(arch::FP) == Some(&Recover::At(-16)) { Knowledge::FRAMED } else { of_row(row) }
+    if seems_framed && row.rule(abi::FP) == Some(&Recover::At(-16)) { Knowledge::FRAMED } else { of_row(row) }
 }
 
 /// A step by the frame pointer is the quicker of the two.
 fn of_row(row: Row) -> Knowledge {
-    let is_framed = row.cfa == Cfa::Offset(arch::FP, 16) && arch::frame_record(&row).is_some();
+    let is_framed = row.cfa == Cfa::Offset(abi::FP, 16) && arch::frame_record(&row).is_some();
     if is_framed { Knowledge::FRAMED } else { Knowledge::Row(row) }
 }
 

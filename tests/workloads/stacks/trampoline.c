@@ -7,6 +7,9 @@
 // sub rsp, 8; call rdi; add rsp, 8; ret
 static const char code[] = "\x48\x83\xec\x08\xff\xd7\x48\x83\xc4\x08\xc3";
 
+// By its size, its name and this function, it passes for an old CPython.
+void PyEval_EvalCode(void) { __asm__(".skip 1 << 20"); }
+
 FRAME void inner(void) { BURN(1000000); }
 FRAME void _PyEval_EvalFrameDefault(void) { inner(); STAY(); }
 FRAME void outer(void (*trampoline)(void (*)(void))) { trampoline(_PyEval_EvalFrameDefault); STAY(); }

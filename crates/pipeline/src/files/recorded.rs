@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::SystemTime;
 
+use prof_runtimes::{ListedCode, PerfMap};
 use prof_symbols::Root;
 
 use super::{JitSource, MappedFile, Origin};
@@ -29,6 +30,7 @@ impl Origin for Recorded {
 
     fn jit(&mut self, task: Task) -> JitSource {
         let folder = Root::open(Path::new("/tmp")).ok();
-        JitSource { folder, inner_pid: task.pid, owner: None, memory: None, started: None, keeps_frame_pointers: true }
+        let perf_map = PerfMap { folder, inner_pid: task.pid, owner: None, started: None };
+        JitSource { listed: ListedCode::new(perf_map, true), memory: None }
     }
 }

@@ -1,12 +1,11 @@
 //! The source of names for one body of code. Nothing is read until a name is wanted.
 
-use std::fs::File;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use prof_model::Problem;
-use prof_symbols::{Binary, BinaryNames, DebugSearch, ElfAddress, JitNames, KernelNames, Name, Root};
+use prof_symbols::{Binary, BinaryNames, DebugSearch, ElfAddress, KernelNames, Name, Root};
 
 use super::{Answer, Wanted};
 use crate::files::{JitSource, MappedFile};
@@ -16,22 +15,9 @@ use crate::files::{JitSource, MappedFile};
 pub struct Namer(Arc<Source>);
 
 enum Source {
-    File {
-        binary: Arc<Binary>,
-        path: PathBuf,
-        root: Option<Arc<Root>>,
-        names: OnceLock<Box<Mutex<BinaryNames>>>,
-    },
-    Kernel {
-        anchor: OnceLock<Anchor>,
-        names: OnceLock<Result<KernelNames, Problem>>,
-    },
-    Jit {
-        source: Arc<JitSource>,
-        jitdump: OnceLock<Option<File>>,
-        perf_map: Mutex<Option<File>>,
-        names: Mutex<JitNames>,
-    },
+    File { binary: Arc<Binary>, path: PathBuf, root: Option<Arc<Root>>, names: OnceLock<Box<Mutex<BinaryNames>>> },
+    Kernel { anchor: OnceLock<Anchor>, names: OnceLock<Result<KernelNames, Problem>> },
+    Jit(Arc<JitSource>),
 }
 
 /// Where the kernel lay when a `perf.data` was recorded. Each boot moves it.
@@ -51,8 +37,7 @@ impl Namer {
     }
 
     pub fn of_jit(source: Arc<JitSource>) -> Self {
-        let (jitdump, perf_map, names) = Default::default();
-        Self(Arc::new(Source::Jit { source, jitdump, perf_map, names }))
+        Self(Arc::new(Source::Jit(source)))
     }
 
     pub fn anchor_kernel(&self, symbol: &str, address: u64, image: Range<u64>) {
@@ -68,13 +53,13 @@ impl Namer {
     }
 
     pub fn add_jitdump(&self, file: &MappedFile) {
-        if let Source::Jit { jitdump, .. } = &*self.0 {
-            jitdump.get_or_init(|| file.growing_file());
+        if let Source::Jit(source) = &*self.0 {
+            source.listed.add_jitdump(|| file.growing_file());
         }
     }
 
     pub fn has_jitdump(&self) -> bool {
-        matches!(&*self.0, Source::Jit { jitdump, .. } if jitdump.get().is_some())
+        matches!(&*self.0, Source::Jit(source) if source.listed.has_jitdump())
     }
 
     /// Adds the names of `frames` to `found`, and says why some may be missing.
@@ -104,17 +89,11 @@ impl Namer {
                 name_each(&mut |wanted| kernel_name(names, now, wanted.address).into_iter().collect());
                 None
             }
-            Source::Jit { source, jitdump, perf_map, names } => {
-                let mut names = lock(names);
-                // The map can be removed, and another can take its place.
-                let mut perf_map = lock(perf_map);
-                *perf_map = source.perf_map().or(perf_map.take());
-                let perf_map = perf_map.as_ref();
-                let jitdump = jitdump.get().and_then(Option::as_ref);
-                perf_map.inspect(|file| names.read_perf_map(file));
-                jitdump.inspect(|file| names.read_jitdump(file));
-                name_each(&mut |wanted| names.lookup(wanted.address, wanted.time).into_iter().collect());
-                perf_map.or(jitdump).is_none().then_some(Problem::NoJitMap)
+            Source::Jit(source) => {
+                let names = source.listed.names(frames.iter().map(|wanted| (wanted.address, wanted.time)));
+                let (problem, mut names) = (names.as_ref().err().copied(), names.into_iter().flatten());
+                name_each(&mut |_| names.next().flatten().into_iter().collect());
+                problem
             }
         }
     }

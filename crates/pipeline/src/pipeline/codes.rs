@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use prof_model::{ModuleKind, Problem};
 use prof_symbols::Binary;
-use prof_unwind::{Rule, Rules};
+use prof_unwind::Rules;
 
 use super::code::Code;
 use super::space::Mapped;
@@ -24,7 +24,6 @@ pub(super) struct Codes {
     files: HashMap<Key, Weak<Code>>,
     /// A file could not be read, and with more descriptors it could have been.
     pub lacked_descriptors: bool,
-    pub has_interpreter: bool,
 }
 
 impl Codes {
@@ -50,8 +49,8 @@ impl Codes {
     }
 
     pub(super) fn add_jit(&mut self, source: &Arc<JitSource>) -> Rc<Code> {
-        self.add(Code::new(source.perf_map_path(), ModuleKind::Jit).with(|code| {
-            code.default_rule = if source.keeps_frame_pointers { Rule::FRAME_POINTER } else { Rule::UNKNOWN };
+        self.add(Code::new(source.listed.path(), ModuleKind::Jit).with(|code| {
+            code.default_rule = source.listed.rule;
             code.namer = Some(Namer::of_jit(source.clone()));
         }))
     }
@@ -82,13 +81,12 @@ impl Codes {
             [] => file.identity.clone(),
             build_id => Identity::BuildId(build_id.to_vec()),
         };
-        let code = self.of_file((file.path.clone(), identity, None), |code| {
+        self.of_file((file.path.clone(), identity, None), |code| {
             code.runtime = prof_runtimes::recognise(&binary, &file.path);
-            code.rules = binary.is_native().then(|| Rules::new(binary.clone(), &file.path));
+            let starter = prof_runtimes::stack_starter(&binary, &file.path);
+            code.rules = binary.is_native().then(|| Rules::new(binary.clone(), starter));
             code.namer = Some(Namer::of_file(binary, file.path.clone(), file.root.clone()));
-        });
-        self.has_interpreter |= code.runtime.is_some();
-        code
+        })
     }
 
     fn of_file(&mut self, key: Key, describe: impl FnOnce(&mut Code)) -> Rc<Code> {

@@ -4,7 +4,8 @@ use std::os::unix::fs::FileExt;
 use std::sync::{Arc, OnceLock};
 
 use prof_model::Language;
-use prof_runtimes::{Instance, LEAST_CODE, Memory, Recognised};
+use prof_runtimes::{Instance, LEAST_CODE, Memory};
+use prof_unwind::{Caller, GeneratedFrame, Rule, Stepper, Stuck};
 
 use super::codes::Codes;
 use super::space::AddressSpace;
@@ -37,27 +38,38 @@ impl Runtimes {
         }
     }
 
-    /// At most one of each language.
-    pub(super) fn instances(
-        &mut self,
-        space: &AddressSpace,
-        codes: &mut Codes,
-    ) -> impl Iterator<Item = &mut Box<dyn Instance>> + use<'_> {
-        if !std::mem::replace(&mut self.has_looked, true) {
-            for mapped in space.all().filter(|mapped| mapped.file.is_some() && is_large(&mapped.region)) {
-                let (code, bias) = mapped.loaded.get_or_init(|| codes.load(mapped));
-                if let Some(Recognised { language, build: Ok(build) }) = code.runtime.clone()
-                    && self.instances.iter().all(|&(known, _)| known != language)
-                {
-                    self.instances.push((language, build.attach(*bias, self.memory.clone())));
-                }
+    /// Finds at most one of each language.
+    pub(super) fn look(&mut self, space: &AddressSpace, codes: &mut Codes) {
+        if std::mem::replace(&mut self.has_looked, true) {
+            return;
+        }
+        for mapped in space.all().filter(|mapped| mapped.file.is_some() && is_large(&mapped.region)) {
+            let (code, bias) = mapped.loaded.get_or_init(|| codes.load(mapped));
+            if let Some(runtime) = &code.runtime
+                && self.instances.iter().all(|&(known, _)| known != runtime.language)
+            {
+                self.instances.extend(runtime.attach(*bias, self.memory.clone()).map(|it| (runtime.language, it)));
             }
         }
+    }
+
+    pub(super) fn instances(&mut self) -> impl Iterator<Item = &mut Box<dyn Instance>> {
         self.instances.iter_mut().map(|(_, instance)| instance)
+    }
+
+    /// For the part of a walk that is left to the frame pointer.
+    pub(super) fn rule_of_generated_code(&self) -> Rule {
+        self.memory.0.get().map_or(Rule::GENERATED_FRAMELESS, |source| source.listed.rule)
     }
 
     pub(super) fn forget_profile(&mut self) {
         self.instances.iter_mut().for_each(|(_, instance)| instance.forget_profile());
+    }
+}
+
+impl Stepper for Runtimes {
+    fn step(&mut self, frame: &mut GeneratedFrame<'_, '_>) -> Option<Result<Caller, Stuck>> {
+        self.instances().find_map(|instance| instance.step(frame))
     }
 }
 

@@ -30,6 +30,7 @@ pub(super) struct AddressSpace {
     settled: Rc<Pieces>,
     /// These lie on top.
     recent: Pieces,
+    pub has_generated_code: bool,
 }
 
 /// By first address: the end, and what lies there, if that is known.
@@ -38,6 +39,7 @@ struct Pieces(BTreeMap<u64, (u64, Option<Rc<Mapped>>)>);
 
 impl AddressSpace {
     pub(super) fn map(&mut self, mapped: Mapped) {
+        self.has_generated_code |= mapped.jit.is_some();
         self.cover(mapped.region.addresses.clone(), Some(Rc::new(mapped)));
     }
 

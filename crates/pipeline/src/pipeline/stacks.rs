@@ -107,8 +107,6 @@ impl Stacks {
             // Only pointer authentication needs it.
             highest_address: if cfg!(target_arch = "aarch64") { program.space.highest_address() } else { u64::MAX },
             relies_on_chain,
-            // The first sample may be in generated code, before any walk has entered the interpreter.
-            may_run_cpython: self.codes.has_interpreter || parts(sample.copy).any(|part| part.runtime != 0),
         };
         let (address, space, codes) = (state.leaf()?, &*program.space, &mut self.codes);
         let first = space.find(address.inside());
@@ -120,8 +118,18 @@ impl Stacks {
         }
         program.is_entering = false;
 
+        let has_copied_frames = !sample.facts.copy_is_short && parts(sample.copy).any(|part| part.runtime != 0);
+        let runtimes = &mut program.runtimes;
+        if has_copied_frames || space.has_generated_code {
+            runtimes.look(space, codes);
+        }
+        let claim = runtimes.instances().find_map(|it| it.claim(frames.time, &mut self.weaver, frames.profile));
+        let rule = runtimes.rule_of_generated_code();
         let mut last: Option<(Range<u64>, &Code, u64)> = first.map(|found| load(found, codes));
         let mut locate = |address: CodeAddress| {
+            if let Some(claim) = claim.as_ref().filter(|claim| claim.addresses.contains(&address.inside())) {
+                return Some(Place { frame: claim.unknown, rule, address, rules: None });
+            }
             if last.as_ref().is_none_or(|(addresses, ..)| !addresses.contains(&address.inside())) {
                 last = Some(load(space.find(address.inside())?, codes));
             }
@@ -129,22 +137,24 @@ impl Stacks {
         };
         let nowhere = self.unknown.map(|frame| Place { frame, rule: Rule::UNKNOWN, address, rules: None });
         let leaf = locate(address).or(nowhere)?;
-        if !has_callers {
+        let walk = if !has_callers {
             self.walked.extend(state.first_frame(&leaf));
-            return Some(Walk::Imported);
-        }
-        if sample.facts.is_32_bit {
+            Walk::Imported
+        } else if sample.facts.is_32_bit {
             self.walked.extend(state.first_frame(&leaf).into_iter().chain([Walked::Missing(Marker::Truncated)]));
-            return Some(Walk::ThirtyTwoBit);
-        }
-        let walk = prof_unwind::walk(&state, leaf, &mut locate, &mut program.roots, &mut self.walked);
-        self.hints.learn(tid, &state, &self.walked, walk);
-        if !sample.facts.copy_is_short && parts(sample.copy).any(|part| part.runtime != 0) {
-            for instance in program.runtimes.instances(&program.space, &mut self.codes) {
+            Walk::ThirtyTwoBit
+        } else {
+            let walk = prof_unwind::walk(&state, leaf, &mut locate, runtimes, &mut program.roots, &mut self.walked);
+            self.hints.learn(tid, &state, &self.walked, walk);
+            if is_from_proc && !matches!(walk, Walk::Whole | Walk::CutByDump) { Walk::TooFewRegisters } else { walk }
+        };
+        for instance in runtimes.instances() {
+            instance.name(&mut self.walked, &mut self.weaver, frames.profile);
+            if has_copied_frames {
                 instance.weave(sample.copy, &mut self.walked, &mut self.weaver, frames.profile);
             }
         }
-        Some(if is_from_proc && !matches!(walk, Walk::Whole | Walk::CutByDump) { Walk::TooFewRegisters } else { walk })
+        Some(walk)
     }
 
     pub(super) fn forget_profile(&mut self) {

@@ -10,6 +10,7 @@ use std::time::{Duration, SystemTime};
 use foldhash::HashMap;
 use prof_pipeline::files::{JitSource, MappedFile, Mapping, Origin};
 use prof_pipeline::records::{Change, Region, Task};
+use prof_runtimes::{ListedCode, PerfMap};
 use prof_symbols::{Root, open_regular};
 use rustix::time::ClockId;
 
@@ -56,14 +57,15 @@ impl Origin for Live {
         };
         // Other runtimes always keep them. A JVM that does not still leaves a chain, which skips compiled methods.
         let is_asked_to = |file| mentions(file, "+PreserveFramePointer");
-        JitSource {
+        let perf_map = PerfMap {
             folder: root.and_then(|root| root.open_folder(Path::new("/tmp")).ok()),
             inner_pid: last_of("NStgid").unwrap_or(task.pid),
             owner: last_of("Uid"),
-            memory: fs::File::open(format!("/proc/{}/mem", task.tid)).ok(),
             started: start_time(task.pid),
-            keeps_frame_pointers: !mentions("maps", "/libjvm.so") || is_asked_to("cmdline") || is_asked_to("environ"),
-        }
+        };
+        let keeps_frame_pointers = !mentions("maps", "/libjvm.so") || is_asked_to("cmdline") || is_asked_to("environ");
+        let memory = fs::File::open(format!("/proc/{}/mem", task.tid)).ok();
+        JitSource { listed: ListedCode::new(perf_map, keeps_frame_pointers), memory }
     }
 
     /// Reading `/proc` for each of a JIT compiler's mappings would cost too much, so only its large ones are checked.

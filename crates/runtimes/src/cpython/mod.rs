@@ -1,5 +1,7 @@
 //! CPython 3.11 to 3.14. `frames.h` is its part of the BPF program.
 
+mod generated;
+mod greenlet;
 mod layout;
 mod lines;
 
@@ -7,11 +9,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use generated::GeneratedCode;
 use layout::Layout;
 use prof_model::{Language, Profile, Unsupported};
 use prof_symbols::Binary;
-use prof_unwind::Walked;
 use prof_unwind::copy::parts;
+use prof_unwind::{Caller, GeneratedFrame, StackStarter, Stuck, Walked};
 
 use crate::text::Text;
 use crate::weaver::{Function, Interpreted};
@@ -54,6 +57,14 @@ impl Runtime for CPython {
             None => return None,
         })
     }
+
+    fn attach_unread(&self, bias: u64) -> Option<Box<dyn Instance>> {
+        Some(Box::new(Interpreter(GeneratedCode::new(bias))))
+    }
+
+    fn stack_starter(&self, binary: &Binary, path: &Path) -> Option<StackStarter> {
+        greenlet::bootstrap(binary, path)
+    }
 }
 
 impl Build for Layout {
@@ -61,15 +72,19 @@ impl Build for Layout {
         Some(self.loaded_at(bias))
     }
 
-    fn attach(self: Arc<Self>, _: u64, _: Arc<dyn Memory>) -> Box<dyn Instance> {
-        Box::new(Interpreter)
+    fn attach(self: Arc<Self>, bias: u64, _: Arc<dyn Memory>) -> Box<dyn Instance> {
+        Box::new(Interpreter(GeneratedCode::new(bias)))
     }
 }
 
-/// Each copy describes all of its frames, so nothing is kept of a process, or read from it later.
-struct Interpreter;
+/// Each copy describes all of its frames, so nothing is read from the process later.
+struct Interpreter(GeneratedCode);
 
 impl Instance for Interpreter {
+    fn step(&mut self, frame: &mut GeneratedFrame<'_, '_>) -> Option<Result<Caller, Stuck>> {
+        self.0.step(frame)
+    }
+
     fn weave(&mut self, copy: &[u8], walked: &mut Vec<Walked>, weaver: &mut Weaver, profile: &mut Profile) {
         weaver.weave(Language::Python, &frames(copy), walked, profile);
     }

@@ -1,43 +1,34 @@
-//! AArch64. Registers have their DWARF numbers, which are also perf's.
+//! AArch64.
 
 use framehop::UnwindRegsNative;
 
+use crate::abi::{FP, PC, RA, SP};
 use crate::frame::Registers;
 use crate::row::{Cfa, Recover, Row};
 
-pub const FP: u16 = 29;
-pub const RA: u16 = 30;
-pub const SP: u16 = 31;
-pub const PC: u16 = 32;
-pub const REGISTER_COUNT: usize = 33;
-pub const VENDOR: gimli::Vendor = gimli::Vendor::AArch64;
-pub const REGISTER_MASK: u64 = (1 << REGISTER_COUNT) - 1;
-pub const ENTRY_CFA_OFFSET: i64 = 0;
+pub(crate) const VENDOR: gimli::Vendor = gimli::Vendor::AArch64;
+pub(crate) const ENTRY_CFA_OFFSET: i64 = 0;
 /// Compilers put the record at either end of the frame.
-pub const FRAME_RECORD_ENDS_FRAME: bool = false;
+pub(crate) const FRAME_RECORD_ENDS_FRAME: bool = false;
 
 const RET: u32 = 0xd65f_03c0;
 
-pub fn register_of_perf_index(index: u32) -> Option<u16> {
-    u16::try_from(index).ok().filter(|&register| register <= PC)
-}
-
-pub fn to_framehop(registers: &Registers) -> Option<UnwindRegsNative> {
+pub(crate) fn to_framehop(registers: &Registers) -> Option<UnwindRegsNative> {
     Some(UnwindRegsNative::new(registers.get(RA)?, registers.get(SP)?, registers.get(FP)?))
 }
 
-pub fn from_framehop(stepped: &UnwindRegsNative, registers: &mut Registers) {
+pub(crate) fn from_framehop(stepped: &UnwindRegsNative, registers: &mut Registers) {
     registers.set(RA, Some(stepped.lr()));
     registers.set(SP, Some(stepped.sp()));
     registers.set(FP, Some(stepped.fp()));
 }
 
 /// Pointer authentication signs in the bits above the address space, whose size differs between kernels.
-pub fn strip_signature(address: u64, highest_address: u64) -> u64 {
+pub(crate) fn strip_signature(address: u64, highest_address: u64) -> u64 {
     address & u64::MAX.checked_shr(highest_address.leading_zeros()).unwrap_or(0)
 }
 
-pub fn is_plain(row: &Row) -> bool {
+pub(crate) fn is_plain(row: &Row) -> bool {
     let fits = |offset: i64, unit: i64| offset % unit == 0 && offset.unsigned_abs() < 1 << 16;
     let slots_fit = match (row.rule(FP), row.rule(RA)) {
         (None, None) => true,
@@ -54,7 +45,7 @@ pub fn is_plain(row: &Row) -> bool {
 }
 
 /// GCC's CFI does not say that `x29` is set, only that it was saved next to the return address.
-pub fn frame_record(row: &Row) -> Option<i64> {
+pub(crate) fn frame_record(row: &Row) -> Option<i64> {
     match (row.rule(FP)?, row.rule(RA)?) {
         (&Recover::At(fp), &Recover::At(ra)) if !row.is_signal_frame && fp.checked_add(8) == Some(ra) => {
             fp.checked_neg()
@@ -63,16 +54,16 @@ pub fn frame_record(row: &Row) -> Option<i64> {
     }
 }
 
-pub fn frameless_row(words: i64) -> Row {
+pub(crate) fn frameless_row(words: i64) -> Row {
     Row::new(Cfa::Offset(SP, 8 * words), Vec::new())
 }
 
 /// Only the stub that calls the lazy binder pushes anything.
-pub fn plt_words(_code: &[u8], offset: u64) -> i64 {
+pub(crate) fn plt_words(_code: &[u8], offset: u64) -> i64 {
     if (4..32).contains(&offset) { 2 } else { 0 }
 }
 
-pub fn words_outside_frame(code: &[u8]) -> Option<i64> {
+pub(crate) fn words_outside_frame(code: &[u8]) -> Option<i64> {
     const PACIASP: u32 = 0xd503_233f;
     const AUTIASP: u32 = 0xd503_23bf;
     let pushes_frame_record = |instruction: u32| instruction & 0xffc0_7fff == 0xa980_7bfd;
@@ -81,7 +72,7 @@ pub fn words_outside_frame(code: &[u8]) -> Option<i64> {
 }
 
 /// Whether a whole function returns without ever calling or using the stack, as those of the vDSO do.
-pub fn is_stackless(function: &[u8]) -> bool {
+pub(crate) fn is_stackless(function: &[u8]) -> bool {
     let calls = |instruction: u32| instruction >> 26 == 0b10_0101 || instruction & 0xfee0_0000 == 0xd620_0000;
     let accesses_stack = |instruction: u32| instruction & 0x0a00_03e0 == 0x0800_03e0;
     // add or sub, of an immediate or an extended register.
@@ -92,21 +83,21 @@ pub fn is_stackless(function: &[u8]) -> bool {
             .any(|instruction| calls(instruction) || accesses_stack(instruction) || moves_stack(instruction))
 }
 
-pub fn find_frame_setup(code: &[u8]) -> Option<usize> {
+pub(crate) fn find_frame_setup(code: &[u8]) -> Option<usize> {
     // add x29, sp, #N, or Go's sub x29, sp, #8.
     let sets_frame_pointer = |instruction: u32| instruction & 0xbfc0_03ff == 0x9100_03fd;
     instructions(code).position(sets_frame_pointer).map(|index| 4 * index)
 }
 
 /// The vDSO's trampoline has no CFI.
-pub fn signal_row(code: &[u8]) -> Option<Row> {
+pub(crate) fn signal_row(code: &[u8]) -> Option<Row> {
     const RT_SIGRETURN: [u32; 2] = [0xd280_1168, 0xd400_0001];
     // A siginfo, the head of a ucontext, and the fault address.
     const CONTEXT_OFFSET: i64 = 128 + 176 + 8;
     instructions(code).take(2).eq(RT_SIGRETURN).then(|| Row::signal_frame(CONTEXT_OFFSET, 0..=PC))
 }
 
-pub fn refers_to(code: &[u8], address: u64, target: u64) -> bool {
+pub(crate) fn refers_to(code: &[u8], address: u64, target: u64) -> bool {
     let mut pages = [None; 32];
     instructions(code).zip((0..).map(|index: u64| address.wrapping_add(4 * index))).any(|(instruction, here)| {
         let bits = |low: u32, count: u32| (instruction >> low) & ((1 << count) - 1);

@@ -1,4 +1,4 @@
-//! What differs between processors. Each file offers the same items, and `x86_64.rs` describes them.
+//! The frames and the instructions of each processor. Each file offers the same items, and `x86_64.rs` describes them.
 
 #[cfg(target_arch = "aarch64")]
 mod aarch64;
@@ -6,6 +6,6 @@ mod aarch64;
 mod x86_64;
 
 #[cfg(target_arch = "aarch64")]
-pub use aarch64::*;
+pub(crate) use aarch64::*;
 #[cfg(target_arch = "x86_64")]
-pub use x86_64::*;
+pub(crate) use x86_64::*;

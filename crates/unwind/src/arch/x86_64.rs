@@ -1,34 +1,18 @@
-//! x86-64. Registers have their DWARF numbers.
+//! x86-64.
 
 use framehop::UnwindRegsNative;
 
+use crate::abi::{FP, PC, RA, SP};
 use crate::frame::Registers;
 use crate::row::{Cfa, Recover, Row};
 
-pub(crate) const FP: u16 = 6;
-pub(crate) const SP: u16 = 7;
-/// Where CFI puts the return address.
-pub(crate) const RA: u16 = 16;
-pub(crate) const PC: u16 = 16;
-pub(crate) const REGISTER_COUNT: usize = 17;
 pub(crate) const VENDOR: gimli::Vendor = gimli::Vendor::Default;
-
-/// The registers to ask perf for. The kernel refuses the segment registers.
-pub const REGISTER_MASK: u64 = 0xff_01ff;
 
 /// The CFA's distance from the stack pointer at a function's first instruction.
 pub(crate) const ENTRY_CFA_OFFSET: i64 = 8;
 
 /// Whether the stack pointer of a caller follows from the address of its callee's frame record.
 pub(crate) const FRAME_RECORD_ENDS_FRAME: bool = true;
-
-pub(crate) fn register_of_perf_index(index: u32) -> Option<u16> {
-    match index {
-        0..=8 => Some([0, 3, 2, 1, 4, 5, FP, SP, PC][index as usize]),
-        16..=23 => Some(index as u16 - 8),
-        _ => None,
-    }
-}
 
 pub(crate) fn to_framehop(registers: &Registers) -> Option<UnwindRegsNative> {
     Some(UnwindRegsNative::new(registers.get(PC)?, registers.get(SP)?, registers.get(FP)?))

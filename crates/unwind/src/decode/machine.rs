@@ -2,7 +2,7 @@
 
 use iced_x86::{Instruction, InstructionInfoFactory, Mnemonic, OpAccess, OpKind, Register};
 
-use crate::arch::{FP, SP};
+use crate::abi::{FP, SP};
 
 /// In terms of the registers where the path began.
 #[derive(Clone, Copy, PartialEq, Eq)]

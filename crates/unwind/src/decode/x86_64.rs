@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, InstructionInfoFactory, Mnemonic, Register};
 
 use super::machine::{Machine, Value};
-use crate::arch::{FP, RA, SP};
+use crate::abi::{FP, RA, SP};
 use crate::frame::CodeAddress;
 use crate::row::{Cfa, Recover, Row};
 
