@@ -33,6 +33,38 @@ fn unnamed_functions_are_told_apart_by_their_start() {
 }
 
 #[test]
+fn the_summary_the_report_and_the_page_agree_on_the_hottest_function() {
+    let Some((folder, _)) = recorded(STRIP) else { return };
+    let hottest = |text: &str| text.split_whitespace().find(|word| word.starts_with("[work")).unwrap().to_owned();
+    let summary = folder.sh("$PROF record --flame page.html -- ./work").ok().stderr;
+    let name = hottest(&summary);
+    assert!(name.contains("+0x") && hottest(&folder.sh("$PROF report").ok().stdout) == name, "{summary}");
+    let pages = "$PROF flame prof.data -o plain.html; $PROF flame prof.data --split-unnamed -o split.html";
+    folder.sh(&format!("{pages}; cmp plain.html split.html")).ok();
+    assert!(!folder.sh("$PROF report --json; $PROF fold prof.data").ok().stdout.contains("+0x"));
+    assert!(!folder.sh("$PROF record -q -- ./work").ok().stderr.contains("no name"));
+}
+
+#[test]
+fn nameless_leaves_are_shown_under_their_named_callers() {
+    let Some((folder, recorded)) = recorded("&& strip --keep-symbol main work") else { return };
+    for output in [recorded.outcome.stderr, folder.sh("$PROF report").ok().stdout] {
+        let mut table = output.lines().skip_while(|line| !line.contains("Named function above nameless code"));
+        assert!(table.nth(1).is_some_and(|row| row.contains(" main")), "{output}");
+    }
+}
+
+#[test]
+fn names_that_would_change_no_decision_are_not_asked_for() {
+    let Some((folder, _)) = recorded("").filter(|_| crate::support::have(&["python3.11"])) else { return };
+    let python = "/usr/bin/python3.11 -c 'for n in range(9_000_000): n * n'";
+    for command in ["sh -c './work; true'", python] {
+        let said = folder.sh(&format!("$PROF record --no-flame -F 499 --call-graph full -- {command}")).ok().stderr;
+        assert!(!said.contains("no name") && !said.contains("nameless"), "{said}");
+    }
+}
+
+#[test]
 fn an_unnamed_function_can_be_annotated() {
     let Some((folder, _)) = recorded(STRIP) else { return };
     let [main, split] = ["main", "split"].map(|function| unnamed(&folder, function));

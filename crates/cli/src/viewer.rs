@@ -110,7 +110,8 @@ impl prof_tui::Host for Host {
         if self.inputs.is_none() {
             tidy_interpreted(&mut profile);
         }
-        let (profile, mut verdict) = selection::part(profile, filter);
+        let (mut profile, mut verdict) = selection::part(profile, filter);
+        profile.split_unnamed();
         for fix in
             verdict.findings.iter_mut().filter_map(|finding| finding.fix.as_mut()).filter(|_| self.inputs.is_none())
         {

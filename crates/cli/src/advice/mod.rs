@@ -9,7 +9,7 @@ mod stacks;
 pub(crate) use names::for_lines;
 pub(crate) use probes::after_overrun;
 use prof_flame::{Cause, Finding, Verdict};
-use prof_model::{Problem, Profile, event_matches};
+use prof_model::{Module, ModuleKind, Problem, Profile, event_matches};
 
 use crate::{caption, events};
 
@@ -21,6 +21,7 @@ pub(crate) fn verdict(profile: &Profile) -> Verdict {
     for finding in &mut verdict.findings {
         finding.fix = fix(finding.cause, profile);
     }
+    join_by_fix(&mut verdict.findings);
     if profile.event().is_some_and(|event| FAULTS.iter().any(|name| event_matches(event, name))) {
         let mut finding =
             Finding::new("A page fault is the first touch of a page, whoever goes on to hold or free it.");
@@ -28,6 +29,26 @@ pub(crate) fn verdict(profile: &Profile) -> Verdict {
         verdict.findings.push(finding);
     }
     verdict
+}
+
+/// Whether only a debug file is missing, which can be had at any later time.
+pub(crate) fn can_wait(finding: &Finding, profile: &Profile) -> bool {
+    let is_stripped =
+        |module: &Module| module.kind == ModuleKind::User && matches!(module.problem, None | Some(Problem::Stripped));
+    matches!(finding.cause, Cause::Unnamed { module: Some(module) } if is_stripped(&profile[module]))
+}
+
+/// Two findings with one fix are one.
+fn join_by_fix(findings: &mut Vec<Finding>) {
+    for finding in std::mem::take(findings) {
+        match findings.iter_mut().find(|told| told.fix.is_some() && told.fix == finding.fix) {
+            Some(told) => {
+                told.problem = format!("{} {}", told.problem, finding.problem);
+                told.gravity = told.gravity.max(finding.gravity);
+            }
+            None => findings.push(finding),
+        }
+    }
 }
 
 fn fix(cause: Cause, profile: &Profile) -> Option<String> {

@@ -29,9 +29,7 @@ pub(super) fn fix(profile: &Profile, id: ModuleId) -> Option<String> {
             ),
         },
     };
-    let has_starts =
-        profile.frames().any(|(frame, row)| row.module == Some(id) && profile.function_start(frame).is_some());
-    Some(if has_starts { format!("{fix} Without names, --split-unnamed tells functions apart.") } else { fix })
+    Some(fix)
 }
 
 pub(super) fn for_unread_file(problem: Problem) -> Option<&'static str> {

@@ -36,8 +36,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     graph::check_name(path)?;
     output::check_writable(path)?;
     output::check_not_read(path, &args.inputs)?;
-    let times = args.flamechart || graph::has_timeline(path);
-    let needs = Needs { times, all_events: graph::has_timeline(path), filter: true, ..Needs::default() };
+    let times = args.flamechart || graph::is_page(path);
+    let needs = Needs { times, all_events: graph::is_page(path), filter: true, ..Needs::default() };
     let input = args.read.read(&args.inputs, needs, &args.select)?;
 
     let mut options = Options::default();
@@ -50,7 +50,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         let selects = [args.select.clone(), args.select];
         Comparison::new([baseline, input.profile], selects, &args.graph, false)?.draw(path, &args.graph, options)?;
     } else {
-        let Selected { profile, weight, verdict } = args.select.apply(input.profile)?;
+        let Selected { mut profile, weight, verdict } = args.select.apply(input.profile)?;
+        if graph::is_page(path) {
+            profile.split_unnamed();
+        }
         let caption = caption::of(&profile, weight, args.graph.countname.as_deref());
         options.subtitle = Some([caption].into_iter().chain(args.select.describe()).collect::<Vec<_>>().join("\n"));
         options.chart = args.flamechart;

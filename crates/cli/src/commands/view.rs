@@ -25,7 +25,8 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     viewer::check_terminal("use `prof report` for a table, or `prof flame -o graph.html` for a page")?;
     let input = args.read.read_profile(&args.inputs, Needs { all_events: true, ..Needs::EVERYTHING }, &args.select)?;
-    let Selected { profile, weight, verdict } = args.select.apply(input)?;
+    let Selected { mut profile, weight, verdict } = args.select.apply(input)?;
+    profile.split_unnamed();
     afford(&profile, &[View::Graph])?;
     let names: Vec<_> = args.inputs.iter().map(|path| path.to_string_lossy()).collect();
     let names = if names.is_empty() { "prof.data".to_owned() } else { names.join(" ") };

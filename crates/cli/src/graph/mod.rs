@@ -46,8 +46,8 @@ pub(crate) fn check_name(path: &Path) -> anyhow::Result<()> {
     format(path).map(drop)
 }
 
-/// Whether the graph of this name has a use for each sample's time.
-pub(crate) fn has_timeline(path: &Path) -> bool {
+/// The page has a use for each sample's time and for every event, and has a table of functions.
+pub(crate) fn is_page(path: &Path) -> bool {
     format(path).is_ok_and(|format| format == Format::Html)
 }
 

@@ -157,7 +157,9 @@ impl SelectArgs {
             merge_threads: self.merge_threads,
             lines: self.lines,
         };
-        if self.split_unnamed {
+        // A table may have shown the function of a pattern as `[postgres+0x1234]`.
+        let mut patterns = self.focus.iter().chain(&self.ignore).chain(&self.hide).chain(&self.only);
+        if self.split_unnamed || patterns.any(|pattern| pattern.as_str().contains("0x")) {
             profile.split_unnamed();
         }
         prof_model::tell_scripts_apart(&mut [&mut profile]);

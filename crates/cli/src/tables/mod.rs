@@ -24,7 +24,7 @@ use grid::{Cell, Column, Grid};
 pub(crate) use listing::listing;
 pub(crate) use load::{intervals, owners};
 pub(crate) use origins::origins;
-pub(crate) use overview::{hottest, interpreted_rows, overview};
+pub(crate) use overview::{NAMED_CALLERS, hottest, interpreted_rows, overview};
 pub(crate) use waits::{places, waiting};
 
 const QUIET: Style = Style::new().dimmed();

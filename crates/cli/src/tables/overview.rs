@@ -6,6 +6,7 @@ use prof_model::{Language, Marker, Profile, Run};
 
 use super::Whole;
 
+pub(crate) const NAMED_CALLERS: &str = "Named function above nameless code";
 const MOST_OWNERS: usize = 5;
 const MOST_FUNCTIONS: usize = 10;
 /// No table is cut shorter, even if the screen is full.
@@ -35,6 +36,7 @@ pub(crate) fn overview(profile: &Profile, width: usize, height: usize) -> Vec<St
         .into_iter()
         .map(|(it, rows)| (format!("{} function", it.name()), rows))
         .collect::<Vec<_>>();
+    lists.push((NAMED_CALLERS.to_owned(), report::named_callers(profile, weight)));
     lists.push(("Function".to_owned(), report::rows(profile, weight, By::Function)));
     let lists: Vec<_> = lists.into_iter().map(|(heading, rows)| (heading, leading(rows, MOST_FUNCTIONS))).collect();
 

@@ -1,6 +1,7 @@
 //! Moving about in the graph.
 
 use prof_flame::outline::Name;
+use ratatui_core::layout::Rect;
 
 use super::{App, Tab};
 use crate::data::{BoxId, Boxes, Matches, ROOT};
@@ -31,6 +32,19 @@ impl App {
             let steps = wanted - boxes[selected].depth;
             std::iter::successors(Some(selected), |&id| boxes.widest_child(id)).take(steps.saturating_add(1)).last()
         });
+    }
+
+    /// Until the user moves, a graph that is too deep for the screen starts with the last caller that all stacks share.
+    pub(crate) fn open_past_shared_frames(&mut self, area: Rect) {
+        /// A few stacks are broken, or of the start and the exit.
+        const NEARLY_ALL: f64 = 0.95;
+        let Some(boxes) = self.shown.as_mut().map(|shown| &mut shown.boxes).filter(|_| !self.has_moved) else { return };
+        let (height, least) = (usize::from(area.height), NEARLY_ALL * boxes[ROOT].weights[0]);
+        let is_too_deep = boxes.lay_out(ROOT, ROOT, area.width, height).len() > height;
+        let shared =
+            |&id: &BoxId| boxes.widest_child(id).filter(|&child| is_too_deep && boxes[child].weights[0] >= least);
+        let last = std::iter::successors(Some(ROOT), shared).last().unwrap_or(ROOT);
+        (self.place.selected, self.layout.first_depth) = (boxes.path(last), boxes[last].depth);
     }
 
     /// To where most samples end, of those that pass through the selected box.

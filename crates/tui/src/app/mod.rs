@@ -122,6 +122,8 @@ pub(crate) struct App {
     /// The last query, and the version of the history that it was put to.
     asked: Option<(Query, u64)>,
     is_analysing: bool,
+    /// A key or a button has been pressed.
+    has_moved: bool,
     jobs: Vec<Job>,
 }
 
@@ -146,6 +148,7 @@ impl App {
             drag: None,
             asked: None,
             is_analysing: false,
+            has_moved: false,
             jobs: Vec::new(),
         }
     }
@@ -153,7 +156,10 @@ impl App {
     pub(crate) fn handle(&mut self, event: Event) -> Option<Request> {
         let mut request = None;
         match event {
-            Event::Input(input) => request = self.input(&input),
+            Event::Input(input) => {
+                self.has_moved |= input.is_key() || input.is_mouse();
+                request = self.input(&input);
+            }
             Event::Samples { part, is_complete } => self.history.add(*part, is_complete),
             Event::Ended(reason) => self.ended = Some(reason),
             Event::Analysed(snapshot) => self.show(snapshot.into()),

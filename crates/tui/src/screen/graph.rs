@@ -13,6 +13,7 @@ use crate::data::Placed;
 const MARGIN: usize = 3;
 
 pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
+    app.open_past_shared_frames(area);
     let (Some(shown), theme) = (&mut app.shown, Theme { has_colors: app.has_colors }) else { return };
     let (boxes, height) = (&mut shown.boxes, usize::from(area.height));
     let (zoomed, selected) = (boxes.find(&app.place.zoomed), boxes.find(&app.place.selected));
@@ -55,7 +56,11 @@ pub(super) fn draw(app: &mut App, buffer: &mut Buffer, area: Rect) {
             app.layout.targets.push((cells, Target::Box(id)));
         }
     }
-    if goes_deeper {
-        put_right(buffer, Rect { y: app.layout.body.y - 1, height: 1, ..area }, "deeper ↓", FAINT);
-    }
+    let hidden = match (app.layout.first_depth > 0, goes_deeper) {
+        (true, true) => "callers ↑ deeper ↓",
+        (true, false) => "callers ↑",
+        (false, true) => "deeper ↓",
+        (false, false) => return,
+    };
+    put_right(buffer, Rect { y: app.layout.body.y - 1, height: 1, ..area }, hidden, FAINT);
 }

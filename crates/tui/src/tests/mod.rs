@@ -28,6 +28,15 @@ fn screens_at_300_by_80() {
 }
 
 #[test]
+fn a_deep_graph_opens_past_the_frames_that_every_stack_shares() {
+    let shared: String = (0..30).map(|depth| format!("layer{depth};")).collect();
+    let mut driver = Driver::text(&format!("{shared}parse;lex 60\n{shared}render 39\nexit 1\n"));
+    let screen = driver.screen();
+    assert!(["layer29", "parse", "lex", "render", "callers ↑"].iter().all(|it| screen.contains(it)), "{screen}");
+    assert!(driver.press("g").screen().contains("layer0"));
+}
+
+#[test]
 fn no_key_at_any_size_panics() {
     let keys: Vec<char> = "hjklgG⏎⏎⎋⎋/nN []-+rcaioe12345?w".chars().collect();
     let mut random = 1_u64;

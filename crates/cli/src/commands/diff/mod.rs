@@ -72,11 +72,11 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         graph::check_name(path)?;
         output::check_writable(path)?;
         output::check_not_read(path, &paths)?;
-        if args.absolute && graph::has_timeline(path) {
+        if args.absolute && graph::is_page(path) {
             return Err(messages::wrong_usage("the HTML page compares shares: with --absolute, draw X.svg"));
         }
     }
-    let times = args.absolute || args.output.as_deref().is_some_and(graph::has_timeline);
+    let times = args.absolute || args.output.as_deref().is_some_and(graph::is_page);
     let needs = Needs { times, ..Needs::default() };
     let selects = [&args.before_period, &args.after_period].map(|period| args.select.during(period.as_ref()));
     let read = |side: usize| args.read.read_profile(&paths[side..=side], needs, &selects[side]);

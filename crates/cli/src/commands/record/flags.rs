@@ -32,7 +32,7 @@ pub(crate) struct Args {
     /// Draw no flame graph
     #[arg(long, conflicts_with = "flame", help_heading = "Output")]
     pub no_flame: bool,
-    /// Tell functions without a name apart in the graph too, as [postgres+0x1234]
+    /// Tell functions without a name apart in the SVG too, as [postgres+0x1234]
     #[arg(long, conflicts_with = "no_flame", help_heading = "Output")]
     pub split_unnamed: bool,
     /// Print only errors and warnings

@@ -92,7 +92,7 @@ fn conclude(args: &Args, session: &mut Session, ended: Ended, flame: Option<&Pat
     let Ended { mut profile, saved, totals, is_only_interval } = ended;
     prof_flame::select::tidy_interpreted(&mut profile);
     let mut verdict = advice::verdict(&profile);
-    if args.split_unnamed {
+    if args.split_unnamed || flame.is_some_and(graph::is_page) {
         profile.split_unnamed();
     }
     let drawn = flame.map_or(Ok(()), |flame| graph::write_default(flame, &profile, &verdict));
@@ -104,7 +104,8 @@ fn conclude(args: &Args, session: &mut Session, ended: Ended, flame: Option<&Pat
     // These were told at the start.
     verdict.findings.retain(|finding| !session.recorder.notices().contains(&finding.problem));
     if args.quiet && is_only_interval {
-        verdict.findings.iter().for_each(|finding| messages::warning(&finding.problem));
+        verdict.findings.retain(|finding| !advice::can_wait(finding, &profile));
+        messages::findings(&verdict);
     } else if !args.quiet {
         summary::print_totals(totals, target);
         profile.split_unnamed();

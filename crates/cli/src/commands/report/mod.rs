@@ -119,7 +119,12 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
         Grouping::State => Sleepers::of(&input, select.window(&input)?.as_ref()),
         _ => Sleepers::default(),
     };
-    let Selected { profile, weight, verdict } = &select.apply(input)?;
+    let mut selected = select.apply(input)?;
+    // A function is asked for by the name that the user has seen, and programs rely on those of the JSON.
+    if !args.json && args.function.is_none() {
+        selected.profile.split_unnamed();
+    }
+    let Selected { profile, weight, verdict } = &selected;
     let page = Page { args: &args, profile, weight: *weight, width: tables::width(std::io::stdout()) };
     let View { mut json, tables } = match (&args.function, args.by) {
         (Some(name), _) => function::view(&page, name)?,
@@ -158,7 +163,10 @@ fn rows_view(page: &Page<'_>, by: By, heading: &str) -> anyhow::Result<View> {
     let lists = languages.into_iter().filter(|(_, rows)| !rows.is_empty());
     let lists = lists.map(|(language, rows)| (language.key(), format!("{} {noun}", language.name()), rows));
     let all = ("rows".to_owned(), heading.to_owned(), report::rows(profile, page.weight, by));
-    for (key, heading, mut rows) in lists.chain([all]) {
+    let callers = (by == By::Function && !page.args.json).then(|| report::named_callers(profile, page.weight));
+    let callers =
+        callers.filter(|rows| !rows.is_empty()).map(|rows| (String::new(), tables::NAMED_CALLERS.to_owned(), rows));
+    for (key, heading, mut rows) in lists.chain(callers).chain([all]) {
         if page.args.sort == Share::Total {
             rows.sort_by(|a, b| b.total.total_cmp(&a.total));
         }

@@ -6,6 +6,7 @@ mod calls;
 mod cpu;
 mod intervals;
 mod owners;
+mod unnamed;
 mod waits;
 
 use std::collections::BTreeSet;
@@ -21,6 +22,8 @@ use crate::analysis::tree::{Functions, Label, Naming, Order, Tree};
 pub use calls::{Branch, Neighbour, Neighbours, callee_tree, caller_tree, neighbours};
 pub use intervals::{Interval, Leader, intervals};
 pub use owners::{Owner, Owners, owners};
+pub use unnamed::named_callers;
+pub(crate) use unnamed::needs_no_names;
 pub use waits::{Place, Sleepers, Waiting, waiting};
 
 /// What a [`Row`] stands for.

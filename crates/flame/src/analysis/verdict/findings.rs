@@ -8,19 +8,24 @@ use super::culprits::{Culprits, notable};
 use super::tally::Tally;
 use super::{Cause, Finding, NOTABLE_PERCENT, percent, percent_text};
 use crate::Amount;
+use crate::analysis::report::needs_no_names;
 
 /// With fewer, one sample is over 10% of the graph.
 const FEW_SAMPLES: f64 = 10.0;
+/// Nearly every profile passes through a stripped shell or library. Below these shares, its names would not change what
+/// the reader does next.
+const STRIPPED_LEAVES_PERCENT: f64 = 10.0;
+const STRIPPED_CALLERS_PERCENT: f64 = 50.0;
 
 pub(super) fn findings(profile: &Profile, tally: &Tally) -> Vec<Finding> {
     let mut findings = Vec::new();
     if profile.samples.is_empty() {
         findings.extend((tally.lost_in_gaps == 0.0).then(|| why_empty(profile, tally)));
     } else {
-        findings.extend(few_samples(profile, tally));
+        let is_chance = few_samples(profile, tally).map(|finding| findings.push(finding)).is_some();
         findings.extend(super::interpreters::findings(profile));
         findings.extend(broken_walks(profile, tally));
-        findings.extend(missing_names(profile, tally));
+        findings.extend(missing_names(profile, tally).into_iter().filter(|_| !is_chance));
         findings.extend(missing_samples(profile, tally));
     }
     findings.extend(gaps(profile, tally));
@@ -149,17 +154,21 @@ fn walk_fault(profile: &Profile, walk: Walk, culprits: &Culprits<'_>) -> String 
 /// measured both ways, and told by the larger share.
 fn missing_names(profile: &Profile, tally: &Tally) -> Vec<Finding> {
     let measures = [
-        (&tally.unnamed, tally.frames, "of frames have no name"),
-        (&tally.unnamed_leaves, tally.leaves, "of samples are in functions that have no name"),
+        (&tally.unnamed, tally.frames, "of frames have no name", STRIPPED_CALLERS_PERCENT),
+        (&tally.unnamed_leaves, tally.leaves, "of samples are in functions that have no name", STRIPPED_LEAVES_PERCENT),
     ];
     let mut faults = Vec::new();
-    for (unnamed, whole, fault) in measures {
+    for (unnamed, whole, fault, least_stripped) in measures {
         let mut by_cause: BTreeMap<Option<(ModuleKind, Option<Problem>)>, Culprits<'_>> = BTreeMap::new();
-        for (&module, &weight) in unnamed {
+        for (&module, &weight) in unnamed.iter().filter(|(it, _)| it.is_none_or(|it| !needs_no_names(profile, it))) {
             let cause = module.map(|module| (profile[module].kind, profile[module].problem));
             by_cause.entry(cause).or_default().add(profile, module, weight);
         }
-        faults.extend(notable(by_cause, whole).map(|(cause, share, culprits)| (cause, share, culprits, fault)));
+        let matters = |cause, share| {
+            !matches!(cause, Some((ModuleKind::User, None | Some(Problem::Stripped)))) || share >= least_stripped
+        };
+        let notable = notable(by_cause, whole).filter(|&(cause, share, _)| matters(cause, share));
+        faults.extend(notable.map(|(cause, share, culprits)| (cause, share, culprits, fault)));
     }
     faults.sort_by(|a, b| b.1.total_cmp(&a.1));
     let mut told = BTreeSet::new();
