@@ -21,11 +21,8 @@ export default [
   {
     files: ["crates/flame/viewer/page/**"],
     rules: {
-      // The modules are joined into one by dropping the lines that start with `import`.
-      "no-restricted-syntax": [
-        "error",
-        ...["ImportDefaultSpecifier", "ImportNamespaceSpecifier", "ExportDefaultDeclaration"],
-      ],
+      // The page's modules are `data:` URLs, which no path can be relative to.
+      "no-restricted-imports": ["error", { patterns: [{ regex: "^[./]", message: "Import it as #page/PATH." }] }],
     },
   },
   { files: ["tests/**", "xtask/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },

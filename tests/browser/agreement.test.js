@@ -3,9 +3,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { isRarerThan } from "../../crates/flame/viewer/page/data/change.js";
-import { clipToSpan, isChosenThread } from "../../crates/flame/viewer/page/data/selection.js";
-import { weightText } from "../../crates/flame/viewer/page/ui/format.js";
+import { isRarerThan } from "#page/data/change.js";
+import { clipToSpan, isChosenThread } from "#page/data/selection.js";
+import { weightText } from "#page/ui/format.js";
 
 const cases = JSON.parse(readFileSync("crates/flame/viewer/cases.json", "utf8"));
 

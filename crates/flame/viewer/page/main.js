@@ -1,21 +1,21 @@
 // Wires the parts together: a change of view goes to the URL, and then every part renders it.
 
-import { Analysis, Memory } from "./data/analysis.js";
-import { loadProfile } from "./data/profile.js";
-import { byId } from "./ui/dom.js";
-import { FilterMenus } from "./ui/filters.js";
-import { FunctionDetails } from "./ui/function-details.js";
-import { FunctionTable } from "./ui/function-table.js";
-import { GraphFrame } from "./ui/graph-frame.js";
-import { Graph } from "./ui/graph.js";
-import { showHeader } from "./ui/header.js";
-import { bindKeys } from "./ui/keys.js";
-import { addColors, Palette } from "./ui/palette.js";
-import { Timeline } from "./ui/timeline.js";
-import { Toolbar } from "./ui/toolbar.js";
-import { defaultView, readEvent, readView, revisitView, writeView, zoomText } from "./view.js";
-/** @import { Profile } from "./data/profile.js" */
-/** @import { Go } from "./view.js" */
+import { Analysis, Memory } from "#page/data/analysis.js";
+import { loadProfile } from "#page/data/profile.js";
+import { byId } from "#page/ui/dom.js";
+import { FilterMenus } from "#page/ui/filters.js";
+import { FunctionDetails } from "#page/ui/function-details.js";
+import { FunctionTable } from "#page/ui/function-table.js";
+import { GraphFrame } from "#page/ui/graph-frame.js";
+import { Graph } from "#page/ui/graph.js";
+import { showHeader } from "#page/ui/header.js";
+import { bindKeys } from "#page/ui/keys.js";
+import { addColors, Palette } from "#page/ui/palette.js";
+import { Timeline } from "#page/ui/timeline.js";
+import { Toolbar } from "#page/ui/toolbar.js";
+import { defaultView, readEvent, readView, revisitView, writeView, zoomText } from "#page/view.js";
+/** @import { Profile } from "#page/data/profile.js" */
+/** @import { Go } from "#page/view.js" */
 
 /** The table visits every node, so it waits until the graph is on the screen and a drag has paused. */
 const TABLE_DELAY_MS = 40;

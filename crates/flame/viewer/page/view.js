@@ -1,8 +1,8 @@
 // The view is a record of strings that lives in the URL's fragment, so that Back and links work.
 
-/** @import { Profile } from "./data/profile.js" */
-/** @import { Span } from "./data/selection.js" */
-/** @import { Box } from "./data/trees.js" */
+/** @import { Profile } from "#page/data/profile.js" */
+/** @import { Span } from "#page/data/selection.js" */
+/** @import { Box } from "#page/data/trees.js" */
 
 /**
  * @typedef {ReturnType<typeof defaultView>} View

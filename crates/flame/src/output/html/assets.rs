@@ -2,18 +2,26 @@
 
 use std::io::{self, Write};
 
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde_json::{Map, json};
+
 macro_rules! embed {
     ($($file:literal),* $(,)?) => {
-        &[$(include_str!(concat!("../../../viewer/page/", $file))),*]
+        &[$(($file, include_str!(concat!("../../../viewer/page/", $file)))),*]
     };
 }
 
+/// A path in `viewer/page`, and its text.
+type File = (&'static str, &'static str);
+
+/// What would change or end a `data:` URL, or the `<script>` around it.
+const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'<');
+
 const HEAD: &str = include_str!("../../../viewer/page/head.html");
 const BODY: &str = include_str!("../../../viewer/page/body.html");
-const STYLES: &[&str] = embed!["style/theme.css", "style/layout.css", "style/controls.css", "style/panels.css"];
+const STYLES: &[File] = embed!["style/theme.css", "style/layout.css", "style/controls.css", "style/panels.css"];
 
-/// These become one module, so their top-level names must differ. `main.js` runs the rest, and comes last.
-const SCRIPTS: &[&str] = embed![
+const MODULES: &[File] = embed![
     "data/nodes.js",
     "data/profile.js",
     "data/selection.js",
@@ -49,14 +57,19 @@ const SCRIPTS: &[&str] = embed![
 
 /// Everything before the data.
 pub(super) fn write_start(output: &mut dyn Write) -> io::Result<()> {
-    write!(output, "<!doctype html>\n<html lang=\"en\">\n{HEAD}<style>\n{}</style>\n{BODY}", STYLES.concat())
+    let styles: String = STYLES.iter().map(|&(_, text)| text).collect();
+    write!(output, "<!doctype html>\n<html lang=\"en\">\n{HEAD}<style>\n{styles}</style>\n{BODY}")
 }
 
-/// Everything after the data.
+/// Everything after the data. An import map holds the modules, so that one file has them all and needs no bundler.
 pub(super) fn write_end(output: &mut dyn Write) -> io::Result<()> {
-    writeln!(output, r#"<script type="module">"#)?;
-    for line in SCRIPTS.iter().flat_map(|script| script.lines()).filter(|line| !line.starts_with("import ")) {
-        writeln!(output, "{line}")?;
-    }
-    writeln!(output, "</script>\n</html>")
+    let entry = |&(path, text): &File| {
+        // The browser's tools and error messages then show the path, not the whole URL.
+        let source = format!("{text}//# sourceURL={path}");
+        let url = format!("data:text/javascript;charset=utf-8,{}", utf8_percent_encode(&source, ESCAPED));
+        (format!("#page/{path}"), url.into())
+    };
+    let imports: Map<_, _> = MODULES.iter().map(entry).collect();
+    writeln!(output, r#"<script type="importmap">{}</script>"#, json!({ "imports": imports }))?;
+    writeln!(output, "<script type=\"module\">import \"#page/main.js\";</script>\n</html>")
 }

@@ -1,16 +1,16 @@
 // Derives everything that is shown from the profile and the view, and redoes only what a change of view affects.
 
-import { Change } from "./change.js";
-import { Chart } from "./chart.js";
-import { sumFunctions } from "./functions.js";
-import { STATES } from "./profile.js";
-import { Search } from "./search.js";
-import { clipToSpan, filterSamples } from "./selection.js";
-import { Tally } from "./tally.js";
-import { ReversedTree, Tree } from "./trees.js";
-import { parseSpan, parseZoom } from "../view.js";
-/** @import { Profile, Thread } from "./profile.js" */
-/** @import { View } from "../view.js" */
+import { Change } from "#page/data/change.js";
+import { Chart } from "#page/data/chart.js";
+import { sumFunctions } from "#page/data/functions.js";
+import { STATES } from "#page/data/profile.js";
+import { Search } from "#page/data/search.js";
+import { clipToSpan, filterSamples } from "#page/data/selection.js";
+import { Tally } from "#page/data/tally.js";
+import { ReversedTree, Tree } from "#page/data/trees.js";
+import { parseSpan, parseZoom } from "#page/view.js";
+/** @import { Profile, Thread } from "#page/data/profile.js" */
+/** @import { View } from "#page/view.js" */
 
 /** Holds the last value under each name, and makes it anew when one of its inputs has changed. */
 export class Memory {

@@ -1,8 +1,8 @@
 // Compares two tallies, and judges noise as `prof diff` does.
 
-import { isFunction, sumFunctions } from "./functions.js";
-/** @import { FunctionSums } from "./functions.js" */
-/** @import { Tally } from "./tally.js" */
+import { isFunction, sumFunctions } from "#page/data/functions.js";
+/** @import { FunctionSums } from "#page/data/functions.js" */
+/** @import { Tally } from "#page/data/tally.js" */
 
 const FALSE_ALARM_RATE = 0.01;
 

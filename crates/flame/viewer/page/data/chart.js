@@ -1,11 +1,11 @@
 // The flame chart: one thread on a scale of time, where only neighbours merge.
 
-import { ROOT } from "./nodes.js";
-import { Box, Tree } from "./trees.js";
-/** @import { Nodes } from "./nodes.js" */
-/** @import { Profile } from "./profile.js" */
-/** @import { Span } from "./selection.js" */
-/** @import { Tally } from "./tally.js" */
+import { ROOT } from "#page/data/nodes.js";
+import { Box, Tree } from "#page/data/trees.js";
+/** @import { Nodes } from "#page/data/nodes.js" */
+/** @import { Profile } from "#page/data/profile.js" */
+/** @import { Span } from "#page/data/selection.js" */
+/** @import { Tally } from "#page/data/tally.js" */
 
 /** Timers jitter, so a pause of less than this part of the time between samples is no gap. */
 const LEAST_GAP = 0.5;

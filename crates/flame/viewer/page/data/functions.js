@@ -1,9 +1,9 @@
 // Sums by function. A stack counts once for a function or a call, however often recursion repeats it.
 
-import { ROOT } from "./nodes.js";
-import { NO_NAME } from "./profile.js";
-/** @import { Profile } from "./profile.js" */
-/** @import { Tally } from "./tally.js" */
+import { ROOT } from "#page/data/nodes.js";
+import { NO_NAME } from "#page/data/profile.js";
+/** @import { Profile } from "#page/data/profile.js" */
+/** @import { Tally } from "#page/data/tally.js" */
 
 /** @typedef {{ self: Float64Array, total: Float64Array }} FunctionSums By name. */
 

@@ -1,6 +1,6 @@
 // Inflates the page's data. `src/output/html/tables.rs` writes it.
 
-import { Nodes, Stacks } from "./nodes.js";
+import { Nodes, Stacks } from "#page/data/nodes.js";
 
 /**
  * @typedef {string} Kind `user`, `inlined`, `kernel`, `jit`, `marker`, `thread`, or that of a language.

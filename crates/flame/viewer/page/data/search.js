@@ -1,11 +1,11 @@
 // Finds functions by a part of their name, or by a regular expression between slashes.
 
-import { isFunction } from "./functions.js";
-import { ROOT } from "./nodes.js";
-import { NO_NAME } from "./profile.js";
-/** @import { Profile } from "./profile.js" */
-/** @import { Tally } from "./tally.js" */
-/** @import { Box, Tree } from "./trees.js" */
+import { isFunction } from "#page/data/functions.js";
+import { ROOT } from "#page/data/nodes.js";
+import { NO_NAME } from "#page/data/profile.js";
+/** @import { Profile } from "#page/data/profile.js" */
+/** @import { Tally } from "#page/data/tally.js" */
+/** @import { Box, Tree } from "#page/data/trees.js" */
 
 /** Next and previous go through this many matches, the widest. */
 export const MOST_MATCHES = 100;

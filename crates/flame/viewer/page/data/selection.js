@@ -1,7 +1,7 @@
 // Chooses samples. A choice is a weight for every sample, which is 0 for those left out.
 
-import { STATES } from "./profile.js";
-/** @import { Profile, Samples, Thread } from "./profile.js" */
+import { STATES } from "#page/data/profile.js";
+/** @import { Profile, Samples, Thread } from "#page/data/profile.js" */
 
 /**
  * @typedef {{ cgroup?: string, process: string, thread: string, space: string, state: string }} Filters Empty means any.

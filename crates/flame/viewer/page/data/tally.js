@@ -1,6 +1,6 @@
 // The one aggregation. Every number in every view is read from a tally.
 
-/** @import { Profile, Samples } from "./profile.js" */
+/** @import { Profile, Samples } from "#page/data/profile.js" */
 
 /** Running sums over the stacks. A subtree's stacks are a range, so its weight is one subtraction. */
 export class Tally {

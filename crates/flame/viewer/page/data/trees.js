@@ -1,8 +1,8 @@
 // Stacks merged into boxes, from either end. Children are made only once a box is wide enough to show them.
 
-import { ROOT } from "./nodes.js";
-import { NO_NAME } from "./profile.js";
-/** @import { Tally } from "./tally.js" */
+import { ROOT } from "#page/data/nodes.js";
+import { NO_NAME } from "#page/data/profile.js";
+/** @import { Tally } from "#page/data/tally.js" */
 
 export class Box {
   /**

@@ -1,14 +1,14 @@
 // What the tooltip says about a box.
 
-import { isFunction } from "../data/functions.js";
-import { NO_NAME, STATES } from "../data/profile.js";
-import { element } from "./dom.js";
-import { momentText, percentText, pointsText, weightText } from "./format.js";
-import { boxName } from "./graph-paint.js";
-/** @import { Analysis } from "../data/analysis.js" */
-/** @import { Profile } from "../data/profile.js" */
-/** @import { Tally } from "../data/tally.js" */
-/** @import { Box } from "../data/trees.js" */
+import { isFunction } from "#page/data/functions.js";
+import { NO_NAME, STATES } from "#page/data/profile.js";
+import { element } from "#page/ui/dom.js";
+import { momentText, percentText, pointsText, weightText } from "#page/ui/format.js";
+import { boxName } from "#page/ui/graph-paint.js";
+/** @import { Analysis } from "#page/data/analysis.js" */
+/** @import { Profile } from "#page/data/profile.js" */
+/** @import { Tally } from "#page/data/tally.js" */
+/** @import { Box } from "#page/data/trees.js" */
 
 /** @type {Record<string, string>} */
 const KIND_NOTES = {

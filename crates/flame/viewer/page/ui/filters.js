@@ -1,11 +1,11 @@
 // The menus that choose an event, a cgroup, a process, a thread, user or kernel space, and a state.
 
-import { Memory } from "../data/analysis.js";
-import { isChosenThread, isInCgroup } from "../data/selection.js";
-import { element, typedById } from "./dom.js";
-/** @import { Analysis } from "../data/analysis.js" */
-/** @import { Profile, Thread } from "../data/profile.js" */
-/** @import { Go } from "../view.js" */
+import { Memory } from "#page/data/analysis.js";
+import { isChosenThread, isInCgroup } from "#page/data/selection.js";
+import { element, typedById } from "#page/ui/dom.js";
+/** @import { Analysis } from "#page/data/analysis.js" */
+/** @import { Profile, Thread } from "#page/data/profile.js" */
+/** @import { Go } from "#page/view.js" */
 
 const LONGEST_TITLE = 80;
 const FILTERS = /** @type {const} */ (["cgroup", "process", "thread", "space", "state"]);

@@ -1,11 +1,11 @@
 // The callers and callees of the picked function.
 
-import { Memory } from "../data/analysis.js";
-import { isFunction, sumCalls } from "../data/functions.js";
-import { byId, element } from "./dom.js";
-import { countText } from "./format.js";
-import { showRows, weightCell } from "./function-rows.js";
-/** @import { RowContext } from "./function-rows.js" */
+import { Memory } from "#page/data/analysis.js";
+import { isFunction, sumCalls } from "#page/data/functions.js";
+import { byId, element } from "#page/ui/dom.js";
+import { countText } from "#page/ui/format.js";
+import { showRows, weightCell } from "#page/ui/function-rows.js";
+/** @import { RowContext } from "#page/ui/function-rows.js" */
 
 const MOST_CALLS = 200;
 

@@ -1,11 +1,11 @@
 // The rows of the three tables: functions, callers and callees. Each table is one stop of the Tab key.
 
-import { element } from "./dom.js";
-import { percentText, pointsText, weightText } from "./format.js";
-import { differencesOf, splitScope } from "./names.js";
-import { swatch } from "./palette.js";
-/** @import { Analysis } from "../data/analysis.js" */
-/** @import { Go } from "../view.js" */
+import { element } from "#page/ui/dom.js";
+import { percentText, pointsText, weightText } from "#page/ui/format.js";
+import { differencesOf, splitScope } from "#page/ui/names.js";
+import { swatch } from "#page/ui/palette.js";
+/** @import { Analysis } from "#page/data/analysis.js" */
+/** @import { Go } from "#page/view.js" */
 
 /** @typedef {{ analysis: Analysis, go: Go, light: (name: number | null) => void }} RowContext */
 

@@ -1,11 +1,11 @@
 // The sortable table of functions. It follows the filters, the range of time and the search.
 
-import { Memory } from "../data/analysis.js";
-import { isFunction } from "../data/functions.js";
-import { byId } from "./dom.js";
-import { countText } from "./format.js";
-import { showRows, weightCell } from "./function-rows.js";
-/** @import { RowContext } from "./function-rows.js" */
+import { Memory } from "#page/data/analysis.js";
+import { isFunction } from "#page/data/functions.js";
+import { byId } from "#page/ui/dom.js";
+import { countText } from "#page/ui/format.js";
+import { showRows, weightCell } from "#page/ui/function-rows.js";
+/** @import { RowContext } from "#page/ui/function-rows.js" */
 
 const ROWS_AT_ONCE = 100;
 const COLUMNS = ["self", "total", "name"];

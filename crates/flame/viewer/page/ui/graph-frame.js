@@ -1,17 +1,17 @@
 // The words around the graph: the breadcrumb, what the axes mean, and the legend.
 
-import { Memory } from "../data/analysis.js";
-import { STATES } from "../data/profile.js";
-import { zoomText } from "../view.js";
-import { byId, element } from "./dom.js";
-import { momentText, percentText, weightText } from "./format.js";
-import { boxName } from "./graph-paint.js";
-import { briefName } from "./names.js";
-import { swatch } from "./palette.js";
-import { roundStep } from "./time-plots.js";
-/** @import { Analysis } from "../data/analysis.js" */
-/** @import { Box } from "../data/trees.js" */
-/** @import { Go } from "../view.js" */
+import { Memory } from "#page/data/analysis.js";
+import { STATES } from "#page/data/profile.js";
+import { zoomText } from "#page/view.js";
+import { byId, element } from "#page/ui/dom.js";
+import { momentText, percentText, weightText } from "#page/ui/format.js";
+import { boxName } from "#page/ui/graph-paint.js";
+import { briefName } from "#page/ui/names.js";
+import { swatch } from "#page/ui/palette.js";
+import { roundStep } from "#page/ui/time-plots.js";
+/** @import { Analysis } from "#page/data/analysis.js" */
+/** @import { Box } from "#page/data/trees.js" */
+/** @import { Go } from "#page/view.js" */
 
 const MOST_CRUMBS = 5;
 const LONGEST_CRUMB = 28;

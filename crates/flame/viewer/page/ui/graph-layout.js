@@ -1,7 +1,7 @@
 // Places the boxes that are wide enough to see.
 
-import { Chart } from "../data/chart.js";
-/** @import { Box, Tree } from "../data/trees.js" */
+import { Chart } from "#page/data/chart.js";
+/** @import { Box, Tree } from "#page/data/trees.js" */
 
 export const ROW_HEIGHT = 18;
 /** In CSS pixels. */

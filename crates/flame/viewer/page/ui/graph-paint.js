@@ -1,16 +1,16 @@
 // Colours and labels the boxes.
 
-import { Chart } from "../data/chart.js";
-import { NO_NAME, STATES } from "../data/profile.js";
-import { ROW_HEIGHT } from "./graph-layout.js";
-import { splitScope } from "./names.js";
-import { placeOf } from "./palette.js";
-/** @import { Analysis } from "../data/analysis.js" */
-/** @import { Profile } from "../data/profile.js" */
-/** @import { Box } from "../data/trees.js" */
-/** @import { Surface } from "./dom.js" */
-/** @import { Layout } from "./graph-layout.js" */
-/** @import { Palette } from "./palette.js" */
+import { Chart } from "#page/data/chart.js";
+import { NO_NAME, STATES } from "#page/data/profile.js";
+import { ROW_HEIGHT } from "#page/ui/graph-layout.js";
+import { splitScope } from "#page/ui/names.js";
+import { placeOf } from "#page/ui/palette.js";
+/** @import { Analysis } from "#page/data/analysis.js" */
+/** @import { Profile } from "#page/data/profile.js" */
+/** @import { Box } from "#page/data/trees.js" */
+/** @import { Surface } from "#page/ui/dom.js" */
+/** @import { Layout } from "#page/ui/graph-layout.js" */
+/** @import { Palette } from "#page/ui/palette.js" */
 
 /** @typedef {[color: string, share: number][]} Stripes */
 

@@ -1,17 +1,17 @@
 // The flame graph: scrolling, pointing and zooming. The canvas fits the window, however deep the stacks are.
 
-import { Memory } from "../data/analysis.js";
-import { isFunction } from "../data/functions.js";
-import { zoomText } from "../view.js";
-import { boxDetails } from "./box-details.js";
-import { Surface, byId, clamp } from "./dom.js";
-import { Layout, ROW_HEIGHT } from "./graph-layout.js";
-import { Painter } from "./graph-paint.js";
-import { hideTooltip, showTooltip } from "./tooltip.js";
-/** @import { Analysis } from "../data/analysis.js" */
-/** @import { Box } from "../data/trees.js" */
-/** @import { Go } from "../view.js" */
-/** @import { Palette } from "./palette.js" */
+import { Memory } from "#page/data/analysis.js";
+import { isFunction } from "#page/data/functions.js";
+import { zoomText } from "#page/view.js";
+import { boxDetails } from "#page/ui/box-details.js";
+import { Surface, byId, clamp } from "#page/ui/dom.js";
+import { Layout, ROW_HEIGHT } from "#page/ui/graph-layout.js";
+import { Painter } from "#page/ui/graph-paint.js";
+import { hideTooltip, showTooltip } from "#page/ui/tooltip.js";
+/** @import { Analysis } from "#page/data/analysis.js" */
+/** @import { Box } from "#page/data/trees.js" */
+/** @import { Go } from "#page/view.js" */
+/** @import { Palette } from "#page/ui/palette.js" */
 
 /** So many callers of the zoomed box stay in sight when there is no room for all. */
 const CALLERS_KEPT = 3;

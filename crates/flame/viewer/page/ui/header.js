@@ -1,8 +1,8 @@
 // What was recorded, and how far it can be trusted. None of it changes with the view.
 
-import { byId, element } from "./dom.js";
-import { countText } from "./format.js";
-/** @import { Profile, Verdict } from "../data/profile.js" */
+import { byId, element } from "#page/ui/dom.js";
+import { countText } from "#page/ui/format.js";
+/** @import { Profile, Verdict } from "#page/data/profile.js" */
 
 /** @param {Profile} profile */
 export function showHeader({ title, subtitle, verdict }) {

@@ -1,11 +1,11 @@
 // The keyboard. The list in the help is made from the same table.
 
-import { byId, element } from "./dom.js";
-/** @import { Analysis } from "../data/analysis.js" */
-/** @import { Go } from "../view.js" */
-/** @import { Graph } from "./graph.js" */
-/** @import { Timeline } from "./timeline.js" */
-/** @import { Toolbar } from "./toolbar.js" */
+import { byId, element } from "#page/ui/dom.js";
+/** @import { Analysis } from "#page/data/analysis.js" */
+/** @import { Go } from "#page/view.js" */
+/** @import { Graph } from "#page/ui/graph.js" */
+/** @import { Timeline } from "#page/ui/timeline.js" */
+/** @import { Toolbar } from "#page/ui/toolbar.js" */
 
 /** @typedef {{ analysis: Analysis, go: Go, graph: Graph, timeline: Timeline, toolbar: Toolbar }} Parts */
 

@@ -1,8 +1,8 @@
 // The theme's colours, for canvases. They are all defined in `style/theme.css`.
 
-import { element } from "./dom.js";
-/** @import { Shift } from "../data/change.js" */
-/** @import { Language } from "../data/profile.js" */
+import { element } from "#page/ui/dom.js";
+/** @import { Shift } from "#page/data/change.js" */
+/** @import { Language } from "#page/data/profile.js" */
 
 const SHADES = 16;
 /** A change of this many percentage points gets the strongest colour. */

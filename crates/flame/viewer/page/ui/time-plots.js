@@ -1,13 +1,13 @@
 // Two pictures of weight over time: bars, and a heat map in which each second is a column.
 
-import { STATES } from "../data/profile.js";
-import { clamp } from "./dom.js";
-import { durationText, momentText } from "./format.js";
-/** @import { Profile } from "../data/profile.js" */
-/** @import { Search } from "../data/search.js" */
-/** @import { Span } from "../data/selection.js" */
-/** @import { Surface } from "./dom.js" */
-/** @import { Palette } from "./palette.js" */
+import { STATES } from "#page/data/profile.js";
+import { clamp } from "#page/ui/dom.js";
+import { durationText, momentText } from "#page/ui/format.js";
+/** @import { Profile } from "#page/data/profile.js" */
+/** @import { Search } from "#page/data/search.js" */
+/** @import { Span } from "#page/data/selection.js" */
+/** @import { Surface } from "#page/ui/dom.js" */
+/** @import { Palette } from "#page/ui/palette.js" */
 
 /**
  * @typedef {{ profile: Profile, weights: Float64Array, search: Search | null, surface: Surface }} PlotInput

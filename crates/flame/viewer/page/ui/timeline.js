@@ -1,15 +1,15 @@
 // Chooses a range of time, and a second one to compare it with.
 
-import { Memory } from "../data/analysis.js";
-import { spanText } from "../view.js";
-import { Surface, byId, clamp, element } from "./dom.js";
-import { durationText, momentText, weightText } from "./format.js";
-import { Bars, HeatMap } from "./time-plots.js";
-import { hideTooltip, showTooltip } from "./tooltip.js";
-/** @import { Analysis } from "../data/analysis.js" */
-/** @import { Span } from "../data/selection.js" */
-/** @import { Go } from "../view.js" */
-/** @import { Palette } from "./palette.js" */
+import { Memory } from "#page/data/analysis.js";
+import { spanText } from "#page/view.js";
+import { Surface, byId, clamp, element } from "#page/ui/dom.js";
+import { durationText, momentText, weightText } from "#page/ui/format.js";
+import { Bars, HeatMap } from "#page/ui/time-plots.js";
+import { hideTooltip, showTooltip } from "#page/ui/tooltip.js";
+/** @import { Analysis } from "#page/data/analysis.js" */
+/** @import { Span } from "#page/data/selection.js" */
+/** @import { Go } from "#page/view.js" */
+/** @import { Palette } from "#page/ui/palette.js" */
 
 export class Timeline {
   #memory = new Memory();

@@ -1,11 +1,11 @@
 // The switches of the view, and the search field.
 
-import { MOST_MATCHES } from "../data/search.js";
-import { zoomText } from "../view.js";
-import { byId, typedById } from "./dom.js";
-import { percentText, weightText } from "./format.js";
-/** @import { Analysis } from "../data/analysis.js" */
-/** @import { Go } from "../view.js" */
+import { MOST_MATCHES } from "#page/data/search.js";
+import { zoomText } from "#page/view.js";
+import { byId, typedById } from "#page/ui/dom.js";
+import { percentText, weightText } from "#page/ui/format.js";
+/** @import { Analysis } from "#page/data/analysis.js" */
+/** @import { Go } from "#page/view.js" */
 
 export class Toolbar {
   /** A button of a switch has a key of the view as its name, and one of that key's values. */

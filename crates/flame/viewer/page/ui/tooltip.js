@@ -1,6 +1,6 @@
 // The card that follows the pointer.
 
-import { byId, clamp } from "./dom.js";
+import { byId, clamp } from "#page/ui/dom.js";
 
 const TOOLTIP_GAP = 14;
 
