@@ -1,6 +1,8 @@
 //! Where cgroups are in the file system.
 
+use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
 
 pub(crate) struct Hierarchy {
@@ -12,19 +14,19 @@ pub(crate) struct Hierarchy {
 
 impl Hierarchy {
     pub(crate) fn with(controller: &str) -> Option<Self> {
-        Self::among(&fs::read_to_string("/proc/self/mountinfo").ok()?, controller)
+        Self::among(&fs::read("/proc/self/mountinfo").ok()?, controller)
     }
 
     /// A controller belongs to the second version unless a hierarchy of the first has taken it.
-    fn among(mounts: &str, controller: &str) -> Option<Self> {
-        let candidates = mounts.lines().filter_map(|line| {
-            let (mount, file_system) = line.split_once(" - ")?;
-            let is_first_version = match file_system.split(' ').collect::<Vec<_>>()[..] {
-                ["cgroup", _, flags] if flags.split(',').any(|flag| flag == controller) => true,
-                ["cgroup2", ..] => false,
+    fn among(mounts: &[u8], controller: &str) -> Option<Self> {
+        let candidates = split(mounts, b'\n').filter_map(|line| {
+            let file_system: Vec<&[u8]> = split(line, b' ').skip_while(|&field| field != b"-").collect();
+            let is_first_version = match file_system[..] {
+                [_, b"cgroup", _, flags] if split(flags, b',').any(|flag| flag == controller.as_bytes()) => true,
+                [_, b"cgroup2", ..] => false,
                 _ => return None,
             };
-            let mut paths = mount.split(' ').skip(3).map(PathBuf::from);
+            let mut paths = split(line, b' ').skip(3).map(unescape);
             Some(Self { top: paths.next()?, root: paths.next()?, is_first_version })
         });
         // A later mount at the same place hides the earlier one.
@@ -46,11 +48,28 @@ impl Hierarchy {
     /// As our cgroup namespace names it, starting with a slash.
     pub(crate) fn cgroup_of(&self, pid: u32, controller: &str) -> Option<PathBuf> {
         let wanted = if self.is_first_version { controller } else { "" };
-        fs::read_to_string(format!("/proc/{pid}/cgroup")).ok()?.lines().find_map(|line| {
-            let (controllers, path) = line.split_once(':')?.1.split_once(':')?;
-            controllers.split(',').any(|name| name == wanted).then(|| path.into())
+        split(&fs::read(format!("/proc/{pid}/cgroup")).ok()?, b'\n').find_map(|line| {
+            let mut fields = line.splitn(3, |&byte| byte == b':').skip(1);
+            let (controllers, path) = (fields.next()?, fields.next()?);
+            split(controllers, b',').any(|name| name == wanted.as_bytes()).then(|| OsStr::from_bytes(path).into())
         })
     }
+}
+
+/// These files are read as bytes, since any user's mount or cgroup may have a name that is not UTF-8.
+fn split(text: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
+    text.split(move |&byte| byte == separator)
+}
+
+/// In `mountinfo`, white space and the backslash are written as three octal digits, as in `\040`.
+fn unescape(field: &[u8]) -> PathBuf {
+    let mut pieces = split(field, b'\\');
+    let mut path = pieces.next().unwrap_or_default().to_vec();
+    for (digits, rest) in pieces.filter_map(|piece| piece.split_at_checked(3)) {
+        path.extend(str::from_utf8(digits).ok().and_then(|digits| u8::from_str_radix(digits, 8).ok()));
+        path.extend(rest);
+    }
+    OsString::from_vec(path).into()
 }
 
 /// The threads of the cgroup in this folder, and of those below it.
@@ -68,11 +87,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_mount_may_have_any_name() {
+        let mounts =
+            b"1 0 0:1 / /caf\xe9 rw - tmpfs none rw\n2 1 0:2 /a\\134x2db /my\\040cgroups rw - cgroup2 none rw\n";
+        let Hierarchy { top, root, .. } = Hierarchy::among(mounts, "cpu").unwrap();
+        assert_eq!((top.to_str(), root.to_str()), (Some(r"/a\x2db"), Some("/my cgroups")));
+    }
+
+    #[test]
     fn only_cgroups_that_are_mounted_here_have_folders() {
         let folders = |top: &str, cgroup: &str| {
             let mounts =
                 format!("1 0 0:1 /hidden /cg rw - cgroup2 none rw\n2 1 0:1 {top} /cg rw shared:1 - cgroup2 none rw");
-            let hierarchy = Hierarchy::among(&mounts, "cpu").unwrap();
+            let hierarchy = Hierarchy::among(mounts.as_bytes(), "cpu").unwrap();
             Vec::from_iter(hierarchy.lineage(Path::new(cgroup)).map(|(_, folder)| folder.display().to_string()))
         };
         assert_eq!(folders("/", "/a/b"), ["/cg/a/b", "/cg/a", "/cg/"]);

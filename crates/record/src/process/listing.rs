@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use prof_pipeline::records::{ExistingProcess, Identity, Region};
 
+use super::StatusFile;
 use crate::machine;
 
 pub(crate) fn all() -> Vec<u32> {
@@ -16,15 +17,8 @@ pub(crate) fn threads(pid: u32) -> Vec<u32> {
     numbered_entries(&format!("/proc/{pid}/task"))
 }
 
-/// A line of `/proc/PID/status`, without its label.
-pub(crate) fn status(process: impl Display, label: &str) -> Option<String> {
-    let status = fs::read(format!("/proc/{process}/status")).ok()?;
-    let status = String::from_utf8_lossy(&status);
-    status.lines().find_map(|line| Some(line.strip_prefix(label)?.strip_prefix(':')?.trim().to_owned()))
-}
-
 pub(crate) fn process_of(tid: u32) -> Option<u32> {
-    status(tid, "Tgid")?.parse().ok()
+    StatusFile::read(tid)?.first("Tgid")
 }
 
 pub(crate) fn find(pid: u32) -> Option<ExistingProcess> {

@@ -14,7 +14,7 @@ use prof_runtimes::{ListedCode, PerfMap};
 use prof_symbols::{Root, open_regular};
 use rustix::time::ClockId;
 
-use super::listing;
+use super::{StatusFile, listing};
 use crate::{SECOND, machine};
 
 #[derive(Default)]
@@ -50,7 +50,8 @@ impl Origin for Live {
 
     fn jit(&mut self, task: Task) -> JitSource {
         let root = self.root(task.tid);
-        let last_of = |label| listing::status(task.tid, label)?.split_whitespace().last()?.parse().ok();
+        let status = StatusFile::read(task.tid);
+        let last_of = |label| status.as_ref()?.last(label);
         let mentions = |file: &str, word: &str| {
             let contents = fs::read(format!("/proc/{}/{file}", task.tid)).unwrap_or_default();
             memchr::memmem::find(&contents, word.as_bytes()).is_some()

@@ -5,8 +5,10 @@ mod describer;
 pub(crate) mod listing;
 mod live;
 mod quotas;
+mod status;
 pub(crate) mod thread;
 
 pub(crate) use describer::Describer;
 pub(crate) use live::{Live, kernel_modules};
 pub(crate) use quotas::Quotas;
+pub(crate) use status::StatusFile;

@@ -4,6 +4,8 @@ use std::fs;
 
 use prof_pipeline::records::Task;
 
+use super::StatusFile;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Status {
     /// As `ps` shows it.
@@ -28,13 +30,12 @@ fn read(Task { pid, tid }: Task, name: &str) -> Option<String> {
 }
 
 pub(crate) fn status(task: Task) -> Option<Status> {
-    let text = read(task, "status")?;
-    let last_of = |label: &str| text.lines().find_map(|line| line.strip_prefix(label))?.split('\t').next_back();
-    let count = |label| last_of(label)?.parse::<u64>().ok();
+    let file = StatusFile::read(format_args!("{}/task/{}", task.pid, task.tid))?;
+    let count = |label| file.first::<u64>(label);
     Some(Status {
-        state: last_of("State:")?.chars().next()?,
-        switches: count("voluntary_ctxt_switches:")? + count("nonvoluntary_ctxt_switches:")?,
-        inner_tid: count("NSpid:").map_or(task.tid, |tid| tid as u32),
+        state: file.first("State")?,
+        switches: count("voluntary_ctxt_switches")? + count("nonvoluntary_ctxt_switches")?,
+        inner_tid: file.last("NSpid").unwrap_or(task.tid),
     })
 }
 

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 
 use prof_pipeline::records::{Residence, words};
 
-use crate::process::listing;
+use crate::process::{StatusFile, listing};
 
 /// In memory, or swapped out.
 const HAS_PAGE: u64 = 3 << 62;
@@ -24,7 +24,8 @@ pub(super) fn of(pid: u32, mappings: &[Range<u64>]) -> Option<Residence> {
 }
 
 fn anonymous_bytes(tid: u32) -> Option<u64> {
-    let kibibytes = |label| listing::status(tid, label)?.strip_suffix(" kB")?.parse::<u64>().ok();
+    let status = StatusFile::read(tid)?;
+    let kibibytes = |label| status.first::<u64>(label);
     Some((kibibytes("RssAnon")? + kibibytes("VmSwap")?) << 10)
 }
 

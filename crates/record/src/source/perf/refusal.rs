@@ -7,7 +7,7 @@ use rustix::thread::CapabilitySet;
 use super::plan::{Plan, Role};
 use super::scope::{Scope, Tasks};
 use crate::event::Counted;
-use crate::process::listing;
+use crate::process::StatusFile;
 use crate::{Error, Event, machine};
 
 const GRANT: &str = "run prof with sudo, or grant it the capabilities: \
@@ -117,5 +117,5 @@ fn is_filtered() -> bool {
     // SAFETY: the kernel rejects these flags before it reads any other argument, and a null pointer is only EFAULT.
     unsafe { libc::syscall(libc::SYS_perf_event_open, std::ptr::null::<u8>(), 0, -1, -1, libc::c_ulong::MAX) };
     io::Error::last_os_error().raw_os_error() != Some(libc::EINVAL)
-        && listing::status("self", "Seccomp").is_some_and(|mode| mode != "0")
+        && StatusFile::read("self").and_then(|status| status.first::<u8>("Seccomp")).is_some_and(|mode| mode != 0)
 }

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use prof_pipeline::records::Watched;
 
 use crate::process::cgroup::{self, Hierarchy};
-use crate::process::listing;
+use crate::process::{StatusFile, listing};
 use crate::{Error, Options, Target, machine};
 
 pub(super) struct Scope {
@@ -95,7 +95,7 @@ pub(crate) fn existing_tasks(options: &Options) -> Result<(Vec<u32>, Watched), E
 /// The process that people know a server by often only starts the workers.
 fn children_left_out(whole: &[u32], sampled: &[u32]) -> Option<String> {
     let others = listing::all().into_iter().filter(|pid| *pid != std::process::id() && !sampled.contains(pid));
-    let parent = others.filter_map(|pid| listing::status(pid, "PPid")?.parse().ok()).find(|pid| whole.contains(pid))?;
+    let parent = others.filter_map(|pid| StatusFile::read(pid)?.first("PPid")).find(|pid| whole.contains(pid))?;
     Some(format!(
         "Process {parent} has children that ran before the start, and are not sampled. \
          For them too, use -p {parent},$(pgrep -d, -P {parent})."
