@@ -267,7 +267,7 @@ fn mistakes_are_refused_before_anything_is_sent() {
 }
 
 #[test]
-fn tls_trusts_only_the_authority_that_is_named() {
+fn tls_trusts_only_the_authority_that_is_named_or_the_systems() {
     if !have(&["openssl"]) {
         return;
     }
@@ -284,4 +284,6 @@ fn tls_trusts_only_the_authority_that_is_named() {
     assert!(server.requests().is_empty());
     run(&folder, "push app.perf --ca-file cert.pem", &server).ok();
     assert_eq!(server.accepted()[0].pprof.count(), 3);
+    run(&folder, "SSL_CERT_FILE=cert.pem push app.perf", &server).ok();
+    run(&folder, "SSL_CERT_FILE=/dev/null push app.perf", &server).exits(1).says("--ca-file");
 }

@@ -5,6 +5,7 @@
 #[path = "../support/mod.rs"]
 pub mod support;
 
+mod cargo;
 mod continuous;
 mod decisions;
 mod disk;

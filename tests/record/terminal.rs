@@ -49,7 +49,7 @@ fn a_command_cannot_tear_the_screen_and_ends_with_the_viewer() {
     folder
         .write("noisy", r"printf '\033[2Jout\n'; echo err >&2; echo direct >/dev/tty; cat; echo $$ >pid; exec ./spin");
     let mut top = Pty::start(&folder, "$PROF top sh noisy");
-    top.shows("▏inner");
+    top.shows("▏inner").shows(r"sh noisy \(--call-graph full\)");
     assert!(!top.bytes().contains("err") && !top.bytes().contains("direct"));
     top.press("5").shows("\nout\nerr\n").press("\x03").exits(0).shows("^out\nerr\n");
     let status = std::fs::read_to_string(format!("/proc/{}/stat", folder.read("pid").trim()));

@@ -123,6 +123,14 @@ fn overload_costs_the_callers_of_some_samples_and_says_so() {
 }
 
 #[test]
+fn auto_copies_whole_stacks_where_it_may() {
+    let Some(folder) = deep() else { return };
+    Recorded::by(&folder, "$PROF record -e cpu-clock:u -F 199 --call-graph auto ./work 400")
+        .says("(--call-graph full)")
+        .all("_leaf$", &descent(400));
+}
+
+#[test]
 fn where_bpf_is_refused_prof_says_why_and_records_nothing() {
     let Some(folder) = deep().filter(|_| have(&["setpriv"])) else { return };
     let without_btf = "unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/btf && \"$@\"' -";
@@ -132,6 +140,8 @@ fn where_bpf_is_refused_prof_says_why_and_records_nothing() {
         refused.says(cause).says("--call-graph dwarf,65528");
         assert!(!folder.path("ran").exists());
         assert!(folder.sh(&format!("{confined} $PROF doctor")).ok().stdout.contains(cause));
+        let chosen = Recorded::by(&folder, &format!("{confined} $PROF record {} ./work 50", sampling("auto")));
+        chosen.says("(--call-graph dwarf,65528)").all("_leaf$", &descent(50));
         // The other walks need no BPF, and advise none.
         let advised = folder.sh(&format!("{confined} $PROF record {} ./work 50", sampling("fp"))).ok();
         advised.says("Use prof record --call-graph dwarf,65528.");

@@ -34,6 +34,7 @@ pub(crate) fn with_rates(
     listed: &[Listed],
     frequency: Option<u64>,
     period: Option<u64>,
+    default_frequency: Option<u64>,
 ) -> anyhow::Result<Vec<(Event, Rate)>> {
     let events: Vec<&Event> = listed.iter().flat_map(|list| &list.0).collect();
     if !(1..=MOST_EVENTS).contains(&events.len()) {
@@ -52,7 +53,7 @@ pub(crate) fn with_rates(
         event.rate().or(period).or(frequency).unwrap_or(match () {
             () if event.is_traced() => Rate::Period(1),
             () if event.is_bursty() => Rate::Frequency(BURSTY_FREQUENCY),
-            () => Rate::Frequency(DEFAULT_FREQUENCY),
+            () => Rate::Frequency(default_frequency.unwrap_or(DEFAULT_FREQUENCY)),
         })
     };
     Ok(events.iter().map(|&event| (event.clone(), rate(event))).collect())
@@ -73,7 +74,11 @@ mod tests {
     #[test]
     fn each_event_gets_the_rate_that_suits_it() {
         let rates = |text, frequency, period| -> Vec<Rate> {
-            with_rates(&[parse(text).unwrap()], frequency, period).unwrap().into_iter().map(|(_, rate)| rate).collect()
+            with_rates(&[parse(text).unwrap()], frequency, period, None)
+                .unwrap()
+                .into_iter()
+                .map(|(_, rate)| rate)
+                .collect()
         };
         let three = "cpu-clock,faults,uprobe:a:map<int, int>::at";
         assert_eq!(rates(three, None, None), [Frequency(99), Frequency(4000), Period(1)]);

@@ -22,6 +22,7 @@ mod signals;
 mod tables;
 mod values;
 mod viewer;
+mod walk;
 
 use std::io;
 use std::process::ExitCode;

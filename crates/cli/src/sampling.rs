@@ -9,8 +9,8 @@ use prof_record::{BesideWall, Mode, Options, Rate, Target, parse_cpu_list};
 
 use crate::events;
 use crate::messages::wrong_usage;
+use crate::walk::Walk;
 
-const DEFAULT_DUMP: u32 = 8192;
 const HEAP_FREQUENCY: u64 = 500;
 
 #[derive(clap::Args)]
@@ -50,13 +50,14 @@ pub(crate) struct SampleArgs {
     /// uprobe:BINARY:FUNCTION. `prof list` shows them
     #[arg(short, long, default_value = "cpu-clock", value_parser = events::parse, help_heading = "Sampling")]
     event: Vec<events::Listed>,
-    /// Walk stacks by frame pointer, which is the default
+    /// Walk stacks by frame pointer
     #[arg(short = 'g', help_heading = "Sampling")]
     frame_pointers: bool,
-    /// How to walk stacks: fp; dwarf[,SIZE] to unwind a dump of SIZE bytes (8192, at most 65528); or full[,SIZE] to
-    /// copy whole stacks with BPF (1M, at most 8M)
-    #[arg(long, value_name = "HOW", default_value = "fp", value_parser = parse_call_graph, help_heading = "Sampling")]
-    call_graph: CallGraph,
+    /// How to walk stacks: fp; dwarf[,SIZE] to unwind a dump of SIZE bytes (8192, at most 65528); full[,SIZE] to
+    /// copy whole stacks with BPF (1M, at most 8M); or auto for the best that this machine and user allow [default: fp
+    /// in record, auto in top and cargo]
+    #[arg(long, value_name = "HOW", value_parser = Walk::parse, help_heading = "Sampling")]
+    call_graph: Option<Walk>,
     /// Record elapsed time: running, blocked and preempted
     #[arg(long, conflicts_with_all = ["cpu", "idle"], help_heading = "Sampling")]
     wall: bool,
@@ -79,6 +80,10 @@ pub(crate) struct SampleArgs {
     /// Look for debug files in this folder too; may be repeated
     #[arg(long, value_name = "DIR", value_parser = crate::input::parse_folder, help_heading = "Sampling")]
     debug_dir: Vec<PathBuf>,
+
+    /// For a subcommand that has another than the usual one.
+    #[arg(skip)]
+    pub default_frequency: Option<u64>,
 }
 
 #[derive(Clone)]
@@ -93,7 +98,7 @@ struct MaxSlowdown(Option<u32>);
 impl SampleArgs {
     pub(crate) fn options(&self) -> anyhow::Result<Options> {
         let (mode, (target, description)) = (self.mode()?, self.target());
-        let mut options = Options { mode, description, call_graph: self.call_graph, ..Options::new(target) };
+        let mut options = Options { mode, description, ..Options::new(target) };
         (options.command, options.command_lines) = (self.command.clone(), self.command_lines);
         if let Some(MaxSlowdown(percent)) = self.max_slowdown {
             options.max_slowdown = percent;
@@ -101,6 +106,14 @@ impl SampleArgs {
         (options.duration, options.ends_with_target) = (self.duration, self.command.is_empty());
         options.debug_dirs.clone_from(&self.debug_dir);
         Ok(options)
+    }
+
+    pub(crate) fn walk(&self) -> Walk {
+        self.call_graph.unwrap_or(Walk::Fixed(CallGraph::FramePointer))
+    }
+
+    pub(crate) fn default_to(&mut self, walk: Walk) {
+        self.call_graph = self.call_graph.or((!self.frame_pointers).then_some(walk));
     }
 
     pub(crate) fn has_duration(&self) -> bool {
@@ -114,7 +127,7 @@ impl SampleArgs {
                 self.count.map_or(Rate::Frequency(self.freq.unwrap_or(HEAP_FREQUENCY)), Rate::Period),
             ));
         }
-        let mut events = events::with_rates(&self.event, self.freq, self.count)?;
+        let mut events = events::with_rates(&self.event, self.freq, self.count, self.default_frequency)?;
         if !self.wall {
             return Ok(Mode::Events { events, cpus: self.cpu.clone().map(|list| list.cpus), keeps_idle: self.idle });
         }
@@ -171,29 +184,6 @@ fn parse_slowdown(text: &str) -> Result<MaxSlowdown, &'static str> {
     (percent.is_some() || text == "none")
         .then_some(MaxSlowdown(percent))
         .ok_or("write a whole number above zero, or none")
-}
-
-fn parse_call_graph(text: &str) -> Result<CallGraph, String> {
-    match text.split_once(',') {
-        None if text == "fp" => Ok(CallGraph::FramePointer),
-        None if text == "dwarf" => Ok(CallGraph::Dwarf { dump_size: DEFAULT_DUMP }),
-        Some(("dwarf", size)) => match size.parse::<u32>() {
-            Ok(size @ 1..=CallGraph::LARGEST_DUMP) => Ok(CallGraph::Dwarf { dump_size: size.next_multiple_of(8) }),
-            _ => {
-                Err(format!("the kernel copies 8 to {0} bytes; for the most, write dwarf,{0}", CallGraph::LARGEST_DUMP))
-            }
-        },
-        None if text == "full" => Ok(CallGraph::FULL),
-        Some(("full", size)) => match parse_size(size) {
-            Some(size @ CallGraph::SMALLEST_COPY..=CallGraph::LARGEST_COPY) => Ok(CallGraph::Full { size }),
-            _ => Err("prof copies 4K to 8M of a stack; for the most, write full,8M".to_owned()),
-        },
-        _ => Err("write fp, dwarf, dwarf,SIZE, full or full,SIZE".to_owned()),
-    }
-}
-
-fn parse_size(text: &str) -> Option<u32> {
-    parse_size::Config::new().with_binary().parse_size(text).ok()?.try_into().ok()
 }
 
 /// glibc keeps what was freed, so one large debug file would otherwise count against a recorder for ever.

@@ -114,7 +114,7 @@ fn bpf_permissions() -> Vec<Case> {
     ]
 }
 
-/// The capabilities of the systemd unit, with those that it offers in comments.
+/// The capabilities of the systemd unit, with that of BPF.
 fn unit_with_bpf() -> &'static str {
     let unit = std::fs::read_to_string(crate::project_root().join("contrib/prof.service")).unwrap_or_default();
     unit.lines().filter(|line| line.contains("AmbientCapabilities=")).collect::<String>().leak()

@@ -1,6 +1,7 @@
 //! The subcommands.
 
 mod annotate;
+mod cargo;
 mod completions;
 mod diff;
 mod doctor;
@@ -24,6 +25,11 @@ use std::process::ExitCode;
 pub(crate) enum Command {
     /// Sample stacks; write a recording and a flame graph
     Record(record::Args),
+    /// Build with cargo, and sample only the program, the tests or the benchmarks
+    ///
+    /// It builds optimised and with line tables, into target/prof. Unless told otherwise it samples at 999 Hz, with
+    /// --call-graph auto.
+    Cargo(cargo::Args),
     /// Watch a live flame graph in the terminal
     Top(top::Args),
     /// Browse a profile in the terminal
@@ -62,6 +68,7 @@ impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Record(args) => return record::run(args),
+            Self::Cargo(args) => return cargo::run(args),
             Self::Top(args) => return top::run(args),
             Self::Diff(args) => return diff::run(args),
             Self::Doctor(args) => return doctor::run(args),

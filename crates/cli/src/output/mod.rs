@@ -114,7 +114,7 @@ pub(crate) fn give_to_sudo_user(file: &File) {
     }
 }
 
-fn sudo_id(variable: &str) -> Option<u32> {
+pub(crate) fn sudo_id(variable: &str) -> Option<u32> {
     std::env::var(variable).ok().filter(|_| rustix::process::geteuid().is_root())?.parse().ok()
 }
 

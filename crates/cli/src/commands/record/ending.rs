@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use libc::{SIGHUP, SIGINT, SIGTERM};
 use prof_record::Stopper;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Signal, kill_process};
 
 use crate::hangup::Connection;
-use crate::launch;
+use crate::launch::{self, Launched};
 use crate::signals::{Signals, is_ignored};
 
 /// `timeout` and `sudo` can deliver one interruption twice.
@@ -30,7 +30,12 @@ pub(super) struct Ending {
 impl Ending {
     /// The first signal stops the recording and is passed on to the command. A second Ctrl-C or SIGTERM ends prof at
     /// once, whatever it is waiting for.
-    pub(super) fn watch(self: Arc<Self>, signals: Signals, stopper: Stopper, command: Option<Pid>) -> io::Result<()> {
+    pub(super) fn watch(
+        self: Arc<Self>,
+        signals: Signals,
+        stopper: Stopper,
+        command: Option<Launched>,
+    ) -> io::Result<()> {
         let mut first: Option<Instant> = None;
         let watch = move || {
             loop {
@@ -39,7 +44,7 @@ impl Ending {
                 let (is_first, is_repeat) = (!self.was_signalled.swap(true, Ordering::SeqCst), since_first > ECHO);
                 // The terminal has sent Ctrl-C to the command too. A background job ignores it, and needs another.
                 let passed_on = if is_ignored(signal) { Some(Signal::TERM) } else { Signal::from_named_raw(signal) };
-                if let Some((command, passed_on)) = command.zip(passed_on)
+                if let Some((command, passed_on)) = command.as_ref().map(Launched::last).zip(passed_on)
                     && (is_first || is_repeat)
                     && !(signal == SIGINT && is_from_terminal)
                 {
@@ -61,7 +66,7 @@ impl Ending {
         self: Arc<Self>,
         connection: Option<Connection>,
         stopper: Stopper,
-        command: Option<Pid>,
+        command: Option<Launched>,
     ) -> io::Result<()> {
         let Some(connection) = connection.filter(|_| !is_ignored(SIGHUP)) else { return Ok(()) };
         let watch = move || {
@@ -70,7 +75,7 @@ impl Ending {
             }
             self.was_signalled.store(true, Ordering::SeqCst);
             // Many a server ignores SIGHUP, or takes it as a request to read its settings again.
-            command.into_iter().for_each(|command| launch::signal_family(command, &[Signal::HUP, Signal::TERM]));
+            command.iter().for_each(|command| launch::signal_family(command.last(), &[Signal::HUP, Signal::TERM]));
             stopper.stop();
             while !self.all_is_written.load(Ordering::SeqCst) {
                 std::thread::sleep(ECHO);

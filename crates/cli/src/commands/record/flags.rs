@@ -52,7 +52,7 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(super) fn options(&self) -> anyhow::Result<Options> {
+    pub(crate) fn options(&self) -> anyhow::Result<Options> {
         if self.rotate.is_some_and(|interval| interval < SHORTEST_INTERVAL) {
             return Err(wrong_usage("--rotate takes an interval of 250ms or more"));
         }

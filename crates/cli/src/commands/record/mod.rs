@@ -9,67 +9,71 @@ mod sinks;
 mod summary;
 
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyhow::Context;
 use ending::Ending;
 pub(crate) use flags::Args;
-use prof_record::Recorder;
+use prof_record::Options;
 use rustix::process::{Resource, getrlimit};
 use session::{Cutting, Ended, Session};
 use summary::Progress;
 
 use crate::hangup::Connection;
-use crate::launch::Launched;
+use crate::launch::{self, Launched, Programs};
 use crate::signals::Signals;
 use crate::{advice, graph, messages, output};
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let options = args.options()?;
+    sample(&args, args.options()?, args.sampling.command.split_first().map(Programs::one))
+}
+
+pub(super) fn sample(args: &Args, mut options: Options, mut programs: Option<Programs>) -> anyhow::Result<ExitCode> {
     let flame = Some(args.flame.as_path()).filter(|_| !args.no_flame && args.rotate.is_none());
     // Before any thread is started, since threads inherit the mask.
     let (signals, descriptors) = (Signals::block(), getrlimit(Resource::Nofile));
     // Now, since a terminal that has hung up is no terminal any more.
     let connection = Connection::find();
-    check_graph(&args, flame)?;
+    check_graph(args, flame)?;
     let ending = Arc::<Ending>::default();
-    let sinks = sinks::open(&args, &ending)?;
+    let sinks = sinks::open(args, &ending)?;
 
-    let recorder = Recorder::start(&options)?;
+    let recorder = args.sampling.walk().start(&mut options)?;
+    // A service may never come to its summary.
+    if let Some(walk) = args.sampling.walk().choice(&options).filter(|_| args.rotate.is_some() && !args.quiet) {
+        messages::note(format_args!("recording with {walk}"));
+    }
     recorder.notices().iter().for_each(messages::note);
     let stdout_is_taken = [args.output.as_deref(), flame].contains(&Some(Path::new("-")));
-    let redirect = |command: &mut Command| {
-        if stdout_is_taken {
-            command.stdout(std::io::stderr());
-        }
-    };
-    let start = |command| Launched::start(command, redirect, signals, descriptors, recorder.stopper());
-    let mut command = match args.sampling.command.split_first().map(start).transpose() {
+    for program in programs.iter_mut().flat_map(Programs::iter_mut).filter(|_| stdout_is_taken) {
+        program.stdout(std::io::stderr());
+    }
+    let start = |programs| Launched::start(programs, signals, descriptors, recorder.stopper());
+    let command = match programs.map(start).transpose() {
         Ok(command) => command,
         Err(status) => return Ok(status),
     };
-    let pid = command.as_ref().map(Launched::pid);
-    ending.clone().watch_terminal(connection, recorder.stopper(), pid).context("cannot start a thread")?;
-    ending.clone().watch(signals, recorder.stopper(), pid).context("cannot start a thread")?;
+    ending.clone().watch_terminal(connection, recorder.stopper(), command.clone()).context("cannot start a thread")?;
+    ending.clone().watch(signals, recorder.stopper(), command.clone()).context("cannot start a thread")?;
 
     let progress = Progress::new(args.quiet, command.is_some() || options.duration.is_some());
     let (cutting, ends_with_sinks) =
-        (args.rotate.map_or(Cutting::Never, Cutting::Every), pid.is_none() && flame.is_none());
+        (args.rotate.map_or(Cutting::Never, Cutting::Every), command.is_none() && flame.is_none());
     let mut session = Session { recorder, cutting, sinks, ends_with_sinks, progress };
-    let ended = session.run(|| {
-        let command = command.as_mut().filter(|_| !ending.was_signalled.load(Ordering::SeqCst))?;
+    let ended = session.run(command.as_ref(), || {
+        let command = command.as_ref().filter(|_| !ending.was_signalled.load(Ordering::SeqCst))?;
         command.cut_short();
         command.failure()
     });
-    let is_complete = conclude(&args, &mut session, ended, flame, &options.description);
+    let is_complete = conclude(args, &mut session, ended, flame, &options);
     ending.all_is_written.store(true, Ordering::SeqCst);
     session.recorder.stopper().close();
     // Freeing every symbol table one by one would only keep the user waiting.
     std::mem::forget(session);
 
-    if command.as_ref().is_some_and(Launched::is_running) {
+    if command.as_ref().is_some_and(|command| launch::is_running(command.last())) {
         messages::note("waiting for the command to exit; Ctrl-C leaves it running");
     }
     let status = command.map_or(Ok(ExitCode::SUCCESS), Launched::status).context("cannot wait for the command")?;
@@ -88,7 +92,7 @@ fn check_graph(args: &Args, flame: Option<&Path>) -> anyhow::Result<()> {
 }
 
 /// Draws the graph, closes the sinks and prints the summary. Returns whether everything was kept.
-fn conclude(args: &Args, session: &mut Session, ended: Ended, flame: Option<&Path>, target: &str) -> bool {
+fn conclude(args: &Args, session: &mut Session, ended: Ended, flame: Option<&Path>, options: &Options) -> bool {
     let Ended { mut profile, saved, totals, is_only_interval } = ended;
     prof_flame::select::tidy_interpreted(&mut profile);
     let mut verdict = advice::verdict(&profile);
@@ -107,7 +111,7 @@ fn conclude(args: &Args, session: &mut Session, ended: Ended, flame: Option<&Pat
         verdict.findings.retain(|finding| !advice::can_wait(finding, &profile));
         messages::findings(&verdict);
     } else if !args.quiet {
-        summary::print_totals(totals, target);
+        summary::print_totals(totals, &options.description, args.sampling.walk().choice(options));
         profile.split_unnamed();
         if is_only_interval && events::apply_to(&profile) {
             events::print(&profile, &verdict);

@@ -9,6 +9,7 @@ use prof_record::Recorder;
 use super::faults::Faults;
 use super::sinks::Sink;
 use super::summary::{Progress, Totals};
+use crate::launch::Launched;
 use crate::messages;
 use crate::sampling::return_free_memory;
 
@@ -51,11 +52,12 @@ pub(super) struct Ended {
 impl Session {
     /// Runs until sampling stops, and calls `on_stop` before it waits for the last names. That gives how the
     /// command failed.
-    pub(super) fn run(&mut self, on_stop: impl FnOnce() -> Option<Failure>) -> Ended {
+    pub(super) fn run(&mut self, command: Option<&Launched>, on_stop: impl FnOnce() -> Option<Failure>) -> Ended {
         let (mut totals, mut last_append, mut last_cut) = (Totals::default(), self.grow(), Duration::ZERO);
         let (mut is_only_interval, mut faults) = (true, Faults::default());
         self.progress.show(totals);
         while self.recorder.advance() {
+            command.into_iter().for_each(Launched::go_on);
             if self.cutting.is_due(last_cut, &self.recorder) {
                 last_cut = self.recorder.elapsed();
                 let profile = self.recorder.cut();

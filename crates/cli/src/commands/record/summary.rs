@@ -89,9 +89,10 @@ impl Progress {
     }
 }
 
-pub(super) fn print_totals(totals: Totals, target: &str) {
+pub(super) fn print_totals(totals: Totals, target: &str, chosen_walk: Option<String>) {
     const LONGEST_TARGET: usize = 48;
-    let target = format!(" of {}", elide(target, LONGEST_TARGET, Elide::End));
+    let walk = chosen_walk.map(|walk| format!(" ({walk})")).unwrap_or_default();
+    let target = format!(" of {}{walk}", elide(target, LONGEST_TARGET, Elide::End));
     messages::styled(tables::heading(&format!("Recorded {}.", totals.describe(&target)), tables::width(stderr())));
 }
 

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use prof_record::Stopper;
 use rustix::process::{Pid, Rlimit, Signal, WaitId, WaitIdOptions, WaitIdStatus, kill_process_group, setsid, waitid};
 
-use crate::launch::Launched;
+use crate::launch::{Launched, Programs};
 use crate::messages;
 use crate::signals::Signals;
 
@@ -39,13 +39,12 @@ impl Command {
         let ((mut reader, stdout), mut tail) = (io::pipe()?, output.clone());
         let stderr = stdout.try_clone()?;
         std::thread::Builder::new().name("prof-output".to_owned()).spawn(move || io::copy(&mut reader, &mut tail))?;
-        let detach = |command: &mut std::process::Command| {
-            command.stdin(Stdio::null()).stdout(stdout).stderr(stderr);
-            // SAFETY: the closure makes one system call, and neither allocates nor locks.
-            unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
-        };
-        Ok(Launched::start(words, detach, signals, descriptors, stopper).map(|launched| Self {
-            pid: launched.pid(),
+        let mut programs = Programs::one(words);
+        programs.first.stdin(Stdio::null()).stdout(stdout).stderr(stderr);
+        // SAFETY: the closure makes one system call, and neither allocates nor locks.
+        unsafe { programs.first.pre_exec(|| Ok(setsid().map(drop)?)) };
+        Ok(Launched::start(programs, signals, descriptors, stopper).map(|launched| Self {
+            pid: launched.last(),
             output,
             terminated: Arc::new(Once::new()),
         }))

@@ -17,6 +17,7 @@ use crate::advice;
 use crate::sampling::{SampleArgs, parse_duration, return_free_memory};
 use crate::signals::Signals;
 use crate::viewer::{self, Host};
+use crate::walk::Walk;
 
 /// The profile is copied for each drawing, and all its frames are named again after each cut. This keeps both cheap.
 const SECONDS_TO_A_CUT: u64 = 10;
@@ -40,28 +41,31 @@ fn parse_window(text: &str) -> Result<Duration, &'static str> {
     Some(parse_duration(text)?).filter(|&window| window <= prof_tui::HISTORY).ok_or("only the last 5m are kept")
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let options = args.sampling.options()?;
+pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
+    args.sampling.default_to(Walk::Auto);
+    let mut options = args.sampling.options()?;
     let search = DebugSearch::from_environment(options.debug_dirs.clone());
     if matches!(options.mode, prof_record::Mode::Heap(_)) {
         return Err(crate::messages::wrong_usage("--heap knows what is held only at the end: use prof record --heap"));
     }
     viewer::check_terminal("use `prof record --duration 10s`, which prints a summary and writes a graph")?;
     let (signals, descriptors) = (Signals::block().with_quit(), getrlimit(Resource::Nofile));
-    let (viewer, title, tail) = (Viewer::default(), options.description.clone(), Tail::default());
+    let (viewer, tail, walk) = (Viewer::default(), Tail::default(), args.sampling.walk());
     let (feed, output, (started, outcome)) = (viewer.feed(), tail.clone(), channel());
     let (overran, overrun) = channel();
     // The thread that opens the events must also start the command. It is never joined: it may be waiting for names.
     let sample = move || {
         let start = || {
-            let recorder = Recorder::start(&options)?;
+            let recorder = walk.start(&mut options)?;
             let launch = |words| Command::start(words, output, signals, descriptors, recorder.stopper());
             let command = args.sampling.command.split_first().map(launch).transpose()?.transpose();
             anyhow::Ok((recorder, command))
         };
         match start() {
             Ok((recorder, command)) => {
-                let _ = started.send(Ok((command.clone(), recorder.stopper())));
+                let chosen_walk = walk.choice(&options).map(|walk| format!(" ({walk})")).unwrap_or_default();
+                let title = options.description + &chosen_walk;
+                let _ = started.send(Ok((command.clone(), recorder.stopper(), title)));
                 let overrun = feed_viewer(recorder, &feed).inspect(|overrun| drop(overran.send(overrun.clone())));
                 let end = command.ok().flatten().map_or_else(|| "Ended".to_owned(), |command| command.end());
                 feed.ended(overrun.map_or(end, |_| "Ended: the probes slowed the target too much".to_owned()));
@@ -70,7 +74,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     };
     std::thread::Builder::new().name("prof-sampler".to_owned()).spawn(sample).context("cannot start a thread")?;
-    let (command, stopper) = outcome.recv()??;
+    let (command, stopper, title) = outcome.recv()??;
     let command = match command {
         Ok(command) => command,
         Err(status) => return Ok(status),

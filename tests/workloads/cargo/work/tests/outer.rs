@@ -1,0 +1,5 @@
+#[test]
+fn third() {
+    assert!(std::path::Path::new("tests/outer.rs").exists());
+    assert_ne!(work::spin(), 0);
+}
