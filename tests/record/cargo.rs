@@ -75,7 +75,8 @@ fn criterion_is_told_to_skip_its_analysis_unless_the_user_has_chosen() {
     let Some(folder) = workspace() else { return };
     let bench = cargo(&folder, "bench -p work decode").ok().says("no analysis");
     assert!(bench.stdout.contains("--profile-time 3 decode --bench"), "{}", bench.stdout);
-    assert!(matching(&recording(&folder, "prof.data"), "speed::main;.*work::spin").len() >= 10);
+    let samples = matching(&recording(&folder, "prof.data"), "speed::main;.*work::spin").len();
+    assert!(samples >= 10, "{}", bench.stderr);
     assert_eq!(cargo(&folder, "bench --bench speed -- --profile-time=9").ok().stdout, "--profile-time=9 --bench\n");
 }
 

@@ -32,7 +32,7 @@ fn a_stack_that_cannot_be_finished_is_marked_and_the_walk_that_can_is_advised() 
     record(&folder, "dwarf", "./work 100")
         .all("_leaf$", r"^work;\[truncated\];(descend;)+\w+_leaf$")
         .says("are deeper than the 8192-byte dump, and end in work.")
-        .says("Use prof record --call-graph full.");
+        .says("prof record --call-graph full --no-flame");
     record(&folder, "dwarf,65528", "./work 200").says("deeper than the largest dump").says("--call-graph full");
 }
 

@@ -88,7 +88,7 @@ fn a_stack_past_the_limit_is_marked_and_a_larger_limit_mends_it() {
     record(&folder, "full,64K", "./work 400")
         .all("_leaf$", r"^work;\[truncated\];(descend;)+\w+_leaf$")
         .says("are deeper than the 64 KiB that are copied, and end in work.")
-        .says("Use prof record --call-graph full,8M.");
+        .says("prof record --call-graph full,8M --no-flame");
     record(&folder, "full,8M", "./work 400").all("_leaf$", &descent(400));
     build(&folder, "deep", "-fno-omit-frame-pointer -DPAD=4096");
     record(&folder, "full,64K", "./work 100").all("_leaf$", &descent(100));
@@ -144,7 +144,7 @@ fn where_bpf_is_refused_prof_says_why_and_records_nothing() {
         chosen.says("(--call-graph dwarf,65528)").all("_leaf$", &descent(50));
         // The other walks need no BPF, and advise none.
         let advised = folder.sh(&format!("{confined} $PROF record {} ./work 50", sampling("fp"))).ok();
-        advised.says("Use prof record --call-graph dwarf,65528.");
+        advised.says("prof record --call-graph dwarf,65528 --no-flame");
     }
 }
 

@@ -136,7 +136,7 @@ fn the_verdict_says_why_python_has_no_frames() {
         for walk in ["fp", "dwarf"] {
             record(folder, walk, &format!("exec {python} -S work.py mixed"))
                 .says("of stacks are in Python")
-                .says("Use prof record --call-graph full, which needs no restart.");
+                .says("prof record --call-graph full ");
         }
     });
     for (minor, reason) in [("10", "it is CPython 3.10 or older."), ("13t", "it is a free-threaded build.")] {

@@ -1,6 +1,6 @@
 //! What prof says of its own stacks. The advice on depth and on runtimes is tested with those.
 
-use crate::fixture::{FRAME_POINTERS, NO_FRAME_POINTERS, build, built, record, sampling};
+use crate::fixture::{FRAME_POINTERS, NO_FRAME_POINTERS, Recorded, build, built, record, sampling};
 use crate::support::deadline::wait_for;
 use crate::support::{Folder, have, may_sample};
 
@@ -13,10 +13,21 @@ fn a_healthy_profile_gets_one_line() {
 }
 
 #[test]
+fn the_advice_for_broken_stacks_can_be_pasted_and_stays_out_of_files() {
+    let Some(folder) = built("deep", &format!("{NO_FRAME_POINTERS} -DPAD=512")) else { return };
+    let command = r#"-e cpu-clock:u -F 199 -g -- env "A=it's a \$secret" sh -c './work 50; echo "$A"'"#;
+    let said = folder.sh(&format!("COLUMNS=40 $PROF record {command}")).ok().stderr;
+    let advised = said.lines().skip_while(|line| !line.ends_with("Sample again with:")).nth(1).expect(&said);
+    assert!(!folder.read("flamegraph.svg").contains("Sample again"));
+    let mended = Recorded::by(&folder, advised).all("_leaf$", ";run;");
+    assert_eq!(mended.outcome.stdout, "it's a $secret\n");
+}
+
+#[test]
 fn missing_frame_pointers_name_the_binary_and_the_fix_wherever_the_profile_is_shown() {
     let Some(folder) = built("deep", &format!("{NO_FRAME_POINTERS} -DPAD=512")) else { return };
     let problem = "are broken by missing frame pointers in work.";
-    record(&folder, "fp", "./work 50").says(problem).says("Use prof record --call-graph full.");
+    record(&folder, "fp", "./work 50").says(problem).says("prof record --call-graph full --no-flame");
     for command in ["report", "flame"] {
         let shown = folder.prof(&[command, "prof.data"]).ok().stdout;
         assert!(shown.split_whitespace().collect::<Vec<_>>().join(" ").contains(problem), "{shown}");

@@ -18,7 +18,7 @@ use prof_tui::{Selection, Settings, Source, Viewer};
 use crate::hangup::Connection;
 use crate::output::{self, Readers};
 use crate::signals::Signals;
-use crate::{annotation, graph, messages, selection};
+use crate::{advice, annotation, graph, messages, selection};
 
 /// After a signal, a viewer that has not ended in this time is stuck on a terminal that takes no output.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -112,10 +112,8 @@ impl prof_tui::Host for Host {
         }
         let (mut profile, mut verdict) = selection::part(profile, filter);
         profile.split_unnamed();
-        for fix in
-            verdict.findings.iter_mut().filter_map(|finding| finding.fix.as_mut()).filter(|_| self.inputs.is_none())
-        {
-            *fix = fix.replace("prof record --call-graph", "prof top --call-graph");
+        if self.inputs.is_none() {
+            advice::give_command_lines(&mut verdict, &profile);
         }
         (profile, verdict)
     }

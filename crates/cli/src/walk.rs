@@ -5,7 +5,7 @@ use prof_record::{Error, Options, Recorder};
 
 const DEFAULT_DUMP: u32 = 8192;
 const LARGEST_DUMP: u32 = CallGraph::LARGEST_DUMP;
-pub(crate) const DEEPEST_DUMP: CallGraph = CallGraph::Dwarf { dump_size: LARGEST_DUMP };
+const DEEPEST_DUMP: CallGraph = CallGraph::Dwarf { dump_size: LARGEST_DUMP };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Walk {
@@ -60,7 +60,7 @@ impl Walk {
 }
 
 /// As the value of `--call-graph`.
-pub(crate) fn spell(call_graph: CallGraph) -> String {
+fn spell(call_graph: CallGraph) -> String {
     match call_graph {
         CallGraph::FULL => "full".to_owned(),
         CallGraph::Full { size } if size.is_multiple_of(1 << 20) => format!("full,{}M", size >> 20),

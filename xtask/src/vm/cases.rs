@@ -104,12 +104,16 @@ fn events() -> Vec<Case> {
 fn bpf_permissions() -> Vec<Case> {
     const DEEP: &str = "_start;…main;outer;middle;go_deep;descend;…descend;leaf";
     let refused = |name, says| Case { status: 1, says, ..prof(name, "record --call-graph full -- /framed leaf") };
+    let auto = |name| record(name, "--call-graph auto -- /frameless leaf", LEAF);
     let granted = record("full, systemd unit", "-a --call-graph full --duration 3s", DEEP);
     let lockdown =
         &["mount securityfs none /sys/kernel/security", "write /sys/kernel/security/lockdown confidentiality"];
     vec![
         Case { user: USER, ..refused("full, ordinary user", "lacks the capabilities CAP_BPF and CAP_PERFMON") },
         Case { user: USER, memlock: 0, ambient: unit_with_bpf(), setup: &["beside /frameless deep 60000"], ..granted },
+        Case { user: USER, says: "(--call-graph dwarf,65528)", ..auto("auto, an ordinary user") },
+        Case { user: USER, memlock: 0, says: "(--call-graph dwarf", ..auto("auto, a low ulimit -l") },
+        Case { says: "(--call-graph full)", ..auto("auto, root") },
         Case { setup: lockdown, ..refused("full, lockdown", "locked down for confidentiality") },
     ]
 }

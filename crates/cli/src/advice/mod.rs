@@ -1,11 +1,15 @@
 //! Gives the verdict's findings their fixes.
 
 mod debug_files;
+mod invocation;
 mod names;
 mod probes;
 mod runtimes;
 mod stacks;
 
+use std::cell::LazyCell;
+
+use invocation::Invocation;
 pub(crate) use names::for_lines;
 pub(crate) use probes::after_overrun;
 use prof_flame::{Cause, Finding, Verdict};
@@ -31,6 +35,19 @@ pub(crate) fn verdict(profile: &Profile) -> Verdict {
     verdict
 }
 
+/// For the terminal of the command that took the samples: gives its own command line back, with the better walk.
+/// No file gets that, since arguments may hold secrets.
+pub(crate) fn give_command_lines(verdict: &mut Verdict, profile: &Profile) {
+    let own = LazyCell::new(Invocation::current);
+    for finding in &mut verdict.findings {
+        finding.fix = match finding.cause {
+            Cause::BrokenWalk { walk, module } => stacks::fix(profile, walk, module, own.as_ref()),
+            Cause::Interpreted(language) => Some(stacks::for_interpreted(profile, language, own.as_ref())),
+            _ => continue,
+        };
+    }
+}
+
 /// Whether only a debug file is missing, which can be had at any later time.
 pub(crate) fn can_wait(finding: &Finding, profile: &Profile) -> bool {
     let is_stripped =
@@ -53,9 +70,9 @@ fn join_by_fix(findings: &mut Vec<Finding>) {
 
 fn fix(cause: Cause, profile: &Profile) -> Option<String> {
     let fix = match cause {
-        Cause::BrokenWalk { walk, module } => return stacks::fix(profile, walk, module),
+        Cause::BrokenWalk { walk, module } => return stacks::fix(profile, walk, module, None),
         Cause::Unnamed { module } => return names::fix(profile, module?),
-        Cause::Interpreted(language) => return Some(stacks::for_interpreted(profile, language)),
+        Cause::Interpreted(language) => return Some(stacks::for_interpreted(profile, language, None)),
         Cause::UnsupportedInterpreter(language) => {
             let (name, supported) = (language.name(), language.traits().interpreter.as_ref()?.supported);
             return Some(format!("Their native frames are right. For {name}'s, run {supported}."));

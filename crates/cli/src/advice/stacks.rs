@@ -3,11 +3,13 @@
 use prof_model::{CallGraph, Language, ModuleId, ModuleKind, Profile, Run, Walk};
 use prof_record::BpfObstacle;
 
+use super::Invocation;
+
 const LARGEST_DUMP: u32 = CallGraph::LARGEST_DUMP;
 const FULL: &str = "prof record --call-graph full";
 const REBUILD: &str = "build with -fno-omit-frame-pointer (C, C++) or -C force-frame-pointers=yes (Rust)";
 
-pub(super) fn fix(profile: &Profile, walk: Walk, module: Option<ModuleId>) -> Option<String> {
+pub(super) fn fix(profile: &Profile, walk: Walk, module: Option<ModuleId>, own: Option<&Invocation>) -> Option<String> {
     let (run, culprit) = (walked_run(profile), module.map(|id| &profile[id]));
     let packaged = culprit.map(|module| &profile[module.path]).filter(|path| is_packaged(path));
     let for_unread_file = culprit.and_then(|module| super::names::for_unread_file(module.problem?));
@@ -29,31 +31,41 @@ pub(super) fn fix(profile: &Profile, walk: Walk, module: Option<ModuleId>) -> Op
         (Walk::NoFramePointer, Some(CallGraph::Full { .. })) => {
             "Copy more of each stack, or build with frame pointers.".to_owned()
         }
-        (Walk::CutByDump, Some(CallGraph::Full { size: ..CallGraph::LARGEST_COPY })) => format!("Use {FULL},8M."),
+        (Walk::CutByDump, Some(CallGraph::Full { size: ..CallGraph::LARGEST_COPY })) => {
+            record_again("full,8M", false, own)
+        }
         (Walk::CutByDump, Some(CallGraph::Full { .. })) => {
             "No copy goes deeper. The frames shown are right.".to_owned()
         }
         (_, Some(CallGraph::Full { .. })) => return None,
         (Walk::CutByDump | Walk::CutByMaxStack | Walk::NoFramePointer | Walk::CutByAbsentPage, _) => {
             match obstacle_where_recorded(&run) {
-                None => format!("Use {FULL}."),
-                Some(obstacle) => without_bpf(walk, &run, &obstacle, packaged.is_some()),
+                None => record_again("full", false, own),
+                Some(obstacle) => without_bpf(walk, &run, &obstacle, packaged.is_some(), own),
             }
         }
         _ => return None,
     })
 }
 
-pub(super) fn for_interpreted(profile: &Profile, language: Language) -> String {
+pub(super) fn for_interpreted(profile: &Profile, language: Language, own: Option<&Invocation>) -> String {
     let without_bpf = language.traits().interpreter.as_ref().and_then(|interpreter| interpreter.without_bpf);
     let otherwise = without_bpf.map(|step| format!(" {step}, and use --call-graph dwarf,{LARGEST_DUMP}."));
     match obstacle_where_recorded(&walked_run(profile)) {
-        None => format!("Use {FULL}, which needs no restart."),
-        Some(BpfObstacle::Privilege) => format!("Use sudo {FULL}, which needs no restart."),
+        None => record_again("full", false, own),
+        Some(BpfObstacle::Privilege) => record_again("full", true, own),
         Some(_) => format!(
             "{FULL} would show them, but `prof doctor` says why it cannot run here.{}",
             otherwise.unwrap_or_default()
         ),
+    }
+}
+
+/// A line after the first is a command, which must not be wrapped.
+fn record_again(walk: &str, needs_sudo: bool, own: Option<&Invocation>) -> String {
+    match own {
+        Some(invocation) => format!("Sample again with:\n{}", invocation.with_walk(walk, needs_sudo)),
+        None => format!("Use {}prof record --call-graph {walk}.", if needs_sudo { "sudo " } else { "" }),
     }
 }
 
@@ -67,7 +79,7 @@ fn obstacle_where_recorded(run: &Run) -> Option<BpfObstacle> {
     is_here.then(prof_record::bpf_obstacle).flatten()
 }
 
-fn without_bpf(walk: Walk, run: &Run, obstacle: &BpfObstacle, is_packaged: bool) -> String {
+fn without_bpf(walk: Walk, run: &Run, obstacle: &BpfObstacle, is_packaged: bool, own: Option<&Invocation>) -> String {
     let may_grow = !matches!(run.call_graph, Some(CallGraph::Dwarf { dump_size: LARGEST_DUMP.. }));
     let is_within_dump = walk == Walk::CutByDump || run.call_graph == Some(CallGraph::FramePointer);
     match walk {
@@ -75,8 +87,8 @@ fn without_bpf(walk: Walk, run: &Run, obstacle: &BpfObstacle, is_packaged: bool)
             let limit = run.max_stack.unwrap_or(127).saturating_mul(4).max(1024);
             format!("Run sudo sysctl kernel.perf_event_max_stack={limit}.")
         }
-        _ if may_grow && is_within_dump => format!("Use prof record --call-graph dwarf,{LARGEST_DUMP}."),
-        _ if *obstacle == BpfObstacle::Privilege => format!("Use sudo {FULL}."),
+        _ if may_grow && is_within_dump => record_again(&format!("dwarf,{LARGEST_DUMP}"), false, own),
+        _ if *obstacle == BpfObstacle::Privilege => record_again("full", true, own),
         _ if is_packaged => format!("Only {FULL} goes further, but {}.", obstacle.to_string().replace('\n', " ")),
         _ => format!("Without BPF, no dump goes further: {REBUILD}."),
     }

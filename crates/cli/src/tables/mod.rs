@@ -153,8 +153,11 @@ pub(crate) fn verdict(verdict: &Verdict, width: usize) -> String {
 }
 
 pub(crate) fn fault(problem: &str, fix: Option<&str>, width: usize) -> String {
-    let fix = fix.map_or(String::new(), |fix| format!("\n{}", prose(fix, ["  ", "  "], Style::new(), width)));
-    prose(problem, ["! ", "  "], WARM, width) + &fix
+    let mut lines = fix.into_iter().flat_map(str::lines);
+    let advice = lines.next().map(|advice| prose(advice, ["  ", "  "], Style::new(), width));
+    // Only the terminal may wrap a command, or it could not be pasted.
+    let commands = lines.map(|command| format!("  {STRONG}{}{STRONG:#}", printable(command)));
+    [prose(problem, ["! ", "  "], WARM, width)].into_iter().chain(advice).chain(commands).collect::<Vec<_>>().join("\n")
 }
 
 pub(crate) fn heading(text: &str, width: usize) -> String {

@@ -42,7 +42,9 @@ pub(super) fn verdict(app: &mut App, buffer: &mut Buffer, area: Rect) {
     for finding in &verdict.findings {
         lines.push(Line::default());
         lines.extend(paragraph(&finding.problem, area.width, STRONG));
-        lines.extend(finding.fix.iter().flat_map(|fix| paragraph(fix, area.width, Style::new())));
+        lines.extend(
+            finding.fix.iter().flat_map(|fix| fix.lines()).flat_map(|fix| paragraph(fix, area.width, Style::new())),
+        );
     }
     scroll(&lines, app, buffer, area);
 }

@@ -111,6 +111,7 @@ fn conclude(args: &Args, session: &mut Session, ended: Ended, flame: Option<&Pat
         verdict.findings.retain(|finding| !advice::can_wait(finding, &profile));
         messages::findings(&verdict);
     } else if !args.quiet {
+        advice::give_command_lines(&mut verdict, &profile);
         summary::print_totals(totals, &options.description, args.sampling.walk().choice(options));
         profile.split_unnamed();
         if is_only_interval && events::apply_to(&profile) {
