@@ -18,6 +18,7 @@ mod heap;
 mod kernels;
 mod labels;
 mod losses;
+mod naming;
 mod outputs;
 mod perf_data;
 mod probes;

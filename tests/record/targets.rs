@@ -168,7 +168,7 @@ fn workers_that_ran_before_the_start_are_pointed_out() {
     let script = format!("sleep 9 & echo $$; {attach} $$; {attach} $$,$! 2>all; kill $!");
     let outcome = folder.sh(&script).ok();
     let pid = outcome.stdout.trim().to_owned();
-    outcome.says(&format!("For them too, use -p {pid},$(pgrep -d, -P {pid})."));
+    outcome.says(&format!("Process {pid} has children")).says("add --children");
     assert!(!folder.read("all").contains("children"));
 }
 

@@ -29,6 +29,10 @@ pub(crate) fn parse(text: &str) -> Result<Listed, UnknownEvent> {
     names.map(|name| prof_record::parse_event(name.trim())).collect::<Result<_, _>>().map(Listed)
 }
 
+pub(crate) fn names(listed: &[Listed]) -> Vec<String> {
+    listed.iter().flat_map(|list| &list.0).map(ToString::to_string).collect()
+}
+
 /// There is at least one. Among several events, `-F` leaves tracepoints exact, and `-c` leaves clocks alone.
 pub(crate) fn with_rates(
     listed: &[Listed],
@@ -40,7 +44,7 @@ pub(crate) fn with_rates(
     if !(1..=MOST_EVENTS).contains(&events.len()) {
         return Err(wrong_usage(format_args!("a recording takes 1 to {MOST_EVENTS} events")));
     }
-    let names: Vec<String> = events.iter().map(ToString::to_string).collect();
+    let names = names(listed);
     if let Some((_, name)) = names.iter().enumerate().find(|(index, name)| names[..*index].contains(name)) {
         return Err(wrong_usage(format_args!("-e names {name} twice")));
     }

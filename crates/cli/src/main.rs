@@ -20,6 +20,7 @@ mod sampling;
 mod selection;
 mod signals;
 mod tables;
+mod targets;
 mod values;
 mod viewer;
 mod walk;
@@ -38,7 +39,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    match Cli::parse().command.run() {
+    match Cli::parse_from(targets::join_ids(std::env::args_os().collect())).command.run() {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => match error.downcast::<clap::Error>() {

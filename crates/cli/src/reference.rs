@@ -23,11 +23,11 @@ fn reference() -> String {
     let mut prof = Cli::command().disable_help_subcommand(true);
     prof.build();
     let mut page = format!("{INTRODUCTION}\n| Command | Job |\n|---|---|\n");
-    for command in prof.get_subcommands() {
+    for command in prof.get_subcommands().filter(|command| !command.is_hide_set()) {
         let name = command.get_name();
         page += &format!("| [`prof {name}`](#prof-{name}) | {} |\n", escape(&command.get_about().unwrap().to_string()));
     }
-    page.extend(prof.get_subcommands().map(|command| section(&prof, command)));
+    page.extend(prof.get_subcommands().filter(|command| !command.is_hide_set()).map(|command| section(&prof, command)));
     for heading in SHARED {
         page += &format!("\n## {heading} flags\n{}", table(heading, shared_flags(&prof, heading).into_iter()));
     }
@@ -36,7 +36,10 @@ fn reference() -> String {
 
 /// One command may add flags of its own to a group, so the shared ones are those of the command with the fewest.
 fn shared_flags<'a>(prof: &'a Command, heading: &'a str) -> Vec<&'a Arg> {
-    let groups = prof.get_subcommands().map(|command| arguments(command, Some(heading)).collect::<Vec<_>>());
+    let groups = prof
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+        .map(|command| arguments(command, Some(heading)).collect::<Vec<_>>());
     groups.filter(|group| !group.is_empty()).min_by_key(Vec::len).unwrap()
 }
 

@@ -9,6 +9,7 @@ use prof_record::{BesideWall, Mode, Options, Rate, Target, parse_cpu_list};
 
 use crate::events;
 use crate::messages::wrong_usage;
+use crate::targets::TaskArgs;
 use crate::walk::Walk;
 
 const HEAP_FREQUENCY: u64 = 500;
@@ -20,20 +21,19 @@ pub(crate) struct SampleArgs {
     pub command: Vec<OsString>,
 
     /// Sample every process [default without a command or another target]
-    #[arg(short, long, help_heading = "Target")]
-    all_cpus: bool,
+    #[arg(short, long = "all-cpus", help_heading = "Target")]
+    all: bool,
     /// Sample only these CPUs, such as 0-3,8
     #[arg(short = 'C', long, value_name = "LIST", value_parser = parse_cpus, help_heading = "Target")]
     cpu: Option<CpuList>,
-    /// Attach to these processes, and to whatever they start
-    #[arg(short, long, value_delimiter = ',', conflicts_with_all = ["all_cpus", "cgroup"], help_heading = "Target")]
-    pid: Vec<u32>,
-    /// Attach to these threads alone
-    #[arg(short, long, value_delimiter = ',', conflicts_with_all = ["all_cpus", "cgroup"], help_heading = "Target")]
-    tid: Vec<u32>,
-    /// Sample a cgroup and those below it, such as system.slice/nginx.service
+    #[command(flatten)]
+    tasks: TaskArgs,
+    /// Sample a cgroup and those below it, by its path, its systemd unit or its container's id
     #[arg(short = 'G', long, value_name = "NAME", help_heading = "Target")]
     cgroup: Option<PathBuf>,
+    /// Begin only after this long, such as 2s. A bare number is milliseconds, as for perf
+    #[arg(short = 'D', long, value_parser = parse_delay, help_heading = "Target")]
+    delay: Option<Duration>,
     /// Stop after this long, such as 30s or 5m. A command that still runs is sent SIGTERM
     #[arg(long, value_parser = parse_duration, help_heading = "Target")]
     duration: Option<Duration>,
@@ -65,12 +65,15 @@ pub(crate) struct SampleArgs {
     #[arg(long, requires = "wall", help_heading = "Sampling")]
     wakers: bool,
     /// Record what is allocated, and what of it is still held at the end. It slows each call of malloc and free
-    #[arg(long, conflicts_with_all = ["event", "wall", "idle", "all_cpus", "cpu", "cgroup", "tid"], help_heading = "Sampling")]
+    #[arg(long, conflicts_with_all = ["event", "wall", "idle", "all", "cpu", "cgroup", "tid"], help_heading = "Sampling")]
     heap: bool,
     /// How much slower the probes of --heap or uprobe: may make the target, or `none`. Past it, the recording ends
     /// [default: 20; none for a command]
     #[arg(long, value_name = "PERCENT", value_parser = parse_slowdown, help_heading = "Sampling")]
     max_slowdown: Option<MaxSlowdown>,
+    /// perf's, which is answered with the command that does it
+    #[arg(long, hide = true)]
+    filter: Option<String>,
     /// Keep the samples of idle CPUs
     #[arg(long, help_heading = "Sampling")]
     idle: bool,
@@ -103,7 +106,10 @@ impl SampleArgs {
         if let Some(MaxSlowdown(percent)) = self.max_slowdown {
             options.max_slowdown = percent;
         }
-        (options.duration, options.ends_with_target) = (self.duration, self.command.is_empty());
+        // A service that is restarted comes back under its name.
+        let may_return = matches!(&options.target, Target::Tasks { selector, .. } if selector.is_open_ended());
+        options.ends_with_target = self.command.is_empty() && !may_return;
+        (options.delay, options.duration) = (self.delay.unwrap_or_default(), self.duration);
         options.debug_dirs.clone_from(&self.debug_dir);
         Ok(options)
     }
@@ -122,6 +128,13 @@ impl SampleArgs {
 
     /// The flags' own conflicts leave one mode.
     fn mode(&self) -> anyhow::Result<Mode> {
+        if let Some(filter) = &self.filter {
+            return Err(wrong_usage(format_args!(
+                "prof does not filter by a tracepoint's fields. perf does, and prof reads its file: \
+                 perf record -a -g -e {} --filter '{filter}' -- sleep 10 && prof report perf.data",
+                events::names(&self.event).join(",")
+            )));
+        }
         if self.heap {
             return Ok(Mode::Heap(
                 self.count.map_or(Rate::Frequency(self.freq.unwrap_or(HEAP_FREQUENCY)), Rate::Period),
@@ -140,19 +153,13 @@ impl SampleArgs {
     }
 
     fn target(&self) -> (Target, String) {
-        let listed = |one: &str, many: &str, ids: &[u32]| {
-            let list = ids.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
-            (!ids.is_empty()).then(|| format!("{} {list}", if ids.len() == 1 { one } else { many }))
-        };
-        let tasks = [listed("process", "processes", &self.pid), listed("thread", "threads", &self.tid)];
-        let tasks: Vec<String> = tasks.into_iter().flatten().collect();
-        if !tasks.is_empty() {
-            (Target::Tasks { processes: self.pid.clone(), threads: self.tid.clone() }, tasks.join(" and "))
+        if let Some(tasks) = self.tasks.target() {
+            tasks
         } else if let Some(cgroup) = &self.cgroup {
             (Target::Cgroup(cgroup.clone()), format!("cgroup {}", cgroup.display()))
         } else if let Some(list) = &self.cpu {
             (Target::Machine, format!("{} {}", if list.cpus.len() == 1 { "CPU" } else { "CPUs" }, list.text))
-        } else if self.all_cpus || self.command.is_empty() {
+        } else if self.all || self.command.is_empty() {
             (Target::Machine, "all CPUs".to_owned())
         } else {
             (Target::Children, self.command.join(" ".as_ref()).to_string_lossy().into_owned())
@@ -171,6 +178,10 @@ pub(crate) fn parse_cpus(text: &str) -> Result<CpuList, &'static str> {
 pub(crate) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     let duration = humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s")));
     duration.ok().filter(|duration| !duration.is_zero()).ok_or("write a time above zero, such as 500ms, 30s or 1h")
+}
+
+fn parse_delay(text: &str) -> Result<Duration, &'static str> {
+    text.parse().map(Duration::from_millis).or_else(|_| parse_duration(text))
 }
 
 /// The recorder lowers a frequency to the kernel's limit.

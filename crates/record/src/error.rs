@@ -20,6 +20,12 @@ pub enum Error {
     NoBpfForWakers(BpfObstacle),
     #[error("there is no process or thread {0}; find its id with pgrep or ps")]
     NoSuchTask(u32),
+    #[error("no process is called {name}. The nearest: {}", nearest.join(", "))]
+    NoSuchName { name: String, nearest: Vec<String> },
+    #[error("user {0} runs no process; `ps -eo user,comm` shows who does")]
+    NoProcessOfUser(u32),
+    #[error("{} stands for several cgroups; give one of: {}", name.display(), found.join(", "))]
+    AmbiguousCgroup { name: PathBuf, found: Vec<String> },
     #[error("there is no cgroup {}{}", .0.display(), where_cgroups_are_named())]
     NoSuchCgroup(PathBuf),
     #[error("none of the CPUs asked for is online; /sys/devices/system/cpu/online lists those that are")]

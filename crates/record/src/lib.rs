@@ -25,7 +25,7 @@ mod tracks;
 
 pub use error::Error;
 pub use event::{Event, UnknownEvent};
-pub use options::{BesideWall, Mode, Options, Rate, Target, parse_cpu_list};
+pub use options::{BesideWall, Mode, Options, Rate, Selector, Target, parse_cpu_list};
 use prof_pipeline::SECOND;
 pub use recorder::Recorder;
 pub use source::bpf::{BpfObstacle, bpf_obstacle};

@@ -19,6 +19,8 @@ pub struct Options {
     pub command_lines: bool,
     /// What will be run, if anything. Probes must be in its files before it starts.
     pub command: Vec<OsString>,
+    /// What is sampled during this time is thrown away, and the duration begins after it.
+    pub delay: Duration,
     pub duration: Option<Duration>,
     /// End when the sampled tasks, and all that they started, have exited.
     pub ends_with_target: bool,
@@ -40,6 +42,7 @@ impl Options {
             call_graph: CallGraph::FramePointer,
             command_lines: false,
             command: Vec::new(),
+            delay: Duration::ZERO,
             duration: None,
             ends_with_target: false,
             debug_dirs: Vec::new(),
@@ -100,9 +103,20 @@ pub enum Target {
     /// Every process.
     Machine,
     /// Whole processes with what they start later, and single threads.
-    Tasks { processes: Vec<u32>, threads: Vec<u32> },
-    /// A folder of the cgroup file system, or a path below its root.
+    Tasks { processes: Vec<u32>, threads: Vec<u32>, selector: Selector },
+    /// A folder of the cgroup file system, a path below its root, a systemd unit or the id of a container.
     Cgroup(PathBuf),
+}
+
+/// More processes than those that are given by id.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selector {
+    /// Each stands for the processes that have it, now or later, and for their descendants.
+    pub names: Vec<String>,
+    /// The same for those of this real user id.
+    pub user: Option<u32>,
+    /// The descendants that the given processes have already.
+    pub with_children: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

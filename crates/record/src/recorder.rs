@@ -93,6 +93,15 @@ impl Recorder {
         goes_on
     }
 
+    /// Waits for the delay of the options to pass, and throws away what was sampled meanwhile.
+    pub fn skip(&mut self, delay: Duration) {
+        if !delay.is_zero() {
+            while self.elapsed < delay && self.advance() {}
+            self.cut();
+            (self.start, self.elapsed) = (self.start + self.elapsed.as_nanos() as u64, Duration::ZERO);
+        }
+    }
+
     /// Present if the recording has ended because its probes slowed the target too much.
     pub fn overrun(&self) -> Option<&Overrun> {
         self.overrun.as_ref()

@@ -6,18 +6,18 @@ use prof_annotate::Options;
 use prof_flame::report::{self, By};
 
 use super::report::find_function;
-use crate::input::{Needs, ReadArgs};
+use crate::input::{Inputs, Needs, ReadArgs};
 use crate::selection::{SelectArgs, Selected};
 use crate::values::parse_percent;
 use crate::{annotation, tables};
 
 #[derive(clap::Args)]
+#[command(mut_arg("inputs", |inputs| inputs.help("Recordings, folders of them or perf.data files; - is stdin [default: prof.data]")))]
 pub(crate) struct Args {
     /// Its name, or a part that no other has
     function: String,
-    /// Recordings, folders of them or perf.data files; - is stdin [default: prof.data]
-    #[arg(value_name = "INPUT")]
-    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Inputs,
     /// Show instructions, between the source lines that they come from
     #[arg(long)]
     asm: bool,
@@ -39,7 +39,8 @@ pub(crate) struct Args {
 pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     // The input is to have lines, but its functions are not to be split by them.
     args.select.lines = true;
-    let input = args.read.read_profile(&args.inputs, Needs { addresses: true, ..Needs::default() }, &args.select)?;
+    let input =
+        args.read.read_profile(&args.inputs.paths(), Needs { addresses: true, ..Needs::default() }, &args.select)?;
     args.select.lines = false;
     args.select.prepare_for(&args.function);
     let Selected { profile, weight, .. } = &args.select.apply(input)?;

@@ -10,16 +10,15 @@ use prof_flame::size::View;
 use prof_flame::{Weight, firefox, pprof};
 use prof_model::Unit;
 
-use crate::input::{Needs, ReadArgs, afford};
+use crate::input::{Inputs, Needs, ReadArgs, afford};
 use crate::messages;
 use crate::output::{self, Readers};
 use crate::selection::{SelectArgs, Selected};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin [default: prof.data]
-    #[arg(value_name = "INPUT")]
-    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Inputs,
     /// The file to write: X.pb.gz is pprof and X.json.gz Firefox Profiler; X.pb and X.json are not gzipped
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -54,9 +53,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         messages::wrong_usage("name the output X.pb.gz for pprof or X.json.gz for Firefox Profiler, or give --format")
     })?;
     output::check_writable(&args.output)?;
-    output::check_not_read(&args.output, &args.inputs)?;
+    output::check_not_read(&args.output, &args.inputs.paths())?;
     let needs = Needs { times: format == Format::Firefox, all_events: format == Format::Pprof, ..Needs::EVERYTHING };
-    let selected = args.select.apply(args.read.read_profile(&args.inputs, needs, &args.select)?)?;
+    let selected = args.select.apply(args.read.read_profile(&args.inputs.paths(), needs, &args.select)?)?;
     afford(&selected.profile, &[if format == Format::Pprof { View::Lists } else { View::Threads }])?;
     anyhow::ensure!(
         format != Format::Firefox || firefox::can_hold(&selected.profile),

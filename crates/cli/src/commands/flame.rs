@@ -7,15 +7,15 @@ use prof_flame::svg::{Graph, Options};
 
 use crate::comparison::Comparison;
 use crate::graph::{self, GraphArgs};
-use crate::input::{Needs, ReadArgs};
+use crate::input::{Inputs, Needs, ReadArgs};
 use crate::selection::{SelectArgs, Selected};
 use crate::{caption, messages, output};
 
 #[derive(clap::Args)]
+#[command(mut_arg("inputs", |inputs| inputs.help("Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin [default: a pipe, else prof.data]")))]
 pub(crate) struct Args {
-    /// Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin [default: a pipe, else prof.data]
-    #[arg(value_name = "INPUT")]
-    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Inputs,
     /// X.svg or X.html [default: SVG on stdout, or flamegraph.svg if that is a terminal]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -35,10 +35,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let path = args.output.as_deref().unwrap_or(Path::new(default));
     graph::check_name(path)?;
     output::check_writable(path)?;
-    output::check_not_read(path, &args.inputs)?;
+    output::check_not_read(path, &args.inputs.paths())?;
     let times = args.flamechart || graph::is_page(path);
     let needs = Needs { times, all_events: graph::is_page(path), filter: true, ..Needs::default() };
-    let input = args.read.read(&args.inputs, needs, &args.select)?;
+    let input = args.read.read(&args.inputs.paths(), needs, &args.select)?;
 
     let mut options = Options::default();
     if let Some(baseline) = input.baseline {

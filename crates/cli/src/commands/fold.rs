@@ -1,19 +1,17 @@
 //! `prof fold`.
 
-use std::path::PathBuf;
-
 use prof_flame::size::View;
 use prof_flame::tree::{Annotations, write_folded};
 
-use crate::input::{Needs, ReadArgs, afford};
+use crate::input::{Inputs, Needs, ReadArgs, afford};
 use crate::selection::{SelectArgs, Selected};
 use crate::{messages, output};
 
 #[derive(clap::Args)]
+#[command(mut_arg("inputs", |inputs| inputs.help("Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin [default: a pipe, else prof.data]")))]
 pub(crate) struct Args {
-    /// Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin [default: a pipe, else prof.data]
-    #[arg(value_name = "INPUT")]
-    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Inputs,
     /// Add the process id to each thread's name
     #[arg(long)]
     pid: bool,
@@ -41,7 +39,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let needs = Needs { addresses: args.addrs, filter: true, ..Needs::default() };
     let Selected { profile, weight, verdict } =
-        args.select.apply(args.read.read_profile(&args.inputs, needs, &args.select)?)?;
+        args.select.apply(args.read.read_profile(&args.inputs.paths(), needs, &args.select)?)?;
     let tree = match (args.pid || args.tid, args.addrs) {
         (true, _) => View::Threads,
         (false, true) => View::Lines,

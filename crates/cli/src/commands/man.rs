@@ -27,7 +27,7 @@ fn write_page(output: &mut dyn Write) -> io::Result<()> {
     page.render_name_section(output)?;
     page.render_synopsis_section(output)?;
     page.render_options_section(output)?;
-    for command in prof.get_subcommands() {
+    for command in prof.get_subcommands().filter(|command| !command.is_hide_set()) {
         writeln!(output, ".SH \"PROF {}\"", command.get_name().to_uppercase())?;
         let (page, mut sections) = (Man::new(command.clone()), Vec::new());
         page.render_synopsis_section(&mut sections)?;

@@ -4,16 +4,16 @@ use std::path::{self, Path, PathBuf};
 
 use prof_model::file::Writer;
 
-use crate::input::{Needs, ReadArgs};
+use crate::input::{Inputs, Needs, ReadArgs};
 use crate::messages;
 use crate::output::{self, Readers};
 use crate::selection::SelectArgs;
 
 #[derive(clap::Args)]
+#[command(mut_arg("inputs", |inputs| inputs.required_unless_present("input").help("Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin")))]
 pub(crate) struct Args {
-    /// Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin
-    #[arg(value_name = "INPUT", required = true)]
-    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Inputs,
     /// The recording to write; - is stdout
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
@@ -27,9 +27,9 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     // Whoever reads the result decides that.
     args.select.interpreter_frames = true;
     output::check_writable(&args.output)?;
-    check_outside_folders(&args.output, &args.inputs)?;
+    check_outside_folders(&args.output, &args.inputs.paths())?;
     let needs = Needs { all_events: true, ..Needs::EVERYTHING };
-    let profile = args.select.apply(args.read.read_profile(&args.inputs, needs, &args.select)?)?.profile;
+    let profile = args.select.apply(args.read.read_profile(&args.inputs.paths(), needs, &args.select)?)?.profile;
     output::to_file(&args.output, Readers::Owner, |output| Writer::new(output)?.finish(&profile).map(drop))
 }
 

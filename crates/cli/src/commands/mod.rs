@@ -11,6 +11,7 @@ mod fold;
 mod list;
 mod man;
 mod merge;
+mod perf_only;
 mod push;
 mod record;
 mod report;
@@ -62,6 +63,9 @@ pub(crate) enum Command {
     Completions(completions::Args),
     /// Print the man page
     Man(man::Args),
+    /// Answered with the command of perf
+    #[command(hide = true, aliases = perf_only::NAMES)]
+    Stat(perf_only::Args),
 }
 
 impl Command {
@@ -85,6 +89,7 @@ impl Command {
             Self::List(args) => list::run(args)?,
             Self::Completions(args) => completions::run(args)?,
             Self::Man(args) => man::run(args)?,
+            Self::Stat(args) => perf_only::run(&args)?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -19,6 +19,23 @@ use source::{Origin, Source};
 /// What to do about an input that is past the allowance of its size.
 const TRUST_IT: &str = "if it is real, --trust-input reads it, in as much memory and time as it takes";
 
+/// What to read. A command with another default says so in its own help.
+#[derive(clap::Args)]
+pub(crate) struct Inputs {
+    /// Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin [default: prof.data]
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// An input, as perf takes it
+    #[arg(short, long, value_name = "INPUT")]
+    input: Vec<PathBuf>,
+}
+
+impl Inputs {
+    pub(crate) fn paths(&self) -> Vec<PathBuf> {
+        [&self.input[..], &self.inputs].concat()
+    }
+}
+
 /// The flags that say how to read an input.
 #[derive(clap::Args)]
 pub(crate) struct ReadArgs {

@@ -110,6 +110,9 @@ impl Event {
             let (in_user, in_kernel) = (user || !kernel, kernel || !user);
             return Ok(Self { in_user, in_kernel, precision, ..Self::plain(text, counter) });
         }
+        if let Some(advice) = with_perf(name, rest) {
+            return Err(advice);
+        }
         let is_word =
             |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
         let traced = match rest.split_once(':') {
@@ -142,6 +145,22 @@ impl FromStr for Event {
     fn from_str(text: &str) -> Result<Self, UnknownEvent> {
         Self::parse(text, Vec::new)
     }
+}
+
+/// For the probes that prof does not set.
+fn with_perf(kind: &str, place: &str) -> Option<String> {
+    let (binary, function) = place.split_once(':').unwrap_or(("BINARY", place));
+    let (what, definition, event) = match kind {
+        "kprobe" => ("kernel functions", function.to_owned(), format!("probe:{function}")),
+        "kretprobe" => ("kernel functions", format!("{function}%return"), format!("probe:{function}__return")),
+        "uretprobe" => ("returns", format!("-x {binary} {function}%return"), format!("'probe_*:{function}__return'")),
+        "usdt" => ("USDT markers", format!("-x {binary} %{function}"), "'sdt_*:*'".to_owned()),
+        _ => return None,
+    };
+    Some(format!(
+        "prof does not probe {what}. perf does, and prof reads its file: \
+         perf probe {definition} && perf record -a -g -e {event} -- sleep 10 && prof report perf.data"
+    ))
 }
 
 /// `cycles/freq=99/u` is `cycles:u` at 99 Hz.

@@ -72,13 +72,33 @@ fn unescape(field: &[u8]) -> PathBuf {
     OsString::from_vec(path).into()
 }
 
+/// The outermost cgroups below a folder that are a systemd unit of this name, or a container whose id starts so.
+pub(crate) fn called(name: &str, folder: &Path) -> Vec<PathBuf> {
+    /// A container's id has 64 digits, and `docker ps` shows 12.
+    const SHORTEST_ID: usize = 4;
+    let is_id = |word: &str| word.len() >= 32 && word.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let is_meant = |own: &str| {
+        let is_container = name.len() >= SHORTEST_ID
+            && !own.contains("conmon")
+            && own.split(['-', '.', ':']).any(|word| is_id(word) && word.starts_with(name));
+        is_container || own.strip_prefix(name).is_some_and(|rest| ["", ".service", ".scope"].contains(&rest))
+    };
+    let search = |child: fs::DirEntry| {
+        if is_meant(&child.file_name().to_string_lossy()) { vec![child.path()] } else { called(name, &child.path()) }
+    };
+    children(folder).flat_map(search).collect()
+}
+
+fn children(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+}
+
 /// The threads of the cgroup in this folder, and of those below it.
 pub(crate) fn threads_below(folder: &Path) -> Vec<u32> {
     let list = ["cgroup.threads", "tasks"].iter().find_map(|name| fs::read_to_string(folder.join(name)).ok());
     let mut tids: Vec<u32> = list.unwrap_or_default().lines().filter_map(|tid| tid.parse().ok()).collect();
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let children = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-    tids.extend(children.flat_map(|child| threads_below(&child.path())));
+    tids.extend(children(folder).flat_map(|child| threads_below(&child.path())));
     tids
 }
 

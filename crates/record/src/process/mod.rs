@@ -5,6 +5,7 @@ mod describer;
 pub(crate) mod listing;
 mod live;
 mod quotas;
+pub(crate) mod selection;
 mod status;
 pub(crate) mod thread;
 

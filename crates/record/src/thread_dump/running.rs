@@ -9,7 +9,7 @@ use prof_pipeline::records::{Record, Stamp};
 
 use super::{ThreadState, add_sample};
 use crate::source::perf::{Drain, Events};
-use crate::{BpfObstacle, Error, Event, Mode, Options, Rate, Target};
+use crate::{BpfObstacle, Error, Event, Mode, Options, Rate, Selector, Target};
 
 const PATIENCE: Duration = Duration::from_millis(50);
 
@@ -26,7 +26,7 @@ pub(super) fn sample(
     if threads.is_empty() {
         return Ok(None);
     }
-    let mut options = Options::new(Target::Tasks { processes: Vec::new(), threads });
+    let mut options = Options::new(Target::Tasks { processes: Vec::new(), threads, selector: Selector::default() });
     options.call_graph = CallGraph::FULL;
     (options.mode, options.duration) = (Mode::of(Event::default(), Rate::Frequency(999)), Some(PATIENCE));
     let mut obstacle = None;

@@ -40,7 +40,7 @@ pub(super) fn sample(args: &Args, mut options: Options, mut programs: Option<Pro
     let ending = Arc::<Ending>::default();
     let sinks = sinks::open(args, &ending)?;
 
-    let recorder = args.sampling.walk().start(&mut options)?;
+    let mut recorder = args.sampling.walk().start(&mut options)?;
     // A service may never come to its summary.
     if let Some(walk) = args.sampling.walk().choice(&options).filter(|_| args.rotate.is_some() && !args.quiet) {
         messages::note(format_args!("recording with {walk}"));
@@ -58,6 +58,7 @@ pub(super) fn sample(args: &Args, mut options: Options, mut programs: Option<Pro
     ending.clone().watch_terminal(connection, recorder.stopper(), command.clone()).context("cannot start a thread")?;
     ending.clone().watch(signals, recorder.stopper(), command.clone()).context("cannot start a thread")?;
 
+    recorder.skip(options.delay);
     let progress = Progress::new(args.quiet, command.is_some() || options.duration.is_some());
     let (cutting, ends_with_sinks) =
         (args.rotate.map_or(Cutting::Never, Cutting::Every), command.is_none() && flame.is_none());

@@ -5,7 +5,6 @@ mod state;
 mod time;
 
 use std::num::NonZeroU64;
-use std::path::PathBuf;
 
 use anyhow::ensure;
 use prof_flame::report::{self, By, Owners, Sleepers};
@@ -14,7 +13,7 @@ use prof_model::{Label, Profile};
 use serde_json::json;
 
 pub(super) use self::function::find as find_function;
-use crate::input::{Needs, ReadArgs, afford};
+use crate::input::{Inputs, Needs, ReadArgs, afford};
 use crate::selection::{SelectArgs, Selected};
 use crate::tables::{self, Whole};
 use crate::values::{Share, parse_percent};
@@ -24,9 +23,8 @@ const DEFAULT_ROWS: usize = 30;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin [default: prof.data]
-    #[arg(value_name = "INPUT")]
-    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Inputs,
     /// What a row stands for
     #[arg(long, value_enum, default_value_t = Grouping::Function, conflicts_with_all = ["function", "tree"])]
     by: Grouping,
@@ -112,7 +110,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     args.function.iter().for_each(|function| args.select.prepare_for(function));
     args.select.lines |= args.by == Grouping::Line;
     let needs = Needs { times: args.by == Grouping::Time, ..Needs::default() };
-    let input = args.read.read_profile(&args.inputs, needs, &args.select)?;
+    let input = args.read.read_profile(&args.inputs.paths(), needs, &args.select)?;
     let mut select = args.select.clone();
     select.lines &= args.function.is_none();
     let sleepers = match args.by {

@@ -9,22 +9,19 @@ use std::path::PathBuf;
 
 use prof_record::{Options, Target, ThreadDump};
 
+use crate::targets::TaskArgs;
 use crate::{messages, tables};
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new("target").required(true).multiple(true).args(["pid", "tid", "all", "cgroup"]))]
+#[command(group = clap::ArgGroup::new("target").required(true).multiple(true).args(["pid", "tid", "user", "all", "cgroup"]))]
 pub(crate) struct Args {
-    /// The threads of these processes
-    #[arg(short, long, value_delimiter = ',', conflicts_with_all = ["all", "cgroup"])]
-    pid: Vec<u32>,
-    /// These threads alone
-    #[arg(short, long, value_delimiter = ',', conflicts_with_all = ["all", "cgroup"])]
-    tid: Vec<u32>,
+    #[command(flatten)]
+    tasks: TaskArgs,
     /// Every thread of the machine
-    #[arg(short, long, alias = "all-cpus", conflicts_with = "cgroup")]
+    #[arg(short, long, alias = "all-cpus", conflicts_with = "cgroup", help_heading = "Target")]
     all: bool,
-    /// The threads of a cgroup and those below it, such as system.slice/nginx.service
-    #[arg(short = 'G', long, value_name = "NAME")]
+    /// The threads of a cgroup and those below it, by its path, its systemd unit or its container's id
+    #[arg(short = 'G', long, value_name = "NAME", help_heading = "Target")]
     cgroup: Option<PathBuf>,
     /// Print JSON, with every thread of each group
     #[arg(long)]
@@ -37,8 +34,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let mut options = Options::new(match args.cgroup {
         Some(cgroup) => Target::Cgroup(cgroup),
-        None if args.all => Target::Machine,
-        None => Target::Tasks { processes: args.pid, threads: args.tid },
+        None => args.tasks.target().map_or(Target::Machine, |(tasks, _)| tasks),
     });
     options.debug_dirs = args.debug_dir;
     let mut dump = ThreadDump::take(&options)?;

@@ -62,10 +62,11 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
             anyhow::Ok((recorder, command))
         };
         match start() {
-            Ok((recorder, command)) => {
+            Ok((mut recorder, command)) => {
                 let chosen_walk = walk.choice(&options).map(|walk| format!(" ({walk})")).unwrap_or_default();
                 let title = options.description + &chosen_walk;
                 let _ = started.send(Ok((command.clone(), recorder.stopper(), title)));
+                recorder.skip(options.delay);
                 let overrun = feed_viewer(recorder, &feed).inspect(|overrun| drop(overran.send(overrun.clone())));
                 let end = command.ok().flatten().map_or_else(|| "Ended".to_owned(), |command| command.end());
                 feed.ended(overrun.map_or(end, |_| "Ended: the probes slowed the target too much".to_owned()));

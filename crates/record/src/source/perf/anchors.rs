@@ -3,7 +3,7 @@
 //! To switch faster, the kernel lets two tasks with the same inherited events trade them. But a probe's event stays
 //! bound to the task that it was made for, so when a child exits with its parent's, the parent loses its breakpoints.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use perf_event_open::config::{Cpu, Inherit, Opts, Proc};
 use perf_event_open::count::Counter;
 use perf_event_open::event::sw::Software;
@@ -19,7 +19,7 @@ const LATE_ANCHORS: &str =
 #[derive(Default)]
 pub(super) struct Anchors {
     /// From Linux 6.12 on, tasks that inherit one of these do not trade.
-    _guards: Vec<Counter>,
+    guards: Vec<Counter>,
     /// Before that, each new process gets these probes once more, in events that it cannot take with it.
     anchored: Vec<u64>,
     anchors: HashMap<u32, Vec<Counter>>,
@@ -33,15 +33,19 @@ impl Anchors {
             Tasks::Listed { whole, .. } => threads_of(whole).into_iter().map(Proc).collect(),
             Tasks::All | Tasks::Cgroup(..) => Vec::new(),
         };
-        let mut opts = Opts { inherit: Some(Inherit::NewChild), ..Opts::default() };
-        (opts.sample_format.stat, opts.record_id_format.task) = (true, true);
-        let guard = |&task: &Proc| Counter::new(Software::Dummy, (task, Cpu::ALL), &opts).ok();
-        let guards: Vec<Counter> = tasks.iter().filter_map(guard).collect();
+        let guards: Vec<Counter> = tasks.iter().copied().filter_map(guard).collect();
         if guards.is_empty() && !tasks.is_empty() {
             notices.push(LATE_ANCHORS.to_owned());
             return Self { anchored: probes, ..Self::default() };
         }
-        Self { _guards: guards, ..Self::default() }
+        Self { guards, ..Self::default() }
+    }
+
+    /// For the threads of a process that joins the recording.
+    pub(super) fn guard(&mut self, threads: &HashSet<u32>) {
+        if !self.guards.is_empty() {
+            self.guards.extend(threads.iter().filter_map(|&tid| guard(Proc(tid))));
+        }
     }
 
     pub(super) fn observe(&mut self, change: &Change) {
@@ -58,4 +62,10 @@ impl Anchors {
             _ => {}
         }
     }
+}
+
+fn guard(task: Proc) -> Option<Counter> {
+    let mut opts = Opts { inherit: Some(Inherit::NewChild), ..Opts::default() };
+    (opts.sample_format.stat, opts.record_id_format.task) = (true, true);
+    Counter::new(Software::Dummy, (task, Cpu::ALL), opts).ok()
 }

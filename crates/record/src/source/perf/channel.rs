@@ -28,6 +28,10 @@ pub(super) struct Channel {
     pub ring_size: u64,
     /// What the kernel's own records have reported as lost.
     pub lost: u64,
+    /// The positions of the counters whose tasks have all exited.
+    pub hung_up: HashSet<usize>,
+    /// What those that were closed had counted, and how many of their records were refused.
+    closed: (u64, u64),
 }
 
 pub(super) struct Ring {
@@ -52,7 +56,8 @@ impl Channel {
     pub(super) fn open(role: Role, plan: &Plan, scope: &Scope) -> Result<Self, Failure> {
         let (layout, ring_size) =
             (layout(&plan.attributes(role, scope, false)), plan.ring_size(role, scope.online_cpus.len()));
-        let mut channel = Self { role, layout, counters: Vec::new(), rings: HashMap::default(), ring_size, lost: 0 };
+        let (counters, rings, lost, hung_up, closed) = Default::default();
+        let mut channel = Self { role, layout, counters, rings, ring_size, lost, hung_up, closed };
         // A sampled task may have mapped its code on another CPU, in another cgroup, or on another thread.
         let follows_all = role == Role::Changes;
         let mut add = |inherits, target: &dyn Fn(Cpu) -> Target| channel.add_on_each_cpu(plan, scope, inherits, target);
@@ -85,7 +90,30 @@ impl Channel {
     /// The records that full rings have refused, reported or not. Linux counts them from 6.0 on.
     pub(super) fn refused(&self) -> Option<u64> {
         let outputs = self.rings.values().filter_map(|ring| ring.output.as_ref());
-        self.counters.iter().chain(outputs).map(|counter| counter.stat().ok()?.lost_records).sum()
+        let open = self.counters.iter().chain(outputs).map(|counter| counter.stat().ok()?.lost_records);
+        open.chain([Some(self.closed.1)]).sum()
+    }
+
+    /// Of its event, in all tasks.
+    pub(super) fn count(&self) -> u64 {
+        self.closed.0 + self.counters.iter().flat_map(Counter::stat).map(|stat| stat.count).sum::<u64>()
+    }
+
+    /// Samples more threads, and what they start, from now on.
+    pub(super) fn attach(&mut self, plan: &Plan, scope: &Scope, threads: &HashSet<u32>) -> Result<(), Failure> {
+        let first = self.counters.len();
+        threads.iter().try_for_each(|&tid| self.add_on_each_cpu(plan, scope, true, &|cpu| (Proc(tid), cpu).into()))?;
+        self.counters[first..].iter().try_for_each(Counter::enable).map_err(Failure::Open)
+    }
+
+    /// Counters change their positions, but not those that own rings.
+    pub(super) fn close_hung_up(&mut self) {
+        let last_owner = self.rings.values().map(|ring| ring.owner).max().unwrap_or(0);
+        let mut positions: Vec<usize> = self.hung_up.drain().filter(|&position| position > last_owner).collect();
+        positions.sort_unstable();
+        for stat in positions.into_iter().rev().flat_map(|position| self.counters.swap_remove(position).stat()) {
+            self.closed = (self.closed.0 + stat.count, self.closed.1 + stat.lost_records.unwrap_or(0));
+        }
     }
 
     fn add_on_each_cpu(

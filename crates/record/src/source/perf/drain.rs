@@ -4,7 +4,6 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use perf_event_open::count::Counter;
 use prof_pipeline::files::Opener;
 use prof_pipeline::records::{Change, Record, Stamp};
 use rustix::buffer::spare_capacity;
@@ -12,6 +11,7 @@ use rustix::event::epoll::{self, EventData, EventFlags};
 use rustix::event::{EventfdFlags, Timespec, eventfd};
 
 use super::Events;
+use super::arrivals::Arrivals;
 use super::coverage::Coverage;
 use super::descendants::Descendants;
 use super::hotplug::Hotplug;
@@ -23,7 +23,7 @@ use crate::process::{Describer, Live, Quotas, kernel_modules, listing};
 use crate::source::collector::{Collector, Queue};
 use crate::source::runtimes::Watcher;
 use crate::source::trace::{Budget, Probes};
-use crate::{Error, Options, SECOND, machine};
+use crate::{Error, Options, SECOND, Target, machine};
 
 /// The longest that a sample stays in its ring.
 const ROUND: u64 = SECOND / 4;
@@ -78,8 +78,14 @@ impl Drain {
         let descendants = matches!(events.scope.tasks, Tasks::Children).then(Descendants::default);
         let (opener, quotas) = (Opener::new(Live::default()), Quotas::new());
         let (waiters, budget) = (None, None);
+        let arrivals = match &options.target {
+            Target::Tasks { selector, .. } if selector.is_open_ended() => {
+                Some(Arrivals::new(selector.clone(), events.scope.existing_processes()))
+            }
+            _ => None,
+        };
         let mut reader =
-            Reader { events, opener, collector, coverage, describer, descendants, waiters, quotas, budget };
+            Reader { events, opener, collector, coverage, describer, descendants, waiters, quotas, budget, arrivals };
 
         kernel_modules().for_each(|change| reader.collector.add_change(0, change));
         let found = reader.find(Events::existing_processes, u64::MAX);
@@ -96,23 +102,28 @@ impl Drain {
         if !matches!(reader.events.scope.tasks, Tasks::Children) {
             reader.events.enable()?;
         }
-        let duration = options.duration.and_then(|duration| duration.as_nanos().try_into().ok());
-        let end = start.saturating_add(duration.unwrap_or(u64::MAX));
+        let after = |time: u64, length: Duration| time.saturating_add(length.as_nanos().try_into().unwrap_or(u64::MAX));
+        let end = after(after(start, options.delay), options.duration.unwrap_or(Duration::MAX));
+        // A round ends with the delay.
+        let first_round = start + (options.delay.as_nanos() % u128::from(ROUND)) as u64;
         let (options, hotplug) = (options.clone(), Hotplug::new(start));
         let drain = Self { reader, options, epoll, stopper: stopper.clone(), hotplug, live_events, next_snapshot: 0 };
         let thread = std::thread::Builder::new().name("prof-drain".to_owned());
-        thread.spawn(move || drain.run(start, end)).map_err(Error::during("start a thread"))?;
+        thread.spawn(move || drain.run(first_round, end)).map_err(Error::during("start a thread"))?;
         Ok((queue, stopper, start))
     }
 
     fn run(mut self, start: u64, end: u64) {
-        let mut next_round = start + ROUND;
+        let mut next_round = if self.options.delay.is_zero() { start + ROUND } else { start };
         loop {
             let has_unread = self.reader.waiters.as_ref().is_some_and(Waiters::has_unread);
             let (ring_is_filling, stopped) = self.wait(if has_unread { 0 } else { next_round.min(end) });
             let now = machine::now();
             if stopped || now >= end || (self.options.ends_with_target && self.live_events == 0) {
                 return self.finish();
+            }
+            if self.reader.arrivals.is_some() && self.reader.adopt_arrivals() {
+                self.watch_again();
             }
             if self.reader.coverage.calls_for_cpu_timers() {
                 self.move_timers_to_cpus();
@@ -206,7 +217,7 @@ impl Drain {
 
     /// A ring that is still full has not written its record of loss.
     fn count_unreported_losses(&mut self, now: u64) {
-        for channel in self.reader.events.channels.iter_mut().filter(|channel| channel.role != Role::Changes) {
+        for channel in self.reader.events.channels.iter_mut().filter(|channel| !channel.role.is_of_tasks()) {
             let unreported = channel.refused().unwrap_or(0).saturating_sub(channel.lost);
             let stamp = Stamp { time: now, track: channel.role.track(), ..Stamp::default() };
             channel.lost += unreported;
@@ -217,7 +228,7 @@ impl Drain {
     /// Gives the target's CPU time, and how many of its ticks were lost.
     fn count_unsampled(&mut self, now: u64) -> (u64, u64) {
         let Some(ticks) = self.reader.events.ticks() else { return (0, 0) };
-        let cpu_time = ticks.counters.iter().flat_map(Counter::stat).map(|stat| stat.count).sum();
+        let cpu_time = ticks.count();
         if let Some(change) = self.reader.coverage.unsampled(cpu_time, ticks.lost) {
             self.reader.collector.add_change(now.saturating_sub(1), change);
         }
@@ -240,6 +251,10 @@ impl Drain {
         old.for_each(|old| std::mem::swap(old, &mut ticks));
         self.reader.descendants.iter_mut().for_each(|descendants| descendants.is_among_strangers = true);
         self.reader.coverage.is_now_complete();
+        self.watch_again();
+    }
+
+    fn watch_again(&mut self) {
         if let Ok(epoll) = watch(&self.reader.events, &self.stopper) {
             self.epoll = epoll;
         }
@@ -254,16 +269,18 @@ impl Drain {
         let (mut ring_is_filling, mut stopped) = (false, false);
         for event in ready {
             let (key, flags) = (event.data.u64(), event.flags);
-            let Some(channel) = self.reader.events.channels.get((key >> 32) as usize) else {
+            let Some(channel) = self.reader.events.channels.get_mut((key >> 32) as usize) else {
                 stopped = true;
                 continue;
             };
-            ring_is_filling |= channel.role != Role::Changes && flags.contains(EventFlags::IN);
+            ring_is_filling |= !channel.role.is_of_tasks() && flags.contains(EventFlags::IN);
             // Its task has exited. The other events of its ring go on, and will wake us in its place.
             if flags.contains(EventFlags::HUP)
                 && epoll::delete(&self.epoll, channel.counters[key as u32 as usize].file()).is_ok()
             {
-                self.live_events -= usize::from(channel.role == self.reader.events.plan.mortal_role());
+                channel.hung_up.insert(key as u32 as usize);
+                let is_mortal = channel.role == self.reader.events.plan.mortal_role();
+                self.live_events = self.live_events.saturating_sub(is_mortal.into());
             }
         }
         (ring_is_filling, stopped)

@@ -135,6 +135,7 @@ fn open_channels(plan: &mut Plan, scope: &Scope) -> Result<Vec<Channel>, Error> 
             Ok(channels) => return Ok(channels),
             Err((role, Failure::Open(error))) => match error.raw_os_error().unwrap_or(0) {
                 libc::EINVAL if plan.give_up_feature() => {}
+                libc::EACCES | libc::EPERM if role == Role::Names => plan.watches_names = false,
                 libc::EACCES | libc::EPERM if plan.give_up_kernel(role) => {}
                 libc::EMFILE => return Err(too_few_descriptors),
                 _ => return Err(refusal::explain(error, plan, role, scope)),

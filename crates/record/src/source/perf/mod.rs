@@ -1,6 +1,8 @@
 //! Live records, from the kernel's perf events.
 
+mod adoption;
 mod anchors;
+mod arrivals;
 mod attributes;
 mod channel;
 mod coverage;

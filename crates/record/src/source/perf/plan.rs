@@ -17,6 +17,8 @@ const FRAME_POINTER_DUMP: u32 = 1024;
 pub(super) enum Role {
     /// Mappings and tasks, which wake the reader at once: a process's files vanish with it.
     Changes,
+    /// The names that all processes take, since one may be the target's.
+    Names,
     /// The stacks on which threads leave the CPU.
     SwitchStacks,
     /// The same from the scheduler's BPF programs, and the stacks of wakers.
@@ -37,6 +39,11 @@ impl Role {
 
     pub(super) fn is_of_scheduler(self) -> bool {
         matches!(self, Self::Snapshots | Self::Reports)
+    }
+
+    /// Its records are no samples, and wake the reader at once.
+    pub(super) fn is_of_tasks(self) -> bool {
+        matches!(self, Self::Changes | Self::Names)
     }
 
     /// Whether one of our BPF programs writes its records.
@@ -83,6 +90,7 @@ pub(super) struct Plan {
     pub probes: Option<Arc<Probes>>,
     /// Present if the probes of events have a budget.
     pub prices: Option<Prices>,
+    pub watches_names: bool,
     pub concessions: Concessions,
 }
 
@@ -102,6 +110,7 @@ impl Plan {
     pub(super) fn roles(&self) -> Vec<Role> {
         let roles = [
             (Role::Changes, !self.concessions.changes_with_ticks),
+            (Role::Names, self.watches_names),
             (Role::SwitchStacks, self.perf_reports_switches()),
             (Role::Snapshots, self.has_wakers() || self.scheduler().is_some_and(|it| it.takes_over)),
             (Role::Reports, self.scheduler().is_some()),
@@ -164,7 +173,7 @@ impl Plan {
 
     /// Whether the events of a role belong to CPUs, whatever the target is. A waker may be any process.
     pub(super) fn is_machine_wide(&self, role: Role) -> bool {
-        role.is_bpf_output() || (role == Role::Changes && self.has_wakers())
+        role.is_bpf_output() || role == Role::Names || (role == Role::Changes && self.has_wakers())
     }
 
     /// That of the events which hang up when their tasks have exited.

@@ -9,7 +9,7 @@ use crate::event::{Counted, Traced};
 use crate::source::bpf::{StackCopier, Trigger};
 use crate::source::heap::Heap;
 use crate::source::trace::{Prices, Probes, Trace};
-use crate::{BesideWall, Error, Event, Mode, Options, Rate, machine};
+use crate::{BesideWall, Error, Event, Mode, Options, Rate, Target, machine};
 
 /// A BPF program on a tracepoint would run for every process of the machine, so those get a dump.
 const TRACEPOINT_DUMP: u32 = 16 << 10;
@@ -18,6 +18,7 @@ impl Plan {
     /// This may start processes, so it comes before any event that they would inherit.
     pub(super) fn prepare(options: &Options, notices: &mut Vec<String>) -> Result<Self, Error> {
         let (mut plan, events) = (Self::default(), options.mode.events());
+        plan.watches_names = matches!(&options.target, Target::Tasks { selector, .. } if selector.is_open_ended());
         match &options.mode {
             Mode::Heap(rate) => {
                 let heap = Heap::prepare(options, *rate)?;

@@ -7,6 +7,7 @@ use prof_pipeline::files::{Mapping, Opener};
 use prof_pipeline::records::{Change, ExistingProcess, Message, Record, Stamp, parse_report, words};
 
 use super::Events;
+use super::arrivals::Arrivals;
 use super::coverage::Coverage;
 use super::descendants::Descendants;
 use super::plan::Role;
@@ -32,6 +33,8 @@ pub(super) struct Reader {
     pub quotas: Quotas,
     /// Present if probes may slow the target only so much.
     pub budget: Option<Budget>,
+    /// Present if the target is a name or a user.
+    pub arrivals: Option<Arrivals>,
 }
 
 impl Reader {
@@ -65,6 +68,12 @@ impl Reader {
                 };
                 let copy = ring.pending_copy.take(parsed.as_ref().map(|(stamp, _)| stamp.task.tid));
                 let Some((mut stamp, mut record)) = parsed else { continue };
+                if let (Some(arrivals), Record::Change(change)) = (&mut self.arrivals, &record) {
+                    arrivals.observe(change, !self.events.plan.is_machine_wide(role));
+                }
+                if role == Role::Names {
+                    continue;
+                }
                 stamp.track = role.track();
                 let before = ring.read_up_to;
                 ring.read_up_to = before.max(stamp.time);

@@ -30,14 +30,16 @@ impl Plan {
     /// A power of two that holds about half a second of records.
     pub(super) fn ring_size(&self, role: Role, cpus: usize) -> u64 {
         let copy = match self.call_graph(role) {
-            CallGraph::Full { size } if !matches!(role, Role::Changes | Role::Releases) => u64::from(size),
+            CallGraph::Full { size } if !matches!(role, Role::Changes | Role::Names | Role::Releases) => {
+                u64::from(size)
+            }
             _ => 0,
         };
         let largest = u64::from(self.dump_size(role)) + SAMPLE_OVERHEAD + copy + copy / 8;
         let sample = u64::from(self.dump_size(role)) + SAMPLE_OVERHEAD + copy.min(USUAL_COPY);
         let half_second = sample.saturating_mul(self.sampling(role).map_or(0, samples_a_second)) / 2;
         let (wanted, least) = match role {
-            Role::Changes => (256 << 10, SMALLEST_RING),
+            Role::Changes | Role::Names => (256 << 10, SMALLEST_RING),
             Role::SwitchStacks | Role::Snapshots | Role::Allocations => (LARGEST_RING, largest),
             Role::Reports => (4 << 20, SMALLEST_RING),
             Role::Releases => (RELEASE_RING, SMALLEST_RING),

@@ -50,11 +50,14 @@ impl Scope {
         let tasks = match &options.target {
             Target::Children => Tasks::Children,
             Target::Machine => Tasks::All,
-            Target::Cgroup(name) => open_cgroup(name).ok_or_else(|| Error::NoSuchCgroup(name.clone()))?,
-            Target::Tasks { processes, threads } => {
+            Target::Cgroup(name) => open_cgroup(name)?,
+            Target::Tasks { processes, threads, selector } => {
                 let owner = |&id: &u32| listing::process_of(id).ok_or(Error::NoSuchTask(id));
-                let whole: Vec<u32> = processes.iter().map(owner).collect::<Result<_, _>>()?;
+                let mut whole: Vec<u32> = processes.iter().map(owner).collect::<Result<_, _>>()?;
                 let mut owners: Vec<u32> = processes.iter().chain(threads).map(owner).collect::<Result<_, _>>()?;
+                let selected = selector.find(&whole)?;
+                whole.extend(&selected);
+                owners.extend(selected);
                 owners.sort_unstable();
                 owners.dedup();
                 notices.extend(children_left_out(&whole, &owners));
@@ -98,7 +101,7 @@ fn children_left_out(whole: &[u32], sampled: &[u32]) -> Option<String> {
     let parent = others.filter_map(|pid| StatusFile::read(pid)?.first("PPid")).find(|pid| whole.contains(pid))?;
     Some(format!(
         "Process {parent} has children that ran before the start, and are not sampled. \
-         For them too, use -p {parent},$(pgrep -d, -P {parent})."
+         For them too, add --children."
     ))
 }
 
@@ -106,9 +109,19 @@ pub(super) fn threads_of(pids: &[u32]) -> HashSet<u32> {
     pids.iter().flat_map(|&pid| listing::threads(pid)).collect()
 }
 
-/// Takes a name below the hierarchy that has the perf_event controller, as perf does, or a folder's own path.
-fn open_cgroup(name: &Path) -> Option<Tasks> {
-    let below = Hierarchy::with("perf_event").map(|found| found.root.join(name.strip_prefix("/").unwrap_or(name)));
-    let path = below.into_iter().chain([name.to_path_buf()]).find(|path| path.join("cgroup.procs").exists())?;
-    Some(Tasks::Cgroup(File::open(&path).ok()?, path))
+/// Takes a path below the hierarchy that has the perf_event controller, as perf does, or a folder's own. Failing that,
+/// it searches the hierarchy.
+fn open_cgroup(name: &Path) -> Result<Tasks, Error> {
+    let root = Hierarchy::with("perf_event").map(|found| found.root);
+    let below = root.iter().map(|root| root.join(name.strip_prefix("/").unwrap_or(name)));
+    let mut found = Vec::from_iter(below.chain([name.to_path_buf()]).find(|path| path.join("cgroup.procs").exists()));
+    if let (Some(root), []) = (&root, &found[..]) {
+        found = cgroup::called(&name.to_string_lossy(), root);
+    }
+    if found.len() > 1 {
+        let found = found.iter().map(|path| path.display().to_string()).collect();
+        return Err(Error::AmbiguousCgroup { name: name.to_owned(), found });
+    }
+    let opened = found.pop().and_then(|path| Some(Tasks::Cgroup(File::open(&path).ok()?, path)));
+    opened.ok_or_else(|| Error::NoSuchCgroup(name.to_owned()))
 }

@@ -62,6 +62,14 @@ impl Waiters {
         }
     }
 
+    /// They may have been waiting since before they were sampled.
+    pub(super) fn meet(&mut self, tasks: impl Iterator<Item = Task>) {
+        for task in tasks {
+            self.threads.entry(task).or_default();
+            self.unread.push(task);
+        }
+    }
+
     /// After a loss of switches, any thread may be anywhere.
     pub(super) fn read_all_again(&mut self) {
         if self.unread.is_empty() {

@@ -51,7 +51,10 @@ impl Candidate {
 /// What running processes have mapped, or what a command is likely to.
 pub(crate) fn files_of_target(options: &Options) -> Vec<Candidate> {
     let mut files: Vec<Candidate> = match &options.target {
-        Target::Tasks { processes, threads } => processes.iter().chain(threads).flat_map(|&id| mapped_by(id)).collect(),
+        Target::Tasks { processes, threads, selector } => {
+            let selected = selector.find(processes).unwrap_or_default();
+            processes.iter().chain(threads).chain(&selected).flat_map(|&id| mapped_by(id)).collect()
+        }
         _ => {
             // `env LD_PRELOAD=x.so timeout 5 ./server` names all that it will run.
             let words = options.command.iter().flat_map(|word| word.as_bytes().split(|byte| b" =:;".contains(byte)));
