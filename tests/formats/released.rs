@@ -54,6 +54,14 @@ fn each_kind_of_recording_opens_whole_and_gives_the_answers_of_its_release() {
     }
 }
 
+/// Two seconds of a merge sort with a recursive merge: millions of rows in 45 KB.
+#[test]
+fn a_deep_recursion_opens_with_no_flag() {
+    let profile = file::read(include_bytes!("../fixtures/version-1/deep.data")).unwrap().profile;
+    assert_eq!(profile.samples.len(), 2005);
+    assert!(profile.stacks().len() > 5_000_000);
+}
+
 #[test]
 fn the_notes_of_version_1_are_still_shown() {
     let folder = Folder::default();

@@ -1,6 +1,6 @@
 //! `--heap`: what is allocated, and what of it is still held.
 
-use prof_model::{Profile, Run};
+use prof_model::{Notice, Profile, Run};
 
 use crate::fixture::*;
 use crate::probes::{Probing, with_probes};
@@ -106,7 +106,9 @@ fn an_allocator_that_was_not_foreseen_is_probed_once_it_is_loaded() {
     let Some(folder) = with_leak("-static") else { return };
     folder.write("run", "./leak 2000 go");
     let prof = Background::start(&folder, "--heap -- sh run");
-    wait_for_recording(&folder, |profile| profile.runs[0].notes.iter().any(|note| note.contains("not foreseen")));
+    wait_for_recording(&folder, |profile| {
+        profile.runs[0].notices.iter().any(|it| matches!(it, Notice::UnforeseenAllocator { .. }))
+    });
     folder.write("go", "");
     prof.outcome(&folder).ok().says("leak was not foreseen");
     assert_known_answer(&folder);

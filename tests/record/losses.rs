@@ -27,7 +27,7 @@ fn lost_mappings_give_no_wrong_name_and_what_proc_confirms_keeps_its_own() {
         wait_until(|| folder.path("done").exists());
         prof.signal(Signal::CONT);
         if stays {
-            wait_for_recording(&folder, |profile| !profile.runs[0].notes.is_empty());
+            wait_for_recording(&folder, |profile| !profile.runs[0].notices.is_empty());
             folder.sh("rm stay").ok();
         }
         let outcome = prof.outcome(&folder).ok().says("Records of mappings and processes were lost");

@@ -1,8 +1,10 @@
 //! Opens any input with one call.
 //!
-//! ```no_run
+//! ```
+//! # std::env::set_current_dir("example")?;
 //! let input = prof_input::open("perf.data")?;
 //! println!("{} samples", input.profile.samples.len());
+//! # assert!(!input.profile.samples.is_empty());
 //! # Ok::<(), prof_input::Error>(())
 //! ```
 //!

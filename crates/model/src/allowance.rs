@@ -7,7 +7,8 @@ use crate::{FrameId, Profile, Sample};
 /// The memory that an input may take, going by its size as it is stored.
 ///
 /// Compression and shared rows let a few hundred bytes describe billions of frames. Deep and regular stacks
-/// come close to that, so prof [pads](Self::padding) what it writes of them.
+/// come close to that, so the calls in a recording's stacks have a [limit of their own](Self::CALLS). What is past
+/// even that, prof [pads](Self::padding) as it writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Allowance {
     stored_bytes: u64,
@@ -21,6 +22,8 @@ impl Default for Allowance {
 
 impl Allowance {
     pub const UNLIMITED: Self = Self::for_stored(u64::MAX);
+    /// For [`Self::limit`]. A recursive merge sort, recorded whole, has about 120 calls for each stored byte.
+    pub const CALLS: (u64, u64) = (4 << 20, 256);
     /// That of a node in a tree, which is what each call of each stack becomes.
     const CALL_SIZE: usize = 32;
     const FOR_EACH_BYTE: u64 = 512;
@@ -42,6 +45,17 @@ impl Allowance {
     /// How many more bytes the input would need to be granted this much memory.
     pub fn shortfall(self, memory: u64) -> usize {
         memory.saturating_sub(self.bytes()).div_ceil(Self::FOR_EACH_BYTE) as usize
+    }
+
+    /// As [`Self::shortfall`], for a recording.
+    pub(crate) fn lack_for(self, needs: Needs) -> usize {
+        let (least, for_each_byte) = Self::CALLS;
+        let for_calls = needs.calls.saturating_sub(self.limit(least, for_each_byte)).div_ceil(for_each_byte);
+        self.shortfall(needs.bytes).max(for_calls as usize)
+    }
+
+    pub(crate) fn covers(self, needs: Needs) -> bool {
+        self.lack_for(needs) == 0
     }
 
     /// Bytes that no compressor shrinks, with which a writer makes up a [shortfall](Self::shortfall).
@@ -67,7 +81,8 @@ impl Allowance {
 
     /// The memory for a profile's samples, and for its frames and stacks with every call spelled out.
     pub fn needed_for(profile: &Profile) -> u64 {
-        Footprint::default().grow(profile, &[])
+        let Needs { bytes, calls } = Footprint::default().grow(profile, &[]);
+        bytes + calls * Self::CALL_SIZE as u64
     }
 
     pub fn admits(self, profile: &Profile) -> bool {
@@ -75,33 +90,54 @@ impl Allowance {
     }
 }
 
-/// Keeps [`Allowance::needed_for`] a growing profile up to date, and looks at each row once.
+/// What a recording counts against its allowance.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Needs {
+    /// In all rows of the table of stacks, inlined ones included.
+    pub calls: u64,
+    /// Of memory, for all the rest.
+    pub bytes: u64,
+}
+
+impl Needs {
+    pub(crate) fn plus(self, other: Self) -> Self {
+        Self { calls: self.calls + other.calls, bytes: self.bytes + other.bytes }
+    }
+
+    pub(crate) fn max(self, other: Self) -> Self {
+        Self { calls: self.calls.max(other.calls), bytes: self.bytes.max(other.bytes) }
+    }
+}
+
+/// Keeps the [`Needs`] of a growing profile up to date, and looks at each row once.
 #[derive(Debug, Default)]
 pub(crate) struct Footprint {
     /// For each frame that is counted, the number of stacks that end in it.
     uses: Vec<u32>,
     stacks: usize,
-    tables: u64,
+    tables: Needs,
 }
 
 impl Footprint {
     /// `renamed` are the frames that got names since the last call. Their earlier names still count.
-    pub(crate) fn grow(&mut self, profile: &Profile, renamed: &[FrameId]) -> u64 {
+    pub(crate) fn grow(&mut self, profile: &Profile, renamed: &[FrameId]) -> Needs {
         let text = |frame: FrameId| -> u64 {
             profile.calls(frame).map(|call| (call.name.len() + call.file.map_or(0, str::len)) as u64 / 2).sum()
         };
-        let inlined = |frame: FrameId| (profile.symbols(frame).len().saturating_sub(1) * Allowance::CALL_SIZE) as u64;
+        let inlined = |frame: FrameId| profile.symbols(frame).len().saturating_sub(1) as u64;
         for &frame in renamed {
-            self.tables +=
-                self.uses.get(frame.index()).map_or(0, |&uses| text(frame) + u64::from(uses) * inlined(frame));
+            if let Some(&uses) = self.uses.get(frame.index()) {
+                self.tables = self.tables.plus(Needs { calls: u64::from(uses) * inlined(frame), bytes: text(frame) });
+            }
         }
-        self.tables += (self.uses.len()..profile.tables.frames.len()).map(FrameId::at).map(text).sum::<u64>();
-        self.uses.resize(profile.tables.frames.len(), 0);
-        for stack in profile.tables.stacks.iter().skip(std::mem::replace(&mut self.stacks, profile.tables.stacks.len()))
-        {
+        let (frames, stacks) = (profile.tables.frames.len(), &profile.tables.stacks);
+        self.tables.bytes += (self.uses.len()..frames).map(FrameId::at).map(text).sum::<u64>();
+        self.uses.resize(frames, 0);
+        for stack in stacks.iter().skip(std::mem::replace(&mut self.stacks, stacks.len())) {
             self.uses[stack.frame.index()] += 1;
-            self.tables += Allowance::CALL_SIZE as u64 + inlined(stack.frame);
+            self.tables.calls += 1 + inlined(stack.frame);
         }
-        self.tables + profile.tracks().map(|track| size_of_val(&*track.samples) as u64).sum::<u64>()
+        let samples = profile.tracks().map(|track| size_of_val(&*track.samples) as u64).sum();
+        self.tables.plus(Needs { calls: 0, bytes: samples })
     }
 }

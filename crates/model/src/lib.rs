@@ -4,7 +4,7 @@
 //! |---|---|
 //! | [`Profile`] | The tables, and the only way to add to them |
 //! | [`Sample`], [`Stack`], [`Frame`], [`Module`], [`Thread`], [`Process`] | Their rows |
-//! | [`Run`] | How and when the samples were taken |
+//! | [`Run`], [`Notice`] | How and when the samples were taken, and what went wrong |
 //! | [`Track`] | The runs and samples of one event |
 //! | [`Attributes`], [`Label`] | Further facts about a sample, and about a thread |
 //! | [`FrameKind`], [`Role`], [`Marker`] | What a frame or a module holds |
@@ -30,6 +30,7 @@ mod language;
 mod marker;
 mod merge;
 mod names;
+mod notice;
 mod printable;
 mod profile;
 mod rows;
@@ -50,6 +51,7 @@ pub use language::{Interpreter, Language, Role, Traits, Unsupported};
 pub use marker::Marker;
 pub use merge::{MergeError, Merger};
 pub use names::tidy_name;
+pub use notice::Notice;
 pub use printable::printable;
 pub use profile::Profile;
 pub use rows::{Attributes, Frame, Module, ModuleKind, Problem, Process, Sample, Stack, State, Symbol, Thread, Walk};

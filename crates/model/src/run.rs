@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::Notice;
 use crate::event::bare;
 
 /// One recording or imported file. A merged profile has several.
@@ -37,8 +38,7 @@ pub struct Run {
     pub unfinished: bool,
     /// It stands for a time whose samples were taken and could not be written. `lost` counts them.
     pub is_gap: bool,
-    /// Sentences that whoever reads the profile should see.
-    pub notes: Vec<String>,
+    pub notices: Vec<Notice>,
 }
 
 impl Run {

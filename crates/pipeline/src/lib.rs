@@ -22,7 +22,7 @@ pub mod records;
 pub use batch::Batch;
 pub use naming::Naming;
 pub use perf_data::{PerfData, PerfDataError};
-pub use pipeline::{Pipeline, Settings, TrackSettings, Walking};
+pub use pipeline::{Consumers, Pipeline, Settings, TrackSettings, Walking};
 
 /// Times are in nanoseconds.
 pub const SECOND: u64 = 1_000_000_000;

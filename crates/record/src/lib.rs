@@ -29,6 +29,7 @@ pub use options::{BesideWall, Mode, Options, Rate, Selector, Target, parse_cpu_l
 use prof_pipeline::SECOND;
 pub use recorder::Recorder;
 pub use source::bpf::{BpfObstacle, bpf_obstacle};
+pub use source::heap::VISIBLE_ALLOCATORS;
 pub use source::listing::{EventList, list_events, parse_event};
 pub use source::perf::{Refusal, Stopper};
 pub use source::trace::Overrun;

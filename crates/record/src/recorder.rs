@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use prof_model::Profile;
+use prof_model::{Notice, Profile};
 use prof_pipeline::records::Record;
 use prof_pipeline::{Naming, Pipeline};
 
@@ -27,7 +27,7 @@ pub struct Recorder {
     /// When to ask the kernel again what the processes of a heap have touched.
     next_look: u64,
     overrun: Option<Overrun>,
-    notices: Vec<String>,
+    notices: Vec<Notice>,
     start: u64,
     elapsed: Duration,
 }
@@ -37,26 +37,23 @@ impl Recorder {
     pub fn start(options: &Options) -> Result<Self, Error> {
         let naming = Naming::start(&options.debug_dirs).map_err(Error::during("start a thread"))?;
         let events = Events::open(options)?;
-        let ((settings, further), mut notices) = (tracks::of(options, &events), events.notices.clone());
-        if let Some(size) = events.shrunken_rings() {
-            let size = size >> 10;
-            notices.push(format!("The limit on locked memory (ulimit -l) allows sample buffers of only {size} KiB."));
-        }
+        let (settings, mut notices) = (tracks::of(options, &events), events.notices.clone());
+        notices.extend(events.shrunken_rings().map(|size| Notice::SmallRings { bytes: size as u64 }));
         let (copier, heap, attached) = (events.copier(), events.heap(), events.existing_processes());
         let (queue, stopper, start) = Drain::start(events, options)?;
-        let pipeline = Pipeline::with_tracks(settings, further, naming, start);
+        let pipeline = Pipeline::new(settings, naming, start);
         let (next_look, overrun, elapsed) = Default::default();
         let mut recorder = Self { queue, pipeline, stopper, copier, heap, next_look, overrun, notices, start, elapsed };
         if let Some(heap) = recorder.heap.clone() {
             recorder.look_at_memory(attached.iter().map(|&pid| (pid, Vec::new())).collect());
             heap.attach(&attached)?;
-            recorder.notices.extend_from_slice(&heap.notices);
+            recorder.notices.push(Notice::HeapBreakpoints);
         }
         Ok(recorder)
     }
 
-    /// Sentences on where the recording differs from what was asked for.
-    pub fn notices(&self) -> &[String] {
+    /// Where the recording differs from what was asked for.
+    pub fn notices(&self) -> &[Notice] {
         &self.notices
     }
 
@@ -69,7 +66,7 @@ impl Recorder {
         let goes_on = self.queue.receive(|delivery| {
             delivery.batch.drain(|stamp, record| {
                 if let (Some(heap), Record::Change(change)) = (&self.heap, &record) {
-                    delivery.notes.extend(heap.observe(change));
+                    delivery.notices.extend(heap.observe(change));
                 }
                 self.pipeline.take(stamp, record);
             });
@@ -77,9 +74,9 @@ impl Recorder {
                 self.pipeline.new_hints().for_each(|(tid, hints)| copier.hint(tid, hints));
             }
             if let Some(overrun) = delivery.overrun.take() {
-                delivery.notes.push(self.overrun.insert(overrun).to_string());
+                delivery.notices.push(self.overrun.insert(overrun).notice());
             }
-            delivery.notes.iter().for_each(|note| self.pipeline.note(note));
+            delivery.notices.drain(..).for_each(|notice| self.pipeline.notify(notice));
             self.pipeline.advance(delivery.until);
             self.pipeline.follow_clock(delivery.clock_offset);
             self.elapsed = Duration::from_nanos(delivery.until.saturating_sub(self.start));
@@ -88,7 +85,7 @@ impl Recorder {
             self.look_at_memory(self.pipeline.followed_memory());
         }
         if let Some(heap) = self.heap.take_if(|_| !goes_on) {
-            heap.notes().iter().for_each(|note| self.pipeline.note(note));
+            heap.closing_notices().into_iter().for_each(|notice| self.pipeline.notify(notice));
         }
         goes_on
     }

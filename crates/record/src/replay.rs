@@ -63,7 +63,7 @@ impl Capture {
         (rings, processes, samples): (u32, u32, usize),
         mut every_second: impl FnMut(&Profile),
     ) -> std::io::Result<Profile> {
-        let mut pipeline = Pipeline::new(tracks::of(&self.options, &self.events).0, Naming::start(&[])?, SECOND);
+        let mut pipeline = Pipeline::new(tracks::of(&self.options, &self.events), Naming::start(&[])?, SECOND);
         for pid in 1..=processes {
             for mut change in self.changes.iter().cloned() {
                 if let Change::Exec { task, .. } | Change::Map { task, .. } = &mut change {

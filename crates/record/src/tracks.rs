@@ -1,44 +1,40 @@
 //! Tells the pipeline what each track of a recording holds.
 
 use prof_model::{CallGraph, Clock, Run, Unit};
-use prof_pipeline::{Settings, TrackSettings, Walking, host};
+use prof_pipeline::{Consumers, Settings, TrackSettings, Walking, host};
 use prof_unwind::REGISTER_MASK;
 
 use crate::source::perf::{Events, Sampling};
 use crate::{BesideWall, Event, Mode, Options, Rate, machine};
 
-/// The settings with the first track, and the other tracks.
-pub(crate) fn of(options: &Options, events: &Events) -> (Settings, Vec<TrackSettings>) {
-    let common = Run { notes: events.notices.clone(), ..common_run(options) };
+pub(crate) fn of(options: &Options, events: &Events) -> Settings {
+    let common = Run { notices: events.notices.clone(), ..common_run(options) };
     let keeps_idle = matches!(options.mode, Mode::Events { keeps_idle: true, .. });
     let mut tracks: Vec<_> = events.samplings().iter().map(|it| of_event(it, keeps_idle, &common)).collect();
-    match (&options.mode, tracks.first_mut()) {
+    let consumers = match (&options.mode, tracks.first_mut()) {
         (Mode::Wall { beside, .. }, Some(TrackSettings { run, .. })) => {
             (run.event, run.uneven_periods) = (Run::WALL_CLOCK.to_owned(), true);
             let run = Run { event: Run::WAKEUPS.to_owned(), frequency: None, ..run.clone() };
-            tracks.extend(matches!(beside, BesideWall::Wakers).then_some(TrackSettings {
-                run,
-                keeps_idle: true,
-                period: 0,
-            }));
+            let with_wakers = matches!(beside, BesideWall::Wakers);
+            tracks.extend(with_wakers.then_some(TrackSettings { run, keeps_idle: true, period: 0 }));
+            Consumers::Wall { watched: events.watched(), with_wakers }
         }
-        (Mode::Heap(_), _) => tracks.extend([Run::HEAP_HELD, Run::HEAP_ALLOCATED].map(|event| {
-            let run = Run { event: event.to_owned(), unit: Unit::Bytes, uneven_periods: true, ..common.clone() };
-            TrackSettings { run, keeps_idle: false, period: 0 }
-        })),
-        _ => {}
-    }
-    let mut tracks = tracks.into_iter();
-    let first = tracks.next().unwrap_or(TrackSettings { run: common, keeps_idle, period: 0 });
-    let watched = matches!(options.mode, Mode::Wall { .. }).then(|| events.watched());
-    (Settings { watched, ..settings_of(first) }, tracks.collect())
+        (Mode::Heap(_), _) => {
+            let bytes = Run { unit: Unit::Bytes, uneven_periods: true, ..common };
+            let runs = [Run::HEAP_HELD, Run::HEAP_ALLOCATED].map(|it| Run { event: it.to_owned(), ..bytes.clone() });
+            tracks.extend(runs.map(|run| TrackSettings { run, ..TrackSettings::default() }));
+            Consumers::Heap
+        }
+        _ => Consumers::Events,
+    };
+    settings_of(tracks, consumers)
 }
 
 /// For one stack of each thread.
 pub(crate) fn of_dump(options: &Options) -> Settings {
     let (event, call_graph) = (Event::default().to_string(), Some(CallGraph::FULL));
     let run = Run { event, unit: Unit::Nanoseconds, call_graph, ..common_run(options) };
-    settings_of(TrackSettings { run, keeps_idle: false, period: 1 })
+    settings_of(vec![TrackSettings { run, keeps_idle: false, period: 1 }], Consumers::Events)
 }
 
 fn common_run(options: &Options) -> Run {
@@ -72,10 +68,12 @@ fn of_event(
     TrackSettings { run, keeps_idle: keeps_idle || event.is_traced(), period }
 }
 
-fn settings_of(TrackSettings { run, keeps_idle, period }: TrackSettings) -> Settings {
-    let (max_stack, relies_on_chain) = (host::max_stack(), run.call_graph == Some(CallGraph::FramePointer));
+fn settings_of(tracks: Vec<TrackSettings>, consumers: Consumers) -> Settings {
+    let call_graph = tracks.first().and_then(|track| track.run.call_graph);
+    let (max_stack, relies_on_chain) = (host::max_stack(), call_graph == Some(CallGraph::FramePointer));
     Settings {
-        run,
+        tracks,
+        consumers,
         walking: Walking {
             register_mask: REGISTER_MASK,
             has_callers: true,
@@ -83,11 +81,8 @@ fn settings_of(TrackSettings { run, keeps_idle, period }: TrackSettings) -> Sett
             max_stack,
             relies_on_chain,
         },
-        keeps_idle,
-        period,
         clock_offset: machine::unix_clock_offset(),
         kernel_build_id: prof_symbols::kernel_build_id().unwrap_or_default(),
         kernel_is_running: true,
-        watched: None,
     }
 }

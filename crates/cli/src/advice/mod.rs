@@ -1,8 +1,9 @@
-//! Gives the verdict's findings their fixes.
+//! Gives the verdict's findings their fixes, and the recorder's notices their words.
 
 mod debug_files;
 mod invocation;
 mod names;
+mod notices;
 mod probes;
 mod runtimes;
 mod stacks;
@@ -11,6 +12,7 @@ use std::cell::LazyCell;
 
 use invocation::Invocation;
 pub(crate) use names::for_lines;
+pub(crate) use notices::describe;
 pub(crate) use probes::after_overrun;
 use prof_flame::{Cause, Finding, Verdict};
 use prof_model::{Module, ModuleKind, Problem, Profile, event_matches};
@@ -23,9 +25,10 @@ const FAULTS: [&str; 3] = ["page-faults", "faults", "minor-faults"];
 pub(crate) fn verdict(profile: &Profile) -> Verdict {
     let mut verdict = Verdict::of(profile);
     for finding in &mut verdict.findings {
-        finding.fix = fix(finding.cause, profile);
+        finding.fix = fix(&finding.cause, profile);
     }
     join_by_fix(&mut verdict.findings);
+    verdict.findings.extend(notices::findings(profile));
     if profile.event().is_some_and(|event| FAULTS.iter().any(|name| event_matches(event, name))) {
         let mut finding =
             Finding::new("A page fault is the first touch of a page, whoever goes on to hold or free it.");
@@ -68,8 +71,8 @@ fn join_by_fix(findings: &mut Vec<Finding>) {
     }
 }
 
-fn fix(cause: Cause, profile: &Profile) -> Option<String> {
-    let fix = match cause {
+fn fix(cause: &Cause, profile: &Profile) -> Option<String> {
+    let fix = match *cause {
         Cause::BrokenWalk { walk, module } => return stacks::fix(profile, walk, module, None),
         Cause::Unnamed { module } => return names::fix(profile, module?),
         Cause::Interpreted(language) => return Some(stacks::for_interpreted(profile, language, None)),
@@ -98,7 +101,7 @@ fn fix(cause: Cause, profile: &Profile) -> Option<String> {
         Cause::Lost => "Lower -F or the dump size, or sample fewer CPUs.",
         Cause::Gap => return for_gaps(profile).or(Some("Give the recorder more room on its disk.".to_owned())),
         Cause::Throttled => "Lower -F.",
-        Cause::Other => return None,
+        Cause::Notice(_) | Cause::Other => return None,
     };
     Some(fix.to_owned())
 }

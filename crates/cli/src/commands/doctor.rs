@@ -9,7 +9,7 @@ use anyhow::Context;
 use prof_model::Problem;
 use prof_symbols::{Binary, DebugSearch, open_regular};
 
-use crate::{messages, tables};
+use crate::{advice, messages, tables};
 
 /// Hand-written assembly and start-up code keep a few functions of any binary from having one.
 const MOST_FUNCTIONS: f64 = 80.0;
@@ -55,7 +55,7 @@ fn examine_binary(path: &Path, debug_dirs: Vec<PathBuf>) -> anyhow::Result<()> {
     let binary = Binary::from_file(open_regular(path).with_context(cannot_read)?).with_context(cannot_read)?;
     let search = DebugSearch::from_environment(debug_dirs);
     let report = prof_symbols::inspect(Arc::new(binary), &path.canonicalize().with_context(cannot_read)?, &search);
-    search.notices().iter().for_each(messages::warning);
+    search.notices().iter().map(advice::describe).for_each(messages::warning);
 
     let frame_pointers = match report.frame_pointer_percent {
         Some(percent) => format!("in {percent:.0}% of functions"),

@@ -10,7 +10,7 @@ use prof_model::{Problem, Profile};
 
 use super::source::{Origin, Source};
 use super::{Input, Needs, ReadArgs, TRUST_IT};
-use crate::messages;
+use crate::{advice, messages};
 
 pub(super) fn read(source: &Source, args: &ReadArgs, needs: Needs) -> anyhow::Result<Input> {
     let mut options = Options::default();
@@ -25,8 +25,8 @@ pub(super) fn read(source: &Source, args: &ReadArgs, needs: Needs) -> anyhow::Re
     if let Some(unreadable) = &input.unreadable {
         messages::warning(format_args!("{source}: {unreadable}"));
     }
-    match (input.format, input.damage) {
-        (_, Some(damage)) => messages::warning(format_args!("{source}: {damage}")),
+    match (input.format, &input.damage) {
+        (_, Some(damage)) => messages::warning(format_args!("{source}: {}", advice::describe(damage))),
         (Format::PerfData, _) => tell_of_perf_data(&mut input.profile),
         _ => tell_if_unfinished(&mut input.profile, source),
     }
@@ -52,10 +52,10 @@ fn explain(error: Error, source: &Source) -> anyhow::Error {
 fn tell_of_perf_data(profile: &mut Profile) {
     // They are about this reading of the file, and commands that show no verdict must tell them too.
     let runs = profile.tracks_mut().flat_map(|track| &mut track.runs);
-    let mut notes: Vec<String> = runs.flat_map(|run| run.notes.drain(..)).collect();
-    notes.sort();
-    notes.dedup();
-    notes.into_iter().for_each(messages::note);
+    let mut notices: Vec<String> = runs.flat_map(|run| run.notices.drain(..)).map(|it| advice::describe(&it)).collect();
+    notices.sort();
+    notices.dedup();
+    notices.into_iter().for_each(messages::note);
     for (_, module) in profile.modules().filter(|(_, module)| module.problem == Some(Problem::Replaced)) {
         let path = &profile[module.path];
         messages::warning(format_args!("{path} is not the build that perf sampled, so it is not used; put that back"));

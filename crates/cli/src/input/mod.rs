@@ -12,8 +12,8 @@ use prof_flame::size::{self, View};
 use prof_model::{Clock, Merger, Profile, Run, union_of_spans};
 use prof_symbols::{DebugSearch, Lacking, name_afterwards};
 
-use crate::messages;
 use crate::selection::SelectArgs;
+use crate::{advice, messages};
 use source::{Origin, Source};
 
 /// What to do about an input that is past the allowance of its size.
@@ -81,7 +81,7 @@ impl ReadArgs {
         let lacking = if select.lines || !self.debug_dir.is_empty() { Lacking::Lines } else { Lacking::Names };
         let search = self.debug_search();
         if name_afterwards(&mut input.profile, &search, lacking) > 0 {
-            search.notices().iter().for_each(messages::warning);
+            search.notices().iter().map(advice::describe).for_each(messages::warning);
         }
         Ok(input)
     }

@@ -8,8 +8,8 @@ use super::tree::{self, Order};
 
 /// The least that is granted, and what each stored byte adds.
 type Limit = (u64, u64);
-/// As many as the memory of an [`Allowance`] holds calls, so that any profile of one thread that is read can be drawn.
-const NODES: Limit = (4 << 20, 16);
+/// As many as an [`Allowance`] grants calls, so that any profile of one thread that is read can be drawn.
+const NODES: Limit = Allowance::CALLS;
 /// Of views in which stacks share next to nothing.
 const UNSHARED_NODES: Limit = (6_000_000, 128);
 /// Calls that are visited, and take time but no memory.

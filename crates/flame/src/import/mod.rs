@@ -19,8 +19,8 @@ mod unreadable;
 
 use std::io::Read;
 
-use prof_model::file::{self, Damage, Recording};
-use prof_model::{Allowance, Profile};
+use prof_model::file::{self, Recording};
+use prof_model::{Allowance, Notice, Profile};
 
 use crate::output::pprof::schema;
 use crate::select::Simplify;
@@ -93,7 +93,7 @@ pub struct Input {
     pub profile: Profile,
     /// The first column of two-column folded text. It has the tables of `profile`, which is the second.
     pub baseline: Option<Profile>,
-    pub damage: Option<Damage>,
+    pub damage: Option<Notice>,
     pub unreadable: Option<Unreadable>,
     /// The events whose samples were left out.
     pub other_events: Vec<String>,

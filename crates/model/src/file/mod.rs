@@ -10,7 +10,7 @@ mod schema;
 mod write;
 
 pub use limits::{Limit, MAX_SIZE};
-pub use read::{Damage, ReadError, Recording, read, read_within};
+pub use read::{ReadError, Recording, read, read_within};
 pub use write::Writer;
 
 /// The first bytes of every recording.

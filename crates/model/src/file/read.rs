@@ -1,7 +1,5 @@
 //! Reads whatever is intact in a recording.
 
-use std::fmt;
-
 use prost::Message;
 
 use super::cost::Cost;
@@ -10,7 +8,8 @@ use super::limits::{self, Limit, RowCount};
 use super::rows::Reader;
 use super::schema::Chunk;
 use super::{MAGIC, VERSION};
-use crate::{Allowance, Profile, Run};
+use crate::allowance::{Footprint, Needs};
+use crate::{Allowance, Notice, Profile, Run};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ReadError {
@@ -29,31 +28,25 @@ pub enum ReadError {
 #[derive(Debug)]
 pub struct Recording {
     pub profile: Profile,
-    pub damage: Option<Damage>,
+    /// What could not be read. The profile's last run also has it among its notices.
+    pub damage: Option<Notice>,
 }
 
-/// What could not be read. It displays as a sentence, which the profile's last run also has among its notes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Damage {
+#[derive(Default)]
+struct Damage {
     skipped_bytes: usize,
     cut_bytes: usize,
     /// The tables start over, as they do where two recordings were joined.
     starts_over: bool,
 }
 
-impl fmt::Display for Damage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Damage {
+    fn notice(&self) -> Option<Notice> {
+        let bytes = (self.skipped_bytes + self.cut_bytes) as u64;
         match self.skipped_bytes {
-            _ if self.starts_over => f.write_str(
-                "The file holds several recordings, and only the first is read: join them with `prof merge`.",
-            ),
-            0 => write!(f, "The recording is cut short: its last {} bytes are part of a chunk.", self.cut_bytes),
-            skipped => write!(
-                f,
-                "{} bytes of the recording are damaged: the samples in them are missing, and frames that they \
-                 defined show as [unknown] or [truncated].",
-                skipped + self.cut_bytes
-            ),
+            _ if self.starts_over => Some(Notice::SeveralRecordings),
+            0 => (bytes > 0).then_some(Notice::CutShort { bytes }),
+            _ => Some(Notice::Damaged { bytes }),
         }
     }
 }
@@ -73,13 +66,16 @@ pub fn read_within(bytes: &[u8], allowance: Allowance) -> Result<Recording, Read
         _ => {}
     }
     let (mut reader, mut damage, mut finished) = (Reader::default(), Damage::default(), false);
-    let (mut room, mut rows) = (allowance.bytes(), RowCount::default());
+    let (mut decoding, mut rows) = (Needs::default(), RowCount::default());
     for piece in framing::unwrap_all(chunks) {
         match piece {
             Piece::Content(content) => {
                 let cost = Cost::of(&content);
                 limits::check_size(bytes.len() as u64, &cost)?;
-                room = room.checked_sub(cost.bytes).ok_or(ReadError::PastAllowance)?;
+                decoding = decoding.plus(cost.needs);
+                if !allowance.covers(decoding) {
+                    return Err(ReadError::PastAllowance);
+                }
                 let Some(chunk) = Chunk::decode(content.as_slice()).ok().filter(Chunk::has_even_columns) else {
                     damage.skipped_bytes += content.len();
                     continue;
@@ -97,8 +93,8 @@ pub fn read_within(bytes: &[u8], allowance: Allowance) -> Result<Recording, Read
             Piece::Cut(size) => damage.cut_bytes += size,
         }
     }
-    let (mut profile, damage) = (reader.profile, (damage != Damage::default()).then_some(damage));
-    if !allowance.admits(&profile) {
+    let (mut profile, damage) = (reader.profile, damage.notice());
+    if !allowance.covers(Footprint::default().grow(&profile, &[])) {
         return Err(ReadError::PastAllowance);
     }
     profile.allowance = allowance;
@@ -107,7 +103,7 @@ pub fn read_within(bytes: &[u8], allowance: Allowance) -> Result<Recording, Read
     }
     for run in profile.tracks_mut().filter_map(|track| track.runs.last_mut()) {
         run.unfinished |= !finished;
-        run.notes.extend(damage.map(|damage| damage.to_string()));
+        run.notices.extend(damage.clone());
     }
     Ok(Recording { profile, damage })
 }

@@ -4,6 +4,7 @@
 
 use prost::Message;
 
+use crate::notice::Fields;
 use crate::{
     CallGraph, Clock, Failure, Language, ModuleKind, Problem, Role, State, Unit, Unsupported, Walk, printable,
 };
@@ -338,8 +339,11 @@ pub(super) struct Run {
     uneven_periods: bool,
     #[prost(bool, tag = "15")]
     unfinished: bool,
+    /// Only the first release wrote these.
     #[prost(string, repeated, tag = "16")]
     notes: Vec<String>,
+    #[prost(message, repeated, tag = "28")]
+    notices: Vec<Notice>,
     /// `dump_size` is the limit on a copy of the whole stack.
     #[prost(bool, tag = "20")]
     full_copy: bool,
@@ -353,6 +357,29 @@ pub(super) struct Run {
     /// In `other_runs`: which of the other events, from 0.
     #[prost(uint32, tag = "31")]
     pub track: u32,
+}
+
+#[derive(Clone, PartialEq, Message)]
+struct Notice {
+    #[prost(uint32, tag = "1")]
+    code: u32,
+    #[prost(uint64, repeated, tag = "2")]
+    numbers: Vec<u64>,
+    #[prost(string, repeated, tag = "3")]
+    texts: Vec<String>,
+}
+
+impl From<&crate::Notice> for Notice {
+    fn from(notice: &crate::Notice) -> Self {
+        let (code, Fields { numbers, texts }) = notice.encode();
+        Self { code, numbers, texts }
+    }
+}
+
+impl From<&Notice> for crate::Notice {
+    fn from(Notice { code, numbers, texts }: &Notice) -> Self {
+        Self::decode(*code, Fields { numbers: numbers.clone(), texts: texts.clone() }).unwrap_or(Self::Unknown)
+    }
 }
 
 impl From<&crate::Run> for Run {
@@ -384,7 +411,8 @@ impl From<&crate::Run> for Run {
                 Some(Failure::Status(status)) => status.into(),
                 Some(Failure::Signal(signal)) => -i32::from(signal),
             },
-            notes: run.notes.clone(),
+            notes: Vec::new(),
+            notices: run.notices.iter().map(Notice::from).collect(),
             track: 0,
         }
     }
@@ -400,6 +428,7 @@ impl Run {
 
 impl From<&Run> for crate::Run {
     fn from(run: &Run) -> Self {
+        let sentences = run.notes.iter().map(|note| crate::Notice::Sentence { text: printable(note).into_owned() });
         Self {
             host: printable(&run.host).into_owned(),
             target: printable(&run.target).into_owned(),
@@ -429,7 +458,7 @@ impl From<&Run> for crate::Run {
                 negated @ -255..=-1 => Some(Failure::Signal(-negated as u8)),
                 _ => None,
             },
-            notes: run.notes.iter().map(|note| printable(note).into_owned()).collect(),
+            notices: sentences.chain(run.notices.iter().map(crate::Notice::from)).collect(),
         }
     }
 }

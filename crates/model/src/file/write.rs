@@ -9,7 +9,7 @@ use super::cost::Cost;
 use super::limits::{self, RowCount};
 use super::schema::{self, Chunk, KINDS, PROBLEMS, STATES, WALKS, encode, encode_role, to_deltas};
 use super::{MAGIC, VERSION, framing};
-use crate::allowance::Footprint;
+use crate::allowance::{Footprint, Needs};
 use crate::{Allowance, Attributes, FrameId, Problem, Profile, Role, Sample, Stack, ThreadId};
 
 /// About the most bytes in a chunk, before compression. A smaller chunk loses less when it is damaged.
@@ -45,7 +45,7 @@ pub struct Writer<W> {
     size: u64,
     /// What a reader will count against its limits and its allowance.
     rows: RowCount,
-    decoding_cost: u64,
+    decoding_cost: Needs,
     footprint: Footprint,
 }
 
@@ -62,7 +62,7 @@ impl<W: Write> Writer<W> {
             samples: Vec::new(),
             size: header.len() as u64,
             rows: RowCount::default(),
-            decoding_cost: 0,
+            decoding_cost: Needs::default(),
             footprint: Footprint::default(),
         })
     }
@@ -89,7 +89,7 @@ impl<W: Write> Writer<W> {
             let mut chunk = Chunk { before: self.written, ..std::mem::take(&mut with_runs) };
             let complete = self.fill(&mut chunk, profile, &named, &mut names_written);
             chunk.last = complete && finished;
-            self.write_chunk(chunk, if complete { footprint } else { 0 })?;
+            self.write_chunk(chunk, if complete { footprint } else { Needs::default() })?;
             if complete {
                 return self.output.flush();
             }
@@ -97,14 +97,14 @@ impl<W: Write> Writer<W> {
     }
 
     /// Afterwards the file's allowance covers both `footprint` and the decoding of its chunks.
-    fn write_chunk(&mut self, mut chunk: Chunk, footprint: u64) -> io::Result<()> {
+    fn write_chunk(&mut self, mut chunk: Chunk, footprint: Needs) -> io::Result<()> {
         self.rows.add(&chunk).map_err(io::Error::other)?;
         loop {
             let content = chunk.encode_to_vec();
             let (cost, stored) = (Cost::of(&content), framing::wrap(&content)?);
-            let (size, decoding_cost) = (self.size + stored.len() as u64, self.decoding_cost + cost.bytes);
+            let (size, decoding_cost) = (self.size + stored.len() as u64, self.decoding_cost.plus(cost.needs));
             limits::check_size(size, &cost).map_err(io::Error::other)?;
-            let shortfall = Allowance::for_stored(size).shortfall(decoding_cost.max(footprint));
+            let shortfall = Allowance::for_stored(size).lack_for(decoding_cost.max(footprint));
             if shortfall == 0 {
                 (self.size, self.decoding_cost) = (size, decoding_cost);
                 return self.output.write_all(&stored);

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io::{self, Write};
 
 use prof_model::file::{self, ReadError, Writer};
-use prof_model::{Allowance, Profile, Run, Symbol, Track};
+use prof_model::{Allowance, Notice, Profile, Run, Symbol, Track};
 
 use crate::damage::framed;
 
@@ -63,7 +63,7 @@ fn a_recording_is_read_after_each_append_however_well_it_compresses() {
     profile.name_frame(frame, &vec![Symbol::named(name); 1000]);
     assert!(append(&profile) < 100_000);
     // These cost more to decode than to hold.
-    profile.runs = vec![Run { notes: vec!["n".repeat(5 << 20)], ..Run::default() }];
+    profile.runs = vec![Run { notices: vec![Notice::Sentence { text: "n".repeat(5 << 20) }], ..Run::default() }];
     (0..3).for_each(|_| _ = append(&profile));
 }
 

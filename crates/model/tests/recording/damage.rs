@@ -1,5 +1,5 @@
 use prof_model::file::{self, ReadError, Writer};
-use prof_model::{Marker, Profile, Sample};
+use prof_model::{Marker, Notice, Profile, Sample};
 
 use crate::profiles::{record, spell};
 
@@ -55,8 +55,8 @@ fn a_damaged_chunk_costs_its_own_rows_and_never_gives_a_wrong_name() {
         let recording = file::read(&bytes).unwrap();
         assert_eq!(names(&recording.profile), ["first", &cut, "third < first", &format!("[unknown] < {cut}")]);
         let run = recording.profile.runs.last().unwrap();
-        assert!(!run.unfinished && run.notes == [recording.damage.unwrap().to_string()], "{run:?}");
-        assert!(run.notes[0].starts_with(&format!("{} bytes of the recording are damaged", starts[2] - starts[1])));
+        assert!(!run.unfinished && run.notices == [recording.damage.unwrap()], "{run:?}");
+        assert_eq!(run.notices, [Notice::Damaged { bytes: (starts[2] - starts[1]) as u64 }]);
     }
 }
 
@@ -66,7 +66,7 @@ fn a_second_recording_in_the_file_does_not_borrow_the_rows_of_the_first() {
     for (end, expected) in &stages[1..] {
         let recording = file::read(&[&first[..*end], &second].concat()).unwrap();
         assert_eq!(spell(&recording.profile), spell(expected));
-        assert!(recording.damage.unwrap().to_string().contains("prof merge"));
+        assert_eq!(recording.damage, Some(Notice::SeveralRecordings));
     }
 }
 

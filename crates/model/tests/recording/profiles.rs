@@ -2,8 +2,8 @@
 
 use prof_model::file::Writer;
 use prof_model::{
-    Attributes, CallGraph, Clock, FrameId, Language, ModuleKind, Problem, Process, Profile, Role, Run, Sample, State,
-    Symbol, Thread, ThreadId, Unit, Walk,
+    Attributes, CallGraph, Clock, FrameId, Language, ModuleKind, Notice, Problem, Process, Profile, Role, Run, Sample,
+    State, Symbol, Thread, ThreadId, Unit, Walk,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -144,7 +144,10 @@ fn run(random: &mut TestRng) -> Run {
         uneven_periods: pick(random, [false, true]),
         unfinished: false,
         is_gap: false,
-        notes: Vec::from_iter(maybe(random, ["A note.".to_owned()])),
+        notices: Vec::from_iter(maybe(
+            random,
+            [Notice::Sentence { text: "A note.".to_owned() }, Notice::ProbeCost { time: 9, hits: 2 }],
+        )),
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 pub(crate) use namer::Namer;
-use prof_model::{FrameId, ModuleId, Problem, Profile};
+use prof_model::{FrameId, ModuleId, Notice, Problem, Profile};
 use prof_symbols::{DebugSearch, Name};
 
 /// A frame that awaits its name.
@@ -29,13 +29,13 @@ struct Answer {
     /// Of the functions that have no name.
     starts: Vec<(FrameId, u64)>,
     problems: Vec<(ModuleId, Option<Problem>)>,
-    notices: Vec<String>,
+    notices: Vec<Notice>,
 }
 
 pub struct Naming {
     pub unnamed: Vec<Wanted>,
     /// About the search for debug files, since it began.
-    pub notices: Vec<String>,
+    pub notices: Vec<Notice>,
     questions: Sender<Vec<Wanted>>,
     answers: Receiver<Answer>,
     unanswered: usize,

@@ -10,17 +10,14 @@ use linux_perf_data::linux_perf_event_reader::{
     AttrFlags, BranchSampleFormat, PerfEventAttr, PerfEventType, SamplingPolicy, SoftwareCounterType,
 };
 use linux_perf_data::{AttributeDescription, PerfFile};
-use prof_model::{CallGraph, Clock, Run, Track, Unit, event_matches, event_name};
+use prof_model::{CallGraph, Clock, Notice, Run, Track, Unit, event_matches, event_name};
 
 use super::group::Member;
 use super::header::RawAttributes;
 use super::{PerfData, PerfDataError, deferred};
 use crate::host;
-use crate::pipeline::{Settings, TrackSettings, Walking};
+use crate::pipeline::{Consumers, Settings, TrackSettings, Walking};
 use crate::records::{Layout, field};
-
-const NO_CALL_GRAPHS: &str =
-    "perf recorded no callers, so each stack is one frame: record with -g or --call-graph dwarf.";
 
 pub(super) struct Description {
     /// For each event: its layout, and the track that its samples are wanted in.
@@ -32,12 +29,11 @@ pub(super) struct Description {
     pub build_ids: HashMap<PathBuf, Vec<u8>>,
 }
 
-/// With the settings of the first track, and those of the others.
 pub(super) fn describe(
     file: &PerfFile,
     raw: &[RawAttributes],
     options: &PerfData,
-) -> Result<(Description, Settings, Vec<TrackSettings>), PerfDataError> {
+) -> Result<(Description, Settings), PerfDataError> {
     let all = file.event_attributes();
     let names: Vec<String> =
         all.iter().map(|event| event_name(event.name().unwrap_or_default()).into_owned()).collect();
@@ -64,17 +60,16 @@ pub(super) fn describe(
     };
     let mut tracks: Vec<Settings> = chosen.iter().enumerate().map(describe_track).collect();
     let walkings = tracks.iter().map(|settings| settings.walking).collect();
-    let mut first = tracks.remove(0);
+    let mut all_tracks = tracks.remove(0);
+    all_tracks.tracks.extend(tracks.into_iter().flat_map(|settings| settings.tracks));
     if options.event.is_none() && !others.is_empty() {
-        let (event, others) = (&first.run.event, others.join(", "));
-        first.run.notes.push(format!("Only the event {event} is shown; --event-filter picks another: {others}."));
+        let run = &mut all_tracks.tracks[0].run;
+        run.notices.push(Notice::OtherEvents { shown: run.event.clone(), others: others.join(", ") });
     }
     let track_of: HashMap<&String, usize> = chosen.iter().enumerate().map(|(track, &at)| (&names[at], track)).collect();
     let events =
         all.iter().enumerate().map(|(at, event)| (layout(&event.attr, raw(at)), track_of.get(&names[at]).copied()));
-    let further =
-        tracks.into_iter().map(|Settings { run, keeps_idle, period, .. }| TrackSettings { run, keeps_idle, period });
-    Ok((Description { events: events.collect(), walkings, members, build_ids }, first, further.collect()))
+    Ok((Description { events: events.collect(), walkings, members, build_ids }, all_tracks))
 }
 
 fn has_samples(event: &AttributeDescription) -> bool {
@@ -156,7 +151,7 @@ fn settings(
         }),
         max_stack: Some(walking.max_stack),
         clock: if clock.is_some() { Clock::Unix } else { Clock::Relative },
-        notes: (!walking.has_callers).then(|| NO_CALL_GRAPHS.to_owned()).into_iter().collect(),
+        notices: (!walking.has_callers).then_some(Notice::PerfDataWithoutCallers).into_iter().collect(),
         ..Run::default()
     };
     let kernel_build_id = build_ids.get(Path::new("[kernel.kallsyms]"));
@@ -165,14 +160,12 @@ fn settings(
         None => run.host == host::name() && file.os_release().ok().flatten() == Some(&host::kernel_release()),
     };
     Settings {
-        run,
+        // perf shows the samples of idle CPUs, and the counts should agree.
+        tracks: vec![TrackSettings { run, keeps_idle: true, period }],
         walking,
-        // perf shows them, and the counts should agree.
-        keeps_idle: true,
-        period,
         clock_offset: clock.map_or(0, |clock| clock.wall_clock_ns.wrapping_sub(clock.clockid_time_ns)),
         kernel_build_id: kernel_build_id.cloned().unwrap_or_default(),
         kernel_is_running,
-        watched: None,
+        consumers: Consumers::Events,
     }
 }

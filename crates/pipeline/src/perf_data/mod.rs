@@ -18,7 +18,7 @@ use feed::Feed;
 use header::RawAttributes;
 use linux_perf_data::{Feature, PerfFileReader, PerfFileRecord};
 use pipe::PipedRecords;
-use prof_model::{Profile, Track};
+use prof_model::{Notice, Profile, Track};
 
 use crate::files::{Opener, Recorded};
 use crate::naming::Naming;
@@ -115,9 +115,9 @@ impl PerfData {
         if perf_file.features().has_feature(Feature::DIR_FORMAT) {
             return Err(PerfDataError::Threaded);
         }
-        let (description, settings, further) = describe(&perf_file, raw, self)?;
+        let (description, settings) = describe(&perf_file, raw, self)?;
         let opener = Opener::new(Recorded { at: written, by_this_kernel: settings.kernel_is_running });
-        let pipeline = Pipeline::with_tracks(settings, further, Naming::start(&self.debug_dirs)?, 0);
+        let pipeline = Pipeline::new(settings, Naming::start(&self.debug_dirs)?, 0);
         let mut feed = Feed::new(description, opener, pipeline);
         while let Some(record) =
             record_iter.next_record(&mut perf_file).inspect_err(|_| is_cut.set(true)).ok().flatten()
@@ -128,7 +128,7 @@ impl PerfData {
         }
         let mut pipeline = feed.finish();
         if is_cut.get() {
-            pipeline.note("The perf.data is cut short or damaged, so its last samples are missing.");
+            pipeline.notify(Notice::PerfDataCutShort);
         }
         let mut profile = pipeline.cut();
         profile.tracks_mut().for_each(span_the_samples);

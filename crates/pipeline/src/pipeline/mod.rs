@@ -24,7 +24,7 @@ use std::time::Duration;
 use code::{Code, Frames};
 use kernel::Kernel;
 use output::Output;
-use prof_model::{Profile, Run, Walk};
+use prof_model::{Notice, Profile, Walk};
 use prof_unwind::HintWords;
 use stacks::Stacks;
 use starvation::StarvedTime;
@@ -39,26 +39,26 @@ use crate::records::{Change, Record, Residence, Sample, Scheduling, Stamp, Task,
 
 /// How often the frames of generated code are named again, in case the runtime has listed them since.
 const RENAMING_INTERVAL: u64 = 5 * SECOND;
-const LOST_MAPPINGS: &str = "Records of mappings and processes were lost. Code that /proc could not confirm \
-                             afterwards is [unknown], and a process may have its earlier name.";
-const TOO_FEW_DESCRIPTORS: &str = "Some mapped files have no names because prof ran short of file descriptors. \
-                                   Raise the hard limit, `ulimit -n`.";
-const HIDDEN_INTERRUPTS: &str = "Interrupts on idle CPUs are left out with the idling: without the kernel's symbols \
-                                 they cannot be told apart.";
 
 pub struct Settings {
-    /// How the samples are taken. Each profile starts with a copy.
-    pub run: Run,
+    /// A record names its track by the position here.
+    pub tracks: Vec<TrackSettings>,
+    pub consumers: Consumers,
     pub walking: Walking,
-    pub keeps_idle: bool,
-    /// For samples that do not carry one.
-    pub period: u64,
     /// Added to the time of a record to give that of a sample.
     pub clock_offset: u64,
     pub kernel_build_id: Vec<u8>,
     pub kernel_is_running: bool,
-    /// Present if waits are recorded.
-    pub watched: Option<Watched>,
+}
+
+/// What makes rows of the records.
+pub enum Consumers {
+    /// Each sample is a row of its track.
+    Events,
+    /// The same, and the first track also gets the waits. With wakers, the last has the wake-ups.
+    Wall { watched: Watched, with_wakers: bool },
+    /// There are two tracks: what is held, and what was allocated.
+    Heap,
 }
 
 /// What samples offer to a walk.
@@ -88,13 +88,15 @@ pub struct Pipeline {
 
 impl Pipeline {
     pub fn new(settings: Settings, naming: Naming, start: u64) -> Self {
-        Self::with_tracks(settings, Vec::new(), naming, start)
-    }
-
-    pub fn with_tracks(settings: Settings, further: Vec<TrackSettings>, naming: Naming, start: u64) -> Self {
-        let first = TrackSettings { run: settings.run, keeps_idle: settings.keeps_idle, period: settings.period };
-        let tracks = Vec::from_iter([first].into_iter().chain(further));
-        let position = |event: &str| tracks.iter().position(|track| track.run.event == event);
+        let mut tracks = settings.tracks;
+        tracks.resize_with(tracks.len().max(1), TrackSettings::default);
+        let (wall, wakers, heap) = match settings.consumers {
+            Consumers::Events => (None, None, None),
+            Consumers::Wall { watched, with_wakers } => {
+                (Some(Wall::new(watched)), with_wakers.then(|| Wakers::new(tracks.len() - 1)), None)
+            }
+            Consumers::Heap => (None, None, Some(Heap::default())),
+        };
         let mut output = Output::new(tracks.iter().map(|track| track.run.clone()), start, settings.clock_offset);
         output.publish(&[]);
         Self {
@@ -102,9 +104,9 @@ impl Pipeline {
             stacks: Stacks::new(settings.walking, Kernel::new(settings.kernel_build_id, settings.kernel_is_running)),
             naming,
             last_renaming: start,
-            wall: settings.watched.map(Wall::new),
-            wakers: position(Run::WAKEUPS).map(Wakers::new),
-            heap: position(Run::HEAP_ALLOCATED).map(|_| Heap::default()),
+            wall,
+            wakers,
+            heap,
             events: Events(tracks),
             starved: StarvedTime::default(),
             output,
@@ -128,8 +130,8 @@ impl Pipeline {
     }
 
     /// It is of the whole recording, so whichever event is read has it.
-    pub fn note(&mut self, note: &str) {
-        self.output.note(note);
+    pub fn notify(&mut self, notice: Notice) {
+        self.output.notify(&notice);
     }
 
     /// For the samples that follow. Each event of a `perf.data` may have its own kind of call graph.
@@ -180,7 +182,7 @@ impl Pipeline {
             self.stacks.codes.iter().for_each(|code| code.name_unsettled_again(settled, &mut self.naming.unnamed));
         }
         if std::mem::take(&mut self.stacks.codes.lacked_descriptors) {
-            self.note(TOO_FEW_DESCRIPTORS);
+            self.notify(Notice::TooFewDescriptors);
         }
         self.naming.exchange(&mut self.output.profile, Some(Duration::ZERO));
         self.output.publish(&self.naming.notices);
@@ -205,7 +207,10 @@ impl Pipeline {
         }
         self.write_waits(true);
         self.on_wall(|_, tasks, output| Wall::report_unseen_threads(tasks, output));
-        std::mem::take(&mut self.starved).notes(&self.output.profile).iter().for_each(|note| self.note(note));
+        std::mem::take(&mut self.starved)
+            .notices(&self.output.profile)
+            .into_iter()
+            .for_each(|notice| self.notify(notice));
         self.stacks.codes.iter().for_each(|code| code.name_generated_again(&mut self.naming.unnamed));
         self.naming.exchange(&mut self.output.profile, None);
         let finished = self.output.cut(&self.naming.notices);
@@ -284,7 +289,7 @@ impl Pipeline {
 
     fn is_work_on_idle_cpu(&mut self, sample: &Sample<&[u8]>) -> bool {
         self.stacks.kernel.serves_interrupt(sample.kernel_chain).unwrap_or_else(|| {
-            self.note(HIDDEN_INTERRUPTS);
+            self.notify(Notice::HiddenInterrupts);
             false
         })
     }
@@ -321,7 +326,7 @@ impl Pipeline {
                 }
             }
             Change::LostChanges { until, confirmed_by } => {
-                self.note(LOST_MAPPINGS);
+                self.notify(Notice::LostMappings);
                 self.tasks.doubt(until, confirmed_by, &mut self.stacks.codes);
             }
             Change::Starved(starvation) => self.starved.add(starvation),

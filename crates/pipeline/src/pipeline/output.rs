@@ -1,6 +1,6 @@
 //! The profile that is being made, and the runs of each of its tracks.
 
-use prof_model::{Profile, Run, Sample};
+use prof_model::{Notice, Profile, Run, Sample};
 
 use super::runs::Runs;
 
@@ -43,8 +43,8 @@ impl Output {
     }
 
     /// It is of the whole recording, so whichever event is read has it.
-    pub(super) fn note(&mut self, note: &str) {
-        self.runs.iter_mut().for_each(|runs| runs.note(note));
+    pub(super) fn notify(&mut self, notice: &Notice) {
+        self.runs.iter_mut().for_each(|runs| runs.notify(notice));
     }
 
     pub(super) fn is_stepped_to(&self, clock_offset: u64) -> bool {
@@ -56,17 +56,17 @@ impl Output {
         self.runs.iter_mut().for_each(|runs| runs.step(self.now, clock_offset));
     }
 
-    /// Brings the profile's runs up to date. Each also gets the `standing` notes.
-    pub(super) fn publish(&mut self, standing: &[String]) {
+    /// Brings the profile's runs up to date. Each also gets the `standing` notices.
+    pub(super) fn publish(&mut self, standing: &[Notice]) {
         for (track, runs) in self.runs.iter_mut().enumerate() {
             let mut runs = runs.until(self.now);
-            runs.iter_mut().for_each(|run| run.notes.extend_from_slice(standing));
+            runs.iter_mut().for_each(|run| run.notices.extend_from_slice(standing));
             self.profile.track_mut(track).runs = runs;
         }
     }
 
     /// Gives the profile, and starts the next where it ends.
-    pub(super) fn cut(&mut self, standing: &[String]) -> Profile {
+    pub(super) fn cut(&mut self, standing: &[Notice]) -> Profile {
         self.publish(standing);
         let mut finished = std::mem::take(&mut self.profile);
         for track in finished.tracks_mut().filter(|track| track.runs.len() > 1) {

@@ -1,6 +1,6 @@
 //! The description of the current profile: how it was taken, over what time, and what went wrong.
 
-use prof_model::Run;
+use prof_model::{Notice, Run};
 
 use crate::SECOND;
 
@@ -23,9 +23,9 @@ impl Runs {
         Self { current: template.clone(), start, clock_offset, earlier: Vec::new(), template }
     }
 
-    pub(super) fn note(&mut self, note: &str) {
-        if !self.current.notes.iter().any(|known| known == note) {
-            self.current.notes.push(note.to_owned());
+    pub(super) fn notify(&mut self, notice: &Notice) {
+        if !self.current.notices.contains(notice) {
+            self.current.notices.push(notice.clone());
         }
     }
 
@@ -39,12 +39,8 @@ impl Runs {
     }
 
     pub(super) fn step(&mut self, now: u64, clock_offset: u64) {
-        let seconds = self.step_to(clock_offset) as f64 / SECOND as f64;
-        self.note(&if seconds > 0.0 {
-            format!("The clock jumped {seconds:.2} s ahead, as after a suspend; later samples have the new time.")
-        } else {
-            format!("The clock was set {:.2} s back; later samples have the new time.", -seconds)
-        });
+        let step = self.step_to(clock_offset);
+        self.notify(&Notice::ClockStepped { by: step.unsigned_abs(), is_ahead: step > 0 });
         self.extend_to(now);
         self.earlier.push(std::mem::replace(&mut self.current, self.template.clone()));
         (self.start, self.clock_offset) = (now, clock_offset);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use prof_model::{Profile, State};
+use prof_model::{Notice, Profile, State};
 
 use crate::SECOND;
 use crate::records::{Starvation, Throttling};
@@ -30,33 +30,21 @@ impl StarvedTime {
         }
     }
 
-    pub(super) fn notes(self, profile: &Profile) -> Vec<String> {
-        let seconds = |time: u64| format!("{:.2} s", time as f64 / SECOND as f64);
+    pub(super) fn notices(self, profile: &Profile) -> Vec<Notice> {
         let mut throttled = Vec::from_iter(self.throttled);
         throttled.retain(|(_, (sums, _))| sums.time >= LEAST_TIME && sums.throttled_periods > 0);
         throttled.sort_by_key(|&(_, (sums, _))| std::cmp::Reverse(sums.time));
         let tell = |(cgroup, (sums, cpus)): (String, (Throttling, f64))| {
-            format!(
-                "The cgroup {cgroup} used up its quota of {cpus:.2} CPUs in {} of the {} periods in which it ran. Its \
-                 threads stood still for the rest of each, wherever they were (that is {:.2} CPU-seconds, summed over \
-                 the CPUs): raise the quota, or run fewer at once.",
-                sums.throttled_periods,
-                sums.periods,
-                sums.time as f64 / SECOND as f64
-            )
+            let Throttling { throttled_periods, periods, time } = sums;
+            Notice::CgroupThrottled { cgroup, quota: (100.0 * cpus).round() as u64, throttled_periods, periods, time }
         };
-        let mut notes: Vec<String> = throttled.into_iter().take(MOST_CGROUPS).map(tell).collect();
+        let mut notices: Vec<Notice> = throttled.into_iter().take(MOST_CGROUPS).map(tell).collect();
 
         let total = |state| profile.samples.iter().filter(|it| it.state == state).map(|it| it.period).sum::<u64>();
         let hidden = if self.queued == 0 { 0 } else { self.queued.saturating_sub(total(State::Preempted)) };
         if hidden >= LEAST_TIME && hidden >= total(State::Running) / 100 * NOTABLE_PERCENT {
-            notes.push(format!(
-                "By the kernel's schedstat the threads waited {} for a CPU. {} of that came after wake-ups, which \
-                 prof sees only with BPF, and is shown as blocked.",
-                seconds(self.queued),
-                seconds(hidden)
-            ));
+            notices.push(Notice::HiddenRunQueue { queued: self.queued, hidden });
         }
-        notes
+        notices
     }
 }

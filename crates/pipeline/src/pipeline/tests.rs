@@ -1,6 +1,6 @@
 //! Orders of records that a live test cannot bring about at will.
 
-use prof_model::{Profile, Run};
+use prof_model::{Notice, Profile};
 use prof_symbols::KernelNames;
 
 use super::{Pipeline, Settings, Walking};
@@ -23,14 +23,12 @@ impl Script {
             relies_on_chain: true,
         };
         let settings = Settings {
-            run: Run::default(),
+            tracks: vec![super::TrackSettings { period: 1, ..Default::default() }],
             walking,
-            keeps_idle: false,
-            period: 1,
             clock_offset: 0,
             kernel_build_id: Vec::new(),
             kernel_is_running: true,
-            watched: None,
+            consumers: super::Consumers::Events,
         };
         Self(Pipeline::new(settings, Naming::start(&[]).unwrap(), 0))
     }
@@ -106,6 +104,6 @@ fn of_the_idle_task_only_the_idling_is_left_out() {
     if names.is_some() {
         assert_eq!((leaves(&profile), profile.runs[0].idle), (vec!["net_rx_action"], 1));
     } else {
-        assert_eq!((profile.runs[0].idle, &profile.runs[0].notes[..]), (2, &[super::HIDDEN_INTERRUPTS.into()][..]));
+        assert_eq!((profile.runs[0].idle, &profile.runs[0].notices[..]), (2, &[Notice::HiddenInterrupts][..]));
     }
 }

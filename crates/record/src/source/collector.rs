@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 
+use prof_model::Notice;
 use prof_pipeline::Batch;
 use prof_pipeline::files::Mapping;
 use prof_pipeline::records::{Change, Record, Stamp};
@@ -25,7 +26,7 @@ pub(crate) struct Delivery {
     pub until: u64,
     /// From a record's time to a date, as of `until`.
     pub clock_offset: u64,
-    pub notes: Vec<String>,
+    pub notices: Vec<Notice>,
     pub overrun: Option<Overrun>,
 }
 
@@ -48,7 +49,7 @@ pub(crate) struct Collector {
     lost_changes: Option<Range<u64>>,
     dropped_switches: Option<Range<u64>>,
     /// For the next delivery.
-    pub notes: Vec<String>,
+    pub notices: Vec<Notice>,
     pub overrun: Option<Overrun>,
     /// Present if interpreted frames are copied. It must hear of a change long before the pipeline does.
     pub watcher: Option<Watcher>,
@@ -73,7 +74,7 @@ impl Queue {
 impl Collector {
     pub(crate) fn new(budget: usize) -> (Self, Queue) {
         let ((deliveries, inbox), (returns, spares)) = (mpsc::channel(), mpsc::sync_channel(SPARE_BATCHES));
-        let (current, next, dropped_samples, lost_changes, dropped_switches, notes, queued) = Default::default();
+        let (current, next, dropped_samples, lost_changes, dropped_switches, notices, queued) = Default::default();
         let queue = Queue { deliveries: inbox, spares: returns, queued: Arc::clone(&queued) };
         (
             Self {
@@ -83,7 +84,7 @@ impl Collector {
                 dropped_samples,
                 lost_changes,
                 dropped_switches,
-                notes,
+                notices,
                 overrun: None,
                 watcher: None,
                 deliveries,
@@ -161,8 +162,8 @@ impl Collector {
         let batch = std::mem::replace(&mut self.current, self.spares.try_recv().unwrap_or_default());
         self.postpone();
         self.queued.fetch_add(batch.size(), Ordering::Relaxed);
-        let (clock_offset, notes) = (machine::unix_clock_offset(), std::mem::take(&mut self.notes));
-        self.deliveries.send(Delivery { batch, until, clock_offset, notes, overrun: self.overrun.take() }).is_ok()
+        let (clock_offset, notices) = (machine::unix_clock_offset(), std::mem::take(&mut self.notices));
+        self.deliveries.send(Delivery { batch, until, clock_offset, notices, overrun: self.overrun.take() }).is_ok()
     }
 }
 

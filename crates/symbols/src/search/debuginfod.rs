@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{env, io};
 
+use prof_model::Notice;
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
 
@@ -33,7 +34,7 @@ struct Servers {
     waited: Duration,
     agent: Option<ureq::Agent>,
     /// Why a server that the user named is not asked.
-    notices: Vec<String>,
+    notices: Vec<Notice>,
 }
 
 impl Debuginfod {
@@ -78,7 +79,7 @@ impl Debuginfod {
         Some(path)
     }
 
-    pub(super) fn notices(&self) -> Vec<String> {
+    pub(super) fn notices(&self) -> Vec<Notice> {
         self.servers.lock().map(|servers| servers.notices.clone()).unwrap_or_default()
     }
 }
@@ -118,7 +119,7 @@ impl Servers {
             let url = self.urls.remove(index);
             // Notices are stored in recordings, and a URL can hold a password.
             let server = url.rsplit_once('@').map_or(url.as_str(), |(_, server)| server);
-            self.notices.push(format!("The debuginfod server {server} is not used: {why}."));
+            self.notices.push(Notice::UnusedDebuginfod { server: server.to_string(), why: why.to_string() });
         }
     }
 }

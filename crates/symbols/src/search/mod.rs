@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use prof_model::hex;
+use prof_model::{Notice, hex};
 
 use self::debuginfod::Debuginfod;
 use crate::cache::Cache;
@@ -94,7 +94,7 @@ impl DebugSearch {
     }
 
     /// A sentence for each debuginfod server that is not used, or no longer.
-    pub fn notices(&self) -> Vec<String> {
+    pub fn notices(&self) -> Vec<Notice> {
         self.debuginfod.notices()
     }
 

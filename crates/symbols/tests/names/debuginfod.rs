@@ -71,7 +71,7 @@ fn server_whose_files_must_be_signed_is_not_asked() {
     let enforcing = search(&fixture, &format!("ima:enforcing {signed}"));
     assert_not_found(&fixture, fixture.names_with("work", &enforcing));
     assert!(
-        matches!(&enforcing.notices()[..], [notice] if notice.contains(&signed) && notice.contains("ima:enforcing"))
+        matches!(&notices_of(&enforcing)[..], [notice] if notice.contains(&signed) && notice.contains("ima:enforcing"))
     );
 
     let other = serve_once(200, std::fs::read(fixture.path("work.debug")).unwrap(), 0);
@@ -92,7 +92,7 @@ fn each_server_that_cannot_be_used_is_named_once() {
     for _ in 0..2 {
         assert_not_found(&fixture, fixture.names_with("work", &search));
     }
-    let [scheme, refusal, _cut] = &search.notices()[..] else { panic!("{:?}", search.notices()) };
+    let [scheme, refusal, _cut] = &notices_of(&search)[..] else { panic!("{:?}", search.notices()) };
     assert!(scheme.contains("file:///srv/debug") && scheme.contains("no http"), "{scheme}");
     assert!(refusal.contains("403") && !refusal.contains("secret"), "{refusal}");
 }
@@ -101,7 +101,7 @@ fn each_server_that_cannot_be_used_is_named_once() {
 fn a_password_is_not_sent_to_another_host_without_tls() {
     // To prof, 0.0.0.0 is another host, though it leads here.
     let server = serve_once(403, Vec::new(), 0).replace("127.0.0.1", "me:secret@0.0.0.0");
-    let notices = search(&Fixture::build(SPLIT), &server).notices();
+    let notices = notices_of(&search(&Fixture::build(SPLIT), &server));
     assert!(notices[0].contains("unencrypted") && !notices[0].contains("secret"), "{notices:?}");
 }
 
@@ -144,4 +144,8 @@ fn server_of_elfutils() {
         thread::sleep(Duration::from_millis(100));
     }
     assert_found(&fixture, open());
+}
+
+fn notices_of(search: &prof_symbols::DebugSearch) -> Vec<String> {
+    search.notices().iter().map(|notice| format!("{notice:?}")).collect()
 }

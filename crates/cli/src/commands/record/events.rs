@@ -29,15 +29,15 @@ pub(super) fn print(profile: &Profile, verdict: &Verdict) {
     };
     let (mut parts, mut verdict) = (vec![describe(profile)], verdict.clone());
     // Every event has these, and they are in `verdict` unless they were told at the start.
-    let notes: Vec<String> = profile.runs.iter().flat_map(|run| run.notes.clone()).collect();
+    let notices: Vec<_> = profile.runs.iter().flat_map(|run| run.notices.clone()).collect();
     for profile in &Vec::from_iter(profile.unselected()) {
         parts.push(describe(profile));
         for mut finding in advice::verdict(profile).findings {
-            let is_told = |told: &Finding| match finding.cause {
-                Cause::Other | Cause::Lost | Cause::TooFewEvents => told.problem == finding.problem,
-                cause => discriminant(&told.cause) == discriminant(&cause),
+            let is_told = |told: &Finding| match &finding.cause {
+                Cause::Notice(_) | Cause::Other | Cause::Lost | Cause::TooFewEvents => told.problem == finding.problem,
+                cause => discriminant(&told.cause) == discriminant(cause),
             };
-            if !verdict.findings.iter().any(is_told) && !notes.contains(&finding.problem) {
+            if !verdict.findings.iter().any(is_told) && !finding.is_among(&notices) {
                 finding.problem = format!("{}: {}", name(profile), finding.problem);
                 verdict.findings.push(finding);
             }

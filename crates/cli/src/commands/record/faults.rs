@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::mem::{Discriminant, discriminant};
 
 use prof_flame::{Cause, Finding};
-use prof_model::{Profile, Walk};
+use prof_model::{ModuleId, Profile, Walk};
 
 use crate::advice;
 
@@ -16,27 +16,29 @@ const MOST_TOLD: usize = 1000;
 struct Fault {
     cause: Discriminant<Cause>,
     walk: Option<Walk>,
-    /// The path of the module that is most to blame, or the words of a note.
+    notice: Option<u32>,
+    /// The path of the module that is most to blame, what a notice is about, or else the finding's words.
     subject: String,
 }
 
 impl Fault {
     fn of(finding: &Finding, profile: &Profile) -> Self {
-        let (walk, module) = match finding.cause {
-            Cause::BrokenWalk { walk, module } => (Some(walk), module),
-            Cause::Unnamed { module } => (None, module),
-            Cause::DamagedDebugInfo { module } => (None, Some(module)),
-            _ => (None, None),
+        let path = |module: Option<ModuleId>| module.map_or("", |module| &profile[profile[module].path]).to_owned();
+        let (walk, notice, subject) = match finding.cause {
+            Cause::BrokenWalk { walk, module } => (Some(walk), None, path(module)),
+            Cause::Unnamed { module } => (None, None, path(module)),
+            Cause::DamagedDebugInfo { module } => (None, None, path(Some(module))),
+            Cause::UnsupportedInterpreter(language) => (None, None, language.key()),
+            Cause::Notice(ref notice) => {
+                let (code, subject) = notice.topic();
+                (None, Some(code), subject)
+            }
+            Cause::Other => (None, None, finding.problem.clone()),
+            _ => (None, None, String::new()),
         };
-        let subject = match module {
-            Some(module) => &profile[profile[module].path],
-            None if finding.cause == Cause::Other => &finding.problem,
-            None => "",
-        };
-        // Ids are digits too, as in `perf-1234.map`, and so are figures with their units.
-        let words = subject.split(' ').filter(|word| !matches!(*word, "ns" | "µs" | "ms" | "s" | "min"));
-        let subject = words.flat_map(str::chars).filter(|c| c.is_alphabetic()).collect();
-        Self { cause: discriminant(&finding.cause), walk, subject }
+        // Ids differ too, as in `perf-1234.map`.
+        let subject = subject.chars().filter(|c| c.is_alphabetic()).collect();
+        Self { cause: discriminant(&finding.cause), walk, notice, subject }
     }
 }
 
@@ -59,7 +61,9 @@ impl Faults {
             matches!(finding.cause, FewSamples | Idle | NothingRan | TooFewEvents | TooShort)
         };
         if findings.iter().any(is_quiet) {
-            findings.retain(|finding| finding.cause == Cause::Other);
+            findings.retain(|finding| {
+                matches!(finding.cause, Cause::Notice(_) | Cause::UnsupportedInterpreter(_) | Cause::Other)
+            });
         }
         findings.retain(|finding| self.told.len() < MOST_TOLD && self.told.insert(Fault::of(finding, interval)));
         findings

@@ -16,6 +16,8 @@ use std::sync::atomic::Ordering;
 use anyhow::Context;
 use ending::Ending;
 pub(crate) use flags::Args;
+use prof_flame::Cause;
+use prof_model::Notice;
 use prof_record::Options;
 use rustix::process::{Resource, getrlimit};
 use session::{Cutting, Ended, Session};
@@ -45,7 +47,7 @@ pub(super) fn sample(args: &Args, mut options: Options, mut programs: Option<Pro
     if let Some(walk) = args.sampling.walk().choice(&options).filter(|_| args.rotate.is_some() && !args.quiet) {
         messages::note(format_args!("recording with {walk}"));
     }
-    recorder.notices().iter().for_each(messages::note);
+    recorder.notices().iter().map(advice::describe).for_each(messages::note);
     let stdout_is_taken = [args.output.as_deref(), flame].contains(&Some(Path::new("-")));
     for program in programs.iter_mut().flat_map(Programs::iter_mut).filter(|_| stdout_is_taken) {
         program.stdout(std::io::stderr());
@@ -104,10 +106,10 @@ fn conclude(args: &Args, session: &mut Session, ended: Ended, flame: Option<&Pat
     let closed: Vec<_> = session.sinks.iter_mut().map(|sink| sink.close()).collect();
     let totals = totals.without(session.sinks.iter().map(|sink| sink.unkept()).reduce(f64::min).unwrap_or_default());
     let overrun = session.recorder.overrun();
-    verdict.findings.retain(|finding| overrun.is_none_or(|overrun| finding.problem != overrun.to_string()));
+    verdict.findings.retain(|finding| !matches!(finding.cause, Cause::Notice(Notice::ProbesOverran { .. })));
     let overrun = overrun.map(|overrun| anyhow::Error::msg(advice::after_overrun(overrun)));
     // These were told at the start.
-    verdict.findings.retain(|finding| !session.recorder.notices().contains(&finding.problem));
+    verdict.findings.retain(|finding| !finding.is_among(session.recorder.notices()));
     if args.quiet && is_only_interval {
         verdict.findings.retain(|finding| !advice::can_wait(finding, &profile));
         messages::findings(&verdict);

@@ -101,7 +101,7 @@ impl Session {
     }
 
     fn warn_of(&self, findings: Vec<Finding>) {
-        for finding in findings.into_iter().filter(|finding| !self.recorder.notices().contains(&finding.problem)) {
+        for finding in findings.into_iter().filter(|finding| !finding.is_among(self.recorder.notices())) {
             self.progress.erase();
             messages::warning(format!("{} {}", finding.problem, finding.fix.unwrap_or_default()).trim_end());
         }

@@ -35,22 +35,7 @@ pub(super) fn findings(profile: &Profile, tally: &Tally) -> Vec<Finding> {
             "The recording is unfinished: prof was killed, is still writing it, or could not write the rest.",
         ));
     }
-    findings.extend(notes(profile));
     findings
-}
-
-/// Each interval of a long recording may say the same with figures of its own.
-fn notes(profile: &Profile) -> impl Iterator<Item = Finding> {
-    const MOST_ALIKE: usize = 3;
-    let mut alike: BTreeMap<String, BTreeSet<&String>> = BTreeMap::new();
-    for note in profile.runs.iter().flat_map(|run| &run.notes) {
-        let words = note.split(' ').filter(|word| word.parse::<f64>().is_err());
-        alike.entry(words.collect()).or_default().insert(note);
-    }
-    alike.into_values().flat_map(|notes| match notes.last().filter(|_| notes.len() > MOST_ALIKE) {
-        Some(one) => vec![Finding::new(format!("{one} That is one of {} such notes, each of one run.", notes.len()))],
-        None => notes.into_iter().map(Finding::new).collect(),
-    })
 }
 
 fn finding(cause: Cause, problem: impl Into<String>) -> Finding {

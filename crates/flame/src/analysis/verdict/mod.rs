@@ -5,7 +5,7 @@ mod findings;
 mod interpreters;
 mod tally;
 
-use prof_model::{Language, ModuleId, Profile, Walk};
+use prof_model::{Language, ModuleId, Notice, Profile, Walk};
 use serde::Serialize;
 
 use tally::Tally;
@@ -41,7 +41,7 @@ pub struct Finding {
 }
 
 /// What a finding is about. A module is the one most to blame, in the profile that was judged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// There are no samples, since all were lost.
     AllLost,
@@ -72,6 +72,8 @@ pub enum Cause {
     /// The samples of some time were taken, and could not be written.
     Gap,
     Throttled,
+    /// [`Verdict::of`] gives none of these: the program has the words for a run's notices.
+    Notice(Notice),
     /// Only its words say.
     Other,
 }
@@ -80,6 +82,10 @@ impl Finding {
     /// One without a fix.
     pub fn new(problem: impl Into<String>) -> Self {
         Self { problem: problem.into(), fix: None, cause: Cause::Other, gravity: UNKNOWN_GRAVITY }
+    }
+
+    pub fn is_among(&self, notices: &[Notice]) -> bool {
+        matches!(&self.cause, Cause::Notice(notice) if notices.contains(notice))
     }
 
     fn affecting(self, percent: f64) -> Self {

@@ -7,8 +7,9 @@ use crate::pipeline::timeline::WalkedStack;
 use crate::records::Stamp;
 
 /// What differs from one event to the next.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct TrackSettings {
+    /// How the samples are taken. Each profile starts with a copy.
     pub run: Run,
     pub keeps_idle: bool,
     /// For samples that do not carry one.

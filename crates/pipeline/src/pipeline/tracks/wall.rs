@@ -3,16 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use prof_model::{Copier, Marker, Profile, State};
+use prof_model::{Copier, Marker, Notice, Profile, State};
 
 use super::waits::{self, Rows, WINDOW};
 use crate::pipeline::output::Output;
 use crate::pipeline::tasks::{Program, Tasks, Thread};
 use crate::pipeline::timeline::{Timeline, Wait, WalkedStack};
 use crate::records::{Stamp, Switch, Task, Watched};
-
-const LOST_SWITCHES: &str = "Records of context switches were lost. Until a thread was seen again, its time is \
-                             under [unknown: switches were lost]: it may have run, or waited anywhere.";
 
 /// What one step on a timeline gives.
 type Ended = [Option<Wait>; 2];
@@ -99,7 +96,7 @@ impl Wall {
         output: &mut Output,
     ) {
         let began = output.began();
-        output.note(LOST_SWITCHES);
+        output.notify(&Notice::LostSwitches);
         self.lossy_until = self.lossy_until.max(gap.end);
         self.follow_all(tasks, output, |timeline| [timeline.lose_track(gap.start, cpu, began), None]);
     }
@@ -123,23 +120,16 @@ impl Wall {
     }
 
     pub(in crate::pipeline) fn report_unseen_threads(tasks: &mut Tasks, output: &mut Output) {
-        const HOW: &str = "A thread that has exited has none; without BPF, prof must be allowed to trace it.";
         const MOST_NAMES: usize = 5;
-        let mut counts: BTreeMap<String, usize> = BTreeMap::new();
+        let mut counts: BTreeMap<String, u64> = BTreeMap::new();
         tasks.each_thread(|_, _, thread| {
             if thread.timeline.is_unseen() {
                 *counts.entry(thread.name.clone()).or_default() += 1;
             }
         });
-        let mut names: Vec<&str> = counts.keys().map(String::as_str).take(MOST_NAMES).collect();
-        names.extend((counts.len() > MOST_NAMES).then_some("and others"));
-        let names = names.join(", ");
-        match counts.values().sum::<usize>() {
-            0 => {}
-            1 => output.note(&format!("1 thread never ran, and its stack could not be read: {names}. {HOW}")),
-            many => {
-                output.note(&format!("{many} threads never ran, and their stacks could not be read: {names}. {HOW}"))
-            }
+        let names = Vec::from_iter(counts.keys().map(String::as_str).take(MOST_NAMES)).join(", ");
+        if let count @ 1.. = counts.values().sum::<u64>() {
+            output.notify(&Notice::UnseenThreads { count, names, has_more_names: counts.len() > MOST_NAMES });
         }
     }
 

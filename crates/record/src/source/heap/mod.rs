@@ -14,7 +14,7 @@ use foldhash::HashMap;
 use perf_event_open::config::{Cpu, Inherit, OnExecve, Opts, Proc};
 use perf_event_open::count::Counter;
 use perf_event_open::event::tp::Tracepoint;
-use prof_model::CallGraph;
+use prof_model::{CallGraph, Notice};
 use prof_pipeline::files::Mapping;
 use prof_pipeline::records::{Change, Residence};
 pub(crate) use program::Rings;
@@ -26,8 +26,8 @@ use super::trace::{Candidate, Prices, Probes, files_of_target, standalone_progra
 use crate::process::listing;
 use crate::{Error, Options, Rate, Target, machine};
 
-const BREAKPOINTS: &str = "--heap puts breakpoints into the target's allocator. Each call then costs it microseconds.";
-const UNSEEN: &str = "prof can see the malloc family, jemalloc, tcmalloc and mimalloc, by their symbols. For a stripped \
+/// What `--heap` can probe, and what to do about the rest.
+pub const VISIBLE_ALLOCATORS: &str = "prof can see the malloc family, jemalloc, tcmalloc and mimalloc, by their symbols. For a stripped \
                       binary, pass --debug-dir; for a runtime with a heap of its own, such as Go, use its own profiler";
 const INSTEAD: &str = "To see where it first touches memory, sample -e page-faults";
 /// Each new thread copies the events of the one that starts it.
@@ -37,7 +37,6 @@ pub(crate) struct Heap {
     pub rings: Rings,
     pub copier: Option<Arc<StackCopier>>,
     pub call_graph: CallGraph,
-    pub notices: Vec<String>,
     program: Program,
     probes: Arc<Probes>,
     prices: Prices,
@@ -75,17 +74,16 @@ impl Heap {
             _ => !files.is_empty() && files.iter().all(|(breakpoints, _)| breakpoints.is_empty()),
         };
         if is_unseen {
-            return Err(untraceable(format!("the target has no allocator in sight. {UNSEEN}")));
+            return Err(untraceable(format!("the target has no allocator in sight. {VISIBLE_ALLOCATORS}")));
         }
         let specimen = [Signature::MALLOC, Signature::new(Role::Return, &[])];
         let prices = Prices::measure(&probes, &|index, holder| program.attach(specimen[index].cookie(0), holder));
         let (prices, trial) = (prices.map_err(untraceable)?, program.tally());
         let known = files.iter().map(|(_, file)| (file.identity, Vec::new())).collect();
         let state = Mutex::new(State { files: known, events: Some(Vec::new()) });
-        let (notices, debug_dirs) = (vec![BREAKPOINTS.to_owned()], options.debug_dirs.clone());
+        let debug_dirs = options.debug_dirs.clone();
         let (foreseen, call_graph) = (Vec::new(), options.call_graph);
-        let heap =
-            Self { rings, copier, call_graph, notices, program, probes, prices, trial, debug_dirs, foreseen, state };
+        let heap = Self { rings, copier, call_graph, program, probes, prices, trial, debug_dirs, foreseen, state };
         Ok(Self { foreseen: heap.define(&files).map_err(untraceable)?, ..heap })
     }
 
@@ -105,8 +103,8 @@ impl Heap {
         })
     }
 
-    /// Probes an allocator that a process has just loaded. Gives a sentence on what that has missed.
-    pub(crate) fn observe(&self, change: &Change<Mapping>) -> Option<String> {
+    /// Probes an allocator that a process has just loaded. Tells what that has missed.
+    pub(crate) fn observe(&self, change: &Change<Mapping>) -> Option<Notice> {
         let Change::Map { task, region: Mapping { file: Some(mapped), .. } } = change else { return None };
         let file = Candidate::new(mapped.path.clone(), mapped.growing_file()?)?;
         let (identity, path) = (file.identity, file.path.display().to_string());
@@ -116,14 +114,13 @@ impl Heap {
             let found = found.map_err(|problem| unsafe_allocator(&file, &problem));
             match found.and_then(|breakpoints| self.define(&[(breakpoints, file)])) {
                 Ok(ids) => self.state().files.insert(identity, ids),
-                Err(problem) => return Some(format!("The allocator in {path} is not seen: {problem}.")),
+                Err(problem) => return Some(Notice::UnsafeAllocator { path, problem }),
             };
         }
         let mut state = self.state();
         let ids = state.files.get(&identity).filter(|ids| !ids.is_empty())?.clone();
         let is_probed = state.has_room_for(ids.len()) && state.open(&ids, &[listing::threads(task.pid)]).is_ok();
-        let missed = if is_probed { "its first half second may be missing" } else { "it is missing in some processes" };
-        Some(format!("The allocator in {path} was not foreseen, so {missed}. Name that file in the command."))
+        Some(Notice::UnforeseenAllocator { path, is_probed })
     }
 
     /// How much of these mappings a process has touched.
@@ -135,23 +132,15 @@ impl Heap {
         drop(self.state().events.take());
     }
 
-    /// Sentences on what the probes cost and what they missed.
-    pub(crate) fn notes(&self) -> Vec<String> {
+    /// What the probes cost and what they missed.
+    pub(crate) fn closing_notices(&self) -> Vec<Notice> {
         let Tally { hits, cost, untracked } = self.program.tally();
-        let mut notes = vec![match hits.saturating_sub(self.trial.hits) {
-            0 => format!("No call of an allocator was seen. {UNSEEN}."),
-            hits => {
-                let (seconds, each) = (cost as f64 / 1e9, cost as f64 / hits as f64 / 1e3);
-                format!("The probes cost the target about {seconds:.2} s of CPU time, at {each:.1} µs a hit.")
-            }
+        let mut notices = vec![match hits.saturating_sub(self.trial.hits) {
+            0 => Notice::NoAllocatorCalls,
+            hits => Notice::ProbeCost { time: cost, hits },
         }];
-        notes.extend((untracked > 0).then(|| {
-            format!(
-                "The table of sampled blocks was full, so up to {:.1} MB are missing from what is held. Lower -F.",
-                untracked as f64 / 1e6
-            )
-        }));
-        notes
+        notices.extend((untracked > 0).then_some(Notice::BlockTableFull { bytes: untracked }));
+        notices
     }
 
     fn define(&self, files: &[(Vec<Breakpoint>, Candidate)]) -> Result<Vec<u64>, String> {

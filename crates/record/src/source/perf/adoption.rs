@@ -2,6 +2,7 @@
 
 use std::io;
 
+use prof_model::Notice;
 use prof_pipeline::files::Mapping;
 use prof_pipeline::records::{Change, ExistingProcess, Task};
 
@@ -25,7 +26,7 @@ impl Reader {
         let new = self.arrivals.as_mut().map(|arrivals| arrivals.admit(candidates, began)).unwrap_or_default();
         for &pid in &new {
             if let Err(error) = self.adopt(pid) {
-                self.collector.notes.push(format!("Process {pid} started later, and is not sampled: {error}."));
+                self.collector.notices.push(Notice::LateProcessLeftOut { pid: pid.into(), error: error.to_string() });
             }
         }
         !new.is_empty()

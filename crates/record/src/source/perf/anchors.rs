@@ -8,13 +8,11 @@ use perf_event_open::config::{Cpu, Inherit, Opts, Proc};
 use perf_event_open::count::Counter;
 use perf_event_open::event::sw::Software;
 use perf_event_open::event::tp::Tracepoint;
+use prof_model::Notice;
 use prof_pipeline::records::Change;
 
 use super::scope::{Scope, Tasks, threads_of};
 use crate::machine;
-
-const LATE_ANCHORS: &str =
-    "Before Linux 6.12, probes can miss the first calls of a process that forks or starts a thread at once.";
 
 #[derive(Default)]
 pub(super) struct Anchors {
@@ -26,7 +24,7 @@ pub(super) struct Anchors {
 }
 
 impl Anchors {
-    pub(super) fn new(scope: &Scope, probes: Vec<u64>, notices: &mut Vec<String>) -> Self {
+    pub(super) fn new(scope: &Scope, probes: Vec<u64>, notices: &mut Vec<Notice>) -> Self {
         let tasks: Vec<Proc> = match &scope.tasks {
             _ if probes.is_empty() => Vec::new(),
             Tasks::Children => vec![Proc::CURRENT],
@@ -35,7 +33,7 @@ impl Anchors {
         };
         let guards: Vec<Counter> = tasks.iter().copied().filter_map(guard).collect();
         if guards.is_empty() && !tasks.is_empty() {
-            notices.push(LATE_ANCHORS.to_owned());
+            notices.push(Notice::ProbesMissFirstCalls);
             return Self { anchored: probes, ..Self::default() };
         }
         Self { guards, ..Self::default() }

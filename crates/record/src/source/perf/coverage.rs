@@ -1,6 +1,7 @@
 //! Notices CPU time that no sample stands for. Each new task starts a timer of its own, and may exit before it fires.
 //! An ordinary user's timers give no sample in the kernel, though they count the time there.
 
+use prof_model::Notice;
 use prof_pipeline::records::Change;
 
 use super::plan::{Plan, Sampling};
@@ -78,18 +79,13 @@ impl Coverage {
         Some(Change::Unsampled { periods, period, includes_kernel: !self.in_kernel })
     }
 
-    /// A sentence, if much of `cpu_time` is missing, and exits or the kernel explain it.
-    pub(super) fn shortfall(&self, cpu_time: u64, lost: u64) -> Option<String> {
+    /// Present if much of `cpu_time` is missing, and exits or the kernel explain it.
+    pub(super) fn shortfall(&self, cpu_time: u64, lost: u64) -> Option<Notice> {
         let percent = self.missing(cpu_time, lost)?.saturating_mul(100) / cpu_time;
-        let too_short = format!("its {} threads and processes are too short for this rate", self.exits);
-        let cause = match self.in_kernel {
-            true => format!("{too_short}. Record with -a, or raise -F"),
-            false if self.exits >= FEW_EXITS => format!("{too_short}, or were in the kernel. Use sudo, or raise -F"),
-            false => {
-                "it ran in the kernel, which this user may not sample, or too briefly for this rate. Use sudo".into()
-            }
-        };
-        Some(format!("{percent}% of the target's CPU time is in no sample: {cause}."))
+        Some(match self.in_kernel || self.exits >= FEW_EXITS {
+            true => Notice::ShortTasks { percent, tasks: self.exits, lacks_kernel: !self.in_kernel },
+            false => Notice::TimeInKernel { percent },
+        })
     }
 
     fn missing(&self, cpu_time: u64, lost: u64) -> Option<u64> {

@@ -4,6 +4,7 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
+use prof_model::Notice;
 use prof_pipeline::files::Opener;
 use prof_pipeline::records::{Change, Record, Stamp};
 use rustix::buffer::spare_capacity;
@@ -175,11 +176,11 @@ impl Drain {
 
     fn follow_machine(&mut self) {
         let Some(shortfall) = self.hotplug.look(&self.reader.events, &self.options, machine::now()) else { return };
-        let note = match shortfall.can_reopen.then(|| self.reopen(shortfall.blind_since)) {
-            Some(Err(error)) => format!("The CPUs or the cgroup changed, and some are no longer sampled: {error}."),
-            Some(Ok(())) | None => shortfall.note,
+        let notice = match shortfall.can_reopen.then(|| self.reopen(shortfall.blind_since)) {
+            Some(Err(error)) => Notice::CannotFollowMachine { error: error.to_string() },
+            Some(Ok(())) | None => shortfall.notice,
         };
-        self.reader.collector.notes.push(note);
+        self.reader.collector.notices.push(notice);
     }
 
     /// The new events follow changes before the old ones stop, so that none is missed.
@@ -209,7 +210,7 @@ impl Drain {
         self.reader.read_all(now);
         self.count_unreported_losses(now);
         let (cpu_time, lost) = self.count_unsampled(now);
-        self.reader.collector.notes.extend(self.reader.coverage.shortfall(cpu_time, lost));
+        self.reader.collector.notices.extend(self.reader.coverage.shortfall(cpu_time, lost));
         self.deliver(now);
         // The pipeline goes on at once: closing events can take the kernel tens of milliseconds.
         drop(self.reader.collector);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use perf_event_open::count::Counter;
+use prof_model::Notice;
 use prof_pipeline::records::Watched;
 
 use super::anchors::Anchors;
@@ -23,7 +24,7 @@ pub(crate) struct Events {
     pub(super) plan: Plan,
     pub(super) anchors: Anchors,
     /// Sentences on where the recording differs from what was asked for.
-    pub notices: Vec<String>,
+    pub notices: Vec<Notice>,
 }
 
 impl Events {
@@ -36,14 +37,12 @@ impl Events {
         Self::open_as(options, self.plan.clone(), Vec::new())
     }
 
-    fn open_as(options: &Options, mut plan: Plan, mut notices: Vec<String>) -> Result<Self, Error> {
+    fn open_as(options: &Options, mut plan: Plan, mut notices: Vec<Notice>) -> Result<Self, Error> {
         let scope = Scope::of(options, &mut notices)?;
         scheduling::load(&mut plan, &scope)?;
         let channels = open_channels(&mut plan, &scope)?;
         if plan.events.iter().any(|sampling| sampling.in_kernel != sampling.event.in_kernel) {
-            let notice = "Only user space is sampled: time in the kernel is left out. \
-                          For that too, use sudo or `sysctl kernel.perf_event_paranoid=1`.";
-            notices.push(notice.to_owned());
+            notices.push(Notice::OnlyUserSpace);
         }
         if let Tasks::Listed { whole, single, .. } = &scope.tasks
             && channels.iter().any(|channel| channel.counters.is_empty())

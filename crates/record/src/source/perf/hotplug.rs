@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use foldhash::HashMap;
+use prof_model::Notice;
 
 use super::Events;
 use super::scope::Tasks;
@@ -14,7 +15,7 @@ use crate::{Options, machine};
 pub(super) struct Shortfall {
     /// Since when changes may have been missed.
     pub blind_since: Option<u64>,
-    pub note: String,
+    pub notice: Notice,
     /// New events would cover it.
     pub can_reopen: bool,
 }
@@ -44,22 +45,19 @@ impl Hotplug {
         if follows_tasks {
             missed.retain(|cpu| options.mode.cpus().is_none_or(|wanted| wanted.contains(cpu)));
             self.unsampled.extend(missed);
-            let cpus = listed(self.unsampled.iter().copied())?;
-            let note =
-                format!("{cpus} came online after the start: what the target ran there is missing. Use -a or -G.");
-            return Some(Shortfall { blind_since: None, note, can_reopen: false });
+            let notice = came_online(&Vec::from_iter(self.unsampled.iter().copied()), false)?;
+            return Some(Shortfall { blind_since: None, notice, can_reopen: false });
         }
-        if let Some(cpus) = listed(missed) {
-            let note = format!("{cpus} came online during the recording, and up to a second of work there is missing.");
-            return Some(Shortfall { blind_since: Some(since), note, can_reopen: true });
+        if let Some(notice) = came_online(&missed, true) {
+            return Some(Shortfall { blind_since: Some(since), notice, can_reopen: true });
         }
         let Tasks::Cgroup(held, path) = &events.scope.tasks else { return None };
-        let (note, can_reopen) = match fs::metadata(path) {
+        let (notice, can_reopen) = match fs::metadata(path) {
             Ok(named) if held.metadata().is_ok_and(|held| held.ino() == named.ino()) => return None,
-            Ok(_) => ("was made anew, as when its service restarts; up to its first half second is missing", true),
-            Err(_) => ("did not exist for part of the time, as when its service is stopped", false),
+            Ok(_) => (Notice::CgroupMadeAnew { path: path.display().to_string() }, true),
+            Err(_) => (Notice::CgroupGone { path: path.display().to_string() }, false),
         };
-        Some(Shortfall { blind_since: None, note: format!("The cgroup {} {note}.", path.display()), can_reopen })
+        Some(Shortfall { blind_since: None, notice, can_reopen })
     }
 
     fn has_stopped(&mut self, events: &Events, cpu: u32) -> bool {
@@ -69,10 +67,6 @@ impl Hotplug {
     }
 }
 
-fn listed(cpus: impl IntoIterator<Item = u32>) -> Option<String> {
-    match cpus.into_iter().collect::<Vec<_>>()[..] {
-        [] => None,
-        [cpu] => Some(format!("CPU {cpu}")),
-        ref many => Some(format!("{} CPUs", many.len())),
-    }
+fn came_online(cpus: &[u32], are_sampled: bool) -> Option<Notice> {
+    cpus.first().map(|&cpu| Notice::CpusCameOnline { count: cpus.len() as u64, cpu: cpu.into(), are_sampled })
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use prof_model::CallGraph;
+use prof_model::{CallGraph, Notice};
 
 use super::plan::{Plan, Sampling, Waits};
 use crate::event::{Counted, Traced};
@@ -16,7 +16,7 @@ const TRACEPOINT_DUMP: u32 = 16 << 10;
 
 impl Plan {
     /// This may start processes, so it comes before any event that they would inherit.
-    pub(super) fn prepare(options: &Options, notices: &mut Vec<String>) -> Result<Self, Error> {
+    pub(super) fn prepare(options: &Options, notices: &mut Vec<Notice>) -> Result<Self, Error> {
         let (mut plan, events) = (Self::default(), options.mode.events());
         plan.watches_names = matches!(&options.target, Target::Tasks { selector, .. } if selector.is_open_ended());
         match &options.mode {
@@ -35,9 +35,7 @@ impl Plan {
         for (event, rate) in events {
             let sampling = plan.prepare_event(event, allowed_rate(event, *rate, notices), options)?;
             if sampling.event.is_tracepoint() && sampling.call_graph != options.call_graph {
-                notices.push(format!(
-                    "Tracepoints are walked as by --call-graph dwarf,{TRACEPOINT_DUMP}, without an interpreter's frames."
-                ));
+                notices.push(Notice::TracepointsByDump { dump_size: TRACEPOINT_DUMP.into() });
             }
             plan.events.push(sampling);
         }
@@ -82,17 +80,15 @@ impl Plan {
     }
 }
 
-fn allowed_rate(event: &Event, rate: Rate, notices: &mut Vec<String>) -> Rate {
+fn allowed_rate(event: &Event, rate: Rate, notices: &mut Vec<Notice>) -> Rate {
     const SHORTEST_TICK: u64 = 10_000;
     match (rate, machine::max_frequency()) {
         (Rate::Frequency(frequency), Some(most)) if frequency > most => {
-            notices.push(format!(
-                "The frequency is {most} Hz, not {frequency}: that is the limit in kernel.perf_event_max_sample_rate."
-            ));
+            notices.push(Notice::FrequencyLowered { asked: frequency, allowed: most });
             Rate::Frequency(most)
         }
         (Rate::Period(..SHORTEST_TICK), _) if event.is_clock() => {
-            notices.push(format!("The period is {SHORTEST_TICK} ns: the kernel's timer goes no faster."));
+            notices.push(Notice::PeriodRaised { period: SHORTEST_TICK });
             Rate::Period(SHORTEST_TICK)
         }
         (rate, _) => rate,

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
+use prof_model::Notice;
 use prof_pipeline::records::Watched;
 
 use crate::process::cgroup::{self, Hierarchy};
@@ -29,11 +30,11 @@ pub(super) enum Tasks {
 }
 
 impl Scope {
-    pub(super) fn of(options: &Options, notices: &mut Vec<String>) -> Result<Self, Error> {
+    pub(super) fn of(options: &Options, notices: &mut Vec<Notice>) -> Result<Self, Error> {
         let online_cpus = match machine::online_cpus() {
             // All that there is to know about a command comes through the events.
             Err(_) if matches!(options.target, Target::Children) => {
-                notices.push("/proc is not mounted, so the kernel, the vDSO and JIT code have no names.".to_owned());
+                notices.push(Notice::NoProcFs);
                 machine::reachable_cpus()
             }
             listed => listed,
@@ -44,8 +45,9 @@ impl Scope {
         match (&sampled_cpus[..], &offline[..]) {
             ([], _) => return Err(Error::NoCpu),
             (_, []) => {}
-            (_, [cpu]) => notices.push(format!("CPU {cpu} is not online, so it is not sampled.")),
-            (_, many) => notices.push(format!("{} of the CPUs are not online, so they are not sampled.", many.len())),
+            (_, offline @ &[cpu, ..]) => {
+                notices.push(Notice::OfflineCpus { count: offline.len() as u64, cpu: cpu.into() })
+            }
         }
         let tasks = match &options.target {
             Target::Children => Tasks::Children,
@@ -96,13 +98,10 @@ pub(crate) fn existing_tasks(options: &Options) -> Result<(Vec<u32>, Watched), E
 }
 
 /// The process that people know a server by often only starts the workers.
-fn children_left_out(whole: &[u32], sampled: &[u32]) -> Option<String> {
+fn children_left_out(whole: &[u32], sampled: &[u32]) -> Option<Notice> {
     let others = listing::all().into_iter().filter(|pid| *pid != std::process::id() && !sampled.contains(pid));
     let parent = others.filter_map(|pid| StatusFile::read(pid)?.first("PPid")).find(|pid| whole.contains(pid))?;
-    Some(format!(
-        "Process {parent} has children that ran before the start, and are not sampled. \
-         For them too, add --children."
-    ))
+    Some(Notice::ChildrenLeftOut { parent: parent.into() })
 }
 
 pub(super) fn threads_of(pids: &[u32]) -> HashSet<u32> {

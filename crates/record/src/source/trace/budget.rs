@@ -5,9 +5,9 @@
 //! and so is the machine, whose processes may be too brief to judge.
 
 use std::collections::VecDeque;
-use std::fmt;
 
 use foldhash::HashMap;
+use prof_model::Notice;
 use prof_pipeline::records::Task;
 
 use crate::SECOND;
@@ -140,18 +140,10 @@ impl Overrun {
     pub fn slowdown(&self) -> Option<f64> {
         (self.share <= LARGEST_MEASURABLE_SHARE).then(|| 100.0 * self.share / (1.0 - self.share))
     }
-}
 
-impl fmt::Display for Overrun {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { victim, max_slowdown, .. } = self;
-        let by = match self.slowdown() {
-            Some(percent @ ..100.0) => format!("about {percent:.0}%"),
-            Some(percent) => format!("about {:.1} times", 1.0 + percent / 100.0),
-            None => "more than 10 times".to_owned(),
-        };
-        write!(formatter, "The probes made {victim} {by} slower, where {max_slowdown}% was allowed, ")?;
-        write!(formatter, "so prof took them out and ended the recording.")
+    pub fn notice(&self) -> Notice {
+        let percent = self.slowdown().map_or(0, |percent| (percent.round() as u64).max(1));
+        Notice::ProbesOverran { victim: self.victim.clone(), percent, allowed_percent: self.max_slowdown.into() }
     }
 }
 

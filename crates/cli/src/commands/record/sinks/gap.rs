@@ -55,7 +55,7 @@ impl Gap {
                 lost: unwritten.round() as u64 + whole.lost.saturating_sub(written.lost),
                 idle: whole.idle.saturating_sub(written.idle),
                 throttled: 0,
-                notes: Vec::new(),
+                notices: Vec::new(),
                 is_gap: true,
                 ..runs.last().cloned().unwrap_or_default()
             });

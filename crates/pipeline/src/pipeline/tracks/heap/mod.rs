@@ -7,14 +7,14 @@ use std::ops::Range;
 
 use account::Account;
 use foldhash::HashMap;
-use prof_model::{Marker, Sample};
+use prof_model::{Marker, Notice, Sample};
 
 use crate::SECOND;
 use crate::pipeline::output::Output;
 use crate::pipeline::tasks::Tasks;
 use crate::records::{Change, HeapAction, HeapNote, Residence, Task};
 
-/// A smaller share of what is held is worth no sentence.
+/// A smaller share of what is held is worth no notice.
 const NOTABLE_PERCENT: u64 = 25;
 
 #[derive(Default)]
@@ -100,9 +100,9 @@ impl Heap {
         // Any of the allocations that were lost may be held.
         let lost = (output.runs(Self::ALLOCATED).current.lost as f64 * held as f64 / allocated.max(1) as f64).ceil();
         let runs = output.runs(Self::HELD);
-        totals.notes().for_each(|note| runs.note(&note));
-        if let releases @ 1.. = std::mem::replace(&mut runs.current.lost, lost as u64) {
-            runs.note(&format!("{releases} releases were lost, so some of what seems held was freed. Lower -F."));
+        totals.notices().for_each(|notice| runs.notify(&notice));
+        if let count @ 1.. = std::mem::replace(&mut runs.current.lost, lost as u64) {
+            runs.notify(&Notice::LostReleases { count });
         }
     }
 
@@ -143,32 +143,16 @@ impl Heap {
 }
 
 impl Totals {
-    /// Sentences on how to read what is held.
-    fn notes(&self) -> impl Iterator<Item = String> {
+    /// How to read what is held.
+    fn notices(&self) -> impl Iterator<Item = Notice> {
         let share = |part: u128| Some((100 * part).checked_div(self.held)? as u64).filter(|&it| it >= NOTABLE_PERCENT);
-        let notes = [
-            share(self.unseen).map(|percent| {
-                let cause = if 2 * self.may_be_free > self.unseen {
-                    "As much was allocated and freed again, so the allocator has probably kept it."
-                } else {
-                    "An allocator without symbols, a runtime's own heap or memory that was mapped before the start would \
-                     do that. To see who touches it first, sample -e page-faults."
-                };
-                let megabytes = self.unseen as f64 / 1e6;
-                format!("Memory grew by {megabytes:.1} MB more than prof saw, which is {percent}% of what is held. {cause}")
-            }),
-            share(self.mapped).map(|percent| {
-                format!(
-                    "{percent}% of what is held came straight from the kernel, as by mmap. If that feeds an allocator \
-                     which prof cannot see, as in Python, Go or a stripped binary, its stacks only show who needed the \
-                     next piece."
-                )
-            }),
-            share(self.given_back).map(|percent| {
-                format!("{percent}% of what is held was left by processes that exited earlier, and so gave it back.")
-            }),
+        let (bytes, may_be_free) = (self.unseen.try_into().unwrap_or(u64::MAX), 2 * self.may_be_free > self.unseen);
+        let notices = [
+            share(self.unseen).map(|percent| Notice::UnseenGrowth { bytes, percent, may_be_free }),
+            share(self.mapped).map(|percent| Notice::HeldByMappings { percent }),
+            share(self.given_back).map(|percent| Notice::HeldByExited { percent }),
         ];
-        notes.into_iter().flatten()
+        notices.into_iter().flatten()
     }
 }
 
