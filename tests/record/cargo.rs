@@ -8,7 +8,7 @@ use crate::fixture::{matching, recording};
 use crate::support::{Folder, Outcome, have, may_sample};
 
 fn workspace() -> Option<Folder> {
-    let folder = (may_sample() && have(&["cargo"])).then(Folder::default)?;
+    let folder = (may_sample() && have(&["cargo", "taskset"])).then(Folder::default)?;
     folder.sh("cp -r $WORKLOADS/cargo/. . && find . -name Cargo.toml.in -execdir mv {} Cargo.toml ';'").ok();
     Some(folder)
 }
@@ -61,6 +61,9 @@ fn tests_run_in_turn_and_end_as_under_cargo() {
     let all = cargo(&folder, "test -p work").ok();
     assert!(!all.stdout.contains("lib.rs - "), "a documentation test is said to have run: {}", all.stdout);
     assert_sampled(&folder, &["outer", "work"], &["tests::second;.*work::spin", "outer::third;.*work::spin"]);
+    // On one CPU, prof and its child are sure to switch straight to each other.
+    folder.sh("env -u CARGO_TARGET_DIR taskset -c 0 $PROF cargo test -p work").ok();
+    assert_sampled(&folder, &["outer", "work"], &["outer::third;.*work::spin"]);
     cargo(&folder, "--wall test -p work").ok();
     assert_sampled(&folder, &["outer", "work"], &["outer::third;.*work::spin"]);
 

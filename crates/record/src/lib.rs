@@ -11,6 +11,7 @@
 
 mod error;
 mod event;
+mod launcher;
 mod machine;
 mod options;
 mod process;
@@ -25,6 +26,7 @@ mod tracks;
 
 pub use error::Error;
 pub use event::{Event, UnknownEvent};
+pub use launcher::Launcher;
 pub use options::{BesideWall, Mode, Options, Rate, Selector, Target, parse_cpu_list};
 use prof_pipeline::SECOND;
 pub use recorder::Recorder;

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use arguments::Arguments;
 use clap::Arg;
 use plan::Outcome;
-use prof_record::Target;
+use prof_record::{Launcher, Target};
 use user::SudoUser;
 
 use super::record;
@@ -78,5 +78,6 @@ pub(crate) fn run(Args { record: mut args }: Args) -> anyhow::Result<ExitCode> {
     // A probe looks for its binary among the files of this command.
     options.command = vec![first.get_program().to_owned()];
     let programs = Programs { first, rest: commands.collect(), stops_at_failure: arguments.fails_fast() };
+    let _launcher = Launcher::on_this_thread();
     record::sample(&args, options, Some(programs))
 }
