@@ -101,5 +101,5 @@ fn under_sudo_cargo_and_the_program_run_as_the_user() {
 fn another_target_or_subcommand_is_wrong_usage() {
     let folder = Folder::default();
     cargo(&folder, "build").exits(2).says("run, test or bench");
-    cargo(&folder, "-a run").exits(2).says("go after run");
+    cargo(&folder, "-p work run").exits(2).says("go after run");
 }

@@ -1,11 +1,13 @@
 //! The value of `--call-graph`, and what `auto` comes to on this machine.
 
-use prof_model::CallGraph;
+use prof_model::{CallGraph, Notice};
 use prof_record::{Error, Options, Recorder};
 
 const DEFAULT_DUMP: u32 = 8192;
 const LARGEST_DUMP: u32 = CallGraph::LARGEST_DUMP;
 const DEEPEST_DUMP: CallGraph = CallGraph::Dwarf { dump_size: LARGEST_DUMP };
+/// A ring of this size holds 16 of the deepest dumps.
+const AMPLE_RING: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Walk {
@@ -51,6 +53,11 @@ impl Walk {
             }
         }
         start_with(CallGraph::FramePointer)
+    }
+
+    /// Without BPF, `auto` asks for more than the usual `ulimit -l` allows. That is worth a word only if little is left.
+    pub(crate) fn heeds(self, notice: &Notice) -> bool {
+        !matches!((self, notice), (Self::Auto, Notice::SmallRings { bytes: AMPLE_RING.. }))
     }
 
     /// The flag that `auto` came to, once the recorder has started with these options.

@@ -47,7 +47,12 @@ pub(super) fn sample(args: &Args, mut options: Options, mut programs: Option<Pro
     if let Some(walk) = args.sampling.walk().choice(&options).filter(|_| args.rotate.is_some() && !args.quiet) {
         messages::note(format_args!("recording with {walk}"));
     }
-    recorder.notices().iter().map(advice::describe).for_each(messages::note);
+    recorder
+        .notices()
+        .iter()
+        .filter(|notice| args.sampling.walk().heeds(notice))
+        .map(advice::describe)
+        .for_each(messages::note);
     let stdout_is_taken = [args.output.as_deref(), flame].contains(&Some(Path::new("-")));
     for program in programs.iter_mut().flat_map(Programs::iter_mut).filter(|_| stdout_is_taken) {
         program.stdout(std::io::stderr());
