@@ -74,7 +74,7 @@ pub(crate) fn started(folder: &Folder, command_line: &str) -> Running {
     let path = format!("/proc/{}/comm", process.0.id());
     wait_until(|| match std::fs::read_to_string(&path).unwrap().trim() {
         "crowd" => folder.path("ready").exists(),
-        name => name == "spin",
+        name => ["spin", "starter"].contains(&name),
     });
     process
 }
@@ -100,6 +100,10 @@ impl Background {
         let mut command = folder.command("sh");
         command.args(["-c", &format!("exec $PROF record {arguments} 2>stderr")]).stdout(Stdio::null());
         Self(Running(command.spawn().unwrap()))
+    }
+
+    pub(crate) fn id(&self) -> u32 {
+        self.0.0.id()
     }
 
     pub(crate) fn signal(&self, signal: Signal) {

@@ -102,6 +102,37 @@ fn sees_other_allocators_shared_or_static() {
 }
 
 #[test]
+fn sees_the_allocator_of_musl_whose_code_has_no_bounds() {
+    let Some(folder) = with_probes(&[]).filter(|_| have(&["musl-gcc"])) else { return };
+    folder.write("keep.c", "#include <stdlib.h>\nint main(void) { for (int n = 0; n < 1000; n++) free(malloc(700)), calloc(3, 1000), realloc(malloc(1), 2000); }");
+    folder.sh("musl-gcc -w -fno-builtin keep.c -o keep && $PROF record --heap -c 1000 -- ./keep").ok();
+    assert_near(bytes(&recording(&folder, "prof.data"), "main"), 5e6, 2e5);
+}
+
+#[test]
+fn a_process_that_comes_to_have_the_name_brings_no_growth_and_leaves_no_descriptors() {
+    let Some(folder) = with_probes(&[]).filter(|_| have(&["python3.11"])) else { return };
+    let name = format!("late{}", std::process::id());
+    let script = format!(
+        "import os, sys, time\nold = b'x' * 10**8\nopen('/proc/self/comm', 'w').write('{name}')\ntime.sleep(float(sys.argv[1]))\nos._exit(0)"
+    );
+    folder.write("late.py", &script);
+    let first = folder.start("/usr/bin/python3.11 late.py 600");
+    wait_until(|| std::fs::read_to_string(format!("/proc/{}/comm", first.0.id())).unwrap().trim() == name);
+    let prof = Background::start(&folder, &format!("--heap --max-slowdown none -p {name}"));
+    wait_for_recording(&folder, |_| true);
+    let descriptors_after = |runs| {
+        (0..runs).for_each(|_| drop(folder.sh("/usr/bin/python3.11 late.py 0.5").ok()));
+        std::fs::read_dir(format!("/proc/{}/fd", prof.id())).unwrap().count()
+    };
+    let (before, after) = (descriptors_after(1), descriptors_after(6));
+    assert!(after < before + 100, "{before}, then {after}");
+    prof.signal(rustix::process::Signal::INT);
+    prof.outcome(&folder);
+    assert!(bytes(&recording(&folder, "prof.data"), "") < 1e7);
+}
+
+#[test]
 fn an_allocator_that_was_not_foreseen_is_probed_once_it_is_loaded() {
     let Some(folder) = with_leak("-static") else { return };
     folder.write("run", "./leak 2000 go");
@@ -152,7 +183,7 @@ fn memory_from_the_kernel_is_held_as_far_as_it_is_touched() {
 fn growth_that_no_probe_saw_is_a_row_of_its_own() {
     let Some(folder) = with_built("grow.c", "") else { return };
     let outcome = folder.sh("$PROF record --heap -c 4096 --duration 3s -- ./grow hidden").ok();
-    outcome.says("more than prof saw").says("[not seen: other growth of memory]");
+    outcome.says("[not seen: other growth of memory]").says("41.9 MB more of shared memory");
     assert_near(bytes(&recording(&folder, "prof.data"), r"^grow;\[not seen") / MEBIBYTE, 40.0, 4.0);
 }
 
@@ -216,4 +247,6 @@ fn what_cannot_be_seen_is_said() {
 fn a_full_table_is_told() {
     let Some(folder) = with_probes(&["hoard"]) else { return };
     folder.sh("$PROF record --heap -c 1 --no-flame -- ./hoard").ok().says("table of sampled blocks was full");
+    let in_turn = folder.sh("$PROF record --heap -c 1 --no-flame -- ./hoard 9").ok().stderr;
+    assert!(!in_turn.contains("was full"), "{in_turn}");
 }

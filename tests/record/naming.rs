@@ -57,6 +57,18 @@ fn a_process_that_starts_later_is_sampled_from_its_start() {
 }
 
 #[test]
+fn children_that_come_before_their_parent_is_found_are_sampled_too() {
+    let Some(folder) = with(&["spin", "brood"]) else { return };
+    let name = service(&folder, "brood");
+    folder.sh(&format!("mkdir new && cp brood new/{name}")).ok();
+    let _idle = running(&folder, &format!("./{name}"), &name);
+    let pids = folder.sh(&format!("$PROF record -F 499 -p {name} -- new/{name}")).ok().stdout;
+    let profile = recording(&folder, "prof.data");
+    let sampled = Vec::from_iter(profile.samples.iter().map(|it| profile[profile[it.thread.unwrap()].process].pid));
+    assert_eq!(pids.lines().filter(|pid| sampled.contains(&pid.parse().ok())).count(), 20);
+}
+
+#[test]
 fn a_name_has_its_descendants_and_an_id_only_with_children() {
     let Some(folder) = with(&["spin"]) else { return };
     let name = format!("boss{}", std::process::id());

@@ -5,6 +5,8 @@ use std::os::unix::fs::FileExt;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 use std::time::{Duration, Instant};
 
+use rustix::process::Signal;
+
 use crate::fixture::*;
 use crate::support::{Folder, have};
 
@@ -85,12 +87,40 @@ fn a_probe_on_a_running_process_has_a_budget_and_one_on_a_command_none() {
     wait_until(|| std::fs::read_to_string(format!("/proc/{pid}/comm")).unwrap() == "churn\n");
     let record = |flags: &str| folder.sh(&format!("$PROF record --no-flame -e uprobe:libc:malloc {flags}"));
     record(&format!("-p {pid}")).exits(1).says(&format!("made churn ({pid})")).says("add --max-slowdown");
-    assert!(!matching(&recording(&folder, "prof.data"), "main;malloc").is_empty());
+    assert!(!matching(&recording(&folder, "prof.data"), "churn;malloc").is_empty());
+    record(&format!("-p {pid} -c 1000000000 --duration 20s")).exits(1).says("left no sample");
     record(&format!("-p {pid} --max-slowdown none -c 100 --duration 1500ms")).ok();
     assert!(churn.0.try_wait().unwrap().is_none());
     drop(churn);
     record("-c 100 --duration 1500ms ./churn").ok();
     record("-c 100 --max-slowdown 50 ./churn").exits(1).says("where 50% was allowed");
+}
+
+#[test]
+fn starting_threads_is_charged_and_ctrl_z_does_not_lift_the_budget() {
+    let Some(folder) = with_probes(&["starter"]) else { return };
+    let starter = started(&folder, "./starter");
+    let pid = starter.0.id();
+    folder.sh(&format!("kill -STOP {pid}")).ok();
+    let prof = Background::start(&folder, &format!("--heap --duration 30s -p {pid}"));
+    wait_for_recording(&folder, |_| true);
+    prof.signal(Signal::TSTP);
+    folder.sh(&format!("kill -CONT {pid}")).ok();
+    prof.outcome(&folder).exits(1).says(&format!("made starter ({pid})"));
+}
+
+#[test]
+fn each_copy_of_a_program_is_probed() {
+    let Some(folder) = with_probes(&["churn"]) else { return };
+    folder.sh("mkdir other && cp churn other").ok();
+    let copies = ["./churn", "other/churn"].map(|program| folder.start(program));
+    let [one, other] = copies.each_ref().map(|copy| copy.0.id());
+    wait_until(|| {
+        [one, other].iter().all(|pid| std::fs::read_link(format!("/proc/{pid}/exe")).unwrap().ends_with("churn"))
+    });
+    folder.sh(&format!("$PROF record --no-flame -e uprobe:churn:churn -p {one},{other} --duration 1s"));
+    let profile = recording(&folder, "prof.data");
+    assert!(copies.iter().all(|copy| !of_process(&profile, copy).is_empty()));
 }
 
 #[test]

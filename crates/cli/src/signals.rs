@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 
 use libc::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ, c_int, sigset_t};
+use prof_record::Options;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Signals {
@@ -32,6 +33,16 @@ impl Signals {
         unsafe {
             libc::sigaddset(&mut self.awaited, libc::SIGQUIT);
             libc::pthread_sigmask(libc::SIG_BLOCK, &self.awaited, ptr::null_mut());
+        }
+        self
+    }
+
+    /// A prof that is stopped cannot take out probes that go over their budget, so with those it does not stop.
+    pub(crate) fn for_recording(self, options: &Options) -> Self {
+        if options.has_budget() {
+            let stops = set_of(&[libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU]);
+            // SAFETY: the set is initialised, and a null pointer asks for no old mask.
+            unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &stops, ptr::null_mut()) };
         }
         self
     }

@@ -142,6 +142,7 @@ notices! {
     88 UnseenGrowth { bytes: u64, percent: u64, may_be_free: bool },
     89 HeldByMappings { percent: u64 },
     90 HeldByExited { percent: u64 },
+    91 SharedGrowth { bytes: u64 },
 }
 
 impl Notice {

@@ -33,6 +33,12 @@ impl Options {
     /// For processes that prof did not start.
     pub const USUAL_MAX_SLOWDOWN: u32 = 20;
 
+    /// Whether it sets probes that may slow the target only so much.
+    pub fn has_budget(&self) -> bool {
+        let has_probes = matches!(self.mode, Mode::Heap(_)) || self.mode.events().iter().any(|(it, _)| it.is_probe());
+        has_probes && self.max_slowdown.is_some()
+    }
+
     /// `cpu-clock` at 99 Hz, by frame pointer, until stopped.
     pub fn new(target: Target) -> Self {
         Self {

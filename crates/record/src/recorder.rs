@@ -38,7 +38,7 @@ impl Recorder {
         let naming = Naming::start(&options.debug_dirs).map_err(Error::during("start a thread"))?;
         let events = Events::open(options)?;
         let (settings, mut notices) = (tracks::of(options, &events), events.notices.clone());
-        notices.extend(events.shrunken_rings().map(|size| Notice::SmallRings { bytes: size as u64 }));
+        notices.extend(events.shrunken_rings().map(|bytes| Notice::SmallRings { bytes }));
         let (copier, heap, attached) = (events.copier(), events.heap(), events.existing_processes());
         let (queue, stopper, start) = Drain::start(events, options)?;
         let pipeline = Pipeline::new(settings, naming, start);

@@ -27,7 +27,7 @@ pub struct Capture {
 impl Capture {
     pub fn of(command: &mut Command, options: Options) -> Result<Self, Box<dyn std::error::Error>> {
         let events = Events::open(&options)?;
-        let (settings, copier) = (tracks::of(&options, &events).0, events.copier());
+        let (settings, copier) = (tracks::of(&options, &events), events.copier());
         let (queue, stopper, start) = Drain::start(events, &options)?;
         // Without its hints, copies would be larger than in a recording.
         let mut pipeline = Pipeline::new(settings, Naming::start(&[])?, start);

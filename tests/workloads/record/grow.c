@@ -1,5 +1,5 @@
 // grow [hidden]: gains memory in each way that is not a plain malloc. Each by_* function keeps 4 MiB; with "hidden", 40 MiB
-// more come by a bare system call. The main thread leaves at once.
+// more come by a bare system call, as many are shared, and a gibibyte is allocated and never touched. The main thread leaves at once.
 #define _GNU_SOURCE
 #include "burn.h"
 #include <pthread.h>
@@ -25,6 +25,8 @@ FRAME void only_reserve(void) { last = mmap(0, 1 << 26, USABLE, PRIVATE, -1, 0);
 FRAME void only_protect(void) { mprotect(table, 4096, PROT_READ), mprotect(table, 4096, USABLE); STAY(); }
 FRAME void hide(void) { last = memset((void *)syscall(SYS_mmap, 0, 10 * PIECE, USABLE, PRIVATE, -1, 0), 1, 10 * PIECE); }
 
+FRAME void share(int file) { ftruncate(file, 10 * PIECE), last = memset(mmap(0, 10 * PIECE, USABLE, MAP_SHARED, file, 0), 1, 10 * PIECE); }
+
 static void *work(void *hides) {
     arena = mmap(0, 1 << 30, PROT_NONE, PRIVATE, -1, 0), table = mmap(0, 4096, USABLE, PRIVATE, -1, 0);
     for (int round = 0; round < ROUNDS; round++) {
@@ -32,6 +34,8 @@ static void *work(void *hides) {
         only_reserve(), only_protect();
         if (hides) hide();
     }
+    if (hides) last = calloc(1, 1 << 30), sleep(1);
+    for (int round = 0; hides && round < ROUNDS; round++) share(memfd_create("", 0));
     for (;;) pause();
 }
 

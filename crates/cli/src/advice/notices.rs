@@ -207,6 +207,11 @@ fn words(notice: &Notice) -> String {
             "{percent}% of what is held came straight from the kernel, as by mmap. If that feeds an allocator which \
              prof cannot see, as in Python, Go or a stripped binary, its stacks only show who needed the next piece."
         ),
+        Notice::SharedGrowth { bytes } => format!(
+            "A process also touched {:.1} MB more of shared memory or huge pages, as from memfd, /dev/shm or System V. \
+             That has no stacks here, and may have been there before. To see who touches it, sample -e page-faults.",
+            bytes as f64 / 1e6
+        ),
         Notice::HeldByExited { percent } => {
             format!("{percent}% of what is held was left by processes that exited earlier, and so gave it back.")
         }

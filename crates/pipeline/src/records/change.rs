@@ -60,6 +60,8 @@ pub enum Change<R = Region> {
         name: String,
     },
     Exit(Task),
+    /// Its last exec was made up, since the process ran before the recording took it in.
+    Adopted(Task),
     Map {
         task: Task,
         region: R,
@@ -104,6 +106,7 @@ impl<R> Change<R> {
             Self::Exec { task, name } => Change::Exec { task, name },
             Self::Rename { task, name } => Change::Rename { task, name },
             Self::Exit(task) => Change::Exit(task),
+            Self::Adopted(task) => Change::Adopted(task),
             Self::Map { task, region } => Change::Map { task, region: convert(task, region) },
             Self::KernelCode { addresses, name } => Change::KernelCode { addresses, name },
             Self::Describe { task, description } => Change::Describe { task, description },

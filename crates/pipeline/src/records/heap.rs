@@ -17,6 +17,7 @@ pub enum HeapAction {
     /// Without an address, its release will not be reported.
     Allocated {
         address: Option<u64>,
+        size: u64,
         weight: u64,
         arena: u64,
     },
@@ -46,6 +47,8 @@ pub enum HeapAction {
 pub struct Residence {
     /// In bytes, swapped ones included.
     pub anonymous: u64,
+    /// What it has touched of shared memory and of hugetlbfs.
+    pub shared: u64,
     /// The start of each mapping that was asked about, and the share of it that has been touched.
     pub touched: Vec<(u64, f64)>,
 }
@@ -56,7 +59,7 @@ impl HeapNote {
         let (action, address, size, detail) = (words.next()?, words.next()?, words.next()?, words.next()?);
         let (arena, pages, addresses) = (words.next()?, words.next()?, address..address.saturating_add(size));
         let action = match action {
-            0 => HeapAction::Allocated { address: (address != 0).then_some(address), weight: detail, arena },
+            0 => HeapAction::Allocated { address: (address != 0).then_some(address), size, weight: detail, arena },
             1 | 2 => HeapAction::Mapped { addresses, weight: detail, is_reserve: action == 2 },
             3 => HeapAction::Freed(address),
             4 => HeapAction::Kept(address),

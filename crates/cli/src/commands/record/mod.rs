@@ -35,7 +35,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
 pub(super) fn sample(args: &Args, mut options: Options, mut programs: Option<Programs>) -> anyhow::Result<ExitCode> {
     let flame = Some(args.flame.as_path()).filter(|_| !args.no_flame && args.rotate.is_none());
     // Before any thread is started, since threads inherit the mask.
-    let (signals, descriptors) = (Signals::block(), getrlimit(Resource::Nofile));
+    let (signals, descriptors) = (Signals::block().for_recording(&options), getrlimit(Resource::Nofile));
     // Now, since a terminal that has hung up is no terminal any more.
     let connection = Connection::find();
     check_graph(args, flame)?;

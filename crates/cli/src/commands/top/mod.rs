@@ -49,7 +49,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<ExitCode> {
         return Err(crate::messages::wrong_usage("--heap knows what is held only at the end: use prof record --heap"));
     }
     viewer::check_terminal("use `prof record --duration 10s`, which prints a summary and writes a graph")?;
-    let (signals, descriptors) = (Signals::block().with_quit(), getrlimit(Resource::Nofile));
+    let (signals, descriptors) = (Signals::block().with_quit().for_recording(&options), getrlimit(Resource::Nofile));
     let (viewer, tail, walk) = (Viewer::default(), Tail::default(), args.sampling.walk());
     let (feed, output, (started, outcome)) = (viewer.feed(), tail.clone(), channel());
     let (overran, overrun) = channel();

@@ -1,6 +1,7 @@
 //! Probes on the allocators of a target, which feed our BPF program.
 
 mod allocator;
+mod holders;
 mod program;
 mod residence;
 mod signature;
@@ -11,9 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use allocator::Breakpoint;
 use foldhash::HashMap;
-use perf_event_open::config::{Cpu, Inherit, OnExecve, Opts, Proc};
-use perf_event_open::count::Counter;
-use perf_event_open::event::tp::Tracepoint;
+use holders::Holders;
 use prof_model::{CallGraph, Notice};
 use prof_pipeline::files::Mapping;
 use prof_pipeline::records::{Change, Residence};
@@ -30,8 +29,8 @@ use crate::{Error, Options, Rate, Target, machine};
 pub const VISIBLE_ALLOCATORS: &str = "prof can see the malloc family, jemalloc, tcmalloc and mimalloc, by their symbols. For a stripped \
                       binary, pass --debug-dir; for a runtime with a heap of its own, such as Go, use its own profiler";
 const INSTEAD: &str = "To see where it first touches memory, sample -e page-faults";
-/// Each new thread copies the events of the one that starts it.
-const MOST_EVENTS: u64 = 16384;
+/// Tidying up after processes that have exited takes a hundredth of a CPU at most.
+const PAUSE_FOR_EACH_NANOSECOND: u64 = 100;
 
 pub(crate) struct Heap {
     pub rings: Rings,
@@ -39,7 +38,7 @@ pub(crate) struct Heap {
     pub call_graph: CallGraph,
     program: Program,
     probes: Arc<Probes>,
-    prices: Prices,
+    pub prices: Prices,
     /// What the timing of the probes has added to the tally.
     trial: Tally,
     debug_dirs: Vec<PathBuf>,
@@ -48,11 +47,15 @@ pub(crate) struct Heap {
     state: Mutex<State>,
 }
 
+#[derive(Default)]
 struct State {
     /// By device and inode, with the probes that each process which maps the file still needs.
     files: HashMap<(u64, u64), Vec<u64>>,
     /// Absent once they have been taken out.
-    events: Option<Vec<Counter>>,
+    holders: Option<Holders>,
+    /// The tasks that the target has started.
+    starts: u64,
+    next_sweep: u64,
 }
 
 impl Heap {
@@ -80,7 +83,7 @@ impl Heap {
         let prices = Prices::measure(&probes, &|index, holder| program.attach(specimen[index].cookie(0), holder));
         let (prices, trial) = (prices.map_err(untraceable)?, program.tally());
         let known = files.iter().map(|(_, file)| (file.identity, Vec::new())).collect();
-        let state = Mutex::new(State { files: known, events: Some(Vec::new()) });
+        let state = Mutex::new(State { files: known, holders: Some(Holders::default()), ..State::default() });
         let debug_dirs = options.debug_dirs.clone();
         let (foreseen, call_graph) = (Vec::new(), options.call_graph);
         let heap = Self { rings, copier, call_graph, program, probes, prices, trial, debug_dirs, foreseen, state };
@@ -105,6 +108,11 @@ impl Heap {
 
     /// Probes an allocator that a process has just loaded. Tells what that has missed.
     pub(crate) fn observe(&self, change: &Change<Mapping>) -> Option<Notice> {
+        match change {
+            Change::Fork { .. } => self.state().starts += 1,
+            Change::Exit(task) if task.pid == task.tid => self.sweep(),
+            _ => {}
+        }
         let Change::Map { task, region: Mapping { file: Some(mapped), .. } } = change else { return None };
         let file = Candidate::new(mapped.path.clone(), mapped.growing_file()?)?;
         let (identity, path) = (file.identity, file.path.display().to_string());
@@ -119,7 +127,8 @@ impl Heap {
         }
         let mut state = self.state();
         let ids = state.files.get(&identity).filter(|ids| !ids.is_empty())?.clone();
-        let is_probed = state.has_room_for(ids.len()) && state.open(&ids, &[listing::threads(task.pid)]).is_ok();
+        let has_room = state.holders.as_ref().is_some_and(|holders| holders.has_room_for(ids.len()));
+        let is_probed = has_room && state.open(&ids, &[listing::threads(task.pid)]).is_ok();
         Some(Notice::UnforeseenAllocator { path, is_probed })
     }
 
@@ -129,18 +138,29 @@ impl Heap {
     }
 
     pub(crate) fn take_out(&self) {
-        drop(self.state().events.take());
+        drop(self.state().holders.take());
     }
 
     /// What the probes cost and what they missed.
     pub(crate) fn closing_notices(&self) -> Vec<Notice> {
         let Tally { hits, cost, untracked } = self.program.tally();
+        let cost = cost + self.state().starts * self.prices.of_inheriting(self.foreseen.len());
         let mut notices = vec![match hits.saturating_sub(self.trial.hits) {
             0 => Notice::NoAllocatorCalls,
             hits => Notice::ProbeCost { time: cost, hits },
         }];
         notices.extend((untracked > 0).then_some(Notice::BlockTableFull { bytes: untracked }));
         notices
+    }
+
+    /// Frees the descriptors and the room in the table of blocks that exited processes have left.
+    fn sweep(&self) {
+        let began = machine::now();
+        if began >= self.state().next_sweep {
+            self.state().holders.iter_mut().for_each(Holders::close_ended);
+            self.program.forget_exited();
+            self.state().next_sweep = began + PAUSE_FOR_EACH_NANOSECOND * (machine::now() - began);
+        }
     }
 
     fn define(&self, files: &[(Vec<Breakpoint>, Candidate)]) -> Result<Vec<u64>, String> {
@@ -161,34 +181,12 @@ impl Heap {
 impl State {
     /// Says so only once of each file, and never after the end.
     fn is_new(&mut self, file: (u64, u64)) -> bool {
-        self.events.is_some() && !self.files.contains_key(&file) && self.files.insert(file, Vec::new()).is_none()
+        self.holders.is_some() && !self.files.contains_key(&file) && self.files.insert(file, Vec::new()).is_none()
     }
 
-    fn has_room_for(&self, more: usize) -> bool {
-        let most = MOST_EVENTS.min(machine::raise_descriptor_limit() / 2);
-        self.events.as_ref().is_some_and(|events| (events.len() + more) as u64 <= most)
-    }
-
-    /// One thread's events set the breakpoints of its whole process. The other threads get theirs while there is room,
-    /// so that the breakpoints outlive the first, and pass to whatever each starts. Thread 0 stands for the programs
-    /// that this thread will run.
+    /// Does nothing after the end.
     fn open(&mut self, ids: &[u64], processes: &[Vec<u32>]) -> std::io::Result<()> {
-        let mut threads: Vec<(usize, u32)> = processes.iter().flat_map(|it| it.iter().copied().enumerate()).collect();
-        threads.sort_unstable();
-        for (rank, tid) in threads {
-            let is_wanted = rank == 0 || self.has_room_for(2 * ids.len());
-            let Some(events) = self.events.as_mut().filter(|_| is_wanted) else { break };
-            let on_execve = (tid == 0).then_some(OnExecve::Enable);
-            let opts = Opts { inherit: Some(Inherit::NewChild), on_execve, ..Opts::default() };
-            for &id in ids {
-                match Counter::new(Tracepoint { id }, (Proc(tid), Cpu::ALL), &opts) {
-                    // The thread has exited since it was listed.
-                    Err(error) if error.raw_os_error() == Some(libc::ESRCH) => break,
-                    opened => events.push(opened?),
-                }
-            }
-        }
-        Ok(())
+        self.holders.as_mut().map_or(Ok(()), |holders| holders.open(ids, processes))
     }
 }
 

@@ -16,17 +16,20 @@ const MOST_READS: u64 = 256;
 
 pub(super) fn of(pid: u32, mappings: &[Range<u64>]) -> Option<Residence> {
     // The main thread has no memory once it has exited.
-    let with_memory = |tid| Some((tid, anonymous_bytes(tid)?));
-    let (tid, anonymous) = with_memory(pid).or_else(|| listing::threads(pid).into_iter().find_map(with_memory))?;
+    let with_memory = |tid| Some((tid, anonymous_and_shared(tid)?));
+    let found = with_memory(pid).or_else(|| listing::threads(pid).into_iter().find_map(with_memory));
+    let (tid, (anonymous, shared)) = found?;
     let pagemap = File::open(format!("/proc/{tid}/pagemap")).ok();
     let share = |mapping: &Range<u64>| Some((mapping.start, touched_share(pagemap.as_ref()?, mapping)?));
-    Some(Residence { anonymous, touched: mappings.iter().filter_map(share).collect() })
+    Some(Residence { anonymous, shared, touched: mappings.iter().filter_map(share).collect() })
 }
 
-fn anonymous_bytes(tid: u32) -> Option<u64> {
+/// In bytes.
+fn anonymous_and_shared(tid: u32) -> Option<(u64, u64)> {
     let status = StatusFile::read(tid)?;
     let kibibytes = |label| status.first::<u64>(label);
-    Some((kibibytes("RssAnon")? + kibibytes("VmSwap")?) << 10)
+    let shared = kibibytes("RssShmem")? + kibibytes("HugetlbPages").unwrap_or(0);
+    Some(((kibibytes("RssAnon")? + kibibytes("VmSwap")?) << 10, shared << 10))
 }
 
 fn touched_share(pagemap: &File, mapping: &Range<u64>) -> Option<f64> {

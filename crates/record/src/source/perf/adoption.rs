@@ -28,6 +28,7 @@ impl Reader {
             if let Err(error) = self.adopt(pid) {
                 self.collector.notices.push(Notice::LateProcessLeftOut { pid: pid.into(), error: error.to_string() });
             }
+            self.arrivals.iter_mut().for_each(|arrivals| arrivals.note_attached(pid, machine::now()));
         }
         !new.is_empty()
     }
@@ -61,5 +62,6 @@ fn history(
     let task = Task { pid, tid: pid };
     let exec = threads.first().map(|(_, name)| Change::Exec { task, name: name.clone() });
     let names = threads.into_iter().map(move |(tid, name)| Change::Rename { task: Task { pid, tid }, name });
-    exec.into_iter().chain(names).chain(regions.into_iter().map(move |region| Change::Map { task, region }))
+    let maps = regions.into_iter().map(move |region| Change::Map { task, region });
+    exec.into_iter().chain([Change::Adopted(task)]).chain(names).chain(maps)
 }

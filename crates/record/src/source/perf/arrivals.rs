@@ -3,7 +3,7 @@
 //! What a sampled process starts inherits its events. Any other is noticed when it takes its name, if this user may
 //! watch the whole machine, and else by a search of `/proc`.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use prof_pipeline::records::Change;
 
 use crate::process::listing;
@@ -16,47 +16,56 @@ const SHORTEST_PAUSE: u64 = SECOND / 5;
 
 pub(super) struct Arrivals {
     selector: Selector,
-    sampled: HashSet<u32>,
-    renamed: Vec<u32>,
+    /// With the time from which each passes its events on. That is 0 for one that had them from the start.
+    sampled: HashMap<u32, u64>,
+    /// Those that have a new name, or were started by one that was not attached yet.
+    suspects: Vec<u32>,
     next_search: u64,
 }
 
 impl Arrivals {
     pub(super) fn new(selector: Selector, sampled: Vec<u32>) -> Self {
-        Self { selector, sampled: sampled.into_iter().collect(), renamed: Vec::new(), next_search: 0 }
+        let sampled = sampled.into_iter().map(|pid| (pid, 0)).collect();
+        Self { selector, sampled, suspects: Vec::new(), next_search: 0 }
     }
 
     /// `is_of_target` says that only sampled processes report such changes.
-    pub(super) fn observe(&mut self, change: &Change, is_of_target: bool) {
+    pub(super) fn observe(&mut self, time: u64, change: &Change, is_of_target: bool) {
         match *change {
-            Change::Fork { child, parent } if is_of_target || self.sampled.contains(&parent.pid) => {
-                self.sampled.insert(child.pid);
-            }
+            Change::Fork { child, parent } if child.pid == child.tid => match self.sampled.get(&parent.pid) {
+                Some(&attached) if !is_of_target && time < attached => self.suspects.push(child.pid),
+                None if !is_of_target => {}
+                _ => drop(self.sampled.entry(child.pid).or_insert(0)),
+            },
             Change::Exec { task, .. } | Change::Rename { task, .. } if !is_of_target && task.pid == task.tid => {
-                self.renamed.push(task.pid);
+                self.suspects.push(task.pid);
             }
             _ => {}
         }
     }
 
+    pub(super) fn note_attached(&mut self, pid: u32, time: u64) {
+        self.sampled.insert(pid, time);
+    }
+
     /// The processes to ask about, which must be listed before the latest changes are read.
     pub(super) fn candidates(&mut self, now: u64) -> Option<Vec<u32>> {
         if now < self.next_search {
-            return (!self.renamed.is_empty()).then(|| std::mem::take(&mut self.renamed));
+            return (!self.suspects.is_empty()).then(|| std::mem::take(&mut self.suspects));
         }
         let all = listing::all();
-        self.sampled = all.iter().copied().filter(|pid| self.sampled.contains(pid)).collect();
-        self.renamed.clear();
+        self.sampled = all.iter().filter_map(|&pid| Some((pid, *self.sampled.get(&pid)?))).collect();
+        self.suspects.clear();
         Some(all)
     }
 
     /// Those of them that are to be sampled from now on.
     pub(super) fn admit(&mut self, pids: Vec<u32>, since: u64) -> Vec<u32> {
-        let others = pids.into_iter().collect::<HashSet<_>>().into_iter().filter(|pid| !self.sampled.contains(pid));
+        let others = pids.into_iter().collect::<HashSet<_>>().into_iter().filter(|pid| !self.sampled.contains_key(pid));
         let others: Vec<Candidate> = others.filter_map(Candidate::read).collect();
-        let new =
-            with_descendants(others.iter().filter(|it| self.selector.matches(it)).map(|it| it.pid).collect(), &others);
-        self.sampled.extend(&new);
+        let was_too_early = |it: &Candidate| self.sampled.get(&it.parent).is_some_and(|&attached| attached > 0);
+        let wanted = others.iter().filter(|it| was_too_early(it) || self.selector.matches(it));
+        let new = with_descendants(wanted.map(|it| it.pid).collect(), &others);
         if since >= self.next_search {
             self.next_search = since + (PAUSE_FOR_EACH_NANOSECOND * (machine::now() - since)).max(SHORTEST_PAUSE);
         }

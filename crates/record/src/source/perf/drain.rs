@@ -17,13 +17,14 @@ use super::coverage::Coverage;
 use super::descendants::Descendants;
 use super::hotplug::Hotplug;
 use super::plan::Role;
+use super::probe_cost::Meter;
 use super::reader::Reader;
 use super::scope::Tasks;
 use super::waiters::Waiters;
 use crate::process::{Describer, Live, Quotas, kernel_modules, listing};
 use crate::source::collector::{Collector, Queue};
 use crate::source::runtimes::Watcher;
-use crate::source::trace::{Budget, Probes};
+use crate::source::trace::Probes;
 use crate::{Error, Options, SECOND, Target, machine};
 
 /// The longest that a sample stays in its ring.
@@ -78,7 +79,7 @@ impl Drain {
         let describer = Describer::new(options.command_lines);
         let descendants = matches!(events.scope.tasks, Tasks::Children).then(Descendants::default);
         let (opener, quotas) = (Opener::new(Live::default()), Quotas::new());
-        let (waiters, budget) = (None, None);
+        let (waiters, meter) = (None, None);
         let arrivals = match &options.target {
             Target::Tasks { selector, .. } if selector.is_open_ended() => {
                 Some(Arrivals::new(selector.clone(), events.scope.existing_processes()))
@@ -86,7 +87,7 @@ impl Drain {
             _ => None,
         };
         let mut reader =
-            Reader { events, opener, collector, coverage, describer, descendants, waiters, quotas, budget, arrivals };
+            Reader { events, opener, collector, coverage, describer, descendants, waiters, quotas, meter, arrivals };
 
         kernel_modules().for_each(|change| reader.collector.add_change(0, change));
         let found = reader.find(Events::existing_processes, u64::MAX);
@@ -97,9 +98,8 @@ impl Drain {
         found.iter().filter(|found| watched.includes(found.holder)).for_each(|found| reader.quotas.meet(found.pid));
         reader.collector.add_change(0, Change::Snapshot(found));
         reader.collector.watcher.iter().for_each(Watcher::catch_up);
-        let (start, cpus) = (machine::now(), reader.events.scope.online_cpus.len());
-        let max_slowdown = options.max_slowdown.filter(|_| reader.events.plan.probes.is_some());
-        reader.budget = max_slowdown.map(|percent| Budget::new(percent, cpus, start));
+        let (start, Events { plan, scope, .. }) = (machine::now(), &reader.events);
+        reader.meter = options.max_slowdown.and_then(|percent| Meter::new(plan, scope, percent, start));
         if !matches!(reader.events.scope.tasks, Tasks::Children) {
             reader.events.enable()?;
         }
@@ -139,7 +139,7 @@ impl Drain {
             // A record is in its ring before its consequences can be sampled, so nothing older than `now` is missed.
             let now = machine::now();
             self.reader.read_all(now);
-            if let Some(overrun) = self.reader.budget.as_mut().filter(|_| round_is_over).and_then(|it| it.look(now)) {
+            if let Some(overrun) = self.reader.meter.as_mut().filter(|_| round_is_over).and_then(|it| it.look(now)) {
                 self.reader.collector.overrun = Some(overrun);
                 return self.finish();
             }

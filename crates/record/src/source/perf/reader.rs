@@ -11,11 +11,11 @@ use super::arrivals::Arrivals;
 use super::coverage::Coverage;
 use super::descendants::Descendants;
 use super::plan::Role;
+use super::probe_cost::Meter;
 use super::waiters::Waiters;
 use crate::machine;
 use crate::process::{Describer, Live, Quotas, listing};
 use crate::source::collector::Collector;
-use crate::source::trace::Budget;
 
 /// A ring with less room than this, beyond its largest record, may have refused one.
 const SPARE_ROOM: usize = 1024;
@@ -32,7 +32,7 @@ pub(super) struct Reader {
     pub waiters: Option<Waiters>,
     pub quotas: Quotas,
     /// Present if probes may slow the target only so much.
-    pub budget: Option<Budget>,
+    pub meter: Option<Meter>,
     /// Present if the target is a name or a user.
     pub arrivals: Option<Arrivals>,
 }
@@ -48,7 +48,6 @@ impl Reader {
     /// Reads each ring up to its first record after `until`, so that a busy one cannot keep us from the others.
     pub(super) fn read(&mut self, role: Role, until: u64, end_of_batch: u64) {
         let is_of_probe = self.events.plan.sampling(role).is_some_and(|sampling| sampling.event.is_probe());
-        let probe_cost = self.events.plan.probe_cost(role);
         let Some(channel) = self.events.channels.iter_mut().find(|channel| channel.role == role) else { return };
         let (mut gaps, mut full, mut room) = (Vec::new(), Vec::new(), Vec::new());
         for (&cpu, ring) in &mut channel.rings {
@@ -69,7 +68,7 @@ impl Reader {
                 let copy = ring.pending_copy.take(parsed.as_ref().map(|(stamp, _)| stamp.task.tid));
                 let Some((mut stamp, mut record)) = parsed else { continue };
                 if let (Some(arrivals), Record::Change(change)) = (&mut self.arrivals, &record) {
-                    arrivals.observe(change, !self.events.plan.is_machine_wide(role));
+                    arrivals.observe(stamp.time, change, !self.events.plan.is_machine_wide(role));
                 }
                 if role == Role::Names {
                     continue;
@@ -115,11 +114,7 @@ impl Reader {
                     }
                     Record::Switch(_) | Record::Throttled => {}
                 }
-                if let Some((budget, cost)) =
-                    self.budget.as_mut().zip(probe_cost.and_then(|probe_cost| probe_cost.of(&record)))
-                {
-                    budget.charge(stamp.task, cost);
-                }
+                self.meter.iter_mut().for_each(|meter| meter.observe(role, stamp.task, &record));
                 self.waiters.iter_mut().for_each(|waiters| waiters.observe(stamp.task, &record));
                 let described = self.describer.observe(stamp, &record);
                 self.collector.add(stamp, self.opener.open(stamp.time, record), stamp.time > end_of_batch);

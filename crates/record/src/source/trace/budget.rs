@@ -20,7 +20,7 @@ const LARGEST_MEASURABLE_SHARE: f64 = 0.9;
 /// Why the probes were taken out.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Overrun {
-    /// A process by its name and id, or the machine.
+    /// A process by its name and id, the threads that left no sample, or the machine.
     pub victim: String,
     /// Of its time, in probes.
     pub share: f64,
@@ -39,6 +39,8 @@ pub(crate) struct Budget {
 enum Payer {
     Thread(Task),
     Process(u32),
+    /// Those that hit a probe and left no sample. They may all be one.
+    Unsampled,
     Machine,
 }
 
@@ -71,7 +73,15 @@ impl Budget {
     }
 
     pub(crate) fn charge(&mut self, task: Task, nanoseconds: u64) {
-        for payer in [Payer::Thread(task), Payer::Process(task.pid), Payer::Machine] {
+        self.charge_each(&[Payer::Thread(task), Payer::Process(task.pid), Payer::Machine], nanoseconds);
+    }
+
+    pub(crate) fn charge_unsampled(&mut self, nanoseconds: u64) {
+        self.charge_each(&[Payer::Unsampled, Payer::Machine], nanoseconds);
+    }
+
+    fn charge_each(&mut self, payers: &[Payer], nanoseconds: u64) {
+        for &payer in payers {
             let account = self.accounts.entry(payer).or_default();
             account.unsettled = account.unsettled.saturating_add(nanoseconds);
         }
@@ -84,6 +94,7 @@ impl Budget {
             Payer::Thread(Task { pid, .. }) | Payer::Process(pid) => {
                 format!("{} ({pid})", String::from_utf8_lossy(&name(pid)).trim_end())
             }
+            Payer::Unsampled => "the threads that left no sample, taken as one,".to_owned(),
             Payer::Machine => "the machine".to_owned(),
         };
         Some(Overrun { victim, share, max_slowdown: self.max_slowdown })
@@ -102,7 +113,7 @@ impl Budget {
             });
             let available = match (payer, since) {
                 (Payer::Machine, _) => length * self.cpus,
-                (Payer::Thread(_), since) => length.saturating_sub(since.unwrap_or_default().queued),
+                (Payer::Thread(_) | Payer::Unsampled, since) => length.saturating_sub(since.unwrap_or_default().queued),
                 (Payer::Process(_), Some(since)) => length.max(since.running),
                 (Payer::Process(_), None) => return cost > 0,
             };
@@ -130,7 +141,7 @@ impl Payer {
                 Some(Usage { running: figures.next()?.ok()?, queued: figures.next()?.ok()? })
             }
             Self::Process(pid) => Some(Usage { running: crate::machine::cpu_time_of(pid)?, queued: 0 }),
-            Self::Machine => None,
+            Self::Unsampled | Self::Machine => None,
         }
     }
 }

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use prof_symbols::{Binary, DebugSearch, Functions, open_regular};
+use prof_symbols::{Binary, DebugSearch, ElfAddress, Functions, open_regular};
 
 use super::Site;
 use crate::process::listing;
@@ -38,6 +38,12 @@ impl Candidate {
         Self::new(path.to_owned(), open_regular(path).ok()?)
     }
 
+    fn loader(&self) -> Option<Self> {
+        let section = self.binary.section_range(".interp")?;
+        let path = self.binary.read(ElfAddress(section.start), (section.end - section.start) as usize)?;
+        Self::at(Path::new(OsStr::from_bytes(path.strip_suffix(b"\0")?)))
+    }
+
     pub(crate) fn site(&self, address: u64) -> Option<Site<'_>> {
         Some(Site { file: &self.file, offset: self.binary.file_offset(address)? })
     }
@@ -61,6 +67,8 @@ pub(crate) fn files_of_target(options: &Options) -> Vec<Candidate> {
             let named = words.take(MOST_WORDS).filter_map(|word| program(OsStr::from_bytes(word)));
             let first = options.command.first().and_then(|name| program(name)).map(|found| found.path);
             let linked = first.into_iter().chain(["/bin/sh".into()]).flat_map(|path| libraries_of(&path));
+            // musl's loader is its C library too, and glibc's `ldd` does not find it.
+            let named = named.flat_map(|file| file.loader().into_iter().chain([file]));
             // Without `ldd`, prof's own C library is the best guess.
             linked.chain(named).chain(mapped_by(std::process::id())).collect()
         }
@@ -75,15 +83,18 @@ pub(crate) fn standalone_program(options: &Options) -> Option<Candidate> {
     program(options.command.first()?).filter(|file| file.binary.section_range(".interp").is_none())
 }
 
-/// By its path, as a file of the target such as `libc`, or as a program in `PATH`.
-pub(super) fn named(name: &str, options: &Options) -> Option<Candidate> {
+/// By its path, as a file of the target such as `libc`, or as a program in `PATH`. Running processes may each have
+/// a copy of their own.
+pub(super) fn named(name: &str, options: &Options) -> Vec<Candidate> {
     let is_called_so = |file: &Candidate| {
         let own = file.path.file_name().unwrap_or_default().to_string_lossy();
         own.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(".so"))
     };
     // A process may have its own root, or a build that has since been replaced.
     let is_meant = |file: &Candidate| file.path == Path::new(name) || is_called_so(file);
-    files_of_target(options).into_iter().find(is_meant).or_else(|| program(name.as_ref()))
+    let most = if matches!(options.target, Target::Tasks { .. }) { usize::MAX } else { 1 };
+    let found: Vec<Candidate> = files_of_target(options).into_iter().filter(is_meant).take(most).collect();
+    if found.is_empty() { Vec::from_iter(program(name.as_ref())) } else { found }
 }
 
 fn mapped_by(id: u32) -> impl Iterator<Item = Candidate> {

@@ -41,12 +41,16 @@ impl Trace {
         probes: &Probes,
         equip: Equip<'_>,
     ) -> Result<Self, String> {
-        let candidate = files::named(binary, options)
-            .ok_or_else(|| format!("no ELF program or library is called {binary}. Give its path"))?;
-        let functions = candidate.functions(&options.debug_dirs);
-        let instructions = function::sites(&functions, function, &candidate.path.display().to_string())?;
-        let sites: Vec<Site<'_>> = instructions.iter().filter_map(|it| candidate.site(it.address)).collect();
-        let is_stepped = instructions.iter().any(|instruction| instruction.trap == Some(Trap::Stepped));
+        let (candidates, mut sites, mut is_stepped) = (files::named(binary, options), Vec::new(), false);
+        if candidates.is_empty() {
+            return Err(format!("no ELF program or library is called {binary}. Give its path"));
+        }
+        for candidate in &candidates {
+            let functions = candidate.functions(&options.debug_dirs);
+            let instructions = function::sites(&functions, function, &candidate.path.display().to_string())?;
+            sites.extend(instructions.iter().filter_map(|it| candidate.site(it.address)));
+            is_stepped |= instructions.iter().any(|instruction| instruction.trap == Some(Trap::Stepped));
+        }
         let trap = if is_stepped { Trap::Stepped } else { Trap::Emulated };
         Ok(Self { ids: probes.define(&sites, equip)?, trap: Some(trap) })
     }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::hint::black_box;
 
-use perf_event_open::config::{CallChain, Cpu, Opts, Proc, RegsMask, SampleOn, Size};
+use perf_event_open::config::{CallChain, Cpu, Inherit, Opts, Proc, RegsMask, SampleOn, Size};
 use perf_event_open::count::Counter;
 use perf_event_open::event::tp::Tracepoint;
 use prof_unwind::REGISTER_MASK;
@@ -16,6 +16,7 @@ use crate::process::listing;
 
 const ROUNDS: usize = 9;
 const CALLS_A_ROUND: u64 = 100;
+const INHERITED: u64 = 32;
 /// The bytes of stack in the sample that is timed.
 const DUMP: u32 = 1024;
 /// Room for all those samples, as a power of two.
@@ -27,6 +28,8 @@ pub(crate) struct Prices {
     emulated: u64,
     stepped: u64,
     sample: u64,
+    /// Of copying one event to a new task, and of closing it at the exit.
+    inheritance: u64,
 }
 
 impl Prices {
@@ -51,6 +54,10 @@ impl Prices {
         self.sample + self.sample * (bytes as u64 / u64::from(DUMP)).saturating_sub(1) / 10
     }
 
+    pub(crate) fn of_inheriting(self, events: usize) -> u64 {
+        self.inheritance * events as u64
+    }
+
     fn time_sites(first: u64, last: u64) -> std::io::Result<Self> {
         let open = |id, opts: &Opts| Counter::new(Tracepoint { id }, (Proc::CURRENT, Cpu::ALL), opts);
         let mut sampling = Opts { sample_on: SampleOn::Count(1), ..Opts::default() };
@@ -66,16 +73,27 @@ impl Prices {
         let at_last = time_call().saturating_sub(at_first);
         let (emulated, stepped) =
             if SPECIMEN_SITES[0].1 == Trap::Emulated { (at_first, at_last) } else { (at_last, at_first) };
-        Ok(Self { emulated, stepped, sample: sampled.saturating_sub(at_first) })
+        let (alone, inherits) = (time_start(), Opts { inherit: Some(Inherit::NewChild), ..Opts::default() });
+        let _inherited = (0..INHERITED).map(|_| open(first, &inherits)).collect::<std::io::Result<Vec<_>>>()?;
+        let inheritance = time_start().saturating_sub(alone) / INHERITED;
+        Ok(Self { emulated, stepped, sample: sampled.saturating_sub(at_first), inheritance })
     }
 }
 
 fn time_call() -> u64 {
+    median(ClockId::ThreadCPUTime, || (0..CALLS_A_ROUND).for_each(|_| _ = black_box(specimen(1)))) / CALLS_A_ROUND
+}
+
+fn time_start() -> u64 {
+    median(ClockId::ProcessCPUTime, || drop(std::thread::Builder::new().spawn(|| ()).map(|thread| thread.join())))
+}
+
+fn median(clock: ClockId, work: impl Fn()) -> u64 {
     let mut rounds = [0; ROUNDS].map(|_: u64| {
-        let start = machine::nanoseconds(ClockId::ThreadCPUTime);
-        (0..CALLS_A_ROUND).for_each(|_| _ = black_box(specimen(1)));
-        machine::nanoseconds(ClockId::ThreadCPUTime) - start
+        let start = machine::nanoseconds(clock);
+        work();
+        machine::nanoseconds(clock) - start
     });
     rounds.sort_unstable();
-    rounds[ROUNDS / 2] / CALLS_A_ROUND
+    rounds[ROUNDS / 2]
 }

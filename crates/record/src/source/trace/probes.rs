@@ -50,7 +50,7 @@ impl Probes {
         // A process id alone is not unique among containers.
         let group = format!("{GROUP_PREFIX}{}_{:x}", std::process::id(), machine::now());
         machine::raise_descriptor_limit();
-        let janitor = Janitor::start(&definitions, &format!("{group}/site"));
+        let janitor = Janitor::start(&definitions, &format!("{group}/{group}_"));
         let janitor = janitor.map_err(|error| format!("cannot start a process: {error}"))?;
         Ok(Self { tracefs, definitions, janitor, group, count: Mutex::new(0) })
     }
@@ -79,12 +79,17 @@ impl Probes {
         defined.map_err(|error| format!("the kernel refuses the probe: {error}"))
     }
 
+    pub(crate) fn hits(&self) -> u64 {
+        self.tracefs.hits(&self.group)
+    }
+
     pub(crate) fn close(&self) {
         self.janitor.dismiss();
     }
 
     fn write(&self, number: usize, Site { file, offset }: &Site<'_>) -> io::Result<u64> {
-        let (group, event) = (&self.group, format!("site{number:0DIGITS$}"));
+        // The kernel lists hits by the event's name alone.
+        let (group, event) = (&self.group, format!("{}_{number:0DIGITS$}", self.group));
         // This path leads to the very file, even if it was deleted or is in a container.
         let line = format!("p:{group}/{event} /proc/self/fd/{}:{offset:#x}\n", file.as_raw_fd());
         (&self.definitions).write_all(line.as_bytes())?;

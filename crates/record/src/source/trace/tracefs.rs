@@ -51,6 +51,16 @@ impl Tracefs {
         self.read("uprobe_events").unwrap_or_default()
     }
 
+    /// How often the probes whose names start so have been hit, by any task.
+    pub(super) fn hits(&self, prefix: &str) -> u64 {
+        let of_line = |line: &str| {
+            let mut words = line.split_whitespace().rev();
+            let (count, name) = words.next().zip(words.next())?;
+            count.parse::<u64>().ok().filter(|_| name.starts_with(prefix))
+        };
+        self.read("uprobe_profile").unwrap_or_default().lines().filter_map(of_line).sum()
+    }
+
     /// Never truncated: that would remove everybody's probes.
     pub(super) fn probe_definitions(&self) -> io::Result<File> {
         self.file("uprobe_events", OFlags::WRONLY | OFlags::APPEND)

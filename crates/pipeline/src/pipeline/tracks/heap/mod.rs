@@ -32,6 +32,8 @@ struct Totals {
     given_back: u128,
     unseen: u128,
     may_be_free: u128,
+    /// The most of any process, since they may share the same pages.
+    shared: Option<u64>,
 }
 
 impl Heap {
@@ -39,16 +41,14 @@ impl Heap {
     pub(in crate::pipeline) const HELD: usize = 0;
     const ALLOCATED: usize = 1;
 
-    /// The running processes, each with the mappings of which to ask how much has been touched.
+    /// The running processes, each with the addresses of which to ask how much has been touched.
     pub(in crate::pipeline) fn followed_memory(&self) -> Vec<(u32, Vec<Range<u64>>)> {
         let running = self.accounts.iter().filter(|(_, account)| account.exited_at.is_none());
-        running.map(|(&pid, account)| (pid, account.mappings.ranges())).collect()
+        running.map(|(&pid, account)| (pid, account.ranges())).collect()
     }
 
-    pub(in crate::pipeline) fn note_residence(&mut self, pid: u32, Residence { anonymous, touched }: Residence) {
-        let account = self.accounts.entry(pid).or_default();
-        account.note_anonymous(anonymous);
-        touched.into_iter().for_each(|(start, share)| account.mappings.note_touched(start, share));
+    pub(in crate::pipeline) fn note_residence(&mut self, pid: u32, residence: Residence) {
+        self.accounts.entry(pid).or_default().note_residence(residence);
     }
 
     /// Gives the row with the weight of its allocation, if it is one. A reserve counts only once its use is known.
@@ -80,6 +80,7 @@ impl Heap {
             Change::Exec { task, .. } => {
                 self.accounts.entry(task.pid).insert_entry(Account::default()).get_mut().note_anonymous(0);
             }
+            Change::Adopted(task) => drop(self.accounts.insert(task.pid, Account::default())),
             Change::Fork { child, .. } if child.pid == child.tid => {
                 self.former.extend(self.accounts.insert(child.pid, Account::default()));
             }
@@ -119,6 +120,7 @@ impl Heap {
     fn write_account(account: Account, totals: &mut Totals, output: &mut Output) {
         let is_long_gone = account.exited_at.is_some_and(|exit| exit + SECOND < output.now);
         let (statement, first) = (account.close(), output.samples(Self::HELD).len());
+        totals.shared = totals.shared.max(statement.shared);
         for mapping in statement.mappings {
             totals.mapped += u128::from(mapping.sample.period);
             output.add(Self::HELD, [mapping.sample]);
@@ -151,6 +153,7 @@ impl Totals {
             share(self.unseen).map(|percent| Notice::UnseenGrowth { bytes, percent, may_be_free }),
             share(self.mapped).map(|percent| Notice::HeldByMappings { percent }),
             share(self.given_back).map(|percent| Notice::HeldByExited { percent }),
+            self.shared.map(|bytes| Notice::SharedGrowth { bytes }),
         ];
         notices.into_iter().flatten()
     }

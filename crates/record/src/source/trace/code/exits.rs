@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use super::{Code, Flow, Instruction};
 
-/// An allocator's function passes the rare cases on to a few others.
-const MOST_FUNCTIONS: usize = 64;
+/// An allocator's function passes the rare cases on to a few others. Code without bounds comes in many pieces.
+const MOST_FUNCTIONS: usize = 256;
 const RETURN_FIRST_ARGUMENT: [&str; 3] = ["memset", "memcpy", "memmove"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +35,8 @@ impl Code<'_> {
         let (mut exits, mut does_more) = (Exits::default(), false);
         let (mut decoded, mut targets) = (BTreeMap::<u64, Vec<Instruction>>::new(), vec![entry]);
         while let Some(target) = targets.pop() {
-            let function = self.functions.around(target).ok_or("nothing tells where its code ends")?;
+            let function = self.functions.around(target).or_else(|| self.up_to_first_jump(target));
+            let function = function.ok_or("nothing tells where its code ends")?;
             if !decoded.contains_key(&function.start) {
                 let body = self.decode(&function).filter(|_| decoded.len() < MOST_FUNCTIONS);
                 let body = body.ok_or("its code is too large to follow")?;

@@ -69,6 +69,15 @@ impl<'a> Code<'a> {
         isa::decode(&bytes, address).next()
     }
 
+    /// For code that neither a symbol nor an unwind table bounds, as in musl: as far as it can run straight on.
+    fn up_to_first_jump(&self, start: u64) -> Option<Range<u64>> {
+        const LONGEST_RUN_BITS: u32 = 14;
+        let body =
+            (1..=LONGEST_RUN_BITS).rev().find_map(|bits| self.decode(&(start..start.checked_add(1 << bits)?)))?;
+        let last = body.iter().position(|it| !matches!(it.flow, Flow::Next | Flow::Call(_) | Flow::Branch(_)))?;
+        Some(start..body.get(last + 1)?.address)
+    }
+
     fn decode(&self, function: &Range<u64>) -> Option<Vec<Instruction>> {
         let size = function.end.checked_sub(function.start).filter(|&size| size <= LARGEST_FUNCTION)?;
         let bytes = self.functions.binary().read(ElfAddress(function.start), size as usize)?;
