@@ -12,6 +12,7 @@ mod depth;
 mod fixture;
 mod full;
 mod hostile;
+mod java;
 mod python;
 mod roots;
 mod runtimes;

@@ -49,20 +49,35 @@ fn node_without_a_map_is_told_its_flag() {
     assert!(!said.stderr.contains("jcmd"), "{}", said.stderr);
 }
 
+/// Only there does prof not read the JVM itself.
+#[cfg(not(target_arch = "x86_64"))]
 #[test]
 fn a_jvm_is_named_by_the_map_that_it_writes_at_exit() {
     let Some(folder) = with(&["java", "javac"]) else { return };
     folder.sh("javac Hash.java").ok();
     let java = "exec java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:-Inline -Xbatch";
-    let leaf = r"Hash\.hashAll$";
     // Frames that are still interpreted all have the interpreter's name.
     let whole = r"^java;([^;]+;){1,2}ThreadJavaMain;JavaMain;.*;(Interpreter|[^;]*Hash\.route);[^;]*Hash\.hashAll$";
-    record_in_container(&folder, "dwarf", &format!("{java} -XX:+PreserveFramePointer Hash")).most(95, leaf, whole);
-    record_in_container(&folder, "dwarf", &format!("{java} Hash"))
-        .all(leaf, r"\[(truncated|gap)\]")
-        .says("with -XX:+PreserveFramePointer");
-    record_in_container(&folder, "dwarf", "exec java -XX:+PreserveFramePointer Hash")
-        .says("Compiler.perfmap` just before or during the recording; it needs no restart");
+    record_in_container(&folder, "dwarf", &format!("{java} -XX:+PreserveFramePointer Hash")).most(
+        95,
+        r"Hash\.hashAll$",
+        whole,
+    );
+}
+
+/// Debian strips its JVM.
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn the_jvm_of_the_distribution_is_read_whether_or_not_it_keeps_frame_pointers() {
+    let Some(folder) = with(&["java", "javac"]) else { return };
+    folder.sh("javac Hash.java").ok();
+    for flag in ["-XX:-PreserveFramePointer", "-XX:+PreserveFramePointer"] {
+        record_in_container(&folder, "dwarf", &format!("exec java {flag} -XX:-Inline Hash")).most(
+            90,
+            r"Hash\.hashAll$",
+            r";call_stub;Hash\.main;Hash\.route;Hash\.hashAll$",
+        );
+    }
 }
 
 #[test]

@@ -47,7 +47,7 @@ pub use event::{event_matches, event_name};
 pub use hex::encode as hex;
 pub use kind::FrameKind;
 pub use label::Label;
-pub use language::{Interpreter, Language, Role, Traits, Unsupported};
+pub use language::{Chore, Interpreter, Language, Role, Traits, Unsupported};
 pub use marker::Marker;
 pub use merge::{MergeError, Merger};
 pub use names::tidy_name;

@@ -121,6 +121,9 @@ notices! {
     55 ShortTasks { percent: u64, tasks: u64, lacks_kernel: bool },
     56 TimeInKernel { percent: u64 },
     57 UnusedDebuginfod { server: String, why: String },
+    /// It is of a kind or a version whose functions prof cannot read.
+    58 UnknownRuntime { language: String, why: String },
+    59 UnreadableRuntime { language: String },
 
     // The target wanted a CPU.
     /// `quota` is in hundredths of a CPU.

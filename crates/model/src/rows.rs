@@ -144,6 +144,13 @@ pub struct Module {
     pub label: StrId,
 }
 
+impl Module {
+    /// It is no file, and needs no list: prof has its frames from the memory of a runtime.
+    pub fn is_read_from_runtime(&self) -> bool {
+        matches!((self.role, self.kind), (Some(Role::Interpreted(_)), _) | (Some(_), ModuleKind::Jit))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ModuleKind {
     User,

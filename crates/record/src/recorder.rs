@@ -63,7 +63,21 @@ impl Recorder {
 
     /// Takes in the samples of the next quarter second at most. Returns false once sampling has ended.
     pub fn advance(&mut self) -> bool {
-        let goes_on = self.queue.receive(|delivery| {
+        let (mut goes_on, mut is_early) = (true, true);
+        while goes_on && is_early {
+            goes_on = self.take_delivery(&mut is_early);
+        }
+        if self.heap.is_some() && (!goes_on || machine::now() >= self.next_look) {
+            self.look_at_memory(self.pipeline.followed_memory());
+        }
+        if let Some(heap) = self.heap.take_if(|_| !goes_on) {
+            heap.closing_notices().into_iter().for_each(|notice| self.pipeline.notify(notice));
+        }
+        goes_on
+    }
+
+    fn take_delivery(&mut self, is_early: &mut bool) -> bool {
+        self.queue.receive(|delivery| {
             delivery.batch.drain(|stamp, record| {
                 if let (Some(heap), Record::Change(change)) = (&self.heap, &record) {
                     delivery.notices.extend(heap.observe(change));
@@ -77,17 +91,12 @@ impl Recorder {
                 delivery.notices.push(self.overrun.insert(overrun).notice());
             }
             delivery.notices.drain(..).for_each(|notice| self.pipeline.notify(notice));
+            *is_early = delivery.is_early;
+            self.queue.patience.set(self.pipeline.tend_runtimes());
             self.pipeline.advance(delivery.until);
             self.pipeline.follow_clock(delivery.clock_offset);
             self.elapsed = Duration::from_nanos(delivery.until.saturating_sub(self.start));
-        });
-        if self.heap.is_some() && (!goes_on || machine::now() >= self.next_look) {
-            self.look_at_memory(self.pipeline.followed_memory());
-        }
-        if let Some(heap) = self.heap.take_if(|_| !goes_on) {
-            heap.closing_notices().into_iter().for_each(|notice| self.pipeline.notify(notice));
-        }
-        goes_on
+        })
     }
 
     /// Waits for the delay of the options to pass, and throws away what was sampled meanwhile.

@@ -12,6 +12,7 @@
 #![forbid(unsafe_code)]
 
 mod cpython;
+mod hotspot;
 mod layout;
 mod listed;
 mod memory;
@@ -22,15 +23,16 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 pub use layout::{Layout, LayoutWords};
 pub use listed::{ListedCode, PerfMap};
 pub use memory::Memory;
-use prof_model::{FrameId, Language, Profile, Role, Unsupported};
+use prof_model::{FrameId, Language, Notice, Profile, Role, Unsupported};
 use prof_symbols::Binary;
 use prof_unwind::{Caller, GeneratedFrame, StackStarter, Stuck, Walked};
 pub use weaver::Weaver;
 
-static REGISTRY: &[&dyn Runtime] = &[&cpython::CPython];
+static REGISTRY: &[&dyn Runtime] = &[&cpython::CPython, &hotspot::HotSpot];
 
 /// A runtime has more code than this, and nine files in ten have less.
 pub const LEAST_CODE: u64 = 1 << 20;
@@ -64,6 +66,11 @@ pub trait Build: Send + Sync {
 
 /// A runtime in one process.
 pub trait Instance {
+    /// Comes after each batch of samples, if the process is live.
+    fn tend(&mut self) -> Needs {
+        Needs::default()
+    }
+
     /// Comes before the walk of a sample. Generated code that it claims, it also [names](Self::name).
     fn claim(&mut self, _time: u64, _: &mut Weaver, _: &mut Profile) -> Option<Claim> {
         None
@@ -75,13 +82,23 @@ pub trait Instance {
     }
 
     /// Gives the frames that the walk has found in claimed code their functions.
-    fn name(&mut self, _walked: &mut [Walked], _: &mut Weaver, _: &mut Profile) {}
+    fn name(&mut self, _walked: &mut Vec<Walked>, _: &mut Weaver, _: &mut Profile) {}
 
     /// Puts the frames that were copied with a sample among those that were walked, which go from leaf to root.
     fn weave(&mut self, _copy: &[u8], _walked: &mut Vec<Walked>, _: &mut Weaver, _: &mut Profile) {}
 
+    /// Is given names that the kernel has cut short, by the ids that the process knows its threads by.
+    fn complete_thread_names(&mut self, _names: &mut HashMap<u32, String>) {}
+
     /// The handles that it holds are of a profile that has been cut off.
     fn forget_profile(&mut self) {}
+}
+
+#[derive(Default)]
+pub struct Needs {
+    /// How many nanoseconds a sample may wait to be walked, if the process soon forgets what it means.
+    pub patience: Option<u64>,
+    pub notice: Option<Notice>,
 }
 
 /// Generated code that a runtime knows without a list.

@@ -4,6 +4,11 @@
 pub trait Memory: Send + Sync {
     /// Fills all of `into`, or gives `None`.
     fn read(&self, address: u64, into: &mut [u8]) -> Option<()>;
+
+    /// On the clock of the samples. Memory that was kept for a replay is later than them all.
+    fn now(&self) -> u64 {
+        u64::MAX
+    }
 }
 
 impl dyn Memory + '_ {

@@ -42,7 +42,8 @@ fn why_it_ended(state: &UserState<'_>, stop: &Stop<'_>, ending: Ending) -> Walk 
     let end_of_dump = start.saturating_add(state.stack.len() as u64);
     let on_dumped_stack = stop.stack_pointer.is_none_or(|at| at.abs_diff(end_of_dump) <= LARGEST_FRAME);
     let starts_in_dump = stop.stack_pointer.is_some_and(|at| (start..=end_of_dump).contains(&at));
-    let unreadable = stop.place.rule.step == Step::Unknown && stop.place.rules.is_none();
+    let has_runtime = stop.place.is_generated() && stop.why == Stuck::OutsideDump && state.registers.is_some();
+    let unreadable = stop.place.rule.step == Step::Unknown && stop.place.rules.is_none() && !has_runtime;
     let spoiled_here = stop.spoiler.is_some_and(|spoiler| spoiler.shares_file_with(&stop.place));
     match ending {
         Ending::Whole => Walk::Whole,

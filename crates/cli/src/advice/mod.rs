@@ -74,6 +74,7 @@ fn join_by_fix(findings: &mut Vec<Finding>) {
 fn fix(cause: &Cause, profile: &Profile) -> Option<String> {
     let fix = match *cause {
         Cause::BrokenWalk { walk, module } => return stacks::fix(profile, walk, module, None),
+        Cause::Unnamed { module: Some(module) } if profile[module].is_read_from_runtime() => return None,
         Cause::Unnamed { module } => return names::fix(profile, module?),
         Cause::Interpreted(language) => return Some(stacks::for_interpreted(profile, language, None)),
         Cause::UnsupportedInterpreter(language) => {

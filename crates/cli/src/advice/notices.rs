@@ -122,6 +122,13 @@ fn words(notice: &Notice) -> String {
         Notice::TooFewDescriptors => "Some mapped files have no names because prof ran short of file descriptors. \
                                       Raise the hard limit, `ulimit -n`."
             .into(),
+        Notice::UnknownRuntime { ref language, ref why } => {
+            format!("A runtime of {language} shows only its native frames and what a perf map lists, since {why}.")
+        }
+        Notice::UnreadableRuntime { ref language } => format!(
+            "A runtime of {language} shows only its native frames and what a perf map lists, since its memory could \
+             not be read. Unless it exited at once, record as root or with CAP_SYS_PTRACE."
+        ),
         Notice::HiddenInterrupts => "Interrupts on idle CPUs are left out with the idling: without the kernel's \
                                      symbols they cannot be told apart."
             .into(),

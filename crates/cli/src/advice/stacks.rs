@@ -16,7 +16,10 @@ pub(super) fn fix(profile: &Profile, walk: Walk, module: Option<ModuleId>, own: 
     Some(match (walk, run.call_graph) {
         (Walk::NotCopied, _) if profile.is_wall_clock() => "Sample fewer threads, with -p or -t.".to_owned(),
         (Walk::NotCopied, _) => "Lower -F.".to_owned(),
-        (Walk::NoFramePointer | Walk::NoUnwindInfo, _) if culprit.is_some_and(|it| it.kind == ModuleKind::Jit) => {
+        (Walk::NoUnwindInfo, _) if culprit.is_some_and(|it| it.is_read_from_runtime()) => return None,
+        (Walk::NoFramePointer | Walk::NoUnwindInfo, _)
+            if culprit.is_some_and(|it| it.kind == ModuleKind::Jit && !it.is_read_from_runtime()) =>
+        {
             super::runtimes::for_frame_pointers(profile, module?)
         }
         (Walk::NoUnwindInfo, _) => match (for_unread_file, packaged) {

@@ -49,8 +49,21 @@ pub(crate) fn overview(profile: &Profile, width: usize, height: usize) -> Vec<St
     let mut tables = vec![super::owners(&owners[..counts[0]], "Command", whole, width)];
     let functions = lists.iter().zip(&counts[1..]);
     tables.extend(functions.map(|((heading, rows), &count)| super::rows(&rows[..count], heading, whole, width)));
+    tables.push(chores(profile, weight, width));
     tables.retain(|table| !table.is_empty());
     tables
+}
+
+/// A sentence for each runtime that has done work of its own.
+fn chores(profile: &Profile, weight: Weight, width: usize) -> String {
+    let total: f64 = profile.samples.iter().map(|sample| weight.of(sample)).sum();
+    let tell = |language: Language| {
+        let chores = report::chores(profile, weight, language);
+        let shares = chores.iter().map(|(name, weight)| format!("{:.1}% went to {name}", 100.0 * weight / total));
+        let sentence = format!("In {}'s runtime, {}.", language.name(), Vec::from_iter(shares).join(" and "));
+        (!chores.is_empty() && total > 0.0).then(|| super::remark(&sentence, width))
+    };
+    profile.languages().into_iter().filter_map(tell).collect()
 }
 
 /// The functions in which the most samples were taken. Empty if there are no samples.

@@ -18,7 +18,7 @@ pub(crate) fn contents_of_stacks(profile: &Profile) -> Vec<Contents> {
         let mut contents = stack.parent.map(|parent| all[parent.index()]).unwrap_or_default();
         match profile[stack.frame].module.map(|id| (id, profile[id].role)) {
             Some((_, Some(Role::Interpreted(_)))) => contents.has_interpreted = true,
-            Some((module, Some(role))) => {
+            Some((module, Some(role))) if role.language().traits().interpreter.is_some() => {
                 let evaluators = role.language().traits().interpreter.as_ref().map(|it| it.evaluators);
                 let evaluates = |call: Call<'_>| evaluators.is_some_and(|names| names.contains(&call.name));
                 contents.interpreter = Some(module);

@@ -2,12 +2,14 @@
 //!
 //! To add one, give it a variant, a file with its [`Traits`], and a place at the end of [`Language::ALL`].
 
+mod java;
 mod python;
 
 /// A language whose functions prof names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Language {
     Python,
+    Java,
 }
 
 /// A row of the table. Its patterns are regular expressions.
@@ -24,6 +26,15 @@ pub struct Traits {
     /// Patterns for the source files of the standard library, which are not a program's own code.
     pub library_files: &'static [&'static str],
     pub interpreter: Option<Interpreter>,
+    pub chores: &'static [Chore],
+}
+
+/// Work that a runtime does for itself. It is told by its thread or, where the runtime has symbols, by a function.
+#[derive(Debug)]
+pub struct Chore {
+    pub name: &'static str,
+    pub threads: &'static str,
+    pub functions: &'static str,
 }
 
 /// An interpreter whose own native frames stand between those of its language.
@@ -49,11 +60,12 @@ pub struct Interpreter {
 
 impl Language {
     /// A recording knows a language by its position here.
-    pub const ALL: &[Self] = &[Self::Python];
+    pub const ALL: &[Self] = &[Self::Python, Self::Java];
 
     pub const fn traits(self) -> &'static Traits {
         match self {
             Self::Python => &python::TRAITS,
+            Self::Java => &java::TRAITS,
         }
     }
 

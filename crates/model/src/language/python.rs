@@ -33,4 +33,5 @@ pub(super) const TRAITS: Traits = Traits {
         },
         without_bpf: Some("Restart CPython 3.12 or later with -X perf"),
     }),
+    chores: &[],
 };

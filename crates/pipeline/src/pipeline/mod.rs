@@ -188,6 +188,18 @@ impl Pipeline {
         self.output.publish(&self.naming.notices);
     }
 
+    /// For live processes, after each batch. Says how many nanoseconds the next may take, if a runtime cannot wait long.
+    pub fn tend_runtimes(&mut self) -> Option<u64> {
+        let needs = self.tasks.tend_runtimes(&mut self.stacks.codes);
+        needs.iter().filter_map(|needs| needs.notice.clone()).for_each(|notice| self.notify(notice));
+        needs.iter().filter_map(|needs| needs.patience).min()
+    }
+
+    /// `names` are those that the kernel has cut short, by the ids that the task's process knows its threads by.
+    pub fn complete_thread_names(&mut self, task: Task, names: &mut foldhash::HashMap<u32, String>) {
+        self.tasks.get(task).0.runtimes.instances().for_each(|instance| instance.complete_thread_names(names));
+    }
+
     pub fn profile(&self) -> &Profile {
         &self.output.profile
     }

@@ -28,6 +28,11 @@ impl Memory for LiveMemory {
     fn read(&self, address: u64, into: &mut [u8]) -> Option<()> {
         self.0.get()?.memory.as_ref()?.read_exact_at(into, address).ok()
     }
+
+    fn now(&self) -> u64 {
+        let now = rustix::time::clock_gettime(rustix::time::ClockId::Monotonic);
+        now.tv_sec.cast_unsigned() * crate::SECOND + now.tv_nsec.cast_unsigned()
+    }
 }
 
 impl Runtimes {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use prof_model::{ProcessId, Profile, ThreadId};
+use prof_runtimes::Needs;
 use prof_unwind::Roots;
 
 use super::code::Code;
@@ -78,6 +79,17 @@ impl Tasks {
         for (&pid, Process { program, threads }) in &mut self.processes {
             threads.iter_mut().for_each(|(&tid, thread)| visit(Task { pid, tid }, program, thread));
         }
+    }
+
+    /// Those of each process that generates code.
+    pub(super) fn tend_runtimes(&mut self, codes: &mut Codes) -> Vec<Needs> {
+        let programs = self.processes.values_mut().map(|process| &mut process.program);
+        let mut needs = Vec::new();
+        for program in programs.filter(|program| program.jit.is_some()) {
+            program.runtimes.look(&program.space, codes);
+            needs.extend(program.runtimes.instances().map(|instance| instance.tend()));
+        }
+        needs
     }
 
     pub(super) fn fork(&mut self, child: Task, parent: Task, time: u64, codes: &mut Codes) {

@@ -11,6 +11,7 @@ use prof_pipeline::Batch;
 use prof_pipeline::files::Mapping;
 use prof_pipeline::records::{Change, Record, Stamp};
 
+use super::pace::{Pace, Patience};
 use super::trace::Overrun;
 use crate::machine;
 use crate::source::runtimes::Watcher;
@@ -24,6 +25,8 @@ const SPARE_BATCHES: usize = 2;
 pub(crate) struct Delivery {
     pub batch: Batch,
     pub until: u64,
+    /// It came early for the sake of a runtime, and more of its round follows.
+    pub is_early: bool,
     /// From a record's time to a date, as of `until`.
     pub clock_offset: u64,
     pub notices: Vec<Notice>,
@@ -32,6 +35,7 @@ pub(crate) struct Delivery {
 
 /// The pipeline's end.
 pub(crate) struct Queue {
+    pub patience: Patience,
     deliveries: Receiver<Delivery>,
     spares: SyncSender<Batch>,
     queued: Arc<AtomicUsize>,
@@ -53,6 +57,7 @@ pub(crate) struct Collector {
     pub overrun: Option<Overrun>,
     /// Present if interpreted frames are copied. It must hear of a change long before the pipeline does.
     pub watcher: Option<Watcher>,
+    pub pace: Pace,
     deliveries: Sender<Delivery>,
     spares: Receiver<Batch>,
     queued: Arc<AtomicUsize>,
@@ -75,7 +80,9 @@ impl Collector {
     pub(crate) fn new(budget: usize) -> (Self, Queue) {
         let ((deliveries, inbox), (returns, spares)) = (mpsc::channel(), mpsc::sync_channel(SPARE_BATCHES));
         let (current, next, dropped_samples, lost_changes, dropped_switches, notices, queued) = Default::default();
-        let queue = Queue { deliveries: inbox, spares: returns, queued: Arc::clone(&queued) };
+        let pace = Pace::default();
+        let queue =
+            Queue { patience: pace.patience.clone(), deliveries: inbox, spares: returns, queued: Arc::clone(&queued) };
         (
             Self {
                 current,
@@ -87,6 +94,7 @@ impl Collector {
                 notices,
                 overrun: None,
                 watcher: None,
+                pace,
                 deliveries,
                 spares,
                 queued,
@@ -103,8 +111,9 @@ impl Collector {
             if sample.copy.len() > SHORT_COPY && used + sample.copy.len() > room / 4 * 3 {
                 (sample.copy, sample.facts.copy_is_short) = (&sample.copy[..SHORT_COPY], true);
             }
-        } else if let (Record::Change(change), Some(watcher)) = (&record, &self.watcher) {
-            watcher.observe(stamp.time, change);
+        } else if let Record::Change(change) = &record {
+            self.watcher.iter().for_each(|watcher| watcher.observe(stamp.time, change));
+            self.pace.observe(change);
         }
         match &record {
             Record::Sample(sample) if sample.facts.at_switch && used > self.budget / 2 => self.count_drop(stamp),
@@ -127,6 +136,7 @@ impl Collector {
     /// What we have learnt ourselves is never dropped.
     pub(crate) fn add_change(&mut self, time: u64, change: Change<Mapping>) {
         self.watcher.iter().for_each(|watcher| watcher.observe(time, &change));
+        self.pace.observe(&change);
         self.current.push(Stamp { time, ..Stamp::default() }, Record::Change(Box::new(change)));
     }
 
@@ -152,7 +162,7 @@ impl Collector {
     }
 
     /// Returns false if nobody is left to receive it.
-    pub(crate) fn deliver(&mut self, until: u64) -> bool {
+    pub(crate) fn deliver(&mut self, until: u64, is_early: bool) -> bool {
         if let Some(gap) = self.dropped_switches.take() {
             self.lose_switches(None, gap);
         }
@@ -163,7 +173,9 @@ impl Collector {
         self.postpone();
         self.queued.fetch_add(batch.size(), Ordering::Relaxed);
         let (clock_offset, notices) = (machine::unix_clock_offset(), std::mem::take(&mut self.notices));
-        self.deliveries.send(Delivery { batch, until, clock_offset, notices, overrun: self.overrun.take() }).is_ok()
+        self.deliveries
+            .send(Delivery { batch, until, is_early, clock_offset, notices, overrun: self.overrun.take() })
+            .is_ok()
     }
 }
 
@@ -194,10 +206,10 @@ mod tests {
         for time in 0..1000 {
             collector.add(Stamp { time, ..Stamp::default() }, Record::Sample(sample), time % 10 == 9);
             if time % 10 == 9 {
-                collector.deliver(time);
+                collector.deliver(time, false);
             }
         }
-        collector.deliver(1000);
+        collector.deliver(1000, false);
         assert!(collector.queued.load(Ordering::Relaxed) < 120_000);
         drop(collector);
         let (mut kept, mut lost) = (0, 0);

@@ -4,6 +4,7 @@ pub(crate) mod bpf;
 mod collector;
 pub(crate) mod heap;
 pub(crate) mod listing;
+mod pace;
 pub(crate) mod perf;
 mod runtimes;
 pub(crate) mod sleepers;

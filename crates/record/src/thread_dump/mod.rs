@@ -83,6 +83,7 @@ impl ThreadDump {
         for change in kernel_modules().chain([Change::Snapshot(found)]) {
             pipeline.take(Stamp::default(), Record::Change(Box::new(change)));
         }
+        pipeline.tend_runtimes();
         let mut sightings: HashMap<u32, ThreadState> = HashMap::default();
         let mut unread: Vec<Task> = threads.iter().map(|it| Task { pid: it.pid, tid: it.tid }).collect();
         let (mut notices, mut obstacle_to_running) = (Vec::new(), None);
@@ -100,6 +101,8 @@ impl ThreadDump {
             unread.retain(|task| sightings.get(&task.tid).is_none_or(|seen| seen.sample.is_none()));
             read_waiting(&unread, &mut sleepers, &mut pipeline, &mut sightings);
         }
+        pipeline.tend_runtimes();
+        complete_names(&mut threads, &sightings, &mut pipeline);
         let profile = pipeline.cut();
         notices.extend(shortcomings(&sleepers, obstacle_to_running.as_ref(), &sightings));
 
@@ -120,6 +123,22 @@ impl DumpedThread {
     fn named(pid: u32, tid: u32, process: &str, name: &str) -> Self {
         let (process, name) = (process.to_owned(), name.to_owned());
         Self { pid, tid, process, name, state: "", sample: None, call: None, awaited: None }
+    }
+}
+
+/// The kernel keeps only the start of a name. A runtime may know the rest.
+fn complete_names(threads: &mut [DumpedThread], sightings: &HashMap<u32, ThreadState>, pipeline: &mut Pipeline) {
+    const KEPT_BYTES: usize = 15;
+    let inner_id = |thread: &DumpedThread| Some(sightings.get(&thread.tid)?.status.inner_tid);
+    for threads in threads.chunk_by_mut(|one, next| one.pid == next.pid) {
+        let cut = threads.iter().filter(|thread| thread.name.len() >= KEPT_BYTES);
+        let mut names = cut.filter_map(|thread| Some((inner_id(thread)?, thread.name.clone()))).collect();
+        pipeline.complete_thread_names(Task { pid: threads[0].pid, tid: threads[0].tid }, &mut names);
+        for thread in threads {
+            if let Some(name) = inner_id(thread).and_then(|id| names.remove(&id)) {
+                thread.name = name;
+            }
+        }
     }
 }
 

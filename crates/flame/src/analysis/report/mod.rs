@@ -3,6 +3,7 @@
 //! A function is its name. A stack counts once towards a total, however often recursion puts the name on it.
 
 mod calls;
+mod chores;
 mod cpu;
 mod intervals;
 mod owners;
@@ -20,6 +21,7 @@ use crate::analysis::innermost;
 use crate::analysis::select::with_line;
 use crate::analysis::tree::{Functions, Label, Naming, Order, Tree};
 pub use calls::{Branch, Neighbour, Neighbours, callee_tree, caller_tree, neighbours};
+pub use chores::chores;
 pub use intervals::{Interval, Leader, intervals};
 pub use owners::{Owner, Owners, owners};
 pub use unnamed::named_callers;
@@ -125,9 +127,10 @@ fn rows_of_frames(profile: &Profile, weight: Weight, naming: &dyn Naming) -> Vec
 
 fn rows_of_interpreted(profile: &Profile, weight: Weight, language: Language) -> Vec<Row> {
     let is_interpreted = |frame| profile.frame_kind(frame) == FrameKind::Interpreted(language);
-    let name = |frame| profile.calls(frame).next().map_or("", |call| call.function);
+    let name = |frame| profile.calls(frame).next_back().map_or("", |call| call.function);
     let frames = profile.frames().map(|(frame, _)| frame).filter(|&frame| is_interpreted(frame));
-    let mut own: HashMap<&str, f64> = frames.map(|frame| (name(frame), 0.0)).collect();
+    let mut own: HashMap<&str, f64> =
+        frames.flat_map(|frame| profile.calls(frame)).map(|call| (call.function, 0.0)).collect();
     if own.is_empty() {
         return Vec::new();
     }

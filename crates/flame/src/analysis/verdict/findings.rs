@@ -121,7 +121,9 @@ fn walk_fault(profile: &Profile, walk: Walk, culprits: &Culprits<'_>) -> String 
         (Walk::CutByMaxStack, _) => {
             format!("are cut at the kernel's limit of {} frames, in {names}", run.max_stack.unwrap_or(127))
         }
-        (Walk::NoFramePointer | Walk::NoUnwindInfo, _) if worst.is_some_and(|worst| worst.kind == ModuleKind::Jit) => {
+        (Walk::NoFramePointer | Walk::NoUnwindInfo, _)
+            if worst.is_some_and(|worst| worst.kind == ModuleKind::Jit && !worst.is_read_from_runtime()) =>
+        {
             format!("break in {names}, whose generated code keeps no frame pointers")
         }
         (Walk::NoFramePointer, Some(CallGraph::Dwarf { .. })) => {
@@ -161,6 +163,9 @@ fn missing_names(profile: &Profile, tally: &Tally) -> Vec<Finding> {
         .map(|(cause, share, culprits, fault)| {
             let why = match cause {
                 None => "they lie in no known file".to_owned(),
+                Some(_) if culprits.worst().is_some_and(|it| profile[it].is_read_from_runtime()) => {
+                    format!("what {} has at their addresses could not be proved to be what ran", culprits.names())
+                }
                 Some((kind, problem)) => name_fault(kind, problem, &culprits.names()),
             };
             let problem = format!("{} {fault}: {why}.", percent_text(share));

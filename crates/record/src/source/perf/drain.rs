@@ -118,7 +118,8 @@ impl Drain {
         let mut next_round = if self.options.delay.is_zero() { start + ROUND } else { start };
         loop {
             let has_unread = self.reader.waiters.as_ref().is_some_and(Waiters::has_unread);
-            let (ring_is_filling, stopped) = self.wait(if has_unread { 0 } else { next_round.min(end) });
+            let deadline = next_round.min(end).min(self.reader.collector.pace.due());
+            let (ring_is_filling, stopped) = self.wait(if has_unread { 0 } else { deadline });
             let now = machine::now();
             if stopped || now >= end || (self.options.ends_with_target && self.live_events == 0) {
                 return self.finish();
@@ -130,15 +131,17 @@ impl Drain {
                 self.move_timers_to_cpus();
             }
             let round_is_over = now >= next_round;
+            let is_early = !round_is_over && now >= self.reader.collector.pace.due();
             if round_is_over {
                 self.reader.catch_up();
-            } else if !self.reader.read_sleepers() && !ring_is_filling {
+            } else if !self.reader.read_sleepers() && !ring_is_filling && !is_early {
                 self.reader.read(Role::Changes, now, u64::MAX);
                 continue;
             }
             // A record is in its ring before its consequences can be sampled, so nothing older than `now` is missed.
             let now = machine::now();
             self.reader.read_all(now);
+            self.reader.collector.pace.last_delivery = now;
             if let Some(overrun) = self.reader.meter.as_mut().filter(|_| round_is_over).and_then(|it| it.look(now)) {
                 self.reader.collector.overrun = Some(overrun);
                 return self.finish();
@@ -148,7 +151,7 @@ impl Drain {
             }
             if self.reader.collector.has_lost_changes() && now < self.next_snapshot {
                 self.reader.collector.postpone();
-            } else if !self.deliver(now) {
+            } else if !self.deliver(now, is_early) {
                 return;
             }
             if round_is_over {
@@ -162,7 +165,7 @@ impl Drain {
     }
 
     /// What follows a loss of changes goes with what `/proc` says now.
-    fn deliver(&mut self, now: u64) -> bool {
+    fn deliver(&mut self, now: u64, is_early: bool) -> bool {
         if let Some(gap) = self.reader.collector.take_lost_changes() {
             let (began, found) = (machine::now(), self.reader.find(|_| listing::all(), now));
             let loss = Change::LostChanges { until: gap.end, confirmed_by: found.clone() };
@@ -171,7 +174,7 @@ impl Drain {
             // Reading all of `/proc` is itself a load, on a machine that is already too busy.
             self.next_snapshot = machine::now() + (10 * (machine::now() - began)).min(LONGEST_SNAPSHOT_PAUSE);
         }
-        self.reader.collector.deliver(now)
+        self.reader.collector.deliver(now, is_early)
     }
 
     fn follow_machine(&mut self) {
@@ -211,7 +214,7 @@ impl Drain {
         self.count_unreported_losses(now);
         let (cpu_time, lost) = self.count_unsampled(now);
         self.reader.collector.notices.extend(self.reader.coverage.shortfall(cpu_time, lost));
-        self.deliver(now);
+        self.deliver(now, false);
         // The pipeline goes on at once: closing events can take the kernel tens of milliseconds.
         drop(self.reader.collector);
     }

@@ -1,0 +1,185 @@
+//! Which scopes of a compiled method can come just before an address, and just after it.
+//!
+//! Compilers lay blocks out in any order, so the scope at the next address is often that of an unrelated method.
+
+use foldhash::{HashMap, HashSet};
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic};
+
+/// The instructions that are more than a step to the next, and the places that jumps lead to, in order.
+pub(super) struct Flow {
+    points: Vec<Point>,
+    /// By the position of a label: those of the jumps to it.
+    sources: HashMap<usize, Vec<usize>>,
+}
+
+#[derive(Clone, Copy)]
+struct Point {
+    address: u64,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Label {
+        is_entered_from_above: bool,
+    },
+    /// With the address that its scope is listed under.
+    Call(u64),
+    Poll,
+    Branch(u64),
+    Jump(u64),
+    /// It leaves the method, or goes to a place that only a table knows.
+    Exit,
+    Trap,
+}
+
+/// Scopes are given by the addresses that they are listed under.
+#[derive(Default)]
+pub(super) struct Surroundings {
+    /// The poll of a loop that the address is in, if the loop can go round without meeting another scope.
+    pub polls: Vec<u64>,
+    /// All the nearest scopes. It is absent if a path begins or ends without one.
+    pub nearest: Option<Vec<u64>>,
+}
+
+impl Flow {
+    pub(super) fn of(code: &[u8], start: u64, has_scope: impl Fn(u64) -> bool) -> Self {
+        let instructions: Vec<Instruction> =
+            Decoder::with_ip(64, code, start, DecoderOptions::NONE).into_iter().collect();
+        let kinds: Vec<Option<Kind>> = instructions.iter().map(|it| Kind::of(it, &has_scope)).collect();
+        let targets: HashSet<u64> = kinds.iter().flatten().filter_map(|kind| kind.target()).collect();
+        let (mut points, mut is_entered_from_above) = (Vec::new(), true);
+        for (instruction, kind) in instructions.iter().zip(kinds) {
+            let address = instruction.ip();
+            if targets.contains(&address) {
+                points.push(Point { address, kind: Kind::Label { is_entered_from_above } });
+                is_entered_from_above = true;
+            }
+            points.extend(kind.map(|kind| Point { address, kind }));
+            if instruction.mnemonic() != Mnemonic::Nop {
+                is_entered_from_above = !matches!(kind, Some(Kind::Jump(_) | Kind::Exit | Kind::Trap));
+            }
+        }
+        let mut flow = Self { points, sources: HashMap::default() };
+        for position in 0..flow.points.len() {
+            if let Some(label) = flow.points[position].kind.target().and_then(|target| flow.label(target)) {
+                flow.sources.entry(label).or_default().push(position);
+            }
+        }
+        flow
+    }
+
+    /// Of the instruction that holds this address.
+    pub(super) fn around(&self, address: u64) -> Surroundings {
+        let is_before = |point: &Point| (point.address, !matches!(point.kind, Kind::Label { .. })) < (address, true);
+        let next = self.points.partition_point(is_before);
+        let ((mut before, is_closed), (after, is_closed_after)) = (self.before(next), self.after(next));
+        let is_poll = |&scope: &u64| self.points.iter().any(|it| it.address == scope && it.kind == Kind::Poll);
+        let polls = before.iter().copied().filter(|scope| after.contains(scope) && is_poll(scope)).collect();
+        before.extend(after);
+        Surroundings { polls, nearest: (is_closed && is_closed_after).then_some(before) }
+    }
+
+    /// Both start in the straight code that leads up to a point, and say whether every path met a scope.
+    fn after(&self, next: usize) -> (Vec<u64>, bool) {
+        self.search(next, |position, paths| match self.points.get(position).map(|point| (point.address, point.kind)) {
+            Some((_, Kind::Call(scope)) | (scope, Kind::Poll)) => Ok(Some(scope)),
+            Some((_, Kind::Trap)) => Ok(None),
+            Some((_, Kind::Exit)) | None => Err(()),
+            Some((_, kind)) => {
+                paths.extend((!matches!(kind, Kind::Jump(_))).then_some(position + 1));
+                paths.extend(kind.target().map(|target| self.label(target).ok_or(())).transpose()?);
+                Ok(None)
+            }
+        })
+    }
+
+    fn before(&self, next: usize) -> (Vec<u64>, bool) {
+        self.search(next, |position, paths| {
+            let previous = position.checked_sub(1).ok_or(())?;
+            match (self.points[previous].address, self.points[previous].kind) {
+                (_, Kind::Call(scope)) | (scope, Kind::Poll) => return Ok(Some(scope)),
+                (_, Kind::Branch(_)) => paths.push(previous),
+                (_, Kind::Label { is_entered_from_above }) => {
+                    paths.extend(is_entered_from_above.then_some(previous));
+                    paths.extend(self.sources.get(&previous).into_iter().flatten());
+                }
+                // Only an exception or a table leads here.
+                (_, Kind::Jump(_) | Kind::Exit | Kind::Trap) => return Err(()),
+            }
+            Ok(None)
+        })
+    }
+
+    fn search(
+        &self,
+        start: usize,
+        visit: impl Fn(usize, &mut Vec<usize>) -> Result<Option<u64>, ()>,
+    ) -> (Vec<u64>, bool) {
+        let (mut paths, mut visited) = (vec![start], vec![false; self.points.len() + 1]);
+        let (mut scopes, mut is_closed) = (Vec::new(), true);
+        while let Some(position) = paths.pop() {
+            if !std::mem::replace(&mut visited[position], true) {
+                let found = visit(position, &mut paths);
+                is_closed &= found.is_ok();
+                scopes.extend(found.ok().flatten());
+            }
+        }
+        (scopes, is_closed)
+    }
+
+    fn label(&self, address: u64) -> Option<usize> {
+        let position = self.points.partition_point(|point| point.address < address);
+        self.points.get(position).is_some_and(|point| point.address == address).then_some(position)
+    }
+}
+
+impl Kind {
+    fn of(instruction: &Instruction, has_scope: impl Fn(u64) -> bool) -> Option<Self> {
+        let (here, next, target) = (instruction.ip(), instruction.next_ip(), instruction.near_branch_target());
+        match instruction.flow_control() {
+            _ if instruction.mnemonic() == Mnemonic::Hlt => Some(Self::Trap),
+            FlowControl::Next => (super::instructions::is_poll(instruction) && has_scope(here)).then_some(Self::Poll),
+            FlowControl::Call | FlowControl::IndirectCall => has_scope(next).then_some(Self::Call(next)),
+            FlowControl::ConditionalBranch => Some(Self::Branch(target)),
+            FlowControl::UnconditionalBranch => Some(Self::Jump(target)),
+            FlowControl::Return | FlowControl::IndirectBranch => Some(Self::Exit),
+            _ => Some(Self::Trap),
+        }
+    }
+
+    fn target(self) -> Option<u64> {
+        if let Self::Branch(target) | Self::Jump(target) = self { Some(target) } else { None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::Flow;
+
+    #[test]
+    fn the_scopes_around_an_address_are_those_of_its_paths_and_not_of_its_neighbours() {
+        // 0: call; 5: jmp 12; 7: call; 12: inc eax; 14: test [rbx], eax; 16: jne 12; 18: call; 23: inc eax; 25: ret
+        let code = b"\xe8\0\0\0\0\xeb\x05\xe8\0\0\0\0\xff\xc0\x85\x03\x75\xfa\xe8\0\0\0\0\xff\xc0\xc3";
+        let flow = Flow::of(code, 0, |address| [5, 12, 14, 23].contains(&address));
+        let around = |address| {
+            let found = flow.around(address);
+            (found.polls, found.nearest)
+        };
+        assert_eq!(around(5), (vec![], Some(vec![5, 14])));
+        assert_eq!([around(12).0, around(16).0], [[14], [14]]);
+        assert_eq!(around(23), (vec![], None));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn any_bytes_give_only_listed_scopes(code in prop::collection::vec(any::<u8>(), 0..200), at in 0..220_u64) {
+            let found = Flow::of(&code, 0, |address| address % 3 == 0).around(at);
+            prop_assert!(found.nearest.iter().flatten().chain(&found.polls).all(|scope| scope % 3 == 0));
+        }
+    }
+}

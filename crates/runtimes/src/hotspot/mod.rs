@@ -1,0 +1,58 @@
+//! Java on HotSpot 8, 11, 17, 21 and 25. Its frames are on the native stack, so it has no part in the BPF program.
+//!
+//! | Where | What |
+//! |---|---|
+//! | `tables`, `layout` | Where this JVM keeps things, by its own account |
+//! | `history` | Whether what is read now was so at the time of a sample |
+//! | `code_cache`, `nmethod`, `flow` | From an address to its code, and to the methods that were compiled into it |
+//! | `methods`, `class`, `packed` | From a method to its name and lines |
+//! | `frames`, `instructions` | From a frame to its caller |
+//! | `threads` | The names of threads |
+//! | `jvm` | Joins them to the walk |
+
+mod class;
+mod code_cache;
+mod flow;
+mod frames;
+mod history;
+mod instructions;
+mod jvm;
+mod layout;
+mod methods;
+mod nmethod;
+mod packed;
+mod process;
+mod tables;
+mod threads;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use jvm::Jvm;
+use prof_model::{Language, Unsupported};
+use prof_symbols::Binary;
+use tables::Exports;
+
+use crate::{Build, Instance, Memory, Runtime};
+
+pub(crate) struct HotSpot;
+
+/// Another implementation may have the same name, and no tables.
+struct Library(Option<Exports>);
+
+impl Runtime for HotSpot {
+    fn language(&self) -> Language {
+        Language::Java
+    }
+
+    /// Only the running JVM tells its version.
+    fn recognise(&self, binary: &Arc<Binary>, path: &Path) -> Option<Result<Arc<dyn Build>, Unsupported>> {
+        (path.file_name()? == "libjvm.so").then(|| Ok(Arc::new(Library(Exports::of(binary))) as _))
+    }
+}
+
+impl Build for Library {
+    fn attach(self: Arc<Self>, bias: u64, memory: Arc<dyn Memory>) -> Box<dyn Instance> {
+        Box::new(Jvm::new(self.0, bias, memory))
+    }
+}

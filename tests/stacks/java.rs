@@ -1,0 +1,111 @@
+//! Java's methods among the native frames, in each version of HotSpot that prof reads.
+
+#![cfg(target_arch = "x86_64")]
+
+use crate::fixture::{Recorded, record, record_in_container};
+use crate::support::{Folder, have, may_sample, skip};
+
+const ALL: &[&str] = &["8", "11", "17", "21", "25"];
+const OLDEST_AND_NEWEST: &[&str] = &["8", "25"];
+const MAIN: &str = r"^[^;]+;[^\[]*;JavaMain;[^\[]*;call_stub;Work\.main";
+
+/// Runs `test` with the command of each version that is installed, as `java8` and so on.
+fn each_version(versions: &[&str], test: impl Fn(&Folder, &str)) {
+    let Some(folder) = (may_sample() && have(&["javac"])).then(Folder::default) else { return };
+    folder.sh("javac --release 8 -d . $WORKLOADS/java/Work.java").ok();
+    for version in versions {
+        match folder.sh(&format!("realpath -e \"$(command -v java{version})\"")).stdout.trim() {
+            "" => skip(&format!("java{version} is not installed")),
+            java => test(&folder, java),
+        }
+    }
+}
+
+/// A script that starts a JVM which holds a lock, and goes on with its id in `$!`.
+fn contended(java: &str, then: &str) -> String {
+    format!(
+        "mkfifo -m 600 out; {java} Work contend 6000 >out & read held <out; rm out; {then}; status=$?; kill $!; exit $status"
+    )
+}
+
+#[test]
+fn methods_are_named_whether_interpreted_compiled_or_inlined_and_native_code_is_crossed_both_ways() {
+    each_version(ALL, |folder, java| {
+        let serve = format!(r"{MAIN};[^\[]*forName0;[^\[]*;call_stub;Work\$Starter\.<clinit>;Work\.serve");
+        record(folder, "full", &format!("exec {java} Work calls 10000"))
+            .most(98, r";Work\.parse;", &format!(r"{serve};Work\.parse;Work\.spin"))
+            .most(98, r"Disk\.handle;", &format!(r"{serve};Work\.route;Work\$Disk\.handle;Work\.spin"))
+            .most(98, r"descend;Work\.spin", &format!(r"{serve}(;Work\.descend){{21}};Work\.spin"))
+            .none(r"Work\.parse;.*\.(route|handle|descend)|(Work\.descend;){22}")
+            .says("Java function")
+            .says("went to compiling");
+        let line =
+            1 + include_str!("../workloads/java/Work.java").lines().position(|it| it.contains("parse calls")).unwrap();
+        let lines = folder.prof(&["fold", "--lines", "prof.data"]).ok().stdout;
+        assert!(lines.contains(&format!(";Work.parse Work.java:{line};Work.spin")), "{lines}");
+    });
+}
+
+#[test]
+fn a_dump_is_enough_also_in_a_container_and_for_the_interpreter_alone() {
+    each_version(OLDEST_AND_NEWEST, |folder, java| {
+        let right = format!(r"{MAIN};[^\[]*;Work\.serve;Work\.parse;Work\.spin");
+        record_in_container(folder, "dwarf,32768", &format!("exec {java} -Xint Work calls 600")).most(
+            98,
+            r"\.parse;",
+            &right,
+        );
+    });
+}
+
+#[test]
+fn the_default_walk_names_the_leaf_and_marks_what_it_skips() {
+    each_version(&["17"], |folder, java| {
+        record(folder, "fp", &format!("exec {java} Work calls 8000"))
+            .all(r"Disk\.handle;", r"(\[(gap|truncated)\]|Work\.route);Work\$Disk\.handle;")
+            .says("--call-graph");
+    });
+}
+
+#[test]
+fn an_address_that_has_changed_hands_never_gives_the_other_name() {
+    each_version(ALL, |folder, java| {
+        record(folder, "full", &format!("exec {java} -Xmx32m Work churn 10"))
+            .most(90, r"\$(Ant|Bee)\.run", r"ants;Work\.round;Work\$Ant\.run|bees;Work\.round;Work\$Bee\.run")
+            .none(r"Work\.ants;.*\$Bee|Work\.bees;.*\$Ant|\$Ant.*\$Bee|\$Bee.*\$Ant");
+    });
+}
+
+#[test]
+fn the_frames_of_a_virtual_thread_that_are_in_the_heap_are_a_gap() {
+    each_version(&["21", "25"], |folder, java| {
+        let carried =
+            r"ForkJoinWorkerThread\.run;[^\[]*Continuation\.run;([^\[]*|\[gap\];)(Work\.yielding;)+Work\.spin";
+        record(folder, "full", &format!("exec {java} Work virtual 600"))
+            .most(95, r"Work\.spin", carried)
+            .all(r"Continuation\.run;\[gap\]", "ForkJoinWorkerThread");
+    });
+}
+
+#[test]
+fn a_wait_for_a_monitor_shows_its_method_in_a_jvm_that_ran_before() {
+    each_version(ALL, |folder, java| {
+        let wall = "$PROF record --no-flame --wall --call-graph full --duration 0.4s -p $!";
+        let script = contended(java, &format!("{wall} && $PROF stacks -p $! >&2"));
+        Recorded::by(folder, &script)
+            .all(r"^a-thread.*;ObjectMonitor::", r";java\.lang\.Thread\.run;[^\[]*Work\$\$Lambda\.run;Work\.enter;")
+            .says("Work.contend")
+            .says("a-thread-with-a-long-name");
+    });
+}
+
+#[test]
+fn a_jvm_without_tables_keeps_its_native_stack_and_its_perf_map_and_the_verdict_says_why() {
+    let Some(folder) = (may_sample() && have(&["unshare"])).then(Folder::default) else { return };
+    folder.write("large.c", r#"void large(void) { __asm__(".skip 1 << 20"); }"#);
+    folder.sh("cc -shared large.c -o libjvm.so").ok();
+    crate::fixture::build(&folder, "generated", "-Wl,--no-as-needed ./libjvm.so");
+    record_in_container(&folder, "dwarf", "exec ./work >/tmp/perf-1.map")
+        .all(";inner$", ";compiled;inner$")
+        .says("since it is not HotSpot");
+}
