@@ -27,6 +27,7 @@ mod scheduler;
 mod short;
 mod starting;
 mod storing;
+mod tail;
 mod targets;
 mod terminal;
 mod wall;

@@ -14,6 +14,12 @@ pub(crate) fn parse_percent(text: &str) -> Result<f64, &'static str> {
     number.filter(|percent| (0.0..=100.0).contains(percent)).ok_or("write a number from 0 to 100")
 }
 
+/// In nanoseconds.
+pub(crate) fn parse_length(text: &str) -> Result<u64, &'static str> {
+    let length = humantime::parse_duration(text).ok().and_then(|length| u64::try_from(length.as_nanos()).ok());
+    length.ok_or("write a length with its unit, as in 50ms")
+}
+
 /// A parser for one of a few words, each of which stands for a value of a library's type.
 pub(crate) fn one_of<T>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T>
 where

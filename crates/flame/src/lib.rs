@@ -7,6 +7,7 @@
 //! | Say how far the profile can be trusted | [`Verdict`] |
 //! | Refuse a view that would be far larger than its input | [`size`] |
 //! | Merge equal stacks | [`tree`] |
+//! | Cut the time of threads into the calls of a function | [`calls`] |
 //! | Compare two profiles | [`diff`] |
 //! | Write | [`svg`], [`html`], [`report`], [`script`], [`pprof`], [`firefox`] |
 
@@ -19,9 +20,10 @@ mod decimal;
 pub mod import;
 mod output;
 
+pub use analysis::lengths::Lengths;
 pub use analysis::verdict::{Cause, Finding, Verdict};
 pub use analysis::weight::{Amount, Weight};
-pub use analysis::{diff, report, select, size, tree};
+pub use analysis::{calls, diff, report, select, size, tree};
 pub use output::{firefox, html, pprof, script, svg};
 
 /// A tree that the terminal viewer can open and close.

@@ -35,6 +35,7 @@ fn flag(criterion: Criterion) -> &'static str {
         Criterion::Ignore => "--ignore",
         Criterion::Cgroup => "--cgroup",
         Criterion::Module => "--module",
+        Criterion::Length => "--longer-than",
     }
 }
 
@@ -48,6 +49,7 @@ fn lack(criterion: Criterion) -> &'static str {
         Criterion::State => "text does not tell running from waiting; select from the recording",
         Criterion::Module => "folded text has no modules; match functions with --focus or --only",
         Criterion::Cgroup => "the input names no cgroups; `prof record` keeps them",
+        Criterion::Length => "the input lacks the lengths of waits; record with --wall, and read the recording itself",
         _ => "the input does not record it; select from a recording",
     }
 }
@@ -71,6 +73,7 @@ fn hint(criterion: Criterion, profile: &Profile) -> String {
         Criterion::State if !profile.is_wall_clock() => {
             "only a recording made with --wall holds waiting time".to_owned()
         }
+        Criterion::Length => "no wait was that long; prof report --by state has the longest at each place".to_owned(),
         Criterion::State => "no thread was in that state".to_owned(),
         Criterion::Space => "none was taken there; folded text marks the kernel only if made with --kernel".to_owned(),
         Criterion::Focus => "no function's name matches; prof report lists them".to_owned(),

@@ -1,11 +1,13 @@
 //! The flags that choose samples and simplify stacks, which are the same in every reading command.
 
+mod calls;
 mod details;
 mod explain;
 mod losses;
 mod moment;
 
 use std::ops::Range;
+use std::time::Duration;
 
 use prof_flame::select::{Filter, Simplify, Space, hide_interpreter_machinery};
 use prof_flame::{Amount, Verdict, Weight};
@@ -13,8 +15,9 @@ use prof_model::{Profile, State, Walk};
 use regex::Regex;
 
 use crate::sampling::{CpuList, parse_cpus};
-use crate::values::one_of;
+use crate::values::{one_of, parse_length};
 use crate::{advice, messages};
+pub(crate) use calls::cut as cut_into_calls;
 use losses::{samples_of_touched_runs, verdict_of_part};
 use moment::Moment;
 pub(crate) use moment::Period;
@@ -52,6 +55,12 @@ pub(crate) struct SelectArgs {
     /// Keep only these parts of a wall-clock recording
     #[arg(long, value_delimiter = ',', value_parser = one_of(STATES))]
     state: Vec<State>,
+    /// Keep only the waits of a wall-clock recording that are longer, as in 50ms; with --calls, only such calls
+    #[arg(long, value_name = "DURATION", value_parser = parse_length)]
+    pub longer_than: Option<u64>,
+    /// Keep only the calls of this function in a wall-clock recording; prof report compares the slow with the usual
+    #[arg(long, value_name = "FUNCTION")]
+    pub calls: Option<String>,
     /// Keep only stacks with a function that matches
     #[arg(long, value_name = "REGEX")]
     focus: Vec<Regex>,
@@ -103,6 +112,12 @@ impl SelectArgs {
         self.since.is_some() || self.until.is_some()
     }
 
+    /// Whether some flag keeps parts of calls, or renames their functions.
+    pub(crate) fn takes_calls_apart(&self) -> bool {
+        let lists = [self.state.len(), self.focus.len(), self.ignore.len(), self.module.len(), self.cpu.len()];
+        lists.iter().any(|&length| length > 0) || self.space.is_some() || self.lines
+    }
+
     /// The same flags, for this stretch of time if there is one.
     pub(crate) fn during(&self, period: Option<&Period>) -> Self {
         let mut select = self.clone();
@@ -148,6 +163,7 @@ impl SelectArgs {
             ignore: self.ignore.clone(),
             cgroups: self.cgroup.clone(),
             modules: self.module.clone(),
+            longer_than: self.longer_than.filter(|_| self.calls.is_none()),
         };
         let simplify = Simplify {
             hide: self.hide.clone(),
@@ -159,13 +175,18 @@ impl SelectArgs {
         };
         // A table may have shown the function of a pattern as `[postgres+0x1234]`.
         let mut patterns = self.focus.iter().chain(&self.ignore).chain(&self.hide).chain(&self.only);
-        if self.split_unnamed || patterns.any(|pattern| pattern.as_str().contains("0x")) {
+        let calls_unnamed = self.calls.as_ref().is_some_and(|function| function.contains("+0x"));
+        if self.split_unnamed || calls_unnamed || patterns.any(|pattern| pattern.as_str().contains("0x")) {
             profile.split_unnamed();
         }
         prof_model::tell_scripts_apart(&mut [&mut profile]);
         let has_hidden = !self.interpreter_frames && hide_interpreter_machinery(&mut profile);
         let all_samples = samples_of_touched_runs(&profile, &filter);
+        if let Some(function) = &self.calls {
+            calls::keep(&mut profile, function, self.longer_than)?;
+        }
         let filtered = filter.apply(&mut profile).map_err(|error| explain::filter_error(error, &profile))?;
+        let filtered = filtered || self.calls.is_some();
         check_all_have_weight(&profile, weight)?;
         self.warn_of_missing_details(&profile);
         let verdict = if filtered { verdict_of_part(&mut profile, all_samples) } else { advice::verdict(&profile) };
@@ -189,6 +210,10 @@ impl SelectArgs {
             each("cpu", &self.cpu, |list| list.text.clone()),
             each("space", self.space, |space| format!("{space:?}").to_lowercase()),
             each("state", &self.state, |state| state.name().to_owned()),
+            each("calls", &self.calls, String::clone),
+            each("longer-than", self.longer_than, |it| {
+                humantime::format_duration(Duration::from_nanos(it)).to_string()
+            }),
             each("focus", &self.focus, Regex::to_string),
             each("ignore", &self.ignore, Regex::to_string),
             each("hide", &self.hide, Regex::to_string),

@@ -3,10 +3,12 @@
 mod calls;
 mod changes;
 mod grid;
+mod lengths;
 mod listing;
 mod load;
 mod origins;
 mod overview;
+mod slow_calls;
 mod waits;
 
 use std::io::Write;
@@ -21,11 +23,13 @@ use prof_model::{Profile, printable};
 pub(crate) use calls::{neighbours, tree};
 pub(crate) use changes::changes;
 use grid::{Cell, Column, Grid};
+pub(crate) use lengths::{Clock, length};
 pub(crate) use listing::listing;
 pub(crate) use load::{intervals, owners};
 pub(crate) use origins::origins;
 pub(crate) use overview::{NAMED_CALLERS, hottest, interpreted_rows, overview};
-pub(crate) use waits::{places, waiting};
+pub(crate) use slow_calls::{call_lengths, differences, slowest_calls};
+pub(crate) use waits::{longest_waits, places, waiting};
 
 const QUIET: Style = Style::new().dimmed();
 const STRONG: Style = Style::new().bold();

@@ -1,5 +1,6 @@
 //! `prof report`.
 
+mod calls;
 mod function;
 mod state;
 mod time;
@@ -25,9 +26,9 @@ const DEFAULT_ROWS: usize = 30;
 pub(crate) struct Args {
     #[command(flatten)]
     inputs: Inputs,
-    /// What a row stands for
-    #[arg(long, value_enum, default_value_t = Grouping::Function, conflicts_with_all = ["function", "tree"])]
-    by: Grouping,
+    /// What a row stands for [default: function, or with --longer-than state]
+    #[arg(long, value_enum, conflicts_with_all = ["function", "tree"])]
+    by: Option<Grouping>,
     /// The length of a row of --by time [default: a round one that gives up to 64 rows]
     #[arg(long, value_name = "DURATION", value_parser = time::parse_interval)]
     interval: Option<NonZeroU64>,
@@ -104,16 +105,25 @@ impl Page<'_> {
 }
 
 pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
-    if args.interval.is_some() && args.by != Grouping::Time {
+    let has_no_view = args.by.is_none() && args.function.is_none() && !args.tree;
+    let shows_waits = has_no_view && args.select.longer_than.is_some() && args.select.calls.is_none();
+    let by = args.by.unwrap_or(if shows_waits { Grouping::State } else { Grouping::Function });
+    if args.interval.is_some() && by != Grouping::Time {
         return Err(messages::wrong_usage("--interval goes with --by time"));
     }
     args.function.iter().for_each(|function| args.select.prepare_for(function));
-    args.select.lines |= args.by == Grouping::Line;
-    let needs = Needs { times: args.by == Grouping::Time, ..Needs::default() };
+    args.select.lines |= by == Grouping::Line;
+    let needs = Needs { times: by == Grouping::Time, ..Needs::default() };
     let input = args.read.read_profile(&args.inputs.paths(), needs, &args.select)?;
     let mut select = args.select.clone();
     select.lines &= args.function.is_none();
-    let sleepers = match args.by {
+    // The slow calls are compared with the others, so all must stay.
+    let calls = select.calls.clone().filter(|_| has_no_view && !select.takes_calls_apart());
+    if let Some(function) = &calls {
+        select.prepare_for(function);
+        (select.calls, select.longer_than) = (None, None);
+    }
+    let sleepers = match by {
         Grouping::State => Sleepers::of(&input, select.window(&input)?.as_ref()),
         _ => Sleepers::default(),
     };
@@ -124,7 +134,8 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     }
     let Selected { profile, weight, verdict } = &selected;
     let page = Page { args: &args, profile, weight: *weight, width: tables::width(std::io::stdout()) };
-    let View { mut json, tables } = match (&args.function, args.by) {
+    let View { mut json, tables } = match (calls.as_ref().or(args.function.as_ref()), by) {
+        (Some(name), _) if calls.is_some() => calls::view(&page, name)?,
         (Some(name), _) => function::view(&page, name)?,
         _ if args.tree => tree_view(&page)?,
         (_, Grouping::Function) => rows_view(&page, By::Function, "Function")?,

@@ -7,6 +7,8 @@ use serde_json::json;
 use super::{Page, View};
 use crate::tables;
 
+const LONGEST_WAITS: usize = 10;
+
 pub(super) fn view(page: &Page<'_>, sleepers: &Sleepers) -> anyhow::Result<View> {
     let (profile, is_of_wakers) = (page.profile, page.profile.event() == Some(Run::WAKEUPS));
     // Text has no field for the state, so its waits read as running.
@@ -17,12 +19,22 @@ pub(super) fn view(page: &Page<'_>, sleepers: &Sleepers) -> anyhow::Result<View>
     );
     let mut all = report::waiting(profile, sleepers);
     let more = [&mut all.places, &mut all.places_asleep, &mut all.places_running].map(|places| page.limit(places));
+    let rows = page.args.limit.unwrap_or(LONGEST_WAITS);
+    all.longest.truncate(if rows == 0 { usize::MAX } else { rows });
+    let is_of_long_waits = page.args.select.longer_than.is_some() && page.args.select.calls.is_none();
+    if is_of_long_waits {
+        // The usual waits, beside which some are rare, are gone.
+        all.rare.clear();
+    }
     let mut tables = match is_of_wakers {
         true => vec![tables::places(&all.places, all.blocked, "Function", page.width)],
         false => tables::waiting(&all, [usize::MAX; 3], page.width),
     };
     if more.iter().any(|more| !more.is_empty()) {
         tables.push(tables::remark("There are more places; -n 0 shows all.", page.width));
+    }
+    if is_of_long_waits {
+        tables.push(tables::longest_waits(&all.longest, &tables::Clock::of(profile), page.width));
     }
     let mut json = json!(all);
     json["by"] = json!("state");

@@ -26,7 +26,8 @@ pub use intervals::{Interval, Leader, intervals};
 pub use owners::{Owner, Owners, owners};
 pub use unnamed::named_callers;
 pub(crate) use unnamed::needs_no_names;
-pub use waits::{Place, Sleepers, Waiting, waiting};
+pub(crate) use waits::place;
+pub use waits::{LongWait, Place, RareWaits, Sleepers, Waiting, waiting};
 
 /// What a [`Row`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -30,6 +30,8 @@ pub struct Filter {
     pub cgroups: Vec<String>,
     /// Each the name or the end of the path of the leaf's module, or of the innermost interpreted function's file.
     pub modules: Vec<String>,
+    /// Nanoseconds. Only waits stay, and one that `time` cuts is judged by all of it.
+    pub longer_than: Option<u64>,
 }
 
 /// Where a sample's leaf is.
@@ -53,6 +55,7 @@ pub enum Criterion {
     Ignore,
     Cgroup,
     Module,
+    Length,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -91,6 +94,7 @@ impl Filter {
             return Err(FilterError::NotRecorded(Criterion::State));
         }
         self.by_thread(profile)?;
+        self.by_length(profile)?;
         if !self.cpus.is_empty() {
             let wants_waits = self.states.is_empty() || self.states.iter().any(|&state| state != State::Running);
             if wants_waits && profile.is_wall_clock() && profile.samples.iter().any(|sample| sample.cpu.is_none()) {
@@ -107,7 +111,7 @@ impl Filter {
         }
         self.by_stack(profile)?;
         self.by_place(profile)?;
-        Ok(profile.samples.len() < count || self.time.is_some())
+        Ok(profile.samples.len() < count || self.time.is_some() || self.longer_than.is_some())
     }
 
     fn by_thread(&self, profile: &mut Profile) -> Result<(), FilterError> {

@@ -3,6 +3,7 @@
 //! Apply a [`Filter`], take the [`Verdict`](crate::Verdict), then apply a [`Simplify`].
 
 mod filter;
+mod long_waits;
 mod machinery;
 mod places;
 mod pools;

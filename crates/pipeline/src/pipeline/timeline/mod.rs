@@ -107,7 +107,7 @@ impl Timeline {
         self.assume_waiting(sampling_began);
         let Presence::Away { began, rest } = self.presence else { return None };
         let is_blocked = rest.state == State::Blocked && rest.cause != Cause::LostSwitches;
-        is_blocked.then_some(Wait { start: began.max(sampling_began), end: time, ..rest })
+        is_blocked.then_some(Wait { start: began.max(sampling_began), end: time, earlier: 0, ..rest })
     }
 
     /// The thread was found on no CPU, on this stack. Gives the time before, if a loss left it unknown.
@@ -168,7 +168,11 @@ impl Timeline {
     pub(super) fn piece(&mut self, now: u64, whatever_its_length: bool) -> Option<Wait> {
         let Presence::Away { rest, .. } = &mut self.presence else { return None };
         let is_due = now.saturating_sub(rest.start) > if whatever_its_length { 0 } else { LONGEST_PIECE };
-        is_due.then(|| Wait { start: std::mem::replace(&mut rest.start, now), end: now, ..*rest })
+        is_due.then(|| {
+            let piece = rest.until(now);
+            (rest.start, rest.earlier) = (now, piece.earlier.saturating_add(now - piece.start));
+            piece
+        })
     }
 
     /// The stacks that it holds, which must move when the profile is replaced.

@@ -19,7 +19,8 @@ fn a_long_wait_comes_in_pieces_that_add_up() {
     timeline.leave(Switch::Blocked, 0);
     assert_eq!(length(timeline.piece(SECOND / 2, false)), None);
     assert_eq!(length(timeline.piece(SECOND, false)), Some((SECOND, State::Blocked)));
-    assert_eq!(length(timeline.arrive(SECOND + 7, None, 0)), Some((7, State::Blocked)));
+    let last = timeline.arrive(SECOND + 7, None, 0);
+    assert_eq!((length(last), last.unwrap().earlier), (Some((7, State::Blocked)), SECOND));
 }
 
 #[test]

@@ -14,6 +14,10 @@ pub(crate) struct Wait {
     pub is_after_wake_up: bool,
     /// How many waits it stands for.
     pub count: u32,
+    /// How long it had lasted before this piece.
+    pub earlier: u64,
+    /// It goes on after this piece.
+    pub is_open: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,11 +32,15 @@ pub(crate) enum Cause {
 
 impl Wait {
     pub(super) fn from(start: u64, state: State, cause: Cause) -> Self {
-        Self { start, end: start, state, cause, is_after_wake_up: false, count: 1 }
+        Self { start, end: start, state, cause, is_after_wake_up: false, count: 1, earlier: 0, is_open: false }
     }
 
     pub(crate) fn length(&self) -> Option<u64> {
         self.end.checked_sub(self.start).filter(|&length| length > 0)
+    }
+
+    pub(crate) fn still_open(self) -> Self {
+        Self { is_open: true, ..self }
     }
 
     pub(super) fn until(self, end: u64) -> Self {
@@ -41,6 +49,6 @@ impl Wait {
 
     /// What follows it when the thread is woken.
     pub(super) fn queued_from(self, start: u64) -> Self {
-        Self { start, state: State::Preempted, is_after_wake_up: true, ..self }
+        Self { start, state: State::Preempted, is_after_wake_up: true, earlier: 0, ..self }
     }
 }

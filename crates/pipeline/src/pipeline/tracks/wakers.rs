@@ -41,7 +41,7 @@ impl Wakers {
     }
 
     pub(in crate::pipeline) fn write(&mut self, output: &mut Output) {
-        output.add(self.track, self.rows.take());
+        self.rows.write(self.track, output);
     }
 }
 

@@ -113,9 +113,9 @@ impl Wall {
     pub(in crate::pipeline) fn write(&mut self, ends_run: bool, tasks: &mut Tasks, output: &mut Output) {
         let now = output.now;
         self.follow_all(tasks, output, |timeline| {
-            [timeline.piece(now, ends_run), ends_run.then(|| timeline.unsampled(now))]
+            [timeline.piece(now, ends_run).map(Wait::still_open), ends_run.then(|| timeline.unsampled(now))]
         });
-        output.add(Self::TRACK, self.rows.take());
+        self.rows.write(Self::TRACK, output);
         self.window_start = now;
     }
 

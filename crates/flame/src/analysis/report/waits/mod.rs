@@ -1,15 +1,18 @@
 //! Where the elapsed time of threads went: by state, and by the place at which they waited.
 
-pub(super) mod place;
+mod long;
+pub(crate) mod place;
 
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
-use indexmap::IndexSet;
-use prof_model::{Marker, Profile, Sample, StackId, State, Thread, ThreadId, Walk};
+use prof_model::{Marker, Profile, Sample, StackId, State, Walk};
 use serde::Serialize;
 
+use crate::Lengths;
 use crate::analysis::select::part_within;
+use crate::analysis::threads::{Identity, Threads, Who};
+pub use long::{LongWait, RareWaits};
 
 /// All times are nanoseconds of thread time.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -27,6 +30,11 @@ pub struct Waiting {
     pub places: Vec<Place>,
     pub places_asleep: Vec<Place>,
     pub places_running: Vec<Place>,
+    /// The part of `blocked`, `preempted` and `asleep` that was recorded without the lengths of its waits.
+    pub unmeasured: f64,
+    pub rare: Vec<RareWaits>,
+    /// Of the threads that woke.
+    pub longest: Vec<LongWait>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -39,41 +47,8 @@ pub struct Place {
     pub waker: Option<String>,
     pub time: f64,
     pub threads: usize,
-}
-
-/// A thread under all its names, and in any profile that is made from this one.
-#[derive(PartialEq, Eq, Hash)]
-struct Identity {
-    host: Option<String>,
-    pid: Option<u32>,
-    /// Without an id, its name.
-    tid: Result<u32, String>,
-}
-
-/// The index of an [`Identity`].
-type Who = Option<usize>;
-
-struct Threads {
-    identities: IndexSet<Identity>,
-    by_row: Vec<usize>,
-}
-
-impl Threads {
-    fn of(profile: &Profile) -> Self {
-        let mut identities = IndexSet::new();
-        let number = |(_, thread): (ThreadId, &Thread)| {
-            let process = &profile[thread.process];
-            let host = process.host.map(|host| profile[host].to_owned());
-            let tid = thread.tid.ok_or_else(|| profile[thread.name].to_owned());
-            identities.insert_full(Identity { host, pid: process.pid, tid }).0
-        };
-        let by_row = profile.threads().map(number).collect();
-        Self { identities, by_row }
-    }
-
-    fn who(&self, sample: &Sample) -> Who {
-        Some(self.by_row[sample.thread?.index()])
-    }
+    /// Of its waits, if they were recorded.
+    pub lengths: Option<Lengths>,
 }
 
 /// The threads that never woke. Find them before choosing by state or stack, which can drop all that a thread did.
@@ -118,10 +93,21 @@ pub fn waiting(profile: &Profile, sleepers: &Sleepers) -> Waiting {
         *sum += time;
         threads.insert(who);
     }
-    [all.places, all.places_asleep, all.places_running] = lists.map(|list| {
+    let spot_of = |sample: &Sample| spots.get(&(sample.stack, sample.state));
+    let lacks_length = |sample: &&Sample| sample.state != State::Running && sample.attributes.is_none();
+    let unmeasured = profile.samples.iter().filter(lacks_length);
+    let unmeasured = unmeasured.filter(|it| spot_of(it).is_some_and(|spot| spot.marker != Some(Marker::LostSwitches)));
+    all.unmeasured = unmeasured.fold(0.0, |sum, sample| sum + sample.period as f64);
+    let sleeps = |sample: &Sample| is_wall_clock && sample.state == State::Blocked && is_asleep(who(sample));
+    let measured = long::Measured::of(profile, &threads, spot_of, sleeps);
+    (all.rare, all.longest) = (measured.rare(), measured.longest());
+    let [awake, sleeping, running] = lists;
+    let lists = [(awake, false), (sleeping, true), (running, false)];
+    [all.places, all.places_asleep, all.places_running] = lists.map(|(list, sleeps)| {
         let place = |(spot, (time, threads)): (place::Spot<'_>, (f64, HashSet<Who>))| {
             let (function, waits_for) = (spot.function.to_owned(), spot.waits_for.to_owned());
-            Place { function, waits_for, waker: spot.waker, time, threads: threads.len() }
+            let lengths = measured.lengths(&spot, sleeps);
+            Place { function, waits_for, waker: spot.waker, time, threads: threads.len(), lengths }
         };
         let mut places: Vec<Place> = list.into_iter().map(place).collect();
         let words = |it: &Place| (it.function.clone(), it.waits_for.clone(), it.waker.clone());

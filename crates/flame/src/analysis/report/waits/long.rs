@@ -1,0 +1,128 @@
+//! The lengths of the waits at each place, and the waits that stand out.
+
+use std::cmp::Reverse;
+
+use foldhash::HashMap;
+use prof_model::{Profile, Sample, State};
+use serde::Serialize;
+
+use super::place::Spot;
+use crate::Lengths;
+use crate::analysis::lengths::{Wait, Waits};
+use crate::analysis::threads::{Threads, Who};
+
+/// A wait stands out if it is so many times as long as nine in ten of those at its place, or of its thread's.
+const RARE_FACTOR: u64 = 10;
+const SHORTEST_RARE: u64 = 10_000_000;
+const MOST_LONGEST: usize = 1000;
+
+/// The waits at one place that are far longer than is usual there, or for their thread.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RareWaits {
+    pub function: String,
+    pub waits_for: String,
+    pub count: u64,
+    pub time: u64,
+    pub shortest: u64,
+    pub longest: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct LongWait {
+    pub start: u64,
+    pub length: u64,
+    pub thread: String,
+    pub tid: Option<u32>,
+    pub function: String,
+    pub waits_for: String,
+}
+
+pub(super) struct Measured<'a> {
+    profile: &'a Profile,
+    threads: &'a Threads,
+    /// By place, and by whether their threads never woke.
+    places: HashMap<(&'a Spot<'a>, bool), (Vec<Wait>, Option<Lengths>)>,
+}
+
+impl<'a> Measured<'a> {
+    pub(super) fn of(
+        profile: &'a Profile,
+        threads: &'a Threads,
+        spot_of: impl Fn(&Sample) -> Option<&'a Spot<'a>>,
+        sleeps: impl Fn(&Sample) -> bool,
+    ) -> Self {
+        let mut places: HashMap<_, (Vec<Wait>, Option<Lengths>)> = HashMap::default();
+        for wait in Waits::of(profile, threads).all {
+            let sample = &profile.samples[wait.row];
+            if let Some(spot) = spot_of(sample) {
+                places.entry((spot, sleeps(sample))).or_default().0.push(wait);
+            }
+        }
+        for (waits, lengths) in places.values_mut() {
+            *lengths = Lengths::of(waits.iter().flat_map(Wait::lengths));
+        }
+        Self { profile, threads, places }
+    }
+
+    pub(super) fn lengths(&self, spot: &Spot<'_>, sleeps: bool) -> Option<Lengths> {
+        let places: &HashMap<(&Spot<'_>, bool), _> = &self.places;
+        places.get(&(spot, sleeps))?.1
+    }
+
+    /// Those that took the most time come first.
+    pub(super) fn rare(&self) -> Vec<RareWaits> {
+        let usual_by_thread = self.usual_by_thread();
+        let at_place = |(spot, waits, lengths): (&Spot<'_>, &[Wait], Option<Lengths>)| {
+            let standing_out = waits.iter().filter(|wait| wait.longest >= SHORTEST_RARE).flat_map(|wait| {
+                let sample = &self.profile.samples[wait.row];
+                // Nearly every wait for a CPU is over at once, so beside those any other would stand out.
+                let here = lengths.filter(|_| sample.state == State::Blocked).map(|lengths| lengths.p90);
+                let usual = here.into_iter().chain(usual_by_thread.get(&self.threads.who(sample)).copied()).min();
+                let least = usual.map_or(u64::MAX, |usual| usual.saturating_mul(RARE_FACTOR).max(SHORTEST_RARE));
+                wait.lengths().into_iter().filter(move |&(length, count)| count > 0 && length >= least)
+            });
+            let rare: Vec<(u64, u64)> = standing_out.collect();
+            let Lengths { count, max: longest, .. } = Lengths::of(rare.iter().copied())?;
+            let time = rare.iter().map(|&(length, count)| length.saturating_mul(count)).fold(0, u64::saturating_add);
+            let (function, waits_for) = (spot.function.to_owned(), spot.waits_for.to_owned());
+            Some(RareWaits { function, waits_for, count, time, shortest: rare.iter().min()?.0, longest })
+        };
+        let mut rare: Vec<RareWaits> = self.awake().filter_map(at_place).collect();
+        rare.sort_by(|a, b| b.time.cmp(&a.time).then_with(|| a.function.cmp(&b.function)));
+        rare
+    }
+
+    pub(super) fn longest(&self) -> Vec<LongWait> {
+        let mut waits: Vec<_> = self.awake().flat_map(|(spot, all, _)| all.iter().map(move |it| (spot, it))).collect();
+        waits.sort_unstable_by_key(|(_, wait)| (Reverse(wait.longest), wait.row));
+        let describe = |(spot, wait): (&Spot<'_>, &Wait)| {
+            let thread = self.profile.samples[wait.row].thread.map(|thread| self.profile[thread]);
+            LongWait {
+                start: wait.start,
+                length: wait.longest,
+                thread: thread.map_or("", |thread| &self.profile[thread.name]).to_owned(),
+                tid: thread.and_then(|thread| thread.tid),
+                function: spot.function.to_owned(),
+                waits_for: spot.waits_for.to_owned(),
+            }
+        };
+        waits.into_iter().take(MOST_LONGEST).map(describe).collect()
+    }
+
+    fn awake(&self) -> impl Iterator<Item = (&'a Spot<'a>, &[Wait], Option<Lengths>)> {
+        let awake = self.places.iter().filter(|((_, sleeps), _)| !sleeps);
+        awake.map(|(&(spot, _), (waits, lengths))| (spot, waits.as_slice(), *lengths))
+    }
+
+    /// The length that nine in ten of a thread's blocked waits stay within.
+    fn usual_by_thread(&self) -> HashMap<Who, u64> {
+        let mut by_thread: HashMap<Who, Vec<(u64, u64)>> = HashMap::default();
+        for wait in self.awake().flat_map(|(_, waits, _)| waits) {
+            let sample = &self.profile.samples[wait.row];
+            if sample.state == State::Blocked {
+                by_thread.entry(self.threads.who(sample)).or_default().extend(wait.lengths());
+            }
+        }
+        by_thread.into_iter().filter_map(|(who, lengths)| Some((who, Lengths::of(lengths)?.p90))).collect()
+    }
+}

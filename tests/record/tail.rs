@@ -1,0 +1,106 @@
+//! The lengths of waits and of calls, and why the slow ones were slow.
+
+use serde_json::Value;
+
+use crate::fixture::*;
+use crate::support::Folder;
+
+fn report(folder: &Folder, flags: &str) -> Value {
+    serde_json::from_str(&folder.sh(&format!("$PROF report --json {flags}")).ok().stdout).unwrap()
+}
+
+#[track_caller]
+fn row<'a>(rows: &'a Value, function: &str, waits_for: &str) -> &'a Value {
+    let is_wanted = |row: &&Value| row["function"] == function && row["waits_for"] == waits_for;
+    rows.as_array().unwrap().iter().find(is_wanted).unwrap_or_else(|| panic!("no {function} in {rows:#}"))
+}
+
+fn ms(nanoseconds: &Value) -> f64 {
+    nanoseconds.as_f64().unwrap() / 1e6
+}
+
+#[test]
+fn each_place_has_the_lengths_of_its_waits_and_rare_long_ones_stand_out() {
+    let Some(folder) = with_bpf(&["tail"]) else { return };
+    folder.sh("$PROF record --wall -- ./tail").ok().says("Median").says("Rare long waits");
+    let all = report(&folder, "--by state");
+    for (function, count, length) in [("fetch", 300, 4.0), ("retry", 3, 80.0)] {
+        let lengths = &row(&all["places"], function, "a sleep")["lengths"];
+        assert_near(lengths["count"].as_f64().unwrap(), count.into(), (count / 50).into());
+        assert_near(ms(&lengths["median"]), length * 1.05, length * 0.06);
+    }
+    assert_eq!(row(&all["rare"], "retry", "a sleep")["count"], 3);
+
+    let long = report(&folder, "--longer-than 75ms --state blocked --focus handle");
+    assert_eq!(row(&long["places"], "retry", "a sleep")["lengths"]["count"], 3);
+    assert_eq!(row(&long["longest"], "retry", "a sleep")["thread"], "tail");
+    let folded = folder.sh("$PROF fold prof.data --longer-than 75ms --state blocked").ok().stdout;
+    assert!(folded.contains("retry") && !folded.contains("await_request"), "{folded}");
+    folder.sh("$PROF report --longer-than 1h").exits(1).says("no wait was that long");
+}
+
+#[test]
+fn a_wait_in_pieces_is_one_wait_even_across_files() {
+    let Some(folder) = with(&["tail"]) else { return };
+    folder.sh("$PROF record --wall --rotate 1s -o parts -- ./tail stuck").ok();
+    let all = report(&folder, "parts --longer-than 2s");
+    let place = row(&all["places"], "stuck", "a sleep");
+    assert_eq!(place["lengths"]["count"], 1);
+    assert_near(ms(&place["lengths"]["max"]), 2600.0, 150.0);
+    assert_near(ms(&place["time"]), ms(&place["lengths"]["max"]), 1.0);
+}
+
+#[test]
+fn slow_calls_are_explained_and_selected_with_and_without_bpf() {
+    let Some(folder) = with(&["tail"]) else { return };
+    for prof in ["$PROF", WITHOUT_BPF] {
+        folder.sh(&format!("{prof} record --wall -- ./tail")).ok();
+        let calls = report(&folder, "--calls handle --longer-than 40ms");
+        assert_near(calls["calls"]["count"].as_f64().unwrap(), 300.0, 6.0);
+        assert!(ms(&calls["calls"]["median"]) > 4.0 && ms(&calls["calls"]["max"]) > 80.0, "{calls:#}");
+        let slow_calls = calls["slow_calls"].as_f64().unwrap();
+        for (function, waits_for, total) in [("retry", "a sleep", 240.0), ("compact", "", 180.0)] {
+            let difference = row(&calls["differences"], function, waits_for);
+            assert_near(ms(&difference["slow"]) * slow_calls, total, 60.0);
+            assert_eq!(difference["usual"], 0.0);
+        }
+        let retries = report(&folder, "--calls retry --longer-than 50ms");
+        assert_eq!(retries["slow_calls"], 3);
+        let slow = report(&folder, "--calls handle --longer-than 40ms --by state");
+        let fetches = row(&slow["places"], "fetch", "a sleep")["lengths"]["count"].as_f64().unwrap();
+        assert_near(fetches, slow_calls, 2.0);
+        assert!(!slow.to_string().contains("await_request"));
+    }
+}
+
+#[test]
+fn calls_in_a_row_do_not_pass_for_a_slow_one() {
+    let Some(folder) = with_bpf(&["tail"]) else { return };
+    for (mode, function) in [("joined", "handle"), ("bursts", "parse")] {
+        folder.sh(&format!("$PROF record --wall -- ./tail {mode}")).ok();
+        folder.sh(&format!("$PROF report --calls {function} --longer-than 50ms >&2")).ok().says("cannot be told");
+        let calls = report(&folder, &format!("--calls {function} --longer-than 50ms"));
+        // A busy machine can make any call slow, but only by keeping it from the CPU.
+        let leading = calls["differences"].as_array().unwrap().iter().filter(|it| it["leads"] != 0);
+        let mut usual_work = leading.filter(|it| it["state"] != "preempted");
+        assert!(usual_work.all(|it| it["function"] == "retry" || it["function"] == "compact"), "{calls:#}");
+        assert!(ms(&calls["unclear"]["max"]) > 50.0);
+        if mode == "joined" {
+            assert_eq!(row(&calls["differences"], "retry", "a sleep")["leads"], 3);
+        }
+    }
+}
+
+#[test]
+fn a_recording_without_lengths_says_so() {
+    let Some(folder) = with(&["tail"]) else { return };
+    folder.sh("$PROF record --wall --duration 500ms -- ./tail").ok();
+    let mut profile = recording(&folder, "prof.data");
+    profile.samples.iter_mut().for_each(|sample| sample.attributes = None);
+    folder.write("prof.data", prof_model::file::Writer::new(Vec::new()).unwrap().finish(&profile).unwrap());
+    folder.sh("$PROF report --by state >&2").ok().says("without their lengths");
+    for flags in ["--longer-than 1ms", "--calls handle"] {
+        folder.sh(&format!("$PROF report {flags}")).exits(1).says("lacks the lengths of waits");
+    }
+    folder.sh("$PROF record --duration 300ms -- ./tail; $PROF report --calls handle").exits(1).says("--wall");
+}
