@@ -104,3 +104,56 @@ fn a_recording_without_lengths_says_so() {
     }
     folder.sh("$PROF record --duration 300ms -- ./tail; $PROF report --calls handle").exits(1).says("--wall");
 }
+
+#[test]
+fn a_descriptor_that_is_reused_names_each_peer_in_turn() {
+    let Some(folder) = with_bpf(&[]) else { return };
+    for flags in ["", "--call-graph full"] {
+        let outcome = folder.sh(&format!("$PROF record --wall {flags} -- python3 $WORKLOADS/record/peers.py")).ok();
+        let ports: Vec<String> = outcome.stdout.split_whitespace().map(str::to_owned).collect();
+        outcome.says("File or peer");
+        let files = report(&folder, "--by file");
+        let waits = |file: String, waits_for: &str| {
+            let mut rows = files["rows"].as_array().unwrap().iter();
+            let row = rows.find(|row| row["file"] == file && row["waits_for"] == waits_for);
+            row.unwrap_or_else(|| panic!("no {file} in {files:#}"))["lengths"].clone()
+        };
+        for (port, delay) in ports.iter().zip([30.0, 10.0]) {
+            for waits_for in ["a read", "a poll"] {
+                let lengths = waits(format!("tcp -> 127.0.0.1:{port}"), waits_for);
+                assert_near(lengths["count"].as_f64().unwrap(), 15.0, 3.0);
+                assert_near(ms(&lengths["median"]), delay + 3.0, 8.0);
+            }
+            waits(format!("tcp 127.0.0.1:{port}"), "a connection");
+        }
+        let to_others = |row: &&Value| row["file"].as_str().unwrap().starts_with("tcp -> ");
+        let mut peers = files["rows"].as_array().unwrap().iter().filter(to_others);
+        assert!(peers.all(|row| ports.iter().any(|port| row["file"].as_str().unwrap().ends_with(port))), "{files:#}");
+    }
+}
+
+#[test]
+fn a_wait_keeps_the_path_of_its_file_across_intervals() {
+    let Some(folder) = with_bpf(&[]) else { return };
+    let script = "mkfifo queue; { sleep 1.5; echo; } >queue & read line <queue; sleep 0.2 | cat";
+    folder.sh(&format!("$PROF record --wall --rotate 500ms -o parts -- sh -c '{script}'")).ok();
+    let files = report(&folder, "parts --by file");
+    let queue = std::fs::canonicalize(folder.path("queue")).unwrap();
+    assert_eq!(files["rows"][0]["file"], queue.to_str().unwrap(), "{files:#}");
+    assert!(ms(&files["rows"][0]["lengths"]["max"]) > 1300.0);
+    assert!(files["rows"][1]["file"].as_str().unwrap().starts_with("pipe:["), "{files:#}");
+}
+
+#[test]
+fn a_stuck_thread_stands_before_the_idle_ones_that_wait_in_the_same_function() {
+    let Some(folder) = with_bpf(&["tail"]) else { return };
+    let pool = folder.start("./tail pool");
+    let states = || {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", pool.0.id())).unwrap();
+        threads.map(|thread| std::fs::read_to_string(thread.unwrap().path().join("stat")).unwrap())
+    };
+    wait_until(|| states().filter(|state| state.contains("(tail) S")).count() == 4);
+    let outcome = folder.sh(&format!("$PROF record --wall -p {} --duration 300ms", pool.0.id())).ok();
+    outcome.says("1 a sleep take_lock > await_event").says("3 a sleep idle > await_event");
+    assert_eq!(report(&folder, "--by state")["places_asleep"][0]["under"], "take_lock");
+}

@@ -29,7 +29,7 @@ pub(crate) use load::{intervals, owners};
 pub(crate) use origins::origins;
 pub(crate) use overview::{NAMED_CALLERS, hottest, interpreted_rows, overview};
 pub(crate) use slow_calls::{call_lengths, differences, slowest_calls};
-pub(crate) use waits::{longest_waits, places, waiting};
+pub(crate) use waits::{files, longest_waits, places, waiting};
 
 const QUIET: Style = Style::new().dimmed();
 const STRONG: Style = Style::new().bold();

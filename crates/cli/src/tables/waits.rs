@@ -1,14 +1,15 @@
 //! Elapsed time: how much of it threads ran, and where they waited.
 
 use prof_flame::Amount;
-use prof_flame::report::{LongWait, Place, RareWaits, Waiting};
+use prof_flame::report::{FileWaits, LongWait, Place, RareWaits, Waiting};
 
 use super::grid::{Cell, Column, Grid};
 use super::lengths::{self, Clock, length};
 use super::{QUIET, WARM, Whole};
 
-const MOST_RARE: usize = 3;
-const MOST_RARE_IN_REPORT: usize = 10;
+/// The rows of rare waits, and of files.
+const FEW_IN_SUMMARY: usize = 3;
+const FEW_IN_REPORT: usize = 10;
 const NO_LENGTHS: &str =
     "Waits were recorded without their lengths, as an earlier prof did. Record again to have them.";
 
@@ -30,12 +31,16 @@ pub(crate) fn waiting(all: &Waiting, rows: [usize; 3], width: usize) -> Vec<Stri
         |list: &[Place], rows: usize, total, heading| places(&list[..rows.min(list.len())], total, heading, width);
     let under =
         |heading: String, table: String| (super::heading(&heading, width) + "\n" + &table).trim_end().to_owned();
-    let most_rare = if rows[0] == usize::MAX { MOST_RARE_IN_REPORT } else { MOST_RARE };
+    let few = if rows[0] == usize::MAX { FEW_IN_REPORT } else { FEW_IN_SUMMARY };
+    let notable = all.files.iter().take(few).take_while(|file| file.time as f64 >= awake / 100.0);
+    let notable_files = &all.files[..notable.count()];
     let parts = [
         (awake > 0.0).then(|| {
             under(format!("Thread time: {}.", states.join(", ")), table(&all.places, rows[0], awake, "Function"))
         }),
-        (!all.rare.is_empty()).then(|| rare(&all.rare, most_rare, width)),
+        (!all.rare.is_empty()).then(|| rare(&all.rare, few, width)),
+        (!notable_files.is_empty())
+            .then(|| files(notable_files, awake.max(notable_files.iter().map(|file| file.time as f64).sum()), width)),
         (all.asleep > 0.0).then(|| {
             under(
                 format!("{sleepers}, for {} in all.", time(all.asleep)),
@@ -76,7 +81,7 @@ pub(crate) fn places(places: &[Place], total: f64, heading: &str, width: usize) 
             Cell::new(place.threads.to_string(), QUIET),
             Cell::plain(&place.waits_for),
             Cell::plain(place.waker.as_deref().unwrap_or_default()),
-            Cell::plain(&place.function),
+            Cell::plain(place.under.iter().fold(place.function.clone(), |name, caller| format!("{caller} > {name}"))),
         ]);
     }
     grid.fit(width)
@@ -110,6 +115,7 @@ pub(crate) fn longest_waits(waits: &[LongWait], clock: &Clock, width: usize) -> 
         Column::text("Began"),
         Column::text("Thread").at_most(26),
         Column::text("Waits for").at_most(20),
+        Column::text("File or peer").at_most(32).optional(),
         Column::text("Function"),
     ]);
     for wait in waits {
@@ -118,7 +124,38 @@ pub(crate) fn longest_waits(waits: &[LongWait], clock: &Clock, width: usize) -> 
             Cell::plain(clock.show(wait.start)),
             Cell::plain(lengths::thread(&wait.thread, wait.tid)),
             Cell::plain(&wait.waits_for),
+            Cell::plain(wait.file.as_deref().unwrap_or_default()),
             Cell::plain(&wait.function),
+        ]);
+    }
+    grid.fit(width)
+}
+
+pub(crate) fn files(files: &[FileWaits], total: f64, width: usize) -> String {
+    let whole = Whole { total, unit: "ns" };
+    let mut grid = Grid::new([
+        Column::number("Share"),
+        Column::number("Time"),
+        Column::number("Waits"),
+        Column::number("Median"),
+        Column::number("p99").optional(),
+        Column::number("Max"),
+        Column::text("Mostly in").at_most(28).optional(),
+        Column::text("Waits for").at_most(20).optional(),
+        Column::text("File or peer"),
+    ]);
+    for file in files {
+        let [count, median, p99, max] = lengths::cells(Some(&file.lengths));
+        grid.push([
+            whole.percent(file.time as f64),
+            whole.amount(file.time as f64),
+            count,
+            median,
+            p99,
+            max,
+            Cell::plain(&file.function),
+            Cell::plain(&file.waits_for),
+            Cell::plain(&file.file),
         ]);
     }
     grid.fit(width)

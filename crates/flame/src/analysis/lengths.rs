@@ -41,7 +41,7 @@ pub(crate) struct Wait {
     pub row: usize,
     pub start: u64,
     /// The sum of its periods.
-    time: u64,
+    pub time: u64,
     count: u64,
     pub longest: u64,
 }

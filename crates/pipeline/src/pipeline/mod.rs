@@ -228,7 +228,7 @@ impl Pipeline {
         let finished = self.output.cut(&self.naming.notices);
         self.tasks.forget_profile();
         self.stacks.forget_profile();
-        self.on_wall(|_, tasks, output| Wall::carry_over(&finished, tasks, output));
+        self.on_wall(|wall, tasks, output| wall.carry_over(&finished, tasks, output));
         finished
     }
 
@@ -255,6 +255,9 @@ impl Pipeline {
     }
 
     fn sample(&mut self, stamp: Stamp, sample: &Sample<&[u8]>) {
+        if let Some(Scheduling::Descriptor) = sample.facts.scheduling {
+            return self.on_wall(|wall, tasks, output| wall.expect_wait_for(stamp.task, sample.raw, tasks, output));
+        }
         let is_traced = matches!(sample.facts.scheduling, Some(Scheduling::SwitchOut | Scheduling::Wakeup(_)));
         let untraced = is_traced.then(|| self.stacks.kernel.without_tracer(sample.kernel_chain));
         let sample = &Sample { kernel_chain: untraced.unwrap_or(sample.kernel_chain), ..*sample };

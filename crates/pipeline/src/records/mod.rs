@@ -1,11 +1,13 @@
 //! What the kernel tells us, whether it comes from a ring or from a `perf.data` file.
 
 mod change;
+mod descriptor;
 mod heap;
 mod parse;
 mod scheduler;
 
 pub use change::{Change, Description, ExistingProcess, Identity, Region, Starvation, Throttling};
+pub(crate) use descriptor::Descriptor;
 use foldhash::HashSet;
 pub use heap::{HeapAction, HeapNote, Residence};
 pub use parse::{Layout, field};
@@ -120,6 +122,8 @@ pub struct Facts {
 #[derive(Clone, Copy, Debug)]
 pub enum Scheduling {
     SwitchOut,
+    /// It has no stack. Its thread is about to wait for the file or socket that `raw` describes.
+    Descriptor,
     /// Its thread is waking this one.
     Wakeup(Task),
     /// Its thread is on no CPU, which it has left `switches` times. The kernel clears `exit_word` when it exits.

@@ -71,3 +71,11 @@ pub(crate) fn read_memory(task: Task, address: u64, buffer: &mut [u8]) -> &[u8] 
     let count = unsafe { libc::process_vm_readv(task.tid as libc::pid_t, &local, 1, &remote, 1, 0) };
     &buffer[..usize::try_from(count).unwrap_or(0)]
 }
+
+/// Whether a system call can wait, and has a descriptor as its first argument.
+pub(crate) fn takes_descriptor(call: &str) -> bool {
+    const ON_DESCRIPTOR: &str = "read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 accept accept4 \
+        connect recvfrom recvmsg recvmmsg sendto sendmsg sendmmsg sendfile splice tee copy_file_range fsync fdatasync \
+        sync_file_range syncfs fallocate ftruncate flock fcntl ioctl getdents64 fstat";
+    ON_DESCRIPTOR.split(' ').any(|known| known == call)
+}

@@ -10,10 +10,6 @@ use syscalls::Sysno;
 
 use crate::process::thread;
 
-/// Those that can wait, and whose first argument is a descriptor.
-const ON_DESCRIPTOR: &str = "read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 accept accept4 \
-    connect recvfrom recvmsg recvmmsg sendto sendmsg sendmmsg sendfile splice tee copy_file_range fsync fdatasync \
-    sync_file_range syncfs fallocate ftruncate flock fcntl ioctl getdents64 fstat";
 const MOST_POLLED: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,9 +42,7 @@ impl Describer {
                 let path = memchr::memchr(0, bytes).map(|end| String::from_utf8_lossy(&bytes[..end]).into_owned());
                 path.into_iter().map(|path| (None, path)).collect()
             }
-            name if ON_DESCRIPTOR.split(' ').any(|known| known == name) => {
-                Vec::from_iter(descriptor(arguments[0] as u32))
-            }
+            name if thread::takes_descriptor(name) => Vec::from_iter(descriptor(arguments[0] as u32)),
             _ => Vec::new(),
         };
         SystemCall { name, files }

@@ -9,6 +9,8 @@ use crate::tables::{self, Clock, length};
 
 /// With this many rows in each table, all fits on one screen.
 const ROWS: usize = 5;
+const MOSTLY_MISSED: &str = "Most calls are shorter than a sampling period, so few were seen: the count is too low, and \
+                             the median and p99 are too high. Longer calls are seen.";
 
 pub(super) fn view(page: &Page<'_>, name: &str) -> anyhow::Result<View> {
     let (function, calls) = cut_into_calls(page.profile, name)?;
@@ -27,9 +29,11 @@ pub(super) fn view(page: &Page<'_>, name: &str) -> anyhow::Result<View> {
         1 => format!("1 slow call took over {}. What it did that usual ones did not:", length(limit)),
         many => format!("{many} slow calls took over {}. What they did that usual ones did not:", length(limit)),
     };
+    let missed = calls.are_mostly_missed().then(|| format!("\n{}", tables::fault(MOSTLY_MISSED, None, width)));
+    let missed = missed.unwrap_or_default();
     let causes_table = tables::differences(&differences, rows, width);
     let tables = vec![
-        tables::call_lengths(function, lengths.as_ref(), unclear.as_ref(), width),
+        tables::call_lengths(function, lengths.as_ref(), unclear.as_ref(), width) + &missed,
         (tables::heading(&verdict, width) + "\n" + &causes_table).trim_end().to_owned(),
         tables::slowest_calls(slow.iter().zip(causes.iter().copied()).take(rows), &Clock::of(page.profile), width),
         doubts(function, &calls, limit, width),
@@ -43,6 +47,7 @@ pub(super) fn view(page: &Page<'_>, name: &str) -> anyhow::Result<View> {
         "function": function,
         "calls": lengths,
         "unclear": unclear,
+        "mostly_missed": calls.are_mostly_missed(),
         "margin": calls.margin(),
         "longer_than": limit,
         "slow_calls": slow.len(),
@@ -66,7 +71,7 @@ fn doubts(function: &str, calls: &Calls<'_>, limit: u64, width: usize) -> String
         unclear.count,
         length(unclear.max)
     );
-    let fix = "A higher -F may show the gaps between calls. A probe settles it, since it has a sample for each call: \
-               see prof list and the manual's page on events.";
+    let fix = "A higher -F may show the gaps between calls. For native code, recording with -e uprobe:BINARY:FUNCTION \
+               settles it: that gives the time of every call's start.";
     tables::fault(&problem, Some(fix), width) + "\n" + &accuracy
 }

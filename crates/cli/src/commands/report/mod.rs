@@ -70,6 +70,7 @@ enum Grouping {
     Cgroup,
     Time,
     State,
+    File,
 }
 
 /// A report in both its forms.
@@ -147,6 +148,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
         (_, Grouping::Command) => owners_view(&page, Owners::Commands, "Command")?,
         (_, Grouping::Cgroup) => owners_view(&page, Owners::Cgroups, "Cgroup")?,
         (_, Grouping::State) => state::view(&page, &sleepers)?,
+        (_, Grouping::File) => state::files_view(&page)?,
         (_, Grouping::Time) => time::view(&page)?,
     };
     if args.json {

@@ -1,5 +1,6 @@
-//! `--by state`: time running, blocked and waiting for a CPU, and the places that wait.
+//! `--by state` and `--by file`: time running, blocked and waiting for a CPU, and the places and files of waits.
 
+use prof_flame::Weight;
 use prof_flame::report::{self, Sleepers};
 use prof_model::{Run, State, Walk};
 use serde_json::json;
@@ -19,6 +20,7 @@ pub(super) fn view(page: &Page<'_>, sleepers: &Sleepers) -> anyhow::Result<View>
     );
     let mut all = report::waiting(profile, sleepers);
     let more = [&mut all.places, &mut all.places_asleep, &mut all.places_running].map(|places| page.limit(places));
+    page.limit(&mut all.files);
     let rows = page.args.limit.unwrap_or(LONGEST_WAITS);
     all.longest.truncate(if rows == 0 { usize::MAX } else { rows });
     let is_of_long_waits = page.args.select.longer_than.is_some() && page.args.select.calls.is_none();
@@ -39,4 +41,15 @@ pub(super) fn view(page: &Page<'_>, sleepers: &Sleepers) -> anyhow::Result<View>
     let mut json = json!(all);
     json["by"] = json!("state");
     Ok(View { json, tables })
+}
+
+pub(super) fn files_view(page: &Page<'_>) -> anyhow::Result<View> {
+    let mut files = report::waiting(page.profile, &Sleepers::default()).files;
+    anyhow::ensure!(
+        !files.is_empty() || page.profile.samples.is_empty(),
+        "no wait here names a file or a socket: only --wall with BPF records them, and a poll of several has none"
+    );
+    let more = page.limit(&mut files);
+    let table = tables::files(&files, Weight::Period.total(page.profile), page.width) + &more;
+    Ok(View { json: json!({ "by": "file", "rows": files }), tables: vec![table] })
 }

@@ -73,6 +73,13 @@ impl Evidence {
 }
 
 impl Calls<'_> {
+    /// Whether most stretches are a lone sample, as those of a function are that takes less than a sampling period.
+    pub fn are_mostly_missed(&self) -> bool {
+        let is_lone =
+            |moments: &Range<usize>| moments.len() == 1 && !matches!(self.sight(moments.start), Sight::Blocked(_));
+        2 * self.stretches.iter().filter(|stretch| is_lone(&stretch.moments)).count() > self.stretches.len()
+    }
+
     pub(super) fn is_one_call(&self, moments: Range<usize>) -> bool {
         let marks = &self.evidence.marks;
         if !marks.is_empty() {

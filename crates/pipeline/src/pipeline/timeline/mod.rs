@@ -5,7 +5,7 @@ mod tests;
 mod wait;
 
 use prof_model::{Marker, StackId, State};
-pub(super) use wait::{Cause, Wait, WalkedStack};
+pub(super) use wait::{Awaited, Cause, Wait, WalkedStack};
 
 use crate::SECOND;
 use crate::records::{BriefWaits, Switch};
@@ -27,6 +27,8 @@ pub(super) struct Timeline {
     ran: i64,
     /// A thread's stack is sampled just before its switch is reported.
     pub leaving_on: Option<WalkedStack>,
+    /// So is the file that it will wait for.
+    pub leaving_for: Option<Awaited>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -66,17 +68,19 @@ impl Timeline {
     pub(super) fn arrive(&mut self, time: u64, cpu: Option<u32>, sampling_began: u64) -> Option<Wait> {
         self.assume_waiting(sampling_began);
         let wait = self.piece(time, true);
-        (self.presence, self.leaving_on) = (Presence::Running { since: time, cpu }, None);
+        (self.presence, self.leaving_on, self.leaving_for) = (Presence::Running { since: time, cpu }, None, None);
         wait
     }
 
     /// Gives the time before, if a loss left it unknown. Any other wait that has no end is dropped, not stretched.
     pub(super) fn leave(&mut self, switch: Switch, time: u64) -> Option<Wait> {
         let (unknown, stack) = (self.unknown_until(time), self.leaving_on.take().map(Cause::Stack));
+        let awaited = self.leaving_for.take().filter(|_| switch == Switch::Blocked);
         let start = match &mut self.presence {
             Presence::Away { rest, .. } if rest.cause == Cause::LostSwitches => rest.start,
             Presence::Away { began, rest } if time.saturating_sub(*began) < SAME_SWITCH => {
                 rest.cause = stack.filter(|_| rest.cause == Cause::LostStack).unwrap_or(rest.cause);
+                rest.awaited = rest.awaited.or(awaited.filter(|_| rest.state == State::Blocked));
                 return None;
             }
             Presence::Running { since, .. } => time.max(*since),
@@ -84,8 +88,8 @@ impl Timeline {
         };
         self.run_until(start);
         let state = if switch == Switch::Preempted { State::Preempted } else { State::Blocked };
-        self.presence =
-            Presence::Away { began: time, rest: Wait::from(start, state, stack.unwrap_or(Cause::LostStack)) };
+        let rest = Wait { awaited, ..Wait::from(start, state, stack.unwrap_or(Cause::LostStack)) };
+        self.presence = Presence::Away { began: time, rest };
         unknown
     }
 
@@ -130,10 +134,11 @@ impl Timeline {
     pub(super) fn waited_briefly(&mut self, brief: BriefWaits, time: u64) -> [Option<Wait>; 2] {
         let lacking = if brief.waited < BRIEF_SUM { BRIEF } else { Cause::LostStack };
         let cause = self.leaving_on.take().map_or(lacking, Cause::Stack);
+        let awaited = self.leaving_for.take().filter(|_| !brief.were_preempted);
         let Presence::Running { .. } = self.presence else { return [None; 2] };
         self.ran = self.ran.saturating_sub_unsigned(brief.waited);
         let state = if brief.were_preempted { State::Preempted } else { State::Blocked };
-        let all = Wait { count: brief.count, ..Wait::from(time.saturating_sub(brief.waited), state, cause) };
+        let all = Wait { count: brief.count, awaited, ..Wait::from(time.saturating_sub(brief.waited), state, cause) };
         let woken_at = time.saturating_sub(brief.queued);
         [Some(all.until(woken_at)), Some(all.queued_from(woken_at).until(time))]
     }
@@ -182,6 +187,15 @@ impl Timeline {
             _ => None,
         };
         waiting_on.into_iter().chain(&mut self.leaving_on).map(|(stack, _)| stack)
+    }
+
+    /// So must the names of the files that it holds.
+    pub(super) fn files(&mut self) -> impl Iterator<Item = &mut Awaited> {
+        let waiting_for = match &mut self.presence {
+            Presence::Away { rest, .. } => rest.awaited.as_mut(),
+            _ => None,
+        };
+        waiting_for.into_iter().chain(&mut self.leaving_for)
     }
 
     fn begin(&mut self, rest: Wait) {

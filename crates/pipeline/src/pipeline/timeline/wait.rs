@@ -1,6 +1,6 @@
 //! A stretch of a thread's time that no tick stands for, which is nearly always time off the CPU.
 
-use prof_model::{Marker, StackId, State, Walk};
+use prof_model::{Marker, StackId, State, StrId, Walk};
 
 pub(crate) type WalkedStack = (Option<StackId>, Walk);
 
@@ -18,6 +18,14 @@ pub(crate) struct Wait {
     pub earlier: u64,
     /// It goes on after this piece.
     pub is_open: bool,
+    pub awaited: Option<Awaited>,
+}
+
+/// The name of the file or socket that a thread waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Awaited {
+    pub name: StrId,
+    pub is_socket: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +40,17 @@ pub(crate) enum Cause {
 
 impl Wait {
     pub(super) fn from(start: u64, state: State, cause: Cause) -> Self {
-        Self { start, end: start, state, cause, is_after_wake_up: false, count: 1, earlier: 0, is_open: false }
+        Self {
+            start,
+            end: start,
+            state,
+            cause,
+            is_after_wake_up: false,
+            count: 1,
+            earlier: 0,
+            is_open: false,
+            awaited: None,
+        }
     }
 
     pub(crate) fn length(&self) -> Option<u64> {
@@ -49,6 +67,6 @@ impl Wait {
 
     /// What follows it when the thread is woken.
     pub(super) fn queued_from(self, start: u64) -> Self {
-        Self { start, state: State::Preempted, is_after_wake_up: true, earlier: 0, ..self }
+        Self { start, state: State::Preempted, is_after_wake_up: true, earlier: 0, awaited: None, ..self }
     }
 }

@@ -5,7 +5,7 @@ use prof_model::{Attributes, Marker, Profile, Sample, State, ThreadId, Walk};
 
 use crate::SECOND;
 use crate::pipeline::output::Output;
-use crate::pipeline::timeline::{Cause, Wait, WalkedStack};
+use crate::pipeline::timeline::{Awaited, Cause, Wait, WalkedStack};
 
 /// Rows are written this often.
 pub(super) const WINDOW: u64 = SECOND / 5;
@@ -45,6 +45,7 @@ struct Likeness {
     thread: ThreadId,
     stack: WalkedStack,
     state: State,
+    awaited: Option<Awaited>,
     rough_length: u64,
     turn: Option<u32>,
 }
@@ -69,7 +70,8 @@ impl Rows {
         let lengths = is_measured.then(|| Attributes {
             wait_count: if wait.earlier == 0 { wait.count } else { 0 },
             wait_length: leading_bits(length, STORED_BITS),
-            ..Attributes::default()
+            file: wait.awaited.filter(|it| !it.is_socket).map(|it| it.name),
+            peer: wait.awaited.filter(|it| it.is_socket).map(|it| it.name),
         });
         let turn = self.turn(thread, wait.cause);
         // A reader joins the pieces of a wait by their exact times.
@@ -79,7 +81,7 @@ impl Rows {
                 _ if length < LEAST_LASTING << self.coarseness => (leading_bits(length, 1), None),
                 _ => (leading_bits(length, 5), Some(turn)),
             };
-            let likeness = Likeness { thread, stack: (stack, walk), state, rough_length, turn };
+            let likeness = Likeness { thread, stack: (stack, walk), state, awaited: wait.awaited, rough_length, turn };
             let position = self.positions.entry(likeness).or_insert(self.rows.len());
             if let Some(row) = self.rows.get_mut(*position)
                 && let slack = time.saturating_sub(row.sample.time.unwrap_or(time).saturating_add(row.sample.period))

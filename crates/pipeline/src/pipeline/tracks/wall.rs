@@ -3,13 +3,18 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use prof_model::{Copier, Marker, Notice, Profile, State};
 
 use super::waits::{self, Rows, WINDOW};
 use crate::pipeline::output::Output;
 use crate::pipeline::tasks::{Program, Tasks, Thread};
-use crate::pipeline::timeline::{Timeline, Wait, WalkedStack};
-use crate::records::{Stamp, Switch, Task, Watched};
+use crate::pipeline::timeline::{Awaited, Timeline, Wait, WalkedStack};
+use crate::records::{Descriptor, Stamp, Switch, Task, Watched};
+
+/// Each file takes rows of its own, so a profile tells only so many apart.
+const MOST_FILES: usize = 10_000;
+const OTHER_FILES: &str = "[other files and sockets]";
 
 /// What one step on a timeline gives.
 type Ended = [Option<Wait>; 2];
@@ -18,6 +23,8 @@ type Ended = [Option<Wait>; 2];
 pub(in crate::pipeline) struct Wall {
     watched: Watched,
     rows: Rows,
+    /// By their descriptions.
+    files: HashMap<Box<[u8]>, Awaited>,
     window_start: u64,
     /// Until then, switches on some CPU are missing.
     lossy_until: u64,
@@ -28,7 +35,7 @@ impl Wall {
     pub(in crate::pipeline) const TRACK: usize = 0;
 
     pub(in crate::pipeline) fn new(watched: Watched) -> Self {
-        Self { watched, rows: Rows::default(), window_start: 0, lossy_until: 0 }
+        Self { watched, rows: Rows::default(), files: HashMap::default(), window_start: 0, lossy_until: 0 }
     }
 
     pub(in crate::pipeline) fn await_first_switches(&self, tasks: &mut Tasks) {
@@ -54,6 +61,30 @@ impl Wall {
             Switch::Blocked | Switch::Preempted => {
                 [timeline.leave(switch, time), is_lossy.then(|| timeline.lose_track(time, None, began)).flatten()]
             }
+        });
+    }
+
+    pub(in crate::pipeline) fn expect_wait_for(
+        &mut self,
+        task: Task,
+        description: &[u8],
+        tasks: &mut Tasks,
+        output: &mut Output,
+    ) {
+        let awaited = self.files.get(description).copied().or_else(|| {
+            let has_room = self.files.len() < MOST_FILES;
+            let (name, is_socket) = match Descriptor::parse(description)? {
+                _ if !has_room => (OTHER_FILES.to_owned(), false),
+                Descriptor::File(name) => (name, false),
+                Descriptor::Socket(name) => (name, true),
+            };
+            let awaited = Awaited { name: output.profile.intern(&name), is_socket };
+            self.files.extend(has_room.then(|| (description.into(), awaited)));
+            Some(awaited)
+        });
+        self.follow(task, tasks, output, |timeline| {
+            timeline.leaving_for = awaited;
+            [None; 2]
         });
     }
 
@@ -134,10 +165,12 @@ impl Wall {
     }
 
     /// The stacks on which threads still wait go on into the next profile.
-    pub(in crate::pipeline) fn carry_over(finished: &Profile, tasks: &mut Tasks, output: &mut Output) {
+    pub(in crate::pipeline) fn carry_over(&mut self, finished: &Profile, tasks: &mut Tasks, output: &mut Output) {
+        self.files.clear();
         let mut copier = Copier::new(finished);
         tasks.each_thread(|_, _, thread| {
             thread.timeline.stacks().for_each(|stack| *stack = copier.stack(*stack, &mut output.profile));
+            thread.timeline.files().for_each(|file| file.name = output.profile.intern(&finished[file.name]));
         });
     }
 

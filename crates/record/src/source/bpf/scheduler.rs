@@ -3,20 +3,22 @@
 use std::io;
 use std::sync::{Mutex, PoisonError};
 
-use aya::maps::{HashMap, MapData};
+use aya::maps::{Array, HashMap, MapData};
 use aya::programs::BtfTracePoint;
 use aya::{Btf, Ebpf};
 use perf_event_open::count::Counter;
 use prof_pipeline::records::{Switch, Task};
+use syscalls::Sysno;
 
 use super::hazard::Hazard;
 use super::locked_memory::with_locked_memory;
 use super::object::{BpfOutputs, program, take_map};
 use super::obstacle::{BpfObstacle, behind};
+use crate::process::thread::takes_descriptor;
 
 static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/scheduler.o");
 /// `struct switcher`.
-type Switcher = [u64; (24 + 2 * 24 + 8 + 127 * 8 + Scheduler::LARGEST_DUMP as usize) / 8];
+type Switcher = [u64; (24 + 2 * 24 + 8 + 8 + 127 * 8 + Scheduler::LARGEST_DUMP as usize) / 8];
 
 /// Whose reports are wanted.
 #[derive(Clone, Copy)]
@@ -41,6 +43,7 @@ pub(crate) struct Scheduler {
     pub takes_over: bool,
     /// The programs stay attached as long as this lives.
     _object: Ebpf,
+    _namings: Array<MapData, u32>,
     targets: Mutex<HashMap<MapData, u32, u32>>,
     frequent_switchers: HashMap<MapData, u32, Switcher>,
     /// For reports, and for snapshots.
@@ -54,7 +57,8 @@ impl Scheduler {
     /// It says nothing until an enabled event is [connected](Self::connect).
     pub(crate) fn load(targets: Targets, dump_size: u32, takes_over: bool, wakers: bool) -> Result<Self, BpfObstacle> {
         // Only switches and wakers come with stacks, and perf can report the switches.
-        let takes_over = takes_over && Hazard::ReadInInterrupt.rule_out().is_ok();
+        let may_read = Hazard::ReadInInterrupt.rule_out().is_ok();
+        let takes_over = takes_over && may_read;
         if wakers {
             Hazard::ReadInInterrupt.rule_out()?;
         }
@@ -75,17 +79,20 @@ impl Scheduler {
             ("on_wakeup", "sched_wakeup", true),
             ("on_waking", "sched_waking", wakers),
             ("on_switch", "sched_switch", takes_over),
+            ("on_block", "sched_switch", !takes_over && may_read),
         ];
         for (name, tracepoint, _) in hooks.into_iter().filter(|&(.., is_wanted)| is_wanted) {
             let hook = program::<BtfTracePoint>(&mut object, name)?;
             with_locked_memory(|| hook.load(tracepoint, &btf).and_then(|()| hook.attach()))?;
         }
+        let namings = name_descriptors(&mut object)?;
         Ok(Self {
             takes_over,
             targets: Mutex::new(take_map(&mut object, "targets")?.try_into().map_err(behind)?),
             frequent_switchers: take_map(&mut object, "frequent_switchers")?.try_into().map_err(behind)?,
             rings: [BpfOutputs::take(&mut object, "report_rings")?, BpfOutputs::take(&mut object, "snapshot_rings")?],
             _object: object,
+            _namings: namings,
         })
     }
 
@@ -110,6 +117,18 @@ impl Scheduler {
         let (task, woken_at) = (Task { pid: pid_and_reason as u32, tid }, (woken_at > 0).then_some(woken_at));
         (left_at > 0).then_some(OpenWait { task, switch, left_at, woken_at })
     }
+}
+
+/// Tells the programs which system calls wait for a descriptor, by the numbers of `enum naming`.
+fn name_descriptors(object: &mut Ebpf) -> Result<Array<MapData, u32>, BpfObstacle> {
+    let mut namings: Array<MapData, u32> = take_map(object, "namings")?.try_into().map_err(behind)?;
+    let naming = |call: Sysno| match call.name() {
+        "poll" | "ppoll" => Some((call, 2)),
+        name => takes_descriptor(name).then_some((call, 1)),
+    };
+    let mut calls = Sysno::iter().filter_map(naming);
+    calls.try_for_each(|(call, naming)| namings.set(call.id() as u32, naming, 0)).map_err(behind)?;
+    Ok(namings)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

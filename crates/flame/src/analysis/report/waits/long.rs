@@ -1,4 +1,4 @@
-//! The lengths of the waits at each place, and the waits that stand out.
+//! The lengths of the waits at each place and for each file, and the waits that stand out.
 
 use std::cmp::Reverse;
 
@@ -35,6 +35,18 @@ pub struct LongWait {
     pub tid: Option<u32>,
     pub function: String,
     pub waits_for: String,
+    pub file: Option<String>,
+}
+
+/// The waits of one kind for one file or socket.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct FileWaits {
+    pub file: String,
+    pub waits_for: String,
+    /// The one that waited longest for it.
+    pub function: String,
+    pub time: u64,
+    pub lengths: Lengths,
 }
 
 pub(super) struct Measured<'a> {
@@ -64,9 +76,10 @@ impl<'a> Measured<'a> {
         Self { profile, threads, places }
     }
 
-    pub(super) fn lengths(&self, spot: &Spot<'_>, sleeps: bool) -> Option<Lengths> {
+    /// Of the threads that woke.
+    pub(super) fn lengths(&self, spot: &Spot<'_>) -> Option<Lengths> {
         let places: &HashMap<(&Spot<'_>, bool), _> = &self.places;
-        places.get(&(spot, sleeps))?.1
+        places.get(&(spot, false))?.1
     }
 
     /// Those that took the most time come first.
@@ -104,9 +117,35 @@ impl<'a> Measured<'a> {
                 tid: thread.and_then(|thread| thread.tid),
                 function: spot.function.to_owned(),
                 waits_for: spot.waits_for.to_owned(),
+                file: self.file_of(wait).map(str::to_owned),
             }
         };
         waits.into_iter().take(MOST_LONGEST).map(describe).collect()
+    }
+
+    pub(super) fn files(&self) -> Vec<FileWaits> {
+        let mut by_file: HashMap<(&str, &str), Vec<(&str, &Wait)>> = HashMap::default();
+        for ((spot, _), (waits, _)) in &self.places {
+            for (file, wait) in waits.iter().filter_map(|wait| Some((self.file_of(wait)?, wait))) {
+                by_file.entry((file, spot.waits_for)).or_default().push((spot.function, wait));
+            }
+        }
+        let describe = |((file, waits_for), waits): ((&str, &str), Vec<(&str, &Wait)>)| {
+            let time = |waits: &[(&str, &Wait)]| waits.iter().map(|(_, wait)| wait.time).fold(0, u64::saturating_add);
+            // Those of one place are next to each other.
+            let most = waits.chunk_by(|a, b| a.0 == b.0).map(|place| (time(place), place[0].0)).max()?;
+            let lengths = Lengths::of(waits.iter().flat_map(|(_, wait)| wait.lengths()))?;
+            let [file, waits_for, function] = [file, waits_for, most.1].map(str::to_owned);
+            Some(FileWaits { file, waits_for, function, time: time(&waits), lengths })
+        };
+        let mut files: Vec<FileWaits> = by_file.into_iter().filter_map(describe).collect();
+        files.sort_by(|a, b| b.time.cmp(&a.time).then_with(|| a.file.cmp(&b.file)));
+        files
+    }
+
+    fn file_of(&self, wait: &Wait) -> Option<&'a str> {
+        let attributes = self.profile[self.profile.samples[wait.row].attributes?];
+        Some(&self.profile[attributes.file.or(attributes.peer)?])
     }
 
     fn awake(&self) -> impl Iterator<Item = (&'a Spot<'a>, &[Wait], Option<Lengths>)> {

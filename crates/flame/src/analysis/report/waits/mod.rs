@@ -2,6 +2,7 @@
 
 mod long;
 pub(crate) mod place;
+mod sleepers;
 
 use std::ops::Range;
 
@@ -12,7 +13,7 @@ use serde::Serialize;
 use crate::Lengths;
 use crate::analysis::select::part_within;
 use crate::analysis::threads::{Identity, Threads, Who};
-pub use long::{LongWait, RareWaits};
+pub use long::{FileWaits, LongWait, RareWaits};
 
 /// All times are nanoseconds of thread time.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -26,21 +27,27 @@ pub struct Waiting {
     /// Of the threads that never woke.
     pub asleep: f64,
     pub threads_asleep: usize,
-    /// Each of these is largest first.
+    /// Largest first.
     pub places: Vec<Place>,
+    /// Rarest first.
     pub places_asleep: Vec<Place>,
+    /// Largest first.
     pub places_running: Vec<Place>,
     /// The part of `blocked`, `preempted` and `asleep` that was recorded without the lengths of its waits.
     pub unmeasured: f64,
     pub rare: Vec<RareWaits>,
     /// Of the threads that woke.
     pub longest: Vec<LongWait>,
+    /// Largest first.
+    pub files: Vec<FileWaits>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Place {
     /// The innermost function that is the program's own, and not of a runtime or the kernel.
     pub function: String,
+    /// Of threads that never woke: the caller that tells them from others in the same function.
+    pub under: Option<String>,
     /// Such as `a lock`, `a read` or `a CPU`. Empty for time on a CPU.
     pub waits_for: String,
     /// In the event `wakeups`: who ended the wait, and in which function.
@@ -77,18 +84,23 @@ pub fn waiting(profile: &Profile, sleepers: &Sleepers) -> Waiting {
 
     let (mut all, mut asleep, is_wall_clock) = (Waiting::default(), HashSet::default(), profile.is_wall_clock());
     let mut spots = HashMap::default();
-    let mut lists: [HashMap<place::Spot<'_>, (f64, HashSet<Who>)>; 3] = Default::default();
+    let mut lists: [HashMap<place::Spot<'_>, (f64, HashSet<Who>)>; 2] = Default::default();
+    let mut slept = Vec::new();
     for ((stack, state, who), time) in sums {
         let spot = spots.entry((stack, state)).or_insert_with(|| place::of(profile, stack, state));
         let (total, list) = match state {
-            State::Running => (&mut all.running, 2),
+            State::Running => (&mut all.running, 1),
             State::Preempted => (&mut all.preempted, 0),
             State::Blocked if spot.marker == Some(Marker::LostSwitches) => (&mut all.unknown, 0),
             State::Blocked if !is_asleep(who) || !is_wall_clock => (&mut all.blocked, 0),
-            State::Blocked => (&mut all.asleep, 1),
+            State::Blocked => {
+                all.asleep += time;
+                asleep.insert(who);
+                slept.push((stack, who, time));
+                continue;
+            }
         };
         *total += time;
-        asleep.extend((list == 1).then_some(who));
         let (sum, threads) = lists[list].entry(spot.clone()).or_default();
         *sum += time;
         threads.insert(who);
@@ -100,14 +112,14 @@ pub fn waiting(profile: &Profile, sleepers: &Sleepers) -> Waiting {
     all.unmeasured = unmeasured.fold(0.0, |sum, sample| sum + sample.period as f64);
     let sleeps = |sample: &Sample| is_wall_clock && sample.state == State::Blocked && is_asleep(who(sample));
     let measured = long::Measured::of(profile, &threads, spot_of, sleeps);
-    (all.rare, all.longest) = (measured.rare(), measured.longest());
-    let [awake, sleeping, running] = lists;
-    let lists = [(awake, false), (sleeping, true), (running, false)];
-    [all.places, all.places_asleep, all.places_running] = lists.map(|(list, sleeps)| {
+    (all.rare, all.longest, all.files) = (measured.rare(), measured.longest(), measured.files());
+    let slept = slept.into_iter().map(|(stack, who, time)| (&spots[&(stack, State::Blocked)], stack, who, time));
+    all.places_asleep = sleepers::places(profile, slept, all.unmeasured == 0.0);
+    [all.places, all.places_running] = lists.map(|list| {
         let place = |(spot, (time, threads)): (place::Spot<'_>, (f64, HashSet<Who>))| {
             let (function, waits_for) = (spot.function.to_owned(), spot.waits_for.to_owned());
-            let lengths = measured.lengths(&spot, sleeps);
-            Place { function, waits_for, waker: spot.waker, time, threads: threads.len(), lengths }
+            let lengths = measured.lengths(&spot);
+            Place { function, under: None, waits_for, waker: spot.waker, time, threads: threads.len(), lengths }
         };
         let mut places: Vec<Place> = list.into_iter().map(place).collect();
         let words = |it: &Place| (it.function.clone(), it.waits_for.clone(), it.waker.clone());

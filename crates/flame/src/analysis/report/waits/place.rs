@@ -8,7 +8,7 @@ use regex::RegexSet;
 use crate::analysis::own_code::{self, set};
 
 /// The program's own code is taken to begin within so many frames of the leaf.
-const MOST_FRAMES: usize = 256;
+pub(super) const MOST_FRAMES: usize = 256;
 
 /// The first that some frame of the runtime matches. The kernel sees all of these as a futex.
 const BY_RUNTIME: [(&str, &str); 7] = [

@@ -3,6 +3,7 @@
 // A stack is most of the cost of a switch. So a thread that switches all the time is a switcher: as it leaves a CPU,
 // only the top of its stack is put aside. When it returns, a long wait is reported like any other. Brief ones are added
 // up, and each millisecond of them comes with the stack of the wait that completed it.
+#include "descriptor.h"
 #include "report.h"
 #include "targets.h"
 
@@ -31,6 +32,7 @@ struct switcher {
     u64 left_at, woken_at;
     u32 pid, is_preempted;
     struct brief_waits blocked, preempted;
+    struct file *awaited;
     struct stash stash;
 };
 
@@ -66,6 +68,22 @@ static __attribute__((noinline)) int tell_sum(void *context, struct task_struct 
     report.queued = sum->queued;
     *sum = (struct brief_waits){0};
     return report.count == 0 || bpf_perf_event_output(context, &report_rings, CURRENT_CPU, &report, sizeof report) == 0;
+}
+
+// It goes just ahead of the report of the wait.
+static __attribute__((noinline)) int tell_awaited(void *context, struct task_struct *task, struct file *file,
+                                                  u64 time) {
+    struct description *description = file ? of_this_cpu(&descriptions) : 0;
+    if (!description) {
+        return 0;
+    }
+    u64 size = describe(file, description);
+    description->report = report_of(task, DESCRIPTOR, time - 1);
+    description->report.count = size;
+    size += __builtin_offsetof(struct description, bytes);
+    PIN(size);
+    return size <= sizeof *description &&
+           bpf_perf_event_output(context, &report_rings, CURRENT_CPU, description, size) == 0;
 }
 
 // The kernel's own walk ends by faulting on whatever the last frame pointer holds, and that is half of the cost here.
@@ -163,13 +181,16 @@ static inline void keep_pace(u32 tid, u32 pid, u64 now) {
 
 static inline void leave(void *context, struct task_struct *task, u32 tid, u32 is_preempted, u64 now) {
     struct switcher *switcher = bpf_map_lookup_elem(&frequent_switchers, &tid);
+    struct file *awaited = is_preempted ? 0 : awaited_file(task);
     if (switcher) {
+        switcher->awaited = awaited;
         switcher->woken_at = 0;
         switcher->is_preempted = is_preempted;
         switcher->left_at = now;
         put_aside(context, task, &switcher->stash);
     } else {
         portray_wait(context, task, now, 0);
+        tell_awaited(context, task, awaited, now);
         tell(context, task, is_preempted ? PREEMPTED : BLOCKED, now);
         keep_pace(tid, visible_process_id(task), now);
     }
@@ -182,6 +203,7 @@ static inline void add_brief_wait(void *context, struct task_struct *task, struc
     sum->queued += switcher->woken_at && switcher->woken_at < now ? now - switcher->woken_at : 0;
     if (sum->waited >= BRIEF_SUM) {
         portray_wait(context, task, now, &switcher->stash);
+        tell_awaited(context, task, switcher->awaited, now);
         tell_sum(context, task, switcher->is_preempted ? BRIEFLY_PREEMPTED : BRIEFLY_BLOCKED, now, sum);
     }
 }
@@ -197,6 +219,7 @@ static inline void arrive(void *context, struct task_struct *task, u32 tid, u64 
         add_brief_wait(context, task, switcher, now);
     } else {
         portray_wait(context, task, left_at, &switcher->stash);
+        tell_awaited(context, task, switcher->awaited, left_at);
         tell(context, task, switcher->is_preempted ? PREEMPTED : BLOCKED, left_at);
         if (switcher->woken_at) {
             tell(context, task, WOKEN, switcher->woken_at);
@@ -232,6 +255,15 @@ SECTION("tp_btf/sched_switch") int on_switch(struct arguments *context) {
     }
     if (arriving) {
         arrive(context, after, arriving, now);
+    }
+    return 0;
+}
+
+// For when perf reports the switches, which it does just after this.
+SECTION("tp_btf/sched_switch") int on_block(struct arguments *context) {
+    struct task_struct *task = context->second;
+    if (!(u8)context->first && target_id(task) && state_of(task) != TASK_RUNNING) {
+        tell_awaited(context, task, awaited_file(task), bpf_ktime_get_ns());
     }
     return 0;
 }
