@@ -101,3 +101,40 @@ test("a chart of 300,000 samples has a box in every pixel, and zooms", async (t)
   await page.press("Enter");
   assert.deepEqual([await page.shown(), await page.text("#chart-scale > :first-child")], [1, "200 s"]);
 });
+
+test("short pauses do not split a phase", async (t) => {
+  // Three samples, and then a pause as long as two.
+  const ticks = [...Array(1000).keys()].filter((tick) => tick % 5 < 3);
+  const sample = (tick) =>
+    sampleText(THREAD, tick / 100, "10000000 cpu-clock", ["main", tick < 400 ? "load" : "solve"]);
+  write("pauses.txt", ticks.map(sample).join(""));
+  prof("flame", "pauses.txt", "-o", "pauses.html");
+  const page = await openPage(t, "pauses.html", "order=time");
+  for (const [across, name, samples] of [
+    [0.2, "load", 240],
+    [0.7, "solve", 360],
+  ]) {
+    await page.hover(3, across);
+    const tooltip = await page.tooltip();
+    assert.deepEqual([tooltip.name, numberIn(tooltip.Total[1])], [name, samples]);
+  }
+  await page.drag(0.11, 0.19);
+  await page.hover(0, 0.5);
+  const [running, paused] = [await page.colorAt(3, 0.015), await page.colorAt(3, 0.04)];
+  assert.ok(paused[3] === 255 && paused[2] > running[2] + 30, `${running} ${paused}`);
+});
+
+test("the menu names the chart's thread, and so does a time in which it is idle", async (t) => {
+  const other = sampleText({ ...THREAD, name: "other", tid: 2 }, 2.5, "10000000 cpu-clock", ["main"]);
+  write("two.txt", [...bursts(0), other, ...bursts(4, 9)].join(""));
+  prof("flame", "two.txt", "-o", "two.html");
+  const page = await openPage(t, "two.html");
+  await page.press("c");
+  await page.drag(0.22, 0.28);
+  assert.deepEqual(
+    [await page.tab.inputValue("#thread"), await page.tab.innerText("#why-empty")],
+    ["app", "app 1 has no samples in this range."],
+  );
+  await page.tab.click("#clear-filters");
+  assert.deepEqual([await page.tab.inputValue("#thread"), await page.shown()], ["other", 1]);
+});

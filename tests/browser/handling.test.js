@@ -2,52 +2,15 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { sampleText, service } from "./profiles.js";
+import { folded, service, striped } from "./profiles.js";
 import { prof, report, write } from "./support.js";
 import { openPage } from "./viewer.js";
 
 write("service.txt", service());
 prof("flame", "service.txt", "-o", "service.html");
 
-/** For twelve seconds, `timer` runs from 0.3 to 0.4 of each. */
-const tick = (_, at) =>
-  sampleText({ name: "app", pid: 1, tid: 1 }, at / 100, "10000000 cpu-clock", [
-    Math.floor((at % 100) / 10) === 3 ? "timer" : "work",
-  ]);
-write("stripe.txt", Array.from({ length: 1200 }, tick).join(""));
+write("stripe.txt", striped(12));
 prof("flame", "stripe.txt", "-o", "stripe.html");
-
-/** Drags over the heat map from the middle of one cell, a column and a row, to that of another, give or take. */
-async function dragCells(page, from, to) {
-  const { x, y, width, height } = await page.tab.locator("#time-canvas").boundingBox();
-  const move = ([column, row]) =>
-    page.tab.mouse.move(x + ((column + 0.5) * width) / 12, y + ((row + 0.5) * (height - 18)) / 20);
-  await move(from);
-  await page.tab.mouse.down();
-  await move(to);
-  await page.tab.mouse.up();
-}
-
-const focused = (page) =>
-  page.tab.evaluate(() => `${document.activeElement.closest("[id]")?.id} ${document.activeElement.title}`.trim());
-
-test("a click on a cell of the heat map, or a drag inside it, takes that cell's time", async (t) => {
-  const page = await openPage(t, "stripe.html", "plot=heat");
-  await dragCells(page, [2, 6], [2, 6]);
-  assert.deepEqual([await page.inUrl("range"), await page.shown()], ["2.3-2.35", 5]);
-  await dragCells(page, [4.8, 7], [5.2, 7]);
-  assert.equal(await page.inUrl("range"), "5.35-5.4");
-  await dragCells(page, [5, 7], [5, 7]);
-  assert.equal(await page.inUrl("range"), null);
-});
-
-test("a drag along a stripe offers that stripe", async (t) => {
-  const page = await openPage(t, "stripe.html", "plot=heat");
-  await dragCells(page, [1, 7], [9, 6]);
-  await page.tab.click("#make-stripe");
-  assert.deepEqual([(await page.rows()).map(({ name }) => name), await page.shown()], [["timer"], 90]);
-  assert.equal(await page.text("#range-text"), "1 s to 10 s (0.3 s to 0.4 s of every 1 s)");
-});
 
 test("a search puts out the light of the row under a pointer at rest", async (t) => {
   const colors = async (page) => [await page.colorAt(2, 0.05), await page.colorAt(2, 0.5)];
@@ -83,7 +46,7 @@ test("Back undoes the zoom, and leaves the theme and the sorting", async (t) => 
   await page.click(3, 0.7);
   await page.press("t");
   await page.tab.click("#sort-total");
-  await page.tab.evaluate(() => new Promise((done) => (addEventListener("popstate", done), history.back())));
+  await page.back();
   assert.deepEqual(
     [await page.crumbs(), await page.inUrl("theme"), (await page.rows())[0].name],
     [["all"], "dark", "main"],
@@ -98,7 +61,7 @@ test("the focus shows on the graph, and survives a zoom and a crumb", async (t) 
   await page.rows("callers");
   assert.equal(await page.text("#picked-name"), "handle");
   await page.press("Shift+Tab", "Shift+Tab", "Enter");
-  assert.deepEqual([await page.crumbs(), await focused(page)], [["all", "worker", "main"], "graph"]);
+  assert.deepEqual([await page.crumbs(), await page.focused()], [["all", "worker", "main"], "graph"]);
 });
 
 test("a few keys lead from the graph through the table to the callers, and the tooltip stays behind", async (t) => {
@@ -110,14 +73,103 @@ test("a few keys lead from the graph through the table to the callers, and the t
   );
   assert.ok(tooltip.x + tooltip.width < table.x);
   await page.press("2", "ArrowDown", "ArrowDown", "ArrowUp", "ArrowLeft");
-  assert.deepEqual([await focused(page), await page.tab.isHidden("#tooltip")], [`function-rows ${names[1]}`, true]);
+  assert.deepEqual([await page.focused(), await page.tab.isHidden("#tooltip")], [`function-rows ${names[1]}`, true]);
   await page.press("Enter");
   const [caller] = await page.rows("callers");
   await page.press("Tab", "Tab");
-  assert.equal(await focused(page), `callers ${caller.name}`);
+  assert.equal(await page.focused(), `callers ${caller.name}`);
   await page.press("Enter");
   await page.rows("callers");
-  assert.deepEqual([await page.text("#picked-name"), (await focused(page)).split(" ")[0]], [caller.name, "callers"]);
+  assert.deepEqual([await page.text("#picked-name"), (await page.focused()).split(" ")[0]], [caller.name, "callers"]);
   await page.press("1");
-  assert.equal(await focused(page), "graph");
+  assert.equal(await page.focused(), "graph");
+});
+
+const SMALL = { viewport: { width: 800, height: 700 } };
+
+test("in a small window the keys open the table, and keep the box that they had reached", async (t) => {
+  const page = await openPage(t, "service.html", "", SMALL);
+  await page.press("ArrowUp", "ArrowUp", "ArrowUp", "p");
+  await page.rows("callers");
+  assert.equal((await page.tooltip()).name, "handle");
+  await page.press("f", "2");
+  assert.match(await page.focused(), /^function-rows/);
+  await page.press("f");
+  assert.equal(await page.focused(), "graph");
+  await page.press("4", "1", "ArrowDown");
+  assert.equal((await page.tooltip()).name, "main");
+});
+
+test("Esc from the callees closes them, and leaves the zoom and the focus", async (t) => {
+  const page = await openPage(t, "service.html");
+  await page.press("ArrowUp", "ArrowUp", "Enter", "4");
+  assert.equal(await page.focused(), "callees handle");
+  await page.press("Escape");
+  await page.rows();
+  assert.deepEqual([await page.crumbs(), await page.inUrl("pick")], [["all", "worker", "main"], null]);
+  assert.match(await page.focused(), /^function-rows/);
+});
+
+test("the keys work from a menu", async (t) => {
+  const page = await openPage(t, "service.html");
+  await page.tab.focus("#space");
+  await page.press("ArrowDown", "/", "m");
+  assert.deepEqual([await page.inUrl("space"), await page.inUrl("search")], ["user", "m"]);
+});
+
+test("a double click zooms once", async (t) => {
+  const page = await openPage(t, "service.html");
+  const { x, y, width, height } = await page.tab.locator("#graph-canvas").boundingBox();
+  await page.tab.mouse.dblclick(x + 0.7 * width, y + height - 5.5 * 18);
+  assert.equal((await page.crumbs()).length, 6);
+  await page.back();
+  assert.deepEqual(await page.crumbs(), ["all"]);
+});
+
+const DEEP = Array.from({ length: 200 }, (_, depth) => `function_number_${depth}`);
+const hubs = ["first", "first_too"].flatMap((hub) => DEEP.map((name) => [[hub, name], 1]));
+write("deep", folded([[DEEP, 100_000], ...hubs]));
+prof("flame", "deep", "-o", "deep.html");
+
+const scroll = (page, selector, top) =>
+  page.tab.$eval(
+    selector,
+    (part, to) => new Promise((done) => (part.addEventListener("scroll", done), part.scrollTo(0, to))),
+    top,
+  );
+const scrollOf = (page, selector) => page.tab.$eval(selector, (part) => part.scrollTop);
+
+test("Back returns to where the graph was scrolled", async (t) => {
+  const page = await openPage(t, "deep.html");
+  await scroll(page, "#graph", 900);
+  await page.click(20, 0.5);
+  assert.notEqual(await scrollOf(page, "#graph"), 900);
+  await page.back();
+  assert.deepEqual([await page.crumbs(), await scrollOf(page, "#graph")], [["all"], 900]);
+});
+
+test("a deep zoom has one line of crumbs, and its ellipsis leads outwards", async (t) => {
+  const page = await openPage(t, "deep.html", "search=number_150", SMALL);
+  await page.press("n", "f");
+  await page.rows();
+  assert.deepEqual(await page.crumbs(), ["all", "…", "function_number_150"]);
+  assert.ok((await page.tab.locator("#breadcrumb").boundingBox()).height < 40);
+  await page.tab.click("#breadcrumb >> text=…");
+  assert.equal((await page.crumbs()).at(-1), "function_number_149");
+});
+
+test("a list that is sorted, searched or picked anew starts at its top", async (t) => {
+  const page = await openPage(t, "deep.html", "sort=name");
+  await page.tab.click('#function-rows button[title="first"]');
+  await page.rows("callees");
+  for (const [list, change] of [
+    ["#picked", () => page.tab.$eval('#function-rows button[title="first_too"]', (row) => row.click())],
+    ["#function-list", () => page.tab.click("#sort-total")],
+    ["#function-list", () => page.tab.fill("#search", "number")],
+  ]) {
+    await scroll(page, list, 600);
+    await change();
+    await page.rows();
+    assert.equal(await scrollOf(page, list), 0, `${change}`);
+  }
 });

@@ -82,3 +82,41 @@ test("the chart is of the thread that worked, and has its states where they happ
   });
   assert.equal(blocked.match(/b{40,}/g).length, 3);
 });
+
+test("with a stripe, the chart has only those slices of a sleep", { skip }, async (t) => {
+  const page = await openPage(t, "wall.html", "order=time&thread=sleeper&range=0.4-1.2-0.05-0.1-0.2");
+  for (const twentieth of Array(16).keys()) {
+    const [, , , opacity] = await page.colorAt(2, (twentieth + 0.5) / 16);
+    assert.equal(opacity > 0, twentieth % 4 === 1, `${twentieth}`);
+  }
+  assert.equal(await page.text("#shown"), "200 ms");
+  await page.click(2, 9.5 / 16);
+  assert.deepEqual([await page.text("#shown"), await page.text("#chart-scale > *")], ["50 ms · 25.00%", "0.85 s"]);
+});
+
+test("the heat map of waiting threads shows when they ran", { skip }, async (t) => {
+  const page = await openPage(t, "wall.html", "plot=heat");
+  const reds = await page.tab.$eval("#time-canvas", (canvas) => {
+    const { data } = canvas.getContext("2d").getImageData(20, 0, 1, 140);
+    return Array.from({ length: 20 }, (_, row) => data[4 * (7 * row + 3)] - data[4 * (7 * row + 3) + 2] > 30);
+  });
+  assert.deepEqual(new Set(reds), new Set([true, false]));
+  assert.match(await page.text("#time-scale"), /ms running$/);
+});
+
+test("the timeline gives the time of day with its zone", { skip }, async (t) => {
+  const page = await openPage(t, "wall.html", "", { timezoneId: "Asia/Tokyo" });
+  await page.tab.hover("#time-canvas");
+  const [, utc, local] = (await page.tooltip()).places.at(-1).match(/^(\d\d):\S+ UTC · (\d\d):\S+ GMT\+9$/);
+  assert.equal((Number(utc) + 9) % 24, Number(local));
+});
+
+test("the menus move nothing as they change", { skip }, async (t) => {
+  const page = await openPage(t, "wall.html", "", { viewport: { width: 1280, height: 800 } });
+  const places = () => page.tab.$$eval("#toolbar > *", (all) => all.map((it) => [it.offsetLeft, it.offsetTop]));
+  const before = await places();
+  for (const [menu, value] of Object.entries({ process: "turns", thread: "worker", state: "preempted" })) {
+    await page.tab.selectOption(`#${menu}`, value);
+    assert.deepEqual(await places(), before, menu);
+  }
+});

@@ -25,7 +25,7 @@ const box = (page, selector) => page.tab.locator(selector).boundingBox();
 const bottomOf = ({ y, height }) => y + height;
 
 test("a long name has a short crumb, and its parents stay readable", async (t) => {
-  for (const width of [800, 1400]) {
+  for (const width of [900, 1400]) {
     const page = await openPage(t, "long.html", "", { viewport: { width, height: 900 } });
     await page.click(5, 0.3);
     assert.deepEqual(await page.crumbs(), [
@@ -55,6 +55,30 @@ test("rows that start alike show where they differ", async (t) => {
   assert.ok(differences.includes("… LocalDefId … 16 "), `${differences}`);
 });
 
+test("so do rows that differ inside a scope that is cut", async (t) => {
+  const passes = ["Loop", "DominatorTree", "MemorySSA"].map((pass) => `llvm::${pass}Analysis`);
+  const names = passes.map(
+    (pass) => `llvm::detail::AnalysisPassModel<llvm::Function, ${pass}, llvm::Invalidator>::run`,
+  );
+  write("scopes", folded([...names, "llvm::InstCombinePass::run"].map((name) => [[name], 1])));
+  prof("flame", "scopes", "-o", "scopes.html");
+  const page = await openPage(t, "scopes.html", "sort=name");
+  assert.deepEqual(
+    await page.tab.$$eval("#function-rows td:last-child", (cells) =>
+      cells.map((cell) => cell.dataset.difference ?? ""),
+    ),
+    ["", "… DominatorTreeAnalysis ", "… LoopAnalysis ", "… MemorySSAAnalysis "],
+  );
+});
+
+test("the tooltip starts with a function's own name, however long its scope is", async (t) => {
+  write("scope", folded([[[`llvm::Map<${"llvm::Pair<int, long (*)() -> int>, ".repeat(60)}void>::operator<<`], 1]]));
+  prof("flame", "scope", "-o", "scope.html");
+  const page = await openPage(t, "scope.html");
+  await page.hover(1, 0.5);
+  assert.equal((await page.tooltip()).name, "llvm::Map<…>::operator<<");
+});
+
 test("the longest name leaves its figures and its callers in view", async (t) => {
   const page = await openPage(t, "long.html");
   await page.hover(5, 0.3);
@@ -63,6 +87,14 @@ test("the longest name leaves its figures and its callers in view", async (t) =>
   await page.press("p");
   await page.rows("callers");
   assert.ok(bottomOf(await box(page, "#callers tr")) < bottomOf(await box(page, "#picked")));
+});
+
+test("in a small window its tooltip does not cover the callers", async (t) => {
+  const page = await openPage(t, "long.html", "search=fold", { viewport: { width: 800, height: 700 } });
+  await page.press("n", "ArrowLeft", "p");
+  await page.rows("callers");
+  const [tooltip, picked] = [await box(page, "#tooltip"), await box(page, "#picked")];
+  assert.ok(tooltip.x + tooltip.width < picked.x);
 });
 
 const SEARCHED = [
@@ -87,6 +119,8 @@ const SEARCHES = [
   ["[truncated]", "12.50%"],
   ["lto", "12.50%"],
   ["/^(idle|rest)$/", "25.00%"],
+  ["/^IDLE/i", "12.50%"],
+  [" rest ", "12.50%"],
 ];
 
 test("the page searches functions alone, for text unless a pattern is asked for", async (t) => {
@@ -98,6 +132,8 @@ test("the page searches functions alone, for text unless a pattern is asked for"
   }
   await page.tab.fill("#search", "idle|rest");
   assert.match(await page.text("#matched"), /For a pattern, write/);
+  await page.tab.fill("#search", "/(/");
+  assert.match(await page.text("#matched"), /^Not a pattern: unterminated/);
 });
 
 test("the SVG searches in the same way", async (t) => {
@@ -107,4 +143,6 @@ test("the SVG searches in the same way", async (t) => {
     await tab.fill("#search", text);
     assert.equal(await tab.textContent("#matched"), `Matched: ${share}`, text);
   }
+  await tab.fill("#search", "/(/");
+  assert.match(await tab.textContent("#matched"), /^Not a pattern: unterminated/);
 });

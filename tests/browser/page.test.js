@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { MARKUP_NAMES, folded, service } from "./profiles.js";
-import { prof, report, write } from "./support.js";
+import { MARKUP_NAMES, folded, sampleText, service } from "./profiles.js";
+import { contrast, prof, report, write } from "./support.js";
 import { openPage } from "./viewer.js";
 
 write("service.txt", service());
@@ -32,7 +32,7 @@ test("a link restores the view, and Back undoes one step at a time", async (t) =
   const fragment = await page.tab.evaluate(() => location.hash.slice(1));
   assert.deepEqual(await seen(await openPage(t, "service.html", fragment)), await seen(page));
   for (const expected of earlier) {
-    await page.tab.evaluate(() => new Promise((done) => (addEventListener("popstate", done), history.back())));
+    await page.back();
     assert.deepEqual(await seen(page), expected);
   }
 });
@@ -173,5 +173,37 @@ test("the canvas has a pixel for each of the screen's, in a window of any size",
     );
     assert.ok(await page.tab.$eval("html", (html) => html.scrollWidth <= html.clientWidth), `${size.width}`);
     assert.ok((await page.tab.locator("#graph-canvas").boundingBox()).height > 150);
+  }
+});
+
+test("a thread that changed its name is listed once", async (t) => {
+  const threads = [
+    ["app", 1],
+    ["app", 2],
+    ["app", 3],
+    ...Array(3).fill(["worker", 2]),
+    ...Array(2).fill(["worker", 3]),
+  ];
+  write(
+    "renamed",
+    threads.map(([name, tid], at) => sampleText({ name, pid: 1, tid }, at, "1 cpu-clock", ["f"])).join(""),
+  );
+  prof("flame", "renamed", "-o", "renamed.html");
+  const page = await openPage(t, "renamed.html");
+  const entries = await page.tab.locator("#thread option").allTextContents();
+  assert.deepEqual(
+    entries.map((entry) => entry.trim()),
+    ["All threads", "worker (all 2)", "worker 2", "worker 3", "app"],
+  );
+});
+
+test("a pressed button can be read in both themes", async (t) => {
+  for (const theme of ["light", "dark"]) {
+    const page = await openPage(t, "service.html", `theme=${theme}`);
+    const colors = await page.tab.$eval("#table-button", (button) => {
+      const { color, backgroundColor } = getComputedStyle(button);
+      return [color, backgroundColor].map((each) => each.match(/\d+/g).map(Number));
+    });
+    assert.ok(contrast(...colors) >= 4.5, `${colors}`);
   }
 });

@@ -56,6 +56,14 @@ export function service({ seed = 1, spike = [4, 6], unevenPeriods = false } = {}
   return samples.join("");
 }
 
+/** One busy thread, in which `timer` runs from 0.3 to 0.4 of each second. */
+export function striped(seconds) {
+  const stackAt = (tick) => [Math.floor((tick % 100) / 10) === 3 ? "timer" : "work"];
+  const sample = (_, tick) =>
+    sampleText({ name: "app", pid: 1, tid: 1 }, tick / 100, "10000000 cpu-clock", stackAt(tick));
+  return Array.from({ length: seconds * 100 }, sample).join("");
+}
+
 export function sampleText({ name, pid, tid }, time, event, stack) {
   const frames = stack.toReversed().map((frame) => {
     const inKernel = frame.startsWith("k:");

@@ -52,3 +52,12 @@ export function percent(part, whole) {
 export function numberIn(text) {
   return Number(text.replaceAll(",", "").match(/[\d.]+/)[0]);
 }
+
+/** The ratio that WCAG defines, of two colours as channels from 0 to 255. */
+export function contrast(...colors) {
+  const linear = (channel) => (channel <= 10 ? channel / 3294.6 : ((channel / 255 + 0.055) / 1.055) ** 2.4);
+  const [one, other] = colors.map(
+    ([red, green, blue]) => 0.2126 * linear(red) + 0.7152 * linear(green) + 0.0722 * linear(blue) + 0.05,
+  );
+  return Math.max(one / other, other / one);
+}

@@ -90,3 +90,31 @@ test("markup in names stays text", async (t) => {
     assert.equal(await tab.textContent("#details b"), name);
   }
 });
+
+test("at 800 pixels, zoomed and searching, the hovered box keeps its share", async (t) => {
+  write("calm.txt", service({ seed: 7, spike: [0, 0] }));
+  prof("diff", "calm.txt", "service.txt", "-o", "narrow.svg");
+  const tab = await openFile(t, "narrow.svg", "?s=parse", { viewport: { width: 800, height: 700 } });
+  await rectOf(tab, "handle").click({ force: true });
+  await rectOf(tab, "collect_garbage").hover({ force: true });
+  const cut = await tab.$$eval("#details, #details b, #matched", (all) =>
+    all.map((it) => it.scrollWidth > it.clientWidth),
+  );
+  assert.deepEqual(cut, [false, false, false]);
+  assert.match(await tab.textContent("#details"), /collect_garbage.*%/);
+});
+
+test("Back undoes a zoom, a double click makes only one, and a link keeps it", async (t) => {
+  const tab = await openFile(t, "service.svg");
+  const widths = async (of) => [await widthOf(of, "handle"), await widthOf(of, "collect_garbage")];
+  const back = () => tab.evaluate(() => new Promise((done) => (addEventListener("popstate", done), history.back())));
+  const whole = await widths(tab);
+  await rectOf(tab, "handle").click({ force: true });
+  const [zoomed, fragment] = [await widths(tab), await tab.evaluate(() => location.hash)];
+  await rectOf(tab, "collect_garbage").dblclick({ force: true });
+  for (const expected of [zoomed, whole]) {
+    await back();
+    assert.deepEqual(await widths(tab), expected);
+  }
+  assert.deepEqual(await widths(await openFile(t, "service.svg", fragment)), zoomed);
+});

@@ -38,6 +38,17 @@ class Viewer {
     for (const key of keys) await this.tab.keyboard.press(key);
   }
 
+  back() {
+    return this.tab.evaluate(() => new Promise((done) => (addEventListener("popstate", done), history.back())));
+  }
+
+  /** The id of the part that has the focus, and the title of what has it there. */
+  focused() {
+    return this.tab.evaluate(() =>
+      `${document.activeElement.closest("[id]")?.id} ${document.activeElement.title}`.trim(),
+    );
+  }
+
   /** `across` goes from 0 to 1. The graph must grow upwards, and must not be scrolled. */
   async hover(depth, across) {
     const { x, y, width, height } = await this.tab.locator("#graph-canvas").boundingBox();

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use prof_flame::diff::{Diff, align, differ_in_inlining};
 use prof_flame::svg::{Graph, Options};
-use prof_flame::{Amount, Verdict, Weight};
+use prof_flame::{Amount, Finding, Verdict, Weight};
 use prof_model::{Measure, Profile, Run, Unit, event_matches, match_scripts};
 
 use crate::graph::GraphArgs;
@@ -22,6 +22,8 @@ pub(crate) struct Comparison {
     unit: Option<String>,
     /// Of a run before.
     mean_total: f64,
+    /// Why the two sides may not be comparable. A graph repeats them, since its reader may never see the terminal.
+    warnings: Vec<String>,
 }
 
 impl Comparison {
@@ -46,6 +48,7 @@ impl Comparison {
         };
         let (mut before, mut after) = (select(before, &selects[0], "before")?, select(after, &selects[1], "after")?);
         align(&mut before.profile, &mut after.profile);
+        let mut warnings = Vec::new();
         if let (Some(old), Some(new)) = (before.profile.event(), after.profile.event())
             && !(event_matches(old, new) || event_matches(new, old))
         {
@@ -55,9 +58,10 @@ impl Comparison {
                 !is_absolute || are_cpu_time,
                 "{problem}, so their amounts cannot be compared: leave out --absolute"
             );
-            messages::warning(problem);
+            warnings.push(problem);
         }
-        check_same_scope(&before.profile, &after.profile, is_absolute)?;
+        warnings.extend(difference_in_scope(&before.profile, &after.profile, is_absolute)?);
+        warnings.iter().for_each(messages::warning);
         let periods_known = [&before, &after].iter().all(|side| Weight::Period.is_known_for(&side.profile));
         let weight = match (before.weight, after.weight) {
             _ if is_absolute && periods_known && selects[0].weight.is_none() => Weight::Period,
@@ -79,7 +83,13 @@ impl Comparison {
             diff = diff.without_noise_test();
         }
         let mean_total = weight.total(&before.profile) / diff.runs[0] as f64;
-        Ok(Self { before, after, weight, diff, unit, mean_total })
+        Ok(Self { before, after, weight, diff, unit, mean_total, warnings })
+    }
+
+    /// Gives a reason why the two sides may not be comparable: now, and in the graph.
+    pub(crate) fn warn(&mut self, problem: String) {
+        messages::warning(&problem);
+        self.warnings.push(problem);
     }
 
     /// A percentage of a [`Change`](prof_flame::diff::Change) for people: itself, or the amount that it stands for.
@@ -119,23 +129,24 @@ impl Comparison {
         options.title = Some("Differential Flame Graph".to_owned());
         options.subtitle = Some(self.captions().into_iter().chain(options.subtitle).collect::<Vec<_>>().join("\n"));
         let baseline = Some((&self.before.profile, &self.diff));
-        graph.write(
-            path,
-            &Graph { profile: &self.after.profile, baseline, weight: self.weight, verdict: &self.verdict() },
-            options,
-        )
+        let mut verdict = self.verdict();
+        let unlike =
+            self.warnings.iter().map(|problem| Finding::new(format!("The comparison may mislead: {problem}.")));
+        verdict.findings.splice(..0, unlike);
+        let drawn = Graph { profile: &self.after.profile, baseline, weight: self.weight, verdict: &verdict };
+        graph.write(path, &drawn, options)
     }
 }
 
 /// An ordinary user's recording lacks the kernel, and beside root's would pass for a faster program.
-fn check_same_scope(before: &Profile, after: &Profile, is_absolute: bool) -> anyhow::Result<()> {
+fn difference_in_scope(before: &Profile, after: &Profile, is_absolute: bool) -> anyhow::Result<Option<String>> {
     let [old, new] = [before, after].map(|side| side.runs.iter().any(Run::lacks_kernel));
     if old != new && before.event().and(after.event()).is_some() {
         let problem = format!("the kernel was not sampled {}", if old { "before" } else { "after" });
         ensure!(!is_absolute, "{problem}, so the amounts cannot be compared: record both sides as one user");
-        messages::warning(format_args!("{problem}, which alone changes the shares"));
+        return Ok(Some(format!("{problem}, which alone changes the shares")));
     }
-    Ok(())
+    Ok(None)
 }
 
 fn amounts(sides: [&Profile; 2], weight: Weight) -> anyhow::Result<Diff> {

@@ -1,12 +1,15 @@
 //! The cases that the page's scripts pass too.
 
+use std::collections::BTreeMap;
+
 use prof_model::{Process, Profile, Sample, State, Thread};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::Amount;
+use crate::analysis::diff::Diff;
 use crate::analysis::diff::noise::is_rarer_than;
 use crate::select::Filter;
+use crate::{Amount, Weight};
 
 fn cases<T: DeserializeOwned>(key: &str) -> Vec<T> {
     let mut all: serde_json::Value = serde_json::from_str(include_str!("../viewer/cases.json")).unwrap();
@@ -72,6 +75,39 @@ fn clipping() {
             periods[sample.cpu.unwrap() as usize] += sample.period;
         }
         assert_eq!(periods, case.kept, "{case:?}");
+    }
+}
+
+/// A span counts from the start of each side. There are no points if it leaves a side empty.
+#[test]
+fn comparisons() {
+    #[derive(Deserialize)]
+    struct Side {
+        start: u64,
+        samples: Vec<(u64, String)>,
+    }
+    #[derive(Debug, Deserialize)]
+    struct Case {
+        span: [u64; 2],
+        points: Option<BTreeMap<String, f64>>,
+    }
+    let cut = |Side { start, samples }: &Side, [from, to]: [u64; 2]| {
+        let mut profile = Profile::default();
+        for (offset, function) in samples {
+            let frame = profile.add_named_frame(None, function);
+            let stack = Some(profile.stack(None, frame));
+            profile.samples.push(Sample { time: Some(start + offset), stack, ..Sample::default() });
+        }
+        let filter = Filter { time: Some(start + from..start + to), ..Filter::default() };
+        filter.apply(&mut profile).is_ok().then_some(profile).filter(|kept| !kept.samples.is_empty())
+    };
+    let sides: Vec<Side> = cases("sides");
+    for case in cases::<Case>("comparisons") {
+        let points = cut(&sides[0], case.span).zip(cut(&sides[1], case.span)).map(|(before, after)| {
+            let rows = Diff::new(&before, &after, Weight::Samples).rows;
+            BTreeMap::from_iter(rows.into_iter().map(|row| (row.name, row.total.points)))
+        });
+        assert_eq!(points, case.points, "{case:?}");
     }
 }
 

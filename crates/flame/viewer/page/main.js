@@ -2,7 +2,9 @@
 
 import { Analysis, Memory } from "#page/data/analysis.js";
 import { loadProfile } from "#page/data/profile.js";
+import { Breadcrumb } from "#page/ui/breadcrumb.js";
 import { byId } from "#page/ui/dom.js";
+import { EventMenu } from "#page/ui/event-menu.js";
 import { FilterMenus } from "#page/ui/filters.js";
 import { FunctionDetails } from "#page/ui/function-details.js";
 import { FunctionTable } from "#page/ui/function-table.js";
@@ -13,7 +15,7 @@ import { bindKeys } from "#page/ui/keys.js";
 import { addColors, Palette } from "#page/ui/palette.js";
 import { Timeline } from "#page/ui/timeline.js";
 import { Toolbar } from "#page/ui/toolbar.js";
-import { defaultView, readEvent, readView, revisitView, writeView, zoomText } from "#page/view.js";
+import { defaultView, loadEvent, readEvent, readView, revisitView, writeView, zoomText } from "#page/view.js";
 /** @import { Profile } from "#page/data/profile.js" */
 /** @import { Go } from "#page/view.js" */
 
@@ -25,7 +27,6 @@ function start(profile) {
   profile.languages.forEach(addColors);
   const defaults = defaultView(profile);
   const analysis = new Analysis(profile, readView(defaults));
-  const loadedEvent = analysis.view.event;
   const memory = new Memory();
   const palette = () => memory.keep("palette", [toolbar.theme], () => new Palette());
 
@@ -41,29 +42,40 @@ function start(profile) {
       Object.assign(analysis.view, { charted: analysis.charted?.id ?? "", zoom: zoomText(analysis.zoomed) });
     }
     writeView(analysis.view, defaults, step);
-    if (analysis.view.event === loadedEvent) render();
-    else location.reload();
+    render();
   };
+  const events = new EventMenu(analysis, defaults);
   const toolbar = new Toolbar(analysis, go);
   const timeline = new Timeline(analysis, go, palette);
   const graph = new Graph(analysis, go, palette);
-  const parts = [toolbar, new FilterMenus(analysis, go), timeline, new GraphFrame(analysis, go), graph];
+  const frame = [new GraphFrame(analysis, go), new Breadcrumb(analysis, go)];
+  const parts = [toolbar, new FilterMenus(analysis, go), timeline, ...frame, graph];
   const rowContext = { analysis, go, light: graph.light.bind(graph) };
   const tables = [new FunctionTable(rowContext), new FunctionDetails(rowContext)];
 
   let timer = 0;
+  const renderTables = () => {
+    clearTimeout(timer);
+    if (toolbar.showsTable) for (const table of tables) table.render();
+    byId("functions").ariaBusy = "false";
+  };
   const render = () => {
+    const focused = document.activeElement;
     for (const part of parts) part.render();
+    if (focused?.checkVisibility() === false) byId("graph").focus({ preventScroll: true });
     byId("functions").ariaBusy = "true";
     clearTimeout(timer);
-    timer = setTimeout(() => {
-      if (toolbar.showsTable) for (const table of tables) table.render();
-      byId("functions").ariaBusy = "false";
-    }, TABLE_DELAY_MS);
+    timer = setTimeout(renderTables, TABLE_DELAY_MS);
   };
-  onpopstate = () => go(revisitView(analysis.view, defaults), "replace");
-  bindKeys({ analysis, go, graph, timeline, toolbar });
+  onpopstate = () => {
+    const view = revisitView(analysis.view, defaults);
+    if (view.event === analysis.view.event) return go(view, "replace");
+    writeView(view, defaults, "replace");
+    loadEvent();
+  };
+  bindKeys({ analysis, go, graph, timeline, toolbar, renderTables });
   showHeader(profile);
+  events.arrive();
   render();
 }
 

@@ -1,5 +1,6 @@
 // The view is a record of strings that lives in the URL's fragment, so that Back and links work.
 
+import { mainLanguage } from "#page/data/functions.js";
 /** @import { Profile } from "#page/data/profile.js" */
 /** @import { Span } from "#page/data/selection.js" */
 /** @import { Box } from "#page/data/trees.js" */
@@ -7,11 +8,14 @@
 /**
  * @typedef {ReturnType<typeof defaultView>} View
  * @typedef {"push" | "replace" | "preview"} Step How a change enters the history; a preview does not.
+ * @typedef {{ zoom: string[], pick?: string }} Place By names, which mean the same in another event's tables.
  * @typedef {(changes: Partial<View>, step?: Step) => void} Go
  */
 
 /** They are a matter of taste and no steps, so Back leaves them as they are. */
-const PREFERENCES = /** @type {const} */ (["theme", "sort", "table"]);
+const PREFERENCES = /** @type {const} */ (["theme", "sort", "table", "language"]);
+/** A stripe of more periods than this was not chosen in the heat map. */
+const MOST_PERIODS = 10_000;
 
 /** @param {Profile} profile */
 export function defaultView(profile) {
@@ -31,6 +35,7 @@ export function defaultView(profile) {
     zoom: "",
     search: "",
     table: "",
+    language: mainLanguage(profile)?.kind ?? "",
     sort: "self",
     pick: "",
     theme: "",
@@ -58,7 +63,7 @@ export function readView(defaults) {
  */
 export function revisitView(current, defaults) {
   const view = readView(defaults);
-  if (history.state === "visited") for (const key of PREFERENCES) view[key] = current[key];
+  if (history.state !== null) for (const key of PREFERENCES) view[key] = current[key];
   return view;
 }
 
@@ -71,8 +76,24 @@ export function writeView(view, defaults, step) {
   const changed = Object.entries(view).filter(([key, value]) => value !== defaults[/** @type {keyof View} */ (key)]);
   const fragment = new URLSearchParams(changed).toString();
   if (step === "preview" || fragment === location.hash.slice(1)) return;
-  if (step === "push" && history.state === null) history.replaceState("visited", "");
-  history[step === "push" ? "pushState" : "replaceState"]("visited", "", `#${fragment}`);
+  if (step === "push" && history.state === null) history.replaceState({}, "");
+  history[step === "push" ? "pushState" : "replaceState"]({}, "", `#${fragment}`);
+}
+
+/**
+ * Loads the page anew, for the event that the address has.
+ * @param {Place} [place] What `takePlace` then gives.
+ */
+export function loadEvent(place) {
+  if (place) history.replaceState({ place }, "");
+  location.reload();
+}
+
+/** @returns {Place | undefined} */
+export function takePlace() {
+  const place = history.state?.place;
+  if (place) history.replaceState({}, "");
+  return place;
 }
 
 /**
@@ -83,7 +104,8 @@ export function parseSpan(text) {
   const [from, to, ...rest] = text.split("-").map((seconds) => Math.round(Number(seconds) * 1e9));
   const stripe = { from: rest[0], to: rest[1], period: rest[2] };
   if (!(from < to && Number.isFinite(to))) return null;
-  return stripe.from < stripe.to && stripe.to <= stripe.period ? { from, to, stripe } : { from, to };
+  const isStripe = stripe.from < stripe.to && stripe.to <= stripe.period && to <= MOST_PERIODS * stripe.period;
+  return isStripe ? { from, to, stripe } : { from, to };
 }
 
 /** @param {Span | null} span */

@@ -17,7 +17,7 @@
    */
 
   const SVG = "http://www.w3.org/2000/svg";
-  const BAR_HEIGHT = 34;
+  const BAR_HEIGHT = 56;
   const HINT = "Point at a box for details, and click to zoom.";
 
   const frames = /** @type {SVGGElement} */ (document.querySelector("#frames"));
@@ -44,10 +44,10 @@
   const lead = add(details, "span");
   const hoveredName = add(details, "b");
   const hoveredFigures = add(details, "span");
+  const search = add(bar, "input", "search");
   const matched = add(bar, "span", "matched");
   const reset = add(bar, "button", "reset");
   const recolour = add(bar, "button", "recolour");
-  const search = add(bar, "input", "search");
   let bySelf = data.bySelf === "true";
 
   /** @returns {Box[]} Each box comes before those that stand on it. */
@@ -146,18 +146,36 @@
     highlight();
   }
 
-  /** @returns {(name: string) => boolean} By the rule of the HTML page: text, or a pattern between slashes. */
+  /**
+   * Zooms, as a step that Back undoes.
+   * @param {Box} target
+   */
+  function visit(target) {
+    if (standsAlone && target !== zoomed) history.pushState(null, "", `#zoom=${target.index}`);
+    zoom(target);
+  }
+
+  function zoomAsInAddress() {
+    const target = boxes[Number(location.hash.match(/^#zoom=(\d+)$/)?.[1])] ?? root;
+    if (standsAlone && target !== zoomed) zoom(target);
+  }
+
+  /**
+   * By the rule of the HTML page: text, or a pattern between slashes.
+   * @returns {{ matches: (name: string) => boolean, error?: string }}
+   */
   function matcher() {
-    const text = search.value;
-    const pattern = text.match(/^\/(.+)\/$/)?.[1];
-    const keepsCase = /\p{Lu}/u.test(pattern?.replace(/\\./g, "") ?? text);
+    const text = search.value.trim();
+    const [, pattern, flags] = text.match(/^\/(.+)\/([gimsu]*)$/) ?? [];
+    const keepsCase = !flags?.includes("i") && /\p{Lu}/u.test(pattern?.replace(/\\./g, "") ?? text);
+    const hasText = (/** @type {string} */ name) => (keepsCase ? name : name.toLowerCase()).includes(text);
+    if (!pattern) return { matches: hasText };
     try {
-      const regex = pattern && new RegExp(pattern, keepsCase ? "" : "i");
-      if (regex) return (name) => regex.test(name);
-    } catch {
-      // It is still being typed, or is a part of a path.
+      const regex = new RegExp(pattern, flags.replace(/[gi]/g, "") + (keepsCase ? "" : "i"));
+      return { matches: (name) => regex.test(name) };
+    } catch (error) {
+      return { matches: hasText, error: `${error}`.split(": ").at(-1)?.toLowerCase() };
     }
-    return (name) => (keepsCase ? name : name.toLowerCase()).includes(text);
   }
 
   /**
@@ -173,8 +191,8 @@
   }
 
   function highlight() {
-    const isSearching = search.value !== "";
-    const matches = matcher();
+    const isSearching = search.value.trim() !== "";
+    const { matches, error } = matcher();
     /** @type {Box[]} */
     const outermost = [];
     for (const box of boxes) {
@@ -186,7 +204,8 @@
     const ofAll = root ? share(root, outermost) : "";
     const ofView = zoomed.width === whole ? "" : ` of all, ${share(zoomed, outermost)} of this view`;
     const caveat = data.pruned === "true" ? " (not counting boxes too thin to draw)" : "";
-    matched.textContent = isSearching ? `Matched: ${ofAll}${ofView}${caveat}` : "";
+    const result = error && outermost.length === 0 ? `Not a pattern: ${error}` : `Matched: ${ofAll}${ofView}${caveat}`;
+    matched.textContent = matched.title = isSearching ? result : "";
   }
 
   /** @param {Box | undefined} box */
@@ -246,17 +265,18 @@
   frames.classList.add("live");
   frames.addEventListener("mouseover", (event) => describe(boxAt(event)));
   frames.addEventListener("mouseout", () => describe(undefined));
-  frames.addEventListener("click", (event) => zoom(boxAt(event) ?? zoomed));
+  // By the second click of a double one, another box is under the pointer.
+  frames.addEventListener("click", (event) => event.detail > 1 || visit(boxAt(event) ?? zoomed));
   reset.textContent = "Reset zoom";
   reset.hidden = true;
-  reset.addEventListener("click", () => zoom(root));
+  reset.addEventListener("click", () => visit(root));
   recolour.hidden = root.group.dataset.fill === undefined;
   recolour.addEventListener("click", swapFills);
   search.placeholder = "Text, or a /pattern/";
   search.setAttribute("aria-label", "Search");
   search.value = new URLSearchParams(location.search).get("s") ?? "";
   // Links to other tools' graphs hold a bare pattern.
-  if (!boxes.map((box) => box.name).some(matcher()) && /^[^/]*[|$*^]/.test(search.value))
+  if (!boxes.map((box) => box.name).some(matcher().matches) && /^[^/]*[|$*^]/.test(search.value))
     search.value = `/${search.value}/`;
   search.addEventListener("input", highlight);
   addEventListener("keydown", (event) => {
@@ -269,9 +289,10 @@
       const view = search.value ? zoomed : root;
       search.value = "";
       search.blur();
-      zoom(view);
+      visit(view);
     }
   });
+  addEventListener("popstate", zoomAsInAddress);
   addEventListener("scroll", placeBar);
   addEventListener("resize", fit);
 
@@ -281,6 +302,7 @@
   // The first fit can bring a scroll bar, which takes some of the width.
   svg.getBoundingClientRect();
   fit();
+  zoomAsInAddress();
   if (search.value) highlight();
   if (standsAlone && data.inverted !== "true") scrollTo(0, height);
 })();

@@ -82,15 +82,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     let read = |side: usize| args.read.read_profile(&paths[side..=side], needs, &selects[side]);
     let sides = [read(0)?, read(1)?];
     // Two times of one input share its ending.
-    if let Some(obstacle) = args.after.as_ref().and_then(|_| fitness::obstacle(&sides, args.absolute, args.fail_above))
-    {
+    let obstacle = args.after.as_ref().and_then(|_| fitness::obstacle(&sides, args.absolute, args.fail_above));
+    if let Some(obstacle) = &obstacle {
         anyhow::ensure!(args.fail_above.is_none(), "{obstacle}: --fail-above cannot judge that, so record it again");
-        messages::warning(obstacle);
     }
-    let comparison = Comparison::new(sides, selects, &args.graph, args.absolute)?;
-    if args.absolute && args.after.is_none() {
-        warn_of_unequal_lengths(&comparison);
-    }
+    let mut comparison = Comparison::new(sides, selects, &args.graph, args.absolute)?;
+    let lengths = unequal_lengths(&comparison).filter(|_| args.absolute && args.after.is_none());
+    obstacle.into_iter().chain(lengths).for_each(|problem| comparison.warn(problem));
     let shown = match &args.output {
         Some(path) => {
             let mut options = Options::default();
@@ -107,12 +105,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
     shown.map(|()| ExitCode::SUCCESS)
 }
 
-fn warn_of_unequal_lengths(Comparison { before, after, .. }: &Comparison) {
+fn unequal_lengths(Comparison { before, after, .. }: &Comparison) -> Option<String> {
     let [old, new] = [before, after].map(|side| side.profile.span().map_or(0, |span| span.end - span.start));
-    if old.abs_diff(new) > old / 100 {
+    (old.abs_diff(new) > old / 100).then(|| {
         let [old, new] = [old, new].map(|length| Amount(length as f64, "ns"));
-        messages::warning(format_args!("the two times last {old} and {new}, which alone changes the amounts"));
-    }
+        format!("the two times last {old} and {new}, which alone changes the amounts")
+    })
 }
 
 fn print(args: &Args, comparison: &Comparison) -> anyhow::Result<()> {

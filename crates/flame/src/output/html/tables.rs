@@ -20,6 +20,7 @@ pub(super) struct Tables<'a> {
     subtitle: Option<&'a str>,
     reverse: bool,
     inverted: bool,
+    event: Option<&'a str>,
     /// All that the page has, if they are several.
     events: &'a [&'a str],
     unit: &'a str,
@@ -121,6 +122,7 @@ impl<'a> Tables<'a> {
             subtitle: page.subtitle,
             reverse: page.reverse,
             inverted: page.inverted,
+            event: page.profile.event(),
             events,
             unit: page.weight.unit(page.profile),
             counted: page.weight == Weight::Samples

@@ -2,14 +2,15 @@
 
 import { Change } from "#page/data/change.js";
 import { Chart } from "#page/data/chart.js";
-import { sumFunctions } from "#page/data/functions.js";
+import { sumFunctions, sumLanguage } from "#page/data/functions.js";
 import { STATES } from "#page/data/profile.js";
 import { Search } from "#page/data/search.js";
 import { clipToSpan, filterSamples } from "#page/data/selection.js";
 import { Tally } from "#page/data/tally.js";
 import { ReversedTree, Tree } from "#page/data/trees.js";
 import { parseSpan, parseZoom } from "#page/view.js";
-/** @import { Profile, Thread } from "#page/data/profile.js" */
+/** @import { Profile, Samples, Thread } from "#page/data/profile.js" */
+/** @import { Span } from "#page/data/selection.js" */
 /** @import { View } from "#page/view.js" */
 
 /** Holds the last value under each name, and makes it anew when one of its inputs has changed. */
@@ -69,21 +70,40 @@ export class Analysis {
     });
   }
 
+  /** What the view selects, and what it compares that with. In two recordings, a range counts from the start of each. */
+  get #sides() {
+    const { profile, filtered, range, baselineRange, view } = this;
+    const { samples, baseline, unit } = profile;
+    /** @type {(side: Samples, weights: Float64Array, span: Span | null) => Tally} */
+    const tally = (side, weights, span) => new Tally(profile, side, clipToSpan({ samples: side, unit }, weights, span));
+    const after = this.#memory.keep("selected", [filtered, view.range], () => tally(samples, filtered, range));
+    const before = this.#memory.keep("compared", [filtered, baseline ? view.range : view.baseline], () => {
+      if (baseline) return tally(baseline, filterSamples(baseline, view), range);
+      return baselineRange && tally(samples, filtered, baselineRange);
+    });
+    return { after, before };
+  }
+
+  /** The side that has no samples. Nothing can be compared with it, so the other then shows none either. */
+  get emptySide() {
+    const { after, before } = this.#sides;
+    return after.all === 0 ? "after" : before?.all === 0 ? "before" : null;
+  }
+
   /** The selected samples. */
   get after() {
-    const { profile, filtered, range } = this;
-    const make = () => new Tally(profile, profile.samples, clipToSpan(profile, filtered, range));
-    return this.#memory.keep("after", [filtered, this.view.range], make);
+    const [{ after }, { emptySide }] = [this.#sides, this];
+    return this.#memory.keep("after", [after, emptySide], () => (emptySide ? after.only(() => false) : after));
   }
 
   /** The samples that they are compared with, if any. */
   get before() {
-    const { profile, filtered, baselineRange } = this;
-    const { samples, baseline } = profile;
-    return this.#memory.keep("before", [filtered, this.view.baseline], () => {
-      if (baseline) return new Tally(profile, baseline, filterSamples(baseline, this.view));
-      return baselineRange && new Tally(profile, samples, clipToSpan(profile, filtered, baselineRange));
-    });
+    const [{ before }, { emptySide }] = [this.#sides, this];
+    return this.#memory.keep(
+      "before",
+      [before, emptySide],
+      () => before && (emptySide ? before.only(() => false) : before),
+    );
   }
 
   get change() {
@@ -104,14 +124,19 @@ export class Analysis {
     const [chosen, { profile, range }] = [this.#chosen, this];
     const { threads, thread, waits } = profile.samples;
     return this.#memory.keep("threads", [chosen, this.view.range], () => {
-      const byId = new Map(threads.map((each) => [idOf(each), { id: idOf(each), thread: each, ran: 0, weight: 0 }]));
+      const byId = new Map(
+        threads.map((each) => [idOf(each), { id: idOf(each), thread: each, ran: 0, inRange: 0, weight: 0 }]),
+      );
       const sums = threads.map((each) => byId.get(idOf(each)));
       clipToSpan(profile, chosen, range).forEach((inRange, sample) => {
         const sum = sums[thread[sample] ?? -1];
-        if (sum) sum.weight += chosen[sample];
-        if (sum && !waits?.state[sample]) sum.ran += inRange;
+        if (!sum) return;
+        sum.weight += chosen[sample];
+        sum.inRange += inRange;
+        if (!waits?.state[sample]) sum.ran += inRange;
       });
-      return [...byId.values()].filter(({ weight }) => weight > 0).sort((a, b) => b.ran - a.ran || b.weight - a.weight);
+      const present = [...byId.values()].filter(({ weight }) => weight > 0);
+      return present.sort((a, b) => b.ran - a.ran || b.inRange - a.inRange || b.weight - a.weight);
     });
   }
 
@@ -142,18 +167,19 @@ export class Analysis {
     const { tree, view, after } = this;
     return this.#memory.keep("zoomed", [tree, view.zoom], () => {
       const keys = parseZoom(view.zoom);
-      if (tree instanceof Chart && after.weights[keys[keys.length - 1]] === 0) {
+      if (tree instanceof Chart && after.weights[tree.sampleOf(keys[keys.length - 1])] === 0) {
         // The range may have cut away only the start of the box.
-        const whole = new Chart(new Tally(this.profile, this.profile.samples, this.filtered), null).find(keys);
-        const rest = whole.parent && whole.items.find((sample) => after.weights[sample] > 0);
-        return tree.find(keys.fill(rest ?? NaN));
+        const whole = new Chart(new Tally(this.profile, this.profile.samples, this.filtered), null);
+        const box = whole.find(keys);
+        const rest = box.parent && whole.piecesOf(box).find(({ sample }) => after.weights[sample] > 0);
+        return tree.find(keys.fill(rest?.sample ?? NaN));
       }
       return tree.find(keys);
     });
   }
 
   get search() {
-    const { search } = this.view;
+    const search = this.view.search.trim();
     return this.#memory.keep("search", [search], () => (search ? new Search(this.profile, search) : null));
   }
 
@@ -170,6 +196,23 @@ export class Analysis {
   get functions() {
     const { after } = this;
     return this.#memory.keep("functions", [after], () => sumFunctions(after));
+  }
+
+  /** The language whose functions alone the table lists, if any. */
+  get language() {
+    return this.profile.languages.find(({ kind }) => kind === this.view.language);
+  }
+
+  /** The sums that the table lists. */
+  get listed() {
+    const { after, before, language, functions, change } = this;
+    return this.#memory.keep("listed", [after, before, language], () => {
+      if (!language) return { after: functions, before: change?.functionsBefore };
+      return {
+        after: sumLanguage(after, functions, language.kind),
+        before: change ? sumLanguage(change.before, change.functionsBefore, language.kind) : undefined,
+      };
+    });
   }
 
   /** The name of the function whose callers and callees are shown. */

@@ -2,8 +2,8 @@
 
 import { ROOT } from "#page/data/nodes.js";
 import { NO_NAME } from "#page/data/profile.js";
-/** @import { Profile } from "#page/data/profile.js" */
-/** @import { Tally } from "#page/data/tally.js" */
+import { Tally } from "#page/data/tally.js";
+/** @import { Kind, Profile } from "#page/data/profile.js" */
 
 /** @typedef {{ self: Float64Array, total: Float64Array }} FunctionSums By name. */
 
@@ -39,6 +39,54 @@ export function sumFunctions(tally) {
   const self = new Float64Array(names.length);
   for (const node of stacks.nodes) if (node !== ROOT) self[siteName[site[node]]] += tally.self(node);
   return { self, total: total.sums };
+}
+
+/**
+ * The functions of one language alone. A stack's innermost one owns it, with all the native code that it called.
+ * @param {Tally} tally
+ * @param {FunctionSums} functions Of the same tally.
+ * @param {Kind} kind
+ * @returns {FunctionSums}
+ */
+export function sumLanguage(tally, functions, kind) {
+  const { names, nodes, siteKind, siteName, stacks } = tally.profile;
+  const { parent, site } = nodes;
+  const [self, total] = [new Float64Array(names.length), new Float64Array(names.length)];
+  for (const leaf of stacks.nodes) {
+    let node = leaf;
+    while (node !== ROOT && siteKind[site[node]] !== kind) node = parent[node];
+    if (node !== ROOT) self[siteName[site[node]]] += tally.self(leaf);
+  }
+  siteKind.forEach((each, at) => each === kind && (total[siteName[at]] = functions.total[siteName[at]]));
+  return { self, total };
+}
+
+/**
+ * The languages that have a table of their own. If every stack ends in one, that of all functions says the same.
+ * @param {Profile} profile
+ */
+export function tabledLanguages({ languages, nodes, siteKind, stacks }) {
+  return languages.filter(
+    ({ kind }) => siteKind.includes(kind) && stacks.nodes.some((leaf) => siteKind[nodes.site[leaf]] !== kind),
+  );
+}
+
+/**
+ * The one of those that most samples are in, if any.
+ * @param {Profile} profile
+ */
+export function mainLanguage(profile) {
+  return tabledLanguages(profile).find(({ kind }) => {
+    const all = new Tally(profile, profile.samples, new Float64Array(profile.samples.weight));
+    const { count, end, site } = profile.nodes;
+    let inside = 0;
+    for (let node = ROOT + 1; node < count; node++) {
+      if (profile.siteKind[site[node]] !== kind) continue;
+      inside += all.total(node);
+      node = end[node] - 1;
+    }
+    return all.share(inside) > 0.5;
+  });
 }
 
 /**

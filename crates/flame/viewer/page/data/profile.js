@@ -33,6 +33,7 @@ import { Nodes, Stacks } from "#page/data/nodes.js";
  * @property {string | null} subtitle
  * @property {boolean} reverse
  * @property {boolean} inverted
+ * @property {string | null} event
  * @property {string[]} events All that the page has, if they are several.
  * @property {string} unit
  * @property {boolean} counted Whether the weights are counts of samples.
@@ -68,12 +69,19 @@ export async function loadProfile(event) {
     inflate(`tables${suffix}`).text(),
     inflate(`nodes${suffix}`).arrayBuffer(),
   ]);
-  /** @type {Tables} */
-  const tables = JSON.parse(json);
+  return indexProfile(JSON.parse(json), new Uint8Array(packed));
+}
+
+/**
+ * @param {Tables} tables
+ * @param {Uint8Array} packed The nodes.
+ * @returns {Profile}
+ */
+export function indexProfile(tables, packed) {
   const { samples, baseline, nodeCount, siteName, siteKind } = tables;
   const nameSite = new Int32Array(tables.names.length);
   siteName.forEach((name, site) => (nameSite[name] = site));
-  const nodes = new Nodes(new Uint8Array(packed), nodeCount, siteName.length);
+  const nodes = new Nodes(packed, nodeCount, siteName.length);
   siteName.push(NO_NAME);
   const stacks = new Stacks(samples.node.concat(baseline?.node ?? []), nodeCount);
   const endsInKernel = new Uint8Array(stacks.nodes.map((node) => Number(siteKind[nodes.site[node]] === "kernel")));
@@ -85,7 +93,10 @@ export async function loadProfile(event) {
     const stack = new Int32Array(stored.node).map((node) => stacks.before(node));
     return { ...stored, time, stack, inKernel: new Uint8Array(stack.map((each) => endsInKernel[each])) };
   };
-  return { ...tables, nodes, stacks, nameSite, samples: indexed(samples), baseline: baseline && indexed(baseline) };
+  // A range cuts both sides of a comparison, so it takes times on both.
+  const times = baseline && !baseline.times ? null : samples.times;
+  const sides = { samples: indexed({ ...samples, times }), baseline: baseline && indexed(baseline) };
+  return { ...tables, ...sides, nodes, stacks, nameSite };
 }
 
 /** @param {string} id */

@@ -16,8 +16,11 @@ export class Search {
    * @param {string} text
    */
   constructor(profile, text) {
-    const matches = matcherOf(text);
+    const { matches, error } = matcherOf(text);
     this.names = profile.names.map((name, at) => isFunction(profile, at) && matches(name));
+    this.findsAny = this.names.includes(true);
+    /** What is wrong with the pattern. As text it may still match. */
+    this.error = error;
     /** 1 for each node that matches or has a caller that does. */
     this.inside = new Uint8Array(profile.nodeCount);
     const { count, site, end } = profile.nodes;
@@ -66,16 +69,17 @@ export class Search {
 /**
  * Case is ignored unless the text has a capital letter.
  * @param {string} text
- * @returns {(name: string) => boolean}
+ * @returns {{ matches: (name: string) => boolean, error?: string }}
  */
 function matcherOf(text) {
-  const pattern = text.match(/^\/(.+)\/$/)?.[1];
-  const keepsCase = /\p{Lu}/u.test(pattern?.replace(/\\./g, "") ?? text);
+  const [, pattern, flags] = text.match(/^\/(.+)\/([gimsu]*)$/) ?? [];
+  const keepsCase = !flags?.includes("i") && /\p{Lu}/u.test(pattern?.replace(/\\./g, "") ?? text);
+  const hasText = (/** @type {string} */ name) => (keepsCase ? name : name.toLowerCase()).includes(text);
+  if (!pattern) return { matches: hasText };
   try {
-    const regex = pattern && new RegExp(pattern, keepsCase ? "" : "i");
-    if (regex) return (name) => regex.test(name);
-  } catch {
-    // It is still being typed, or is a part of a path.
+    const regex = new RegExp(pattern, flags.replace(/[gi]/g, "") + (keepsCase ? "" : "i"));
+    return { matches: (name) => regex.test(name) };
+  } catch (error) {
+    return { matches: hasText, error: `${error}`.split(": ").at(-1)?.toLowerCase() };
   }
-  return (name) => (keepsCase ? name : name.toLowerCase()).includes(text);
 }

@@ -69,7 +69,7 @@ export function filterSamples(samples, { cgroup, process, thread, space, state }
 
 /**
  * A wait that crosses an edge of the span keeps the part of its time that is inside.
- * @param {Profile} profile
+ * @param {Pick<Profile, "samples" | "unit">} profile
  * @param {Float64Array} weights
  * @param {Span | null} span
  */
@@ -95,7 +95,7 @@ export function clipToSpan({ samples, unit }, weights, span) {
  * @param {number} start
  * @param {number} end
  */
-function timeInside({ from, to, stripe }, start, end) {
+export function timeInside({ from, to, stripe }, start, end) {
   [start, end] = [Math.max(start, from), Math.min(end, to)];
   return stripe && start < end ? stripedUntil(stripe, end) - stripedUntil(stripe, start) : end - start;
 }

@@ -132,18 +132,19 @@ export class Tree {
   }
 
   /**
-   * The site that holds most of a box: its hottest line.
+   * The site that holds most of a box, which is its hottest line, and its share of the box.
    * @param {Box} box
    */
-  mainSite(box) {
+  hottestSite(box) {
     const { site } = this.profile.nodes;
-    if (box.nodes.length === 1) return site[box.nodes[0]];
+    if (box.nodes.length === 1) return { site: site[box.nodes[0]], share: 1 };
     /** @type {Map<number, number>} */
     const widths = new Map();
     box.nodes.forEach((node, at) =>
       widths.set(site[node], (widths.get(site[node]) ?? 0) + this.widthOf(box.items[at])),
     );
-    return [...widths].reduce((most, each) => (each[1] > most[1] ? each : most))[0];
+    const [hottest, width] = [...widths].reduce((most, each) => (each[1] > most[1] ? each : most));
+    return { site: hottest, share: width / [...widths.values()].reduce((sum, each) => sum + each) };
   }
 }
 

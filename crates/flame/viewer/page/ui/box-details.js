@@ -1,10 +1,12 @@
 // What the tooltip says about a box.
 
+import { Chart } from "#page/data/chart.js";
 import { isFunction } from "#page/data/functions.js";
 import { NO_NAME, STATES } from "#page/data/profile.js";
-import { element } from "#page/ui/dom.js";
+import { element, figureRow } from "#page/ui/dom.js";
 import { momentText, percentText, pointsText, weightText } from "#page/ui/format.js";
 import { boxName } from "#page/ui/graph-paint.js";
+import { foldArguments } from "#page/ui/names.js";
 /** @import { Analysis } from "#page/data/analysis.js" */
 /** @import { Profile } from "#page/data/profile.js" */
 /** @import { Tally } from "#page/data/tally.js" */
@@ -25,26 +27,28 @@ const KIND_NOTES = {
  * @param {Box} box
  */
 export function boxDetails(analysis, box) {
-  const name = element("div", { className: "name" }, boxName(analysis.profile, box));
-  const places = box.name === NO_NAME ? [] : placesOf(analysis.profile, analysis.tree.mainSite(box));
-  const rows = figuresOf(analysis, box).map(([label, ...cells]) =>
-    element("tr", {}, element("th", {}, label), ...cells.map((cell) => element("td", {}, cell))),
-  );
-  return [name, ...places, element("table", {}, ...rows)];
+  const whole = boxName(analysis.profile, box);
+  const folded = foldArguments(whole);
+  const names = [element("div", { className: "name" }, folded)];
+  if (folded !== whole) names.push(element("div", { className: "place" }, whole));
+  const places = box.name === NO_NAME ? [] : placesOf(analysis.profile, analysis.tree.hottestSite(box));
+  return [...names, ...places, element("table", { className: "figures" }, ...figuresOf(analysis, box).map(figureRow))];
 }
 
 /**
  * A site's module, kind and source line.
  * @param {Profile} profile
- * @param {number} site
+ * @param {{ site: number, share: number }} hottest
  */
-function placesOf(profile, site) {
+function placesOf(profile, { site, share }) {
   const [module, file] = [profile.siteModule[site], profile.siteFile[site]].map((path) => profile.paths[path ?? -1]);
   const line = profile.siteLine[site];
   const kind = profile.siteKind[site];
   const note = KIND_NOTES[kind] ?? profile.languages.find((language) => language.kind === kind)?.name;
-  const origin = [module, note].filter(Boolean).join(" · ");
-  const texts = [origin, file && line ? `${file}:${line}` : file];
+  // The module of a language's functions is named after it.
+  const origin = [...new Set([module, note])].filter(Boolean).join(" · ");
+  const part = share < 1 ? ` has ${percentText(share)} of this box` : "";
+  const texts = [origin, file && line ? `${file}:${line}${part}` : file];
   return texts.filter(Boolean).map((text) => element("div", { className: "place" }, text));
 }
 
@@ -53,7 +57,7 @@ function placesOf(profile, site) {
  * @param {Box} box
  */
 function figuresOf(analysis, box) {
-  const { profile, tree, after, change, states, order, zoomed, range } = analysis;
+  const { profile, tree, after, change, states, order, zoomed } = analysis;
   const { unit } = profile;
   /** @type {(label: string, weight: number, tally?: Tally) => string[]} */
   const row = (label, weight, tally = after) => [label, percentText(tally.share(weight)), weightText(weight, unit)];
@@ -76,12 +80,11 @@ function figuresOf(analysis, box) {
     const { functions } = analysis;
     rows.push(row("Total, all calls", functions.total[box.name]), row("Self, all calls", functions.self[box.name]));
   }
-  if (order === "time") {
+  if (tree instanceof Chart) {
     const { time, waits } = profile.samples;
-    const [first, last] = [box.items[0], box.items[box.items.length - 1]];
-    const [from, to] = [time[first], time[last] + (waits?.length[last] ?? 0)];
-    const [start, end] = [Math.max(from, range?.from ?? 0), Math.min(to, range?.to ?? Infinity)];
-    rows.push(["Sampled", momentText(start), `to ${momentText(end)}`]);
+    const [first, last] = [box.items[0], box.items[box.items.length - 1]].map((item) => tree.pieces[item]);
+    const [from, to] = waits ? [first.from, last.to] : [time[first.sample], time[last.sample]];
+    rows.push(["Sampled", momentText(from), `to ${momentText(to)}`]);
   }
   return rows;
 }

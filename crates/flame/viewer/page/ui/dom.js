@@ -28,6 +28,11 @@ export function element(tag, properties, ...children) {
   return made;
 }
 
+/** @param {string[]} texts A label, and its figures. */
+export function figureRow([label, ...cells]) {
+  return element("tr", {}, element("th", {}, label), ...cells.map((cell) => element("td", {}, cell)));
+}
+
 /** A canvas that is drawn on in CSS pixels, and is as sharp as the screen. */
 export class Surface {
   width = 0;

@@ -1,4 +1,4 @@
-// The menus that choose an event, a cgroup, a process, a thread, user or kernel space, and a state.
+// The menus that choose a cgroup, a process, a thread, user or kernel space, and a state.
 
 import { Memory } from "#page/data/analysis.js";
 import { isChosenThread, isInCgroup } from "#page/data/selection.js";
@@ -21,18 +21,8 @@ export class FilterMenus {
     this.analysis = analysis;
     const { profile } = analysis;
     this.threads = weighThreads(profile);
-    const [event, cgroup, process, thread, space, state] = ["event", ...FILTERS].map((id) =>
-      typedById(id, HTMLSelectElement),
-    );
+    const [cgroup, process, thread, space, state] = FILTERS.map((id) => typedById(id, HTMLSelectElement));
     this.menus = { cgroup, process, thread, space, state };
-    event.append(...profile.events.map((name, at) => element("option", { value: `${at || ""}` }, name)));
-    event.hidden = profile.events.length === 0;
-    event.selectedIndex = Math.max(
-      0,
-      [...event.options].findIndex(({ value }) => value === analysis.view.event),
-    );
-    // A zoom and a pick are positions in one event's tables.
-    event.onchange = () => go({ event: event.value, zoom: "", pick: "", state: "" });
     const owners = new Map(this.threads.map(([each]) => [each.cgroup, each.owner]));
     for (const [path, owner] of owners)
       if (path) cgroup.append(element("option", { value: path, title: path }, owner ?? path));
@@ -46,7 +36,7 @@ export class FilterMenus {
   }
 
   render() {
-    const { view } = this.analysis;
+    const { view, charted } = this.analysis;
     this.#memory.keep("processes", [view.cgroup], () =>
       this.#fill(this.menus.process, "", (each) => [each.process, each.pid]),
     );
@@ -54,12 +44,21 @@ export class FilterMenus {
       this.#fill(this.menus.thread, view.process, (each) => [each.name, each.tid]),
     );
     for (const key of FILTERS) {
-      const [menu, value] = [this.menus[key], view[key]];
+      const menu = this.menus[key];
+      const value = key === "thread" && charted ? this.#entryOf(charted.thread) : view[key];
       menu.value = value;
-      // A link or the flame chart may choose what the menu does not list.
+      // A link may choose what the menu does not list.
       if (menu.value !== value) menu.add(element("option", { value, selected: true }, this.#labelOf(value)));
       menu.classList.toggle("active", value !== "");
     }
+  }
+
+  /**
+   * A thread is listed by its id only if it shares its name.
+   * @param {Thread} thread
+   */
+  #entryOf({ name, tid }) {
+    return [...this.menus.thread.options].some(({ value }) => value === `${tid}`) ? `${tid}` : name;
   }
 
   /** @param {string} value */
@@ -70,6 +69,7 @@ export class FilterMenus {
 
   /**
    * Lists names, the heaviest first. Ids that share a name follow it, but not in a diff of two recordings.
+   * A thread starts under its creator's name, so each id is listed once, under the name that has most of its weight.
    * @param {HTMLSelectElement} menu
    * @param {string} process
    * @param {(thread: Thread) => [string, number | null]} identify
@@ -77,6 +77,7 @@ export class FilterMenus {
   #fill(menu, process, identify) {
     /** @type {Map<string, { weight: number, ids: Map<number, string | undefined> }>} */
     const groups = new Map();
+    const listed = new Set();
     /** @param {Thread} each */
     const isListed = (each) => isChosenThread(each, process, "") && isInCgroup(each, this.analysis.view.cgroup);
     for (const [thread, weight] of this.threads.filter(([each]) => isListed(each))) {
@@ -84,11 +85,12 @@ export class FilterMenus {
       const group = groups.get(name) ?? { weight: 0, ids: new Map() };
       groups.set(name, group);
       group.weight += weight;
-      if (id !== null && !this.analysis.profile.baseline && !group.ids.has(id)) group.ids.set(id, thread.title);
+      if (id !== null && !this.analysis.profile.baseline && !listed.has(id)) group.ids.set(id, thread.title);
+      listed.add(id);
     }
     menu.replaceChildren(menu.options[0]);
     for (const [name, { ids }] of [...groups].sort((a, b) => b[1].weight - a[1].weight)) {
-      menu.append(element("option", { value: name }, ids.size > 1 ? `${name} (${ids.size})` : name));
+      menu.append(element("option", { value: name }, ids.size > 1 ? `${name} (all ${ids.size})` : name));
       for (const [id, title] of ids.size > 1 ? ids : []) {
         const label = menu.id === "process" && title ? `${id} ${title.slice(0, LONGEST_TITLE)}` : `${name} ${id}`;
         menu.append(element("option", { value: `${id}` }, `\u2003${label}`));

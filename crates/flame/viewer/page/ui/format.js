@@ -33,6 +33,18 @@ export function momentText(nanoseconds, decimals = 3) {
 }
 
 /**
+ * A time of day in UTC, as servers have it, and in the reader's zone if that is another.
+ * @param {number} unixMs
+ */
+export function clockText(unixMs) {
+  const date = new Date(unixMs);
+  const [utc, local] = ["UTC", undefined].map((timeZone) =>
+    date.toLocaleTimeString("en", { timeZone, timeZoneName: "short", hourCycle: "h23" }),
+  );
+  return date.getTimezoneOffset() === 0 ? utc : `${utc} · ${local}`;
+}
+
+/**
  * @param {number} weight
  * @param {string} unit
  */

@@ -41,6 +41,15 @@ export function showRows(context, table, names, cellsOf) {
 }
 
 /**
+ * Moves the focus to a table's row that had it last, if it has rows.
+ * @param {HTMLElement} table
+ */
+export function focusRows(table) {
+  const stop = table.querySelector('[tabindex="0"]');
+  if (stop instanceof HTMLElement) stop.focus();
+}
+
+/**
  * @param {RowContext} context
  * @param {number} name
  * @param {HTMLElement[]} cells
@@ -65,7 +74,7 @@ function functionRow({ analysis, go, light }, name, cells, difference) {
 }
 
 /**
- * A share over a bar, or in a diff the change in percentage points.
+ * A share or a size over a bar, or in a diff the change in percentage points.
  * @param {Analysis} analysis
  * @param {number} weight
  * @param {number} weightBefore
@@ -78,7 +87,10 @@ export function weightCell({ profile, after, change }, weight, weightBefore) {
     return element("td", { title, className }, pointsText(shift.points));
   }
   const share = after.share(weight);
-  const cell = element("td", { title: weightText(weight, profile.unit), className: "share" }, percentText(share));
+  const figures = [percentText(share), weightText(weight, profile.unit)];
+  const isSize = profile.unit === "B";
+  const [text, title] = isSize ? figures.reverse() : figures;
+  const cell = element("td", { title, className: isSize ? "share size" : "share" }, text);
   cell.style.setProperty("--share", `${100 * share}%`);
   return cell;
 }

@@ -1,8 +1,8 @@
 // The sortable table of functions. It follows the filters, the range of time and the search.
 
 import { Memory } from "#page/data/analysis.js";
-import { isFunction } from "#page/data/functions.js";
-import { byId } from "#page/ui/dom.js";
+import { isFunction, tabledLanguages } from "#page/data/functions.js";
+import { byId, element } from "#page/ui/dom.js";
 import { countText } from "#page/ui/format.js";
 import { showRows, weightCell } from "#page/ui/function-rows.js";
 /** @import { RowContext } from "#page/ui/function-rows.js" */
@@ -20,6 +20,14 @@ export class FunctionTable {
       const sort = () => (this.#sort === column ? `-${column}` : column);
       byId(`sort-${column}`).onclick = () => context.go({ sort: sort() }, "replace");
     }
+    const choices = [{ kind: "", name: "All" }, ...tabledLanguages(context.analysis.profile)];
+    this.languageButtons = choices.map(({ kind, name }) => {
+      const title = kind && `Self includes the native code that a ${name} function called`;
+      const onclick = () => context.go({ language: kind }, "replace");
+      return element("button", { value: kind, title, onclick }, `${name} functions`);
+    });
+    byId("languages").append(...this.languageButtons);
+    byId("languages").hidden = choices.length === 1;
   }
 
   /** A column, after a minus if its order is turned round. */
@@ -28,8 +36,9 @@ export class FunctionTable {
   }
 
   render() {
-    const { functions, change, search } = this.context.analysis;
-    this.#memory.keep("rows", [functions, change, search, this.#sort], () => {
+    const { listed, change, search, language } = this.context.analysis;
+    for (const button of this.languageButtons) button.ariaPressed = `${button.value === (language?.kind ?? "")}`;
+    this.#memory.keep("rows", [listed, search, this.#sort], () => {
       const names = this.#sortedNames();
       byId("sort-name").textContent = countText(names.length, "function");
       byId("sort-self").textContent = change ? "Δ Self" : "Self";
@@ -39,6 +48,7 @@ export class FunctionTable {
         byId(`sort-${column}`).parentElement?.setAttribute("aria-sort", this.#sort.endsWith(column) ? order : "none");
       }
       this.#show(names, ROWS_AT_ONCE);
+      byId("function-list").scrollTop = 0;
     });
     this.#markPicked();
   }
@@ -50,17 +60,17 @@ export class FunctionTable {
   }
 
   #sortedNames() {
-    const { profile, functions, change, search } = this.context.analysis;
-    const { total } = functions;
+    const { profile, listed, change, search } = this.context.analysis;
+    const { total } = listed.after;
     const names = [...profile.names.keys()].filter(
       (name) =>
         isFunction(profile, name) &&
-        total[name] + (change?.functionsBefore.total[name] ?? 0) > 0 &&
+        total[name] + (listed.before?.total[name] ?? 0) > 0 &&
         (!search || search.names[name]),
     );
     const column = this.#sort.endsWith("total") ? "total" : "self";
-    const sizes = functions[column].map((weight, name) =>
-      change ? Math.abs(change.points(change.functionsBefore[column][name], weight)) : weight,
+    const sizes = listed.after[column].map((weight, name) =>
+      change ? Math.abs(change.points(listed.before?.[column][name] ?? 0, weight)) : weight,
     );
     if (!this.#sort.endsWith("name")) names.sort((a, b) => sizes[b] - sizes[a] || total[b] - total[a]);
     return this.#sort.startsWith("-") ? names.reverse() : names;
@@ -72,10 +82,10 @@ export class FunctionTable {
    */
   #show(names, shown) {
     const { analysis } = this.context;
-    const { functions, change } = analysis;
+    const { after, before } = analysis.listed;
     showRows(this.context, byId("function-rows"), names.slice(0, shown), (name) =>
       /** @type {const} */ (["self", "total"]).map((column) =>
-        weightCell(analysis, functions[column][name], change?.functionsBefore[column][name] ?? 0),
+        weightCell(analysis, after[column][name], before?.[column][name] ?? 0),
       ),
     );
     this.#markPicked();

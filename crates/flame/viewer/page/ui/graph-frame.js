@@ -1,21 +1,22 @@
-// The words around the graph: the breadcrumb, what the axes mean, and the legend.
+// The words around the graph: its weight, what the axes mean, the legend, and why it is empty.
 
 import { Memory } from "#page/data/analysis.js";
 import { STATES } from "#page/data/profile.js";
-import { zoomText } from "#page/view.js";
 import { byId, element } from "#page/ui/dom.js";
 import { momentText, percentText, weightText } from "#page/ui/format.js";
-import { boxName } from "#page/ui/graph-paint.js";
-import { briefName } from "#page/ui/names.js";
 import { swatch } from "#page/ui/palette.js";
 import { roundStep } from "#page/ui/time-plots.js";
 /** @import { Analysis } from "#page/data/analysis.js" */
-/** @import { Box } from "#page/data/trees.js" */
-/** @import { Go } from "#page/view.js" */
+/** @import { Thread } from "#page/data/profile.js" */
+/** @import { Go, View } from "#page/view.js" */
 
-const MOST_CRUMBS = 5;
-const LONGEST_CRUMB = 28;
 const MOST_TICKS = 8;
+const CHART_AXIS = "Left to right is time; a box fades where it has no samples.";
+/** @type {Map<string | null, string>} */
+const WIDTHS = new Map([
+  ["heap-held", "Width is the bytes not freed by the end: leaks show here"],
+  ["heap-allocated", "Width is the bytes allocated, freed or not: leaks show in heap-held"],
+]);
 
 export class GraphFrame {
   #memory = new Memory();
@@ -29,35 +30,48 @@ export class GraphFrame {
     this.go = go;
     /** @type {Set<string>} */
     this.kinds = new Set(analysis.profile.siteKind);
-    byId("clear-filters").onclick = () => go({ cgroup: "", process: "", thread: "", space: "", state: "", range: "" });
   }
 
   render() {
     const { zoomed, tree, after, profile } = this.analysis;
     this.#memory.keep("frame", [zoomed, this.analysis.view.order], () => {
-      const [root, ...path] = zoomed.path();
-      const skipped = path.length > MOST_CRUMBS ? [element("span", {}, "…")] : [];
-      const last = path.slice(-MOST_CRUMBS).map((box) => this.#crumb(box));
-      byId("breadcrumb").replaceChildren(this.#crumb(root), ...skipped, ...last);
       const weight = tree.weigh(zoomed, after);
-      const share = zoomed === root ? "" : ` · ${percentText(after.share(weight))}`;
+      const share = zoomed === tree.root ? "" : ` · ${percentText(after.share(weight))}`;
       byId("shown").textContent = weightText(weight, profile.unit) + share;
       byId("caption").textContent = this.#caption();
       this.#showScale();
+      this.#showEmptiness();
       const entries = this.#legend().map(([color, label]) => element("span", {}, swatch(color), label));
       byId("legend").replaceChildren(...entries);
     });
   }
 
-  /** @param {Box} box */
-  #crumb(box) {
-    const title = boxName(this.analysis.profile, box);
-    const onclick = () => {
-      // The crumb is about to be replaced, which would drop the focus.
-      byId("graph").focus();
-      this.go({ zoom: zoomText(box) });
-    };
-    return element("button", { title, onclick }, briefName(title, LONGEST_CRUMB));
+  #showEmptiness() {
+    const { emptySide } = this.analysis;
+    byId("no-samples").hidden = !emptySide;
+    if (!emptySide) return;
+    const [problem, remedy, changes] = this.#whyEmpty();
+    byId("why-empty").textContent = problem;
+    Object.assign(byId("clear-filters"), { textContent: remedy, onclick: () => this.go(changes) });
+  }
+
+  /** @returns {[problem: string, remedy: string, changes: Partial<View>]} */
+  #whyEmpty() {
+    const { profile, emptySide, before, charted, threads } = this.analysis;
+    const all = { cgroup: "", process: "", thread: "", space: "", state: "", range: "" };
+    if (charted && threads.some(({ inRange }) => inRange > 0)) {
+      return [
+        `${threadText(charted.thread)} has no samples in this range.`,
+        "Chart the busiest thread",
+        { charted: "" },
+      ];
+    }
+    if (!before) return ["No samples are selected.", "Clear the filters and the range", all];
+    const own = emptySide === "before" ? "The baseline" : "The range";
+    const side = profile.baseline ? `What is selected of the profile ${emptySide}` : own;
+    const problem = `${side} has no samples, so there is nothing to compare.`;
+    if (emptySide === "before" && !profile.baseline) return [problem, "Clear the baseline", { baseline: "" }];
+    return [problem, "Clear the filters and the range", all];
   }
 
   #showScale() {
@@ -71,17 +85,18 @@ export class GraphFrame {
   }
 
   #caption() {
-    const { order, change, charted, view } = this.analysis;
+    const { profile, order, change, charted, view } = this.analysis;
     if (charted) {
-      const [{ name, tid }, { length }] = [charted.thread, this.analysis.threads];
-      const others = length > 1 ? `, one of ${length} threads; the menu has the others` : "";
-      return `Flame chart of ${name} ${tid ?? ""}${others}. Left to right is time.`;
+      const { length } = this.analysis.threads;
+      const others = length > 1 ? `, one of ${length} threads` : "";
+      return `Flame chart of ${threadText(charted.thread)}${others}. ${CHART_AXIS}`;
     }
-    if (order === "time") return "Flame chart. Left to right is time.";
+    if (order === "time") return `Flame chart. ${CHART_AXIS}`;
     const whyNot =
       view.order === "time" ? `${change ? "A comparison" : "Input without times"} has no flame chart. ` : "";
-    const width = change ? "Width is the mean of the shares before and after" : "Width is the share of the total";
-    return `${order === "leaves" ? "Leaves first, then their callers. " : whyNot}${width}; left to right is not time.`;
+    const usual = WIDTHS.get(profile.event) ?? "Width is the share of the total";
+    const width = change ? "Width is the mean of the shares before and after" : usual;
+    return `${order === "leaves" ? "Leaves first, then their callers. " : whyNot}${width}. Left to right is not time.`;
   }
 
   #legend() {
@@ -94,4 +109,9 @@ export class GraphFrame {
     const all = { user: "user", inlined: "inlined", jit: "JIT", ...languages, kernel: "kernel" };
     return Object.entries({ ...all, marker: "frames missing" }).filter(([kind]) => this.kinds.has(kind));
   }
+}
+
+/** @param {Thread} thread */
+function threadText({ name, tid }) {
+  return tid === null ? name : `${name} ${tid}`;
 }

@@ -55,6 +55,14 @@ export class Layout {
   }
 
   /**
+   * The box, or its nearest caller that is wide enough to be here.
+   * @param {Box} box
+   */
+  nearest(box) {
+    return box.path().findLast((each) => this.rows[each.depth]?.includes(each)) ?? this.zoomed;
+  }
+
+  /**
    * The next box in a row.
    * @param {Box} box
    * @param {1 | -1} step

@@ -16,6 +16,8 @@ import { placeOf } from "#page/ui/palette.js";
 
 const LABEL_MARGIN = 5;
 const NARROWEST_LABELLED = 30;
+/** In pixels. Narrower ones would only make a pattern. */
+const NARROWEST_PAUSE = 4;
 const FADED = 0.36;
 
 /**
@@ -34,6 +36,8 @@ export class Painter {
   #boxStripes = new Map();
   /** @type {Map<number, Stripes>} */
   #siteStripes = new Map();
+  /** @type {Map<Box, [x: number, width: number][]>} */
+  #pauses = new Map();
 
   /**
    * @param {Analysis} analysis
@@ -69,11 +73,12 @@ export class Painter {
         surface.fill(box.name === lit ? palette.color("lit") : color, left, y, width * share, ROW_HEIGHT - 1);
         left += width * share;
       }
+      if (box.name !== lit) this.#paintPauses(box, y);
       if (width < NARROWEST_LABELLED) continue;
       const label = remembered(this.#labels, box, () => this.#fit(boxName(profile, box), width - 2 * LABEL_MARGIN));
       context.globalAlpha = 1;
-      const isGrey = box.name !== lit && stripes[0][0] === palette.color("same");
-      context.fillStyle = palette.color(isFaded || isGrey ? "faded-label" : "label");
+      const isPale = isFaded || stripes[0][0] === palette.color("same");
+      context.fillStyle = palette.color(box.name === lit ? "lit-label" : isPale ? "faded-label" : "label");
       context.fillText(label, surface.snap(x + LABEL_MARGIN), surface.snap(y + ROW_HEIGHT / 2));
     }
     context.globalAlpha = 1;
@@ -88,6 +93,23 @@ export class Painter {
     const context = Object.assign(surface.context, { lineWidth: 1.5, strokeStyle: this.palette.color("text") });
     const width = Math.max(layout.widthOf(box) - 2, 1);
     context.strokeRect(surface.snap(layout.leftOf(box)) + 0.5, surface.snap(y) + 0.25, width, ROW_HEIGHT - 1.5);
+  }
+
+  /**
+   * Fades the times at which a box of a chart has no sample.
+   * @param {Box} box
+   * @param {number} y
+   */
+  #paintPauses(box, y) {
+    const [{ tree }, { zoomed, scale }] = [this.subject, this.layout];
+    if (!(tree instanceof Chart) || box.depth < Math.max(zoomed.depth, 1)) return;
+    const pauses = remembered(this.#pauses, box, () =>
+      tree.piecesOf(box).flatMap(({ to }, at, pieces) => {
+        const width = ((pieces[at + 1]?.from ?? to) - to) * scale;
+        return width < NARROWEST_PAUSE ? [] : [[(to - zoomed.start) * scale, width]];
+      }),
+    );
+    for (const [x, width] of pauses) this.surface.fill(this.palette.color("pause"), x, y, width, ROW_HEIGHT - 1);
   }
 
   /**
@@ -107,7 +129,7 @@ export class Painter {
     if (states && tree instanceof Chart) {
       return remembered(this.#boxStripes, box, () =>
         this.#statesInTime(tree, box).map(([state, share]) => [
-          state < 0 ? "transparent" : shade(STATES[state]),
+          state < 0 ? palette.color("thread") : shade(STATES[state]),
           share,
         ]),
       );
@@ -119,7 +141,7 @@ export class Painter {
       });
     }
     if (box.name === NO_NAME) return [[palette.color("thread"), 1]];
-    const site = tree.mainSite(box);
+    const { site } = tree.hottestSite(box);
     return remembered(this.#siteStripes, site, () => [[shade(profile.siteKind[site]), 1]]);
   }
 
@@ -128,13 +150,13 @@ export class Painter {
    * @param {Chart} chart
    * @param {Box} box
    */
-  #statesInTime({ from, to, profile }, box) {
+  #statesInTime(chart, box) {
     const { start, width } = box.depth < this.layout.zoomed.depth ? this.layout.zoomed : box;
     const pixels = Math.max(Math.round(this.layout.widthOf(box)), 1);
     const times = new Float64Array(pixels * STATES.length);
-    for (const sample of box.items) {
-      const [left, right] = [((from[sample] - start) * pixels) / width, ((to[sample] - start) * pixels) / width];
-      const state = profile.samples.waits?.state[sample] ?? 0;
+    for (const { sample, from, to } of chart.piecesOf(box)) {
+      const [left, right] = [((from - start) * pixels) / width, ((to - start) * pixels) / width];
+      const state = chart.profile.samples.waits?.state[sample] ?? 0;
       for (let pixel = Math.max(Math.floor(left), 0); pixel < Math.min(right, pixels); pixel++) {
         times[pixel * STATES.length + state] += Math.min(right, pixel + 1) - Math.max(left, pixel);
       }

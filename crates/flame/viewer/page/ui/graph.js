@@ -24,8 +24,14 @@ export class Graph {
   #offset = 0;
   /** @type {Box | null} The box under the pointer, or the one that the arrow keys reached. */
   #current = null;
+  /** @type {Box | null} Where the arrow keys go on from, whatever the focus and the size of the graph do meanwhile. */
+  #reached = null;
   /** @type {number | null} */
   #lit = null;
+  /** The zoom on the screen. */
+  #zoom = { key: "", depth: -1 };
+  /** @type {Map<string, number>} The offset at which each earlier zoom was left. */
+  #offsets = new Map();
 
   /**
    * @param {Analysis} analysis
@@ -37,13 +43,19 @@ export class Graph {
     this.go = go;
     this.palette = palette;
     const { canvas } = this.#surface;
-    canvas.onpointermove = (event) => this.#point(this.#boxAt(event), event.clientX, event.clientY);
+    canvas.onpointermove = (event) => {
+      this.#reached = null;
+      this.#point(this.#boxAt(event), event.clientX, event.clientY);
+    };
     canvas.onpointerleave = () => this.#point(null, 0, 0);
     canvas.onclick = (event) => {
+      // By the second click of a double one, another box is under the pointer.
+      if (event.detail > 1) return;
       this.#current = this.#boxAt(event);
       if (event.ctrlKey || event.metaKey) this.pickCurrent();
       else this.zoomToCurrent();
     };
+    this.#scroller.onfocus = () => this.#showReached();
     this.#scroller.onblur = () => this.#point(null, 0, 0);
     this.#scroller.onscroll = () => {
       const offset = this.#flipped(this.#scroller.scrollTop);
@@ -65,7 +77,8 @@ export class Graph {
   }
 
   zoomToCurrent() {
-    if (this.#current) this.go({ zoom: zoomText(this.#current) });
+    const box = this.#current ?? this.#reached;
+    if (box) this.go({ zoom: zoomText(box) });
   }
 
   zoomOut() {
@@ -74,16 +87,24 @@ export class Graph {
   }
 
   pickCurrent() {
-    const { name } = this.#current ?? this.analysis.zoomed;
+    const { name } = this.#current ?? this.#reached ?? this.analysis.zoomed;
     if (isFunction(this.analysis.profile, name)) this.go({ pick: name.toString(36), table: "on" });
   }
 
   /** @param {"up" | "down" | "left" | "right"} direction */
   move(direction) {
     const layout = this.#layout;
-    let box = this.#current ?? layout.zoomed;
+    let box = layout.nearest(this.#current ?? this.#reached ?? layout.zoomed);
     if (direction === "left" || direction === "right") box = layout.beside(box, direction === "left" ? -1 : 1);
     else box = (direction === "down") === this.#isIcicle ? layout.widestChild(box) : (box.parent ?? box);
+    this.#reached = box;
+    this.#showReached();
+  }
+
+  #showReached() {
+    if (!this.#reached || document.activeElement !== this.#scroller) return;
+    const layout = this.#layout;
+    const box = layout.nearest(this.#reached);
     const far = (box.depth + 1) * ROW_HEIGHT;
     this.#scrollTo(clamp(this.#offset, far - this.#surface.height, far - ROW_HEIGHT));
     const { left, top } = this.#surface.canvas.getBoundingClientRect();
@@ -93,16 +114,24 @@ export class Graph {
   render() {
     const layout = this.#layout;
     byId("graph-extent").style.height = `${layout.rows.length * ROW_HEIGHT}px`;
-    byId("no-samples").hidden = layout.zoomed.width > 0;
+    this.#memory.keep("zoom", [layout.zoomed], () => this.#enter(layout.zoomed));
+    this.#scrollTo(this.#offset);
     this.#memory.keep("current", [layout, this.#isIcicle, this.analysis.search], () => {
       this.#current = this.#lit = null;
       hideTooltip();
+      this.#showReached();
     });
-    this.#memory.keep("offset", [layout.zoomed.depth], () => {
-      this.#offset = (layout.zoomed.depth - CALLERS_KEPT) * ROW_HEIGHT;
-    });
-    this.#scrollTo(this.#offset);
     this.#paint();
+  }
+
+  /** @param {Box} zoomed */
+  #enter(zoomed) {
+    const [left, { depth }] = [this.#zoom, zoomed];
+    this.#offsets.set(left.key, this.#offset);
+    this.#zoom = { key: `${this.analysis.order} ${zoomText(zoomed)}`, depth };
+    const usual = depth === left.depth ? this.#offset : (depth - CALLERS_KEPT) * ROW_HEIGHT;
+    this.#offset = this.#offsets.get(this.#zoom.key) ?? usual;
+    this.#reached = null;
   }
 
   get #isIcicle() {

@@ -5,7 +5,7 @@ import { countText } from "#page/ui/format.js";
 /** @import { Profile, Verdict } from "#page/data/profile.js" */
 
 /** @param {Profile} profile */
-export function showHeader({ title, subtitle, verdict }) {
+export function showHeader({ title, subtitle, verdict, event, samples }) {
   const heading = title ?? "Flame graph";
   document.title = `${heading} · prof`;
   Object.assign(byId("title"), { textContent: heading, title: heading });
@@ -13,6 +13,8 @@ export function showHeader({ title, subtitle, verdict }) {
     byId("facts").append(element("div", { title: line }, line.replace(` · ${heading} · `, " · ")));
   }
   showVerdict(verdict);
+  const subject = event?.startsWith("heap-") ? "heap" : samples.waits ? "wall" : "samples";
+  for (const text of byId("help").querySelectorAll("p")) text.hidden = (text.dataset.subject ?? subject) !== subject;
 }
 
 /** @param {Verdict} verdict */

@@ -1,13 +1,22 @@
 // The keyboard. The list in the help is made from the same table.
 
 import { byId, element } from "#page/ui/dom.js";
+import { focusRows } from "#page/ui/function-rows.js";
 /** @import { Analysis } from "#page/data/analysis.js" */
 /** @import { Go } from "#page/view.js" */
 /** @import { Graph } from "#page/ui/graph.js" */
 /** @import { Timeline } from "#page/ui/timeline.js" */
 /** @import { Toolbar } from "#page/ui/toolbar.js" */
 
-/** @typedef {{ analysis: Analysis, go: Go, graph: Graph, timeline: Timeline, toolbar: Toolbar }} Parts */
+/**
+ * @typedef {object} Parts
+ * @property {Analysis} analysis
+ * @property {Go} go
+ * @property {Graph} graph
+ * @property {Timeline} timeline
+ * @property {Toolbar} toolbar
+ * @property {() => void} renderTables At once, and not after the usual delay.
+ */
 
 /** @type {Record<string, string>} */
 const KEY_LABELS = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", Escape: "Esc" };
@@ -17,13 +26,14 @@ const CLEARED_IN_TURN = /** @type {const} */ (["zoom", "search", "pick", "range"
  * @param {Parts} parts
  * @returns {[string, Record<string, () => void>][]}
  */
-function keyTable({ analysis, go, graph, timeline, toolbar }) {
+function keyTable({ analysis, go, graph, timeline, toolbar, renderTables }) {
   /** @param {string} id */
   const press = (id) => byId(id).hidden || byId(id).click();
   /** @type {(key: "order" | "layout" | "plot", on: string, off: string) => void} */
   const toggle = (key, on, off) => go({ [key]: analysis.view[key] === on ? off : on });
   const clearOne = () => {
-    const key = CLEARED_IN_TURN.find((each) => analysis.view[each]);
+    const isInPicked = byId("picked").contains(document.activeElement);
+    const key = isInPicked ? "pick" : CLEARED_IN_TURN.find((each) => analysis.view[each]);
     if (key) go({ [key]: "" });
   };
   /** @param {Parameters<Graph["move"]>[0]} direction */
@@ -33,10 +43,17 @@ function keyTable({ analysis, go, graph, timeline, toolbar }) {
   };
   /** @param {string} id */
   const focusIn = (id) => () => {
-    const stop = byId(id).querySelector('[tabindex="0"]');
-    if (stop instanceof HTMLElement) stop.focus();
+    if (id !== "function-rows" && analysis.picked === null) graph.pickCurrent();
+    if (!toolbar.showsTable) press("table-button");
+    renderTables();
+    focusRows(byId(id));
   };
-  const parts = { 1: focusIn("stacks"), 2: focusIn("function-rows"), 3: focusIn("callers"), 4: focusIn("callees") };
+  const parts = {
+    1: () => byId("graph").focus(),
+    2: focusIn("function-rows"),
+    3: focusIn("callers"),
+    4: focusIn("callees"),
+  };
   const arrows = { ArrowUp: move("up"), ArrowDown: move("down"), ArrowLeft: move("left"), ArrowRight: move("right") };
   return [
     ["Move from box to box, or from row to row", arrows],
@@ -84,7 +101,7 @@ function isForTheBrowser(event) {
     isShortcut ||
     (key.startsWith("Arrow") && target instanceof Node && byId("functions").contains(target)) ||
     target instanceof HTMLInputElement ||
-    target instanceof HTMLSelectElement ||
+    (target instanceof HTMLSelectElement && (key.startsWith("Arrow") || key === "Enter")) ||
     (key === "Enter" && target instanceof HTMLButtonElement) ||
     (key !== "?" && document.querySelector(":popover-open") !== null)
   );

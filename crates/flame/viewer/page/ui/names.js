@@ -2,6 +2,7 @@
 
 /** A name that is longer may be cut in a table. */
 const ALWAYS_VISIBLE = 24;
+const LONGEST_HEADING = 80;
 
 /**
  * Cuts a name after its last `::` or `/` outside brackets, since the end says most where room is short.
@@ -29,14 +30,46 @@ export function briefName(name, most) {
 }
 
 /**
- * For each name that starts like another and is too long to show, the words at which it parts from those others.
+ * A name that fits a heading: it loses its type arguments, the innermost first, and then its scope.
+ * @param {string} name
+ */
+export function foldArguments(name) {
+  const folded = [Infinity, 2, 1, 0].map((depth) => foldBelow(name, depth));
+  return folded.find(({ length }) => length <= LONGEST_HEADING) ?? briefName(name, LONGEST_HEADING);
+}
+
+/**
+ * @param {string} name
+ * @param {number} deepest So many levels of angle brackets keep their text.
+ */
+function foldBelow(name, deepest) {
+  let depth = 0;
+  return name.replace(/operator[<>=-]+|->|[^]/gu, (token) => {
+    if (token === ">") depth--;
+    const isKept = depth <= deepest;
+    if (token === "<") depth++;
+    return isKept ? token + (depth > deepest ? "…" : "") : "";
+  });
+}
+
+/**
+ * What a table is sure to show of a name. The scope gives way first, from its end.
+ * @param {string} name
+ */
+function visiblePart(name) {
+  const [scope, own] = splitScope(name);
+  return scope.slice(0, Math.max(ALWAYS_VISIBLE - own.length, 0)) + own.slice(0, ALWAYS_VISIBLE);
+}
+
+/**
+ * For each name that may be cut so that it looks like another, the words at which it parts from those others.
  * @param {string[]} names
  */
 export function differencesOf(names) {
   const differences = names.map(() => /** @type {string[]} */ ([]));
-  const rows = names.map((name, row) => ({ row, own: splitScope(name)[1], words: name.match(/[\w:]+|\S/g) ?? [] }));
-  const long = rows.filter(({ own }) => own.length > ALWAYS_VISIBLE);
-  const pending = [...Map.groupBy(long, ({ own }) => own.slice(0, ALWAYS_VISIBLE)).values()];
+  const rows = names.map((name, row) => ({ row, name, words: name.match(/[\w:]+|\S/g) ?? [] }));
+  const long = rows.filter(({ name }) => name.length > ALWAYS_VISIBLE);
+  const pending = [...Map.groupBy(long, ({ name }) => visiblePart(name)).values()];
   for (let group; (group = pending.pop());) {
     const [first, ...others] = group;
     let at = 0;

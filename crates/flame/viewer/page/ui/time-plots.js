@@ -45,7 +45,8 @@ class Plot {
       }
     });
     this.totals = this.layers.reduce((sums, layer) => sums.map((sum, at) => sum + layer[at]));
-    this.peak = largest(this.totals);
+    /** The weights that the picture shows, and a word for them if they are only a part. */
+    this.shown = { weights: this.totals, part: "" };
   }
 
   /**
@@ -73,6 +74,7 @@ export class Bars extends Plot {
     // Narrower bins would show the rhythm of the sampling, not that of the program.
     const bins = clamp(time.length / 8, 20, input.surface.width / 4);
     super(input, roundStep((times?.duration ?? 0) / bins));
+    this.peak = largest(this.totals);
     this.caption = `${durationText(this.bin)} a bar`;
   }
 
@@ -111,20 +113,30 @@ export class HeatMap extends Plot {
   /** @param {PlotInput} input */
   constructor(input) {
     const duration = input.profile.samples.times?.duration ?? 0;
-    const column = Math.max(roundStep((duration * 4) / input.surface.width), duration < 1e10 ? 2e8 : 1e9);
+    const column = Math.max(roundStep((duration * 4) / input.surface.width), 1e9);
     super(input, column / HEAT_ROWS);
     this.period = column;
-    this.heat = input.search ? this.layers[0] : this.totals;
+    const [matched, running] = ["match", "running"].map((name) => this.layers[LAYERS.indexOf(name)]);
+    if (input.search) this.shown = { weights: matched, part: "matched" };
+    // With its waits, a thread weighs the same in every cell.
+    else if (largest(running) > 0) this.shown = { weights: running, part: "running" };
+    this.peak = largest(this.shown.weights);
+    // The first and the last cell are recorded only in part.
+    this.least = this.shown.weights.subarray(1, -1).reduce((least, weight) => Math.min(least, weight), this.peak);
+    if (this.least > 0.99 * this.peak) this.least = 0;
     this.ramp = input.search ? "heat-match" : "heat";
     this.columns = Math.ceil(this.count / HEAT_ROWS);
     this.cell = { width: this.width / this.columns, height: this.height / HEAT_ROWS };
     this.caption = `${durationText(column)} a column, ${durationText(this.bin)} a cell`;
   }
 
-  /** @param {{ x: number, y: number }} point */
+  /**
+   * The last column has its rows like any other, even those after the end of the recording.
+   * @param {{ x: number, y: number }} point
+   */
   binAt({ x, y }) {
     const column = clamp(Math.floor(x / this.cell.width), 0, this.columns - 1);
-    return Math.min(column * HEAT_ROWS + clamp(Math.floor(y / this.cell.height), 0, HEAT_ROWS - 1), this.count - 1);
+    return column * HEAT_ROWS + clamp(Math.floor(y / this.cell.height), 0, HEAT_ROWS - 1);
   }
 
   /**
@@ -157,9 +169,9 @@ export class HeatMap extends Plot {
   /** @param {Palette} palette */
   paint(palette) {
     const { width, height } = this.cell;
-    const peak = largest(this.heat);
-    this.heat.forEach((weight, at) => {
-      const color = weight > 0 ? palette.shade(this.ramp, weight / peak) : palette.color("inset");
+    this.shown.weights.forEach((weight, at) => {
+      const place = Math.max(weight - this.least, 0) / (this.peak - this.least);
+      const color = weight > 0 ? palette.shade(this.ramp, place) : palette.color("inset");
       this.surface.fill(color, Math.floor(at / HEAT_ROWS) * width, (at % HEAT_ROWS) * height, width - 1, height - 1);
     });
     this.paintAxis(palette, this.columns * HEAT_ROWS * this.bin, HEAT_ROWS * this.bin);

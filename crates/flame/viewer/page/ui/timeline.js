@@ -3,7 +3,8 @@
 import { Memory } from "#page/data/analysis.js";
 import { spanText } from "#page/view.js";
 import { Surface, byId, clamp, element } from "#page/ui/dom.js";
-import { durationText, momentText, weightText } from "#page/ui/format.js";
+import { clockText, durationText, momentText, weightText } from "#page/ui/format.js";
+import { swatch } from "#page/ui/palette.js";
 import { Bars, HeatMap } from "#page/ui/time-plots.js";
 import { hideTooltip, showTooltip } from "#page/ui/tooltip.js";
 /** @import { Analysis } from "#page/data/analysis.js" */
@@ -52,12 +53,14 @@ export class Timeline {
    * @param {1 | -1} step
    */
   stepRange(step) {
-    const duration = this.analysis.profile.samples.times?.duration;
-    if (!duration) return;
-    const { range } = this.analysis;
+    const { profile, range } = this.analysis;
+    if (!profile.samples.times?.duration) return;
+    // A stripe keeps to whole columns.
+    const period = range?.stripe?.period ?? 1;
+    const duration = Math.ceil(profile.samples.times.duration / period) * period;
     const length = range ? range.to - range.from : duration / 10;
     const from = clamp(range ? range.from + step * length : -step * duration, 0, duration - length);
-    this.go({ range: spanText({ from, to: from + length }) });
+    this.go({ range: spanText({ ...range, from, to: from + length }) });
   }
 
   get #plot() {
@@ -90,15 +93,16 @@ export class Timeline {
 
   /** @param {PointerEvent} event */
   #move(event) {
-    const [drag, at, { bin, totals }] = [this.#drag, this.#binAt(event), this.#plot];
+    const [drag, at, { bin, shown }] = [this.#drag, this.#binAt(event), this.#plot];
     const [first, last] = [drag?.bin ?? at, at].sort((a, b) => a - b);
     const span = { from: first * bin, to: (last + 1) * bin };
     if (drag && (drag.moved ||= first !== last)) this.go({ [drag.key]: spanText(span) }, "preview");
-    const weight = totals.slice(first, last + 1).reduce((sum, each) => sum + each, 0);
-    const start = this.analysis.profile.samples.times?.unixStartMs;
-    const clock = start ? ` · ${new Date(start + span.from / 1e6).toLocaleTimeString()}` : "";
-    const detail = element("div", { className: "muted" }, weightText(weight, this.analysis.profile.unit) + clock);
-    showTooltip(event.clientX, event.clientY, [element("b", {}, rangeText(span)), detail]);
+    const weight = shown.weights.slice(first, last + 1).reduce((sum, each) => sum + each, 0);
+    const { unit, samples } = this.analysis.profile;
+    const lines = [`${weightText(weight, unit)} ${shown.part}`];
+    if (samples.times?.unixStartMs) lines.push(clockText(samples.times.unixStartMs + span.from / 1e6));
+    const details = lines.map((line) => element("div", { className: "muted" }, line));
+    showTooltip(event.clientX, event.clientY, [element("b", {}, rangeText(span)), ...details]);
   }
 
   render() {
@@ -108,19 +112,36 @@ export class Timeline {
     showChip("range", range);
     showChip("baseline", baselineRange);
     byId("make-baseline").hidden = !range || baselineRange !== null || profile.baseline !== null;
-    const hint = baselineRange ? "Drag over the range to compare with the baseline" : "Drag to select a range of time";
-    byId("time-hint").textContent = range ? "" : hint;
+    byId("time-hint").textContent = this.#hint();
     const looks = [view.plot, this.palette(), this.#surface.canvas.clientWidth, devicePixelRatio];
     this.#memory.keep("picture", [filtered, search, view.range, view.baseline, ...looks], () => this.#paint());
     byId("make-stripe").hidden = this.#surface.width === 0 || !this.#stripe;
   }
 
+  #hint() {
+    const { profile, range, baselineRange } = this.analysis;
+    if (profile.baseline) return range ? "of both recordings" : "Drag to select the same time of both recordings";
+    if (range) return "";
+    return baselineRange ? "Drag over the range to compare with the baseline" : "Drag to select a range of time";
+  }
+
+  /** @param {Bars | HeatMap} plot */
+  #showScale(plot) {
+    const { baseline, unit } = this.analysis.profile;
+    const [caption, peak] = [`${baseline ? "After · " : ""}${plot.caption} · `, weightText(plot.peak, unit)];
+    const scale =
+      plot instanceof HeatMap
+        ? [weightText(plot.least, unit), swatch(plot.ramp), `${peak} ${plot.shown.part}`]
+        : [`peak ${peak}`];
+    byId("time-scale").replaceChildren(caption, ...scale);
+  }
+
   #paint() {
-    const [{ profile, range, baselineRange }, surface, palette] = [this.analysis, this.#surface, this.palette()];
+    const [{ range, baselineRange }, surface, palette] = [this.analysis, this.#surface, this.palette()];
     surface.clear();
     if (surface.width === 0) return;
     const plot = this.#plot;
-    byId("time-scale").textContent = `${plot.caption} · peak ${weightText(plot.peak, profile.unit)}`;
+    this.#showScale(plot);
     plot.paint(palette);
     if (range) {
       const outside = [...plot.shapeOf({ from: 0, to: range.from }), ...plot.shapeOf({ from: range.to, to: Infinity })];
@@ -174,5 +195,6 @@ function showChip(name, span) {
   if (!span) return;
   const { from, to, stripe } = span;
   const part = stripe ? `${rangeText(stripe)} of every ${durationText(stripe.period)}` : durationText(to - from);
-  byId(`${name}-text`).textContent = `${rangeText(span)} (${part})`;
+  const text = `${rangeText(span)} (${part})`;
+  Object.assign(byId(`${name}-text`), { textContent: text, title: text });
 }

@@ -9,7 +9,9 @@ import { percentText, weightText } from "#page/ui/format.js";
 
 export class Toolbar {
   /** A button of a switch has a key of the view as its name, and one of that key's values. */
-  #switches = [...document.querySelectorAll(".switch button")].filter((each) => each instanceof HTMLButtonElement);
+  #switches = [...document.querySelectorAll(".switch button[name]")].filter(
+    (each) => each instanceof HTMLButtonElement,
+  );
   #search = typedById("search", HTMLInputElement);
   #wide = matchMedia("(min-width: 1100px)");
   #dark = matchMedia("(prefers-color-scheme: dark)");
@@ -74,15 +76,19 @@ export class Toolbar {
   }
 
   #matchedText() {
-    const { search, matched, tree, zoomed, after, profile } = this.analysis;
+    const { search, matched, tree, zoomed, after, before, profile } = this.analysis;
     if (!search || !matched) return "";
-    if (matched.all === 0) {
+    if (!search.findsAny) {
+      if (search.error) return `Not a pattern: ${search.error}`;
       const seemsPattern = /^[^/].*[|$*]|^\^/.test(this.analysis.view.search);
       return `No function matches${seemsPattern ? ". For a pattern, write /…/" : ""}`;
     }
     const [part, whole] = [tree.weigh(zoomed, matched), tree.weigh(zoomed, after)];
     const share = `${percentText(whole > 0 ? part / whole : 0)} matched`;
-    if (zoomed === tree.root) return `${share} · ${weightText(part, profile.unit)}`;
+    if (zoomed === tree.root) {
+      const earlier = before && `${percentText(before.share(search.matched(before).all))} before`;
+      return `${share} · ${earlier ?? weightText(part, profile.unit)}`;
+    }
     const ofAll = `${share} here · ${percentText(after.share(matched.all))} of all`;
     const boxes = search.names[zoomed.name] ? this.analysis.matchingBoxes : [];
     if (!boxes.includes(zoomed)) return ofAll;
