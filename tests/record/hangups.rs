@@ -6,10 +6,10 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process};
-use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
-use rustix::termios::{Action, Winsize, tcflow, tcsetwinsize};
+use rustix::termios::{Action, tcflow};
 
 use crate::fixture::*;
+use crate::pty::open_terminal;
 use crate::support::{Folder, Running};
 
 /// A script with a child. Both ignore SIGHUP, as many servers do.
@@ -25,15 +25,12 @@ struct Session {
 
 impl Session {
     fn start(folder: &Folder, setsid_flag: &str, script: &str) -> Self {
-        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-        let master = File::from(openpt(flags).unwrap());
-        unlockpt(&master).unwrap();
-        tcsetwinsize(&master, Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
-        let peer = || ioctl_tiocgptpeer(&master, flags).unwrap();
+        let (master, terminal) = open_terminal();
+        let peer = || terminal.try_clone().unwrap();
         let mut command = folder.command("setsid");
         command.args(setsid_flag.split_whitespace()).args(["sh", "-c", script]).env("TERM", "xterm");
         let prof = Running(command.stdin(peer()).stdout(peer()).stderr(peer()).spawn().unwrap());
-        Self { prof, terminal: peer().into(), master }
+        Self { prof, terminal, master }
     }
 
     fn shows(mut self, words: &str) -> Self {

@@ -12,6 +12,16 @@ use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 use crate::fixture::wait_until;
 use crate::support::{Folder, Running};
 
+/// Its two ends, at 80 by 24.
+pub(crate) fn open_terminal() -> (File, File) {
+    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
+    let master = File::from(openpt(flags).unwrap());
+    unlockpt(&master).unwrap();
+    tcsetwinsize(&master, Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
+    let terminal = ioctl_tiocgptpeer(&master, flags).unwrap().into();
+    (master, terminal)
+}
+
 pub(crate) struct Pty {
     program: Running,
     master: File,
@@ -20,13 +30,9 @@ pub(crate) struct Pty {
 }
 
 impl Pty {
-    /// At 80 by 24.
     pub(crate) fn start(folder: &Folder, command_line: &str) -> Self {
-        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-        let master = File::from(openpt(flags).unwrap());
-        unlockpt(&master).unwrap();
-        tcsetwinsize(&master, Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
-        let peer = || ioctl_tiocgptpeer(&master, flags).unwrap();
+        let (master, terminal) = open_terminal();
+        let peer = || terminal.try_clone().unwrap();
         let mut command = folder.command("setsid");
         command
             .args(["--ctty", "sh", "-c", &format!("exec {command_line}")])

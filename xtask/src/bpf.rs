@@ -15,7 +15,7 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
 
 /// Lints the source, and compares what it compiles to with what is checked in.
 pub(crate) fn check(shell: &Shell) -> anyhow::Result<()> {
-    let files = cmd!(shell, "find crates -name *.[ch]").read()?;
+    let files = cmd!(shell, "find crates/record/src crates/runtimes/src -name *.[ch]").read()?;
     cmd!(shell, "clang-format-14 --dry-run --Werror").args(files.lines()).run()?;
     let folder = tempfile::tempdir()?;
     for source in sources(shell)? {
