@@ -95,6 +95,7 @@ fn a_wait_for_a_monitor_shows_its_method_in_a_jvm_that_ran_before() {
         Recorded::by(folder, &script)
             .all(r"^a-thread.*;ObjectMonitor::", r";java\.lang\.Thread\.run;[^\[]*Work\$\$Lambda\.run;Work\.enter;")
             .says("Work.contend")
+            .says("a lock")
             .says("a-thread-with-a-long-name");
     });
 }

@@ -27,7 +27,8 @@ pub(crate) fn is_own(profile: &Profile, call: &Call<'_>) -> bool {
     let file = if is_interpreted { call.file } else { module.map(|module| &profile[module.path]) };
     !matches!(call.kind, FrameKind::Kernel | FrameKind::Marker)
         && !file.is_some_and(|file| RUNTIME_FILES.is_match(file) || LIBRARY_FILES.is_match(file))
-        && (is_interpreted || !RUNTIME_FUNCTIONS.is_match(call.function))
+        && (is_interpreted
+            || !(RUNTIME_FUNCTIONS.is_match(call.function) || module.is_some_and(|it| it.is_read_from_runtime())))
 }
 
 /// Which of these calls, from the leaf on, is the innermost that is the program's own.

@@ -11,7 +11,8 @@ use super::process::Process;
 use super::tables::text;
 
 const MOST_HEAPS: u64 = 8;
-const MOST_BLOBS: usize = 1 << 15;
+/// When so much has been read, all is forgotten.
+const MOST_BYTES: usize = 128 << 20;
 /// A block has a byte for each of its segments, which says how far back to look for its start.
 const FREE_SEGMENT: u8 = 0xff;
 const MAP_WINDOW: u64 = 1024;
@@ -22,6 +23,7 @@ pub(super) struct CodeCache {
     heaps: Vec<Heap>,
     /// By their first addresses. None overlap.
     blobs: BTreeMap<u64, Rc<Blob>>,
+    bytes: usize,
 }
 
 struct Heap {
@@ -93,16 +95,14 @@ impl CodeCache {
         let heaps: Vec<Heap> = heaps.into_iter().map(read).collect::<Option<_>>()?;
         let start = heaps.iter().map(|heap| heap.addresses.start).min()?;
         let addresses = start..heaps.iter().map(|heap| heap.addresses.end).max()?;
-        Some(Self { addresses, heaps, blobs: BTreeMap::new() })
+        Some(Self { addresses, heaps, blobs: BTreeMap::new(), bytes: 0 })
     }
 
+    /// What is there now, which need not be what [was there](Blob::was_there).
     pub(super) fn blob_at(&mut self, address: u64, process: &Process) -> Option<Rc<Blob>> {
         let known = self.blobs.range(..=address).next_back().map(|(_, blob)| blob);
-        let blob = match known.filter(|blob| blob.code.contains(&address) && blob.is_still_there(process)) {
-            Some(blob) => blob.clone(),
-            None => self.read_blob(address, process)?,
-        };
-        blob.was_there(process).then_some(blob)
+        let known = known.filter(|blob| blob.code.contains(&address) && blob.is_still_there(process)).cloned();
+        known.or_else(|| self.read_blob(address, process))
     }
 
     fn read_blob(&mut self, address: u64, process: &Process) -> Option<Rc<Blob>> {
@@ -114,8 +114,9 @@ impl CodeCache {
             self.blobs.remove(&start);
             blob.has_replaced = true;
         }
-        if self.blobs.len() == MOST_BLOBS {
-            self.blobs.clear();
+        self.bytes += size_of::<Blob>() + if let Kind::Compiled(nmethod) = &blob.kind { nmethod.size() } else { 0 };
+        if self.bytes > MOST_BYTES {
+            (self.blobs, self.bytes) = Default::default();
         }
         let blob = Rc::new(blob);
         self.blobs.insert(block, blob.clone());
@@ -180,10 +181,10 @@ impl Blob {
     /// While the counts stand still, nothing has been put in its place.
     fn is_still_there(&self, process: &Process) -> bool {
         let (moment, (time, counts)) = (&process.moment, self.confirmed.get());
-        let safepoints = |counts: Option<Counts>| counts.map(|counts| counts.safepoints);
+        let chances = |counts: Option<Counts>| counts.map(|counts| counts.chances_to_free);
         match &self.kind {
             Kind::Interpreter => return true,
-            Kind::Compiled(_) if moment.is_last => return safepoints(counts) == safepoints(moment.latest),
+            Kind::Compiled(_) if moment.is_last => return chances(counts) == chances(moment.latest),
             Kind::Stub(..) if moment.is_last => return true,
             _ => {}
         }
@@ -197,11 +198,16 @@ impl Blob {
     }
 
     /// It is there now. Whether other code can have run at its address at the time of the sample, and been freed since.
-    fn was_there(&self, Process { moment, .. }: &Process) -> bool {
+    pub(super) fn was_there(&self, Process { moment, .. }: &Process) -> bool {
         let (found_at, counts) = self.found;
         let Some(before) = moment.before.filter(|_| found_at > moment.time) else { return true };
-        counts.is_some_and(|counts| counts.safepoints == before.safepoints)
+        counts.is_some_and(|counts| counts.chances_to_free == before.chances_to_free)
             || (!self.has_replaced && self.identity.compile_id.is_none_or(|id| id <= before.compiles))
+    }
+
+    /// Then no copy of another class's code can have taken its place.
+    pub(super) fn has_seen_no_unloading(&self, process: &Process) -> bool {
+        self.found.1.is_some_and(|counts| Some(counts.unloaded) == process.moment.unloaded)
     }
 }
 

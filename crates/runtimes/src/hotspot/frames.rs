@@ -87,6 +87,13 @@ impl Walker {
             }
         };
         let replaces_callee = matches!(shown, Shown::Nothing);
+        // Other code would not have a call at this very address, and a frame of the size that leads to another.
+        let fits = || {
+            matches!((&blob.kind, address), (Kind::Compiled(nmethod), CodeAddress::Return(at)) if nmethod.has_scope_at(at))
+                && sender.is_ok()
+                && blob.has_seen_no_unloading(&self.process)
+        };
+        let shown = if replaces_callee || blob.was_there(&self.process) || fits() { shown } else { Shown::Unknown };
         let caller = sender.map(|Sender { address, stack_pointer, frame_pointer }| {
             // An adapter may be about to push arguments, for a caller that has no use for its stack pointer.
             let stack_pointer = Some(stack_pointer).max(machine.stack_pointer());
@@ -98,7 +105,8 @@ impl Walker {
 
     /// For a frame of which only the address is known.
     pub(super) fn shown_at(&mut self, address: CodeAddress) -> Shown {
-        match self.code.blob_at(address.inside(), &self.process).as_ref().map(|blob| &blob.kind) {
+        let blob = self.code.blob_at(address.inside(), &self.process).filter(|blob| blob.was_there(&self.process));
+        match blob.as_ref().map(|blob| &blob.kind) {
             _ if address == CodeAddress::Return(self.call_stub_return) => Shown::Stub(self.call_stub.clone()),
             Some(Kind::Compiled(nmethod)) => self.calls(nmethod, address),
             Some(Kind::Stub(name, _)) => Shown::Stub(name.clone()),

@@ -11,20 +11,25 @@ use crate::Memory;
 const MOST_READINGS: usize = 1 << 14;
 const LARGEST_COUNTER_AREA: u32 = 1 << 20;
 
-const NAMES: [&[u8]; 5] = [
+const NAMES: [&[u8]; 8] = [
     b"java.cls.unloadedClasses",
     b"java.cls.sharedUnloadedClasses",
     b"java.cls.loadedClasses",
     b"sun.rt.safepoints",
     b"sun.ci.totalCompiles",
+    b"sun.gc.collector.0.name",
+    b"sun.gc.collector.1.invocations",
+    b"sun.gc.collector.2.invocations",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Counts {
     pub unloaded: u64,
     loaded: u64,
-    /// Code is freed only after one, and classes are redefined only in one.
+    /// Classes are redefined only in one.
     pub safepoints: u64,
+    /// Code that runs is not freed before this has risen.
+    pub chances_to_free: u64,
     /// At least so many ids have been given to compilations.
     pub compiles: u64,
 }
@@ -57,10 +62,17 @@ pub(super) struct History {
     /// How many counters there were when they were last looked through.
     listed: u32,
     readings: VecDeque<Reading>,
+    /// From JDK 21, only a collection frees code, and never one of the young generation alone.
+    has_no_sweeper: bool,
+    first_collector_is_young: bool,
     pub last_unloading: Option<u64>,
 }
 
 impl History {
+    pub(super) fn of_version(version: u64) -> Self {
+        Self { has_no_sweeper: version >= 21, ..Self::default() }
+    }
+
     /// `area` is the header of the counters, or null. Gives `None` if the process has gone.
     pub(super) fn read(&mut self, memory: &dyn Memory, area: Option<u64>) -> Option<()> {
         let area = area?;
@@ -101,10 +113,22 @@ impl History {
 
     /// As they are now.
     pub(super) fn counts(&self, memory: &dyn Memory) -> Option<Counts> {
-        let [unloaded, shared, loaded, safepoints, compiles] = self.addresses.map(|address| memory.word(address?));
-        // A JVM that only interprets counts no compilations.
-        let compiles = compiles.unwrap_or(0);
-        Some(Counts { unloaded: unloaded?.wrapping_add(shared?), loaded: loaded?, safepoints: safepoints?, compiles })
+        let [unloaded, shared, loaded, safepoints, compiles, _, full, concurrent] = self.addresses;
+        let read = |address: Option<u64>| memory.word(address?);
+        let safepoints = read(safepoints)?;
+        let chances_to_free = if self.has_no_sweeper && self.first_collector_is_young {
+            read(full)?.wrapping_add(read(concurrent).unwrap_or(0))
+        } else {
+            safepoints
+        };
+        Some(Counts {
+            unloaded: read(unloaded)?.wrapping_add(read(shared)?),
+            loaded: read(loaded)?,
+            safepoints,
+            chances_to_free,
+            // A JVM that only interprets counts none.
+            compiles: read(compiles).unwrap_or(0),
+        })
     }
 
     /// The format is that of the `hsperfdata` files, which has not changed since JDK 5.
@@ -122,6 +146,10 @@ impl History {
             if let Some(index) = NAMES.iter().position(|&wanted| wanted == name) {
                 self.addresses[index] = Some(area.wrapping_add(at as u64 + u64::from(value)));
             }
+            if name == NAMES[5] {
+                let mut words = entry.get(value as usize..size as usize)?.split(|&byte| byte == b' ');
+                self.first_collector_is_young = words.any(|word| word == b"young");
+            }
             at += size as usize;
         }
         Some(())
@@ -135,7 +163,7 @@ mod tests {
     #[test]
     fn the_count_of_unloaded_classes_is_certain_only_between_equal_readings() {
         let reading = |(began, unloaded)| {
-            let counts = Some(Counts { unloaded, loaded: 0, safepoints: 0, compiles: 0 });
+            let counts = Some(Counts { unloaded, loaded: 0, safepoints: 0, chances_to_free: 0, compiles: 0 });
             Reading { began, ended: began + 2, counts }
         };
         let history =

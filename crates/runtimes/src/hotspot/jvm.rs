@@ -8,6 +8,7 @@ use prof_model::{FrameId, Language, Marker, ModuleKind, Notice, Profile, Role, S
 use prof_unwind::{Caller, GeneratedFrame, Stuck, Walked};
 
 use super::frames::{Shown, Walker};
+use super::history::{History, Moment};
 use super::layout::{Layout, VERSIONS};
 use super::process::Process;
 use super::tables::{Exports, Tables};
@@ -109,7 +110,7 @@ fn started(exports: Exports, bias: u64, memory: &Arc<dyn Memory>, threads: &mut 
     };
     let call_stub_return = layout.call_stub_return.read_static(&**memory).filter(|&address| address != 0)?;
     *threads = Threads::of(&tables).ok();
-    let (history, moment) = Default::default();
+    let (history, moment) = (History::of_version(version), Moment::default());
     let walker = Walker::new(Process { memory: memory.clone(), layout, history, moment }, call_stub_return)?;
     Some(State::Running(Box::new(walker)))
 }

@@ -12,7 +12,8 @@ use super::class::Class;
 use super::packed::Packed;
 use super::process::Process;
 
-const MOST_METHODS: usize = 1 << 16;
+/// When so much has been read, all is forgotten.
+const MOST_BYTES: usize = 32 << 20;
 const LARGEST_LINE_TABLE: u64 = 64 << 10;
 const HAS_LINES: u64 = 1;
 
@@ -43,7 +44,10 @@ pub(super) enum Doubt {
 }
 
 #[derive(Default)]
-pub(super) struct Methods(HashMap<u64, Known>);
+pub(super) struct Methods {
+    known: HashMap<u64, Known>,
+    bytes: usize,
+}
 
 struct Known {
     method: Rc<Method>,
@@ -69,7 +73,7 @@ impl Methods {
     pub(super) fn at(&mut self, address: u64, process: &Process) -> Result<Rc<Method>, Doubt> {
         let moment = &process.moment;
         let safepoints = moment.latest.map(|counts| counts.safepoints).or(Some(moment.latest_time));
-        if let Some(known) = self.0.get_mut(&address).filter(|known| known.holds(process))
+        if let Some(known) = self.known.get_mut(&address).filter(|known| known.holds(process))
             && (known.compared_at == safepoints
                 || moment.is_last
                 || Identity::read(address, process) == Some(known.identity))
@@ -85,10 +89,12 @@ impl Methods {
         let found = if known.holds(process) { Ok(known.method.clone()) } else { Err(Doubt::Unproven) };
         // Any other may be of a class that is already counted as unloaded, and about to be written over.
         if is_current || known.method.is_permanent {
-            if self.0.len() == MOST_METHODS {
-                self.0.clear();
+            let Method { name, lines, .. } = &*known.method;
+            self.bytes += size_of::<(Known, Method)>() + 2 * name.len() + size_of_val(&**lines);
+            if self.bytes > MOST_BYTES {
+                *self = Self::default();
             }
-            self.0.insert(address, known);
+            self.known.insert(address, known);
         }
         found
     }

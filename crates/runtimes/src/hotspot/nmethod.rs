@@ -101,6 +101,12 @@ impl Nmethod {
         })
     }
 
+    /// About the memory that it may come to take.
+    pub(super) fn size(&self) -> usize {
+        let code = self.stubs.saturating_sub(self.code_start).min(LARGEST_TABLE) as usize;
+        size_of::<Self>() + size_of_val(&*self.index) + self.scopes.len() + self.metadata.len() + code
+    }
+
     pub(super) fn has_scope_at(&self, address: u64) -> bool {
         self.scope_at(address).is_some()
     }

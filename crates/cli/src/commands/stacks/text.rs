@@ -82,7 +82,9 @@ fn stack(profile: &Profile, calls: &[Call<'_>], width: usize) -> Vec<String> {
         let (call, base) = (run[0], |path: &str| path.rsplit('/').next().unwrap_or(path).to_owned());
         let module = call.module.filter(|&module| call.name_id != Some(profile[module].label));
         let place = match call.file.zip(call.line) {
-            Some((_, line)) if call.kind.is_interpreted() => format!("  line {line}"),
+            Some((_, line)) if call.language.is_some_and(|it| !it.traits().extensions.is_empty()) => {
+                format!("  line {line}")
+            }
             Some((file, line)) => format!("  {}:{line}", base(file)),
             None => module.map_or(String::new(), |module| format!("  {}", base(&profile[profile[module].path]))),
         };

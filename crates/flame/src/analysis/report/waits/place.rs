@@ -11,9 +11,10 @@ use crate::analysis::own_code::{self, set};
 pub(super) const MOST_FRAMES: usize = 256;
 
 /// The first that some frame of the runtime matches. The kernel sees all of these as a futex.
-const BY_RUNTIME: [(&str, &str); 7] = [
+const BY_RUNTIME: [(&str, &str); 8] = [
     ("the GIL", r"take_gil|^PyEval_(RestoreThread|AcquireThread)$"),
-    ("a lock", r"pthread_mutex_cond_lock"),
+    ("a lock", r"pthread_mutex_cond_lock|^ObjectMonitor::[eE]nter|\.locks\.\w+(\$\w+Lock)?\.lock(Interruptibly)?$"),
+    ("a sleep", r"^java\.lang\.Thread\.sleep"),
     ("a join", r"(?i)(pthread_|clock|thread::|[:.])join|^join \("),
     ("a channel", r"mpsc::|mpmc::|chanrecv|chansend|\(queue\.py"),
     ("a condition", r"(?i)cond_(timed|clock)?wait|condvar|condition_variable|^(Condition|Event)\.wait"),
@@ -95,6 +96,7 @@ mod tests {
             (format!("main;save;pthread_mutex_lock;{futex}"), "save", "a lock"),
             (format!("main;app::run;std::sync::Mutex::lock;std::sys::futex_wait;{futex}"), "app::run", "a lock"),
             (format!("work;pthread_cond_wait;{futex}"), "work", "a condition"),
+            (format!("app.Db.get;java.lang.Thread.sleep;pthread_cond_timedwait;{futex}"), "app.Db.get", "a sleep"),
             (format!("main;pthread_join;{futex}"), "main", "a join"),
             (format!("main.serve;runtime.futex;{futex}"), "main.serve", "a futex"),
             ("main.load;os.(*File).Read;syscall.read;ksys_read_[k];schedule_[k]".to_owned(), "main.load", "a read"),
