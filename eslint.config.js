@@ -25,5 +25,8 @@ export default [
       "no-restricted-imports": ["error", { patterns: [{ regex: "^[./]", message: "Import it as #page/PATH." }] }],
     },
   },
-  { files: ["tests/**", "xtask/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
+  {
+    files: ["tests/**", "xtask/**", "**/fixtures/**"],
+    languageOptions: { globals: { ...globals.node, ...globals.browser } },
+  },
 ];

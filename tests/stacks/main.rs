@@ -13,6 +13,7 @@ mod fixture;
 mod full;
 mod hostile;
 mod java;
+mod node;
 mod python;
 mod roots;
 mod runtimes;

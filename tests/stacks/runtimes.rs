@@ -40,13 +40,11 @@ fn node_is_named_by_its_perf_map_or_its_jitdump() {
 }
 
 #[test]
-fn node_without_a_map_is_told_its_flag() {
+fn node_without_a_map_is_told_the_walk_that_needs_no_restart() {
     let Some(folder) = with(&["node"]) else { return };
     let said = record_in_container(&folder, "fp", "exec node hash.js").says("there is no perf-1.map").outcome;
-    let report = folder.prof(&["script", "prof.data"]).ok().stdout;
-    let pid = report.lines().find_map(|line| line.strip_prefix("node")?.trim().split(['/', ' ']).next()).unwrap();
-    let said = said.says(&format!("Restart node (process {pid}) with --perf-basic-prof."));
-    assert!(!said.stderr.contains("jcmd"), "{}", said.stderr);
+    let said = said.says("--call-graph full");
+    assert!(!said.stderr.contains("jcmd") && !said.stderr.contains("Restart"), "{}", said.stderr);
 }
 
 /// Only there does prof not read the JVM itself.

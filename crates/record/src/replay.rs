@@ -1,4 +1,4 @@
-//! For the benchmark alone: captures a command's records, and plays them back as if from a large machine.
+//! For the benchmark and fixtures alone: captures a command's records, and plays them back as if from a large machine.
 
 use std::process::Command;
 
@@ -7,6 +7,7 @@ use prof_pipeline::files::Mapping;
 use prof_pipeline::records::{Change, Layout, Record, Sample, Stamp, Task, field};
 use prof_pipeline::{Batch, Naming, Pipeline};
 use prof_unwind::REGISTER_MASK;
+use prof_unwind::copy::parts;
 
 use crate::source::perf::{Drain, Events};
 use crate::tracks;
@@ -55,6 +56,14 @@ impl Capture {
 
     pub fn sample_count(&self) -> usize {
         self.samples.len()
+    }
+
+    /// Of each sample, the parts that a runtime wrote, as they lie in its copy.
+    pub fn runtime_parts(&self) -> impl Iterator<Item = Vec<u8>> {
+        self.samples.iter().map(|(_, copy)| {
+            let of_stack = parts(copy).take_while(|part| part.runtime == 0);
+            copy[of_stack.map(|part| 16 + part.bytes.len().next_multiple_of(8)).sum()..].to_vec()
+        })
     }
 
     /// Parses, orders, unwinds and names about `samples` samples. `every_second` sees the profile grow.

@@ -16,7 +16,10 @@ mod hotspot;
 mod layout;
 mod listed;
 mod memory;
+#[cfg(test)]
+mod replay;
 mod text;
+mod v8;
 mod weaver;
 
 use std::ops::Range;
@@ -32,7 +35,7 @@ use prof_symbols::Binary;
 use prof_unwind::{Caller, GeneratedFrame, StackStarter, Stuck, Walked};
 pub use weaver::Weaver;
 
-static REGISTRY: &[&dyn Runtime] = &[&cpython::CPython, &hotspot::HotSpot];
+static REGISTRY: &[&dyn Runtime] = &[&cpython::CPython, &hotspot::HotSpot, &v8::V8];
 
 /// A runtime has more code than this, and nine files in ten have less.
 pub const LEAST_CODE: u64 = 1 << 20;
@@ -59,6 +62,12 @@ pub trait Build: Send + Sync {
     /// What its part of the BPF program must know of a process, if it has such a part.
     fn layout(&self, _bias: u64) -> Option<Layout> {
         None
+    }
+
+    /// Generated code that is part of the file. A sample with the runtime's parts is walked through it by frame
+    /// pointers, and the callers that this skips are put back when those parts are woven in.
+    fn embedded_code(&self) -> Range<u64> {
+        0..0
     }
 
     fn attach(self: Arc<Self>, bias: u64, memory: Arc<dyn Memory>) -> Box<dyn Instance>;

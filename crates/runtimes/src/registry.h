@@ -2,6 +2,7 @@
 #pragma once
 #include "cpython/frames.h"
 #include "runtime.h"
+#include "v8/frames.h"
 
 static inline void copy_runtime_frames(const struct copy *copy, struct task_struct *task, u64 sp) {
     u32 pid = visible_process_id(task);
@@ -12,5 +13,7 @@ static inline void copy_runtime_frames(const struct copy *copy, struct task_stru
     const void *layout = runtime->layout;
     if (runtime->id == CPYTHON) {
         copy_cpython_frames(copy, layout, task, sp);
+    } else if (runtime->id == V8) {
+        copy_v8_frames(copy, layout, task, sp);
     }
 }

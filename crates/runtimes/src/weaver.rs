@@ -80,8 +80,11 @@ impl Weaver {
     }
 
     pub(crate) fn unknown(&mut self, language: Language, profile: &mut Profile) -> FrameId {
-        let name = profile.intern(&format!("[unknown {} function]", language.name()));
-        self.frame(language, &[Symbol::named(name)], profile)
+        self.frame(language, &[Self::unknown_symbol(language, profile)], profile)
+    }
+
+    pub(crate) fn unknown_symbol(language: Language, profile: &mut Profile) -> Symbol {
+        Symbol::named(profile.intern(&format!("[unknown {} function]", language.name())))
     }
 
     /// Of a function, and then those that are inlined into it.

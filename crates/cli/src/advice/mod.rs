@@ -75,7 +75,12 @@ fn fix(cause: &Cause, profile: &Profile) -> Option<String> {
     let fix = match *cause {
         Cause::BrokenWalk { walk, module } => return stacks::fix(profile, walk, module, None),
         Cause::Unnamed { module: Some(module) } if profile[module].is_read_from_runtime() => return None,
-        Cause::Unnamed { module } => return names::fix(profile, module?),
+        Cause::Unnamed { module } => {
+            return match runtimes::readable_language(profile, module?) {
+                Some(language) => Some(stacks::for_interpreted(profile, language, None)),
+                None => names::fix(profile, module?),
+            };
+        }
         Cause::Interpreted(language) => return Some(stacks::for_interpreted(profile, language, None)),
         Cause::UnsupportedInterpreter(language) => {
             let (name, supported) = (language.name(), language.traits().interpreter.as_ref()?.supported);

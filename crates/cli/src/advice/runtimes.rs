@@ -1,6 +1,6 @@
 //! What to tell the runtime that generated some code, by the runtime and the process that were sampled.
 
-use prof_model::{Language, ModuleId, Process, Profile};
+use prof_model::{Language, ModuleId, ModuleKind, Process, Profile, Role};
 
 #[derive(Clone, Copy)]
 enum Runtime {
@@ -55,6 +55,14 @@ pub(super) fn for_frame_pointers(profile: &Profile, code: ModuleId) -> String {
         Some(Runtime::Jvm) => format!("Restart the JVM ({who}) with -XX:+PreserveFramePointer."),
         _ => format!("No walk gets past it, unless the runtime of {who} can be told to keep frame pointers."),
     }
+}
+
+/// The language of some generated code, if a copy of the whole stack would have named that.
+pub(super) fn readable_language(profile: &Profile, code: ModuleId) -> Option<Language> {
+    let language = Language::JavaScript;
+    let is_readable = profile.modules().any(|(_, module)| module.role == Some(Role::Interpreter(language)));
+    let is_unread = profile[code].kind == ModuleKind::Jit && is_readable && !profile.languages().contains(&language);
+    (is_unread && matches!(owner(profile, code)?, (_, Some(Runtime::Node)))).then_some(language)
 }
 
 fn describe(profile: &Profile, process: Process) -> String {

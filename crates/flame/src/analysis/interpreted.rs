@@ -33,7 +33,8 @@ pub(crate) fn contents_of_stacks(profile: &Profile) -> Vec<Contents> {
 
 /// An interpreter may generate one for each function, so that a native stack has its name.
 pub(crate) fn is_trampoline(profile: &Profile, frame: FrameId) -> bool {
-    let mut prefixes = Language::ALL.iter().filter_map(|language| language.traits().interpreter.as_ref()?.trampoline);
+    let mut prefixes =
+        Language::ALL.iter().flat_map(|language| &language.traits().interpreter).flat_map(|it| it.trampolines);
     profile[frame].module.is_some_and(|module| profile[module].kind == ModuleKind::Jit)
         && profile.symbols(frame).first().is_some_and(|symbol| prefixes.any(|it| profile[symbol.name].starts_with(it)))
 }

@@ -64,7 +64,8 @@ impl Tables {
 
     /// A function that another profiler names with its source file. Scripts are spelled as prof's own.
     pub(super) fn located(&mut self, name: &str, file: &str, line: Option<u32>) -> FrameId {
-        let language = Language::of_script(file);
+        // The names in a `.cpuprofile` stay those that Chrome's tools show.
+        let language = Language::of_script(file).filter(|&language| language != Language::JavaScript);
         let module = language.map(|language| self.module(language.name(), || ModuleKind::User));
         let symbol = match language {
             Some(language) => Some(self.verbatim(&language.spell(name, file))),

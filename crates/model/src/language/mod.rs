@@ -3,6 +3,7 @@
 //! To add one, give it a variant, a file with its [`Traits`], and a place at the end of [`Language::ALL`].
 
 mod java;
+mod javascript;
 mod python;
 
 /// A language whose functions prof names.
@@ -10,6 +11,7 @@ mod python;
 pub enum Language {
     Python,
     Java,
+    JavaScript,
 }
 
 /// A row of the table. Its patterns are regular expressions.
@@ -44,8 +46,8 @@ pub struct Interpreter {
     pub file_names: &'static [&'static str],
     /// The functions that run the language's code.
     pub evaluators: &'static [&'static str],
-    /// How the name begins of a stub that it generates for a function, so that a native stack has that name.
-    pub trampoline: Option<&'static str>,
+    /// How the names begin of code that it generates for a function, so that a native stack has that name.
+    pub trampolines: &'static [&'static str],
     /// Patterns for its functions that only pass a call on.
     pub machinery: &'static [&'static str],
     /// Patterns for those that look like machinery, and do work of their own.
@@ -60,12 +62,13 @@ pub struct Interpreter {
 
 impl Language {
     /// A recording knows a language by its position here.
-    pub const ALL: &[Self] = &[Self::Python, Self::Java];
+    pub const ALL: &[Self] = &[Self::Python, Self::Java, Self::JavaScript];
 
     pub const fn traits(self) -> &'static Traits {
         match self {
             Self::Python => &python::TRAITS,
             Self::Java => &java::TRAITS,
+            Self::JavaScript => &javascript::TRAITS,
         }
     }
 

@@ -9,7 +9,7 @@ pub(super) const TRAITS: Traits = Traits {
     interpreter: Some(Interpreter {
         file_names: &["python", "libpython"],
         evaluators: &["_PyEval_EvalFrameDefault"],
-        trampoline: Some("py::"),
+        trampolines: &["py::"],
         // A builtin that calls back, such as `builtin_sorted`, is none of these.
         machinery: &[
             r"^_?Py(Eval|Object|Iter|Number|Mapping|Function|CFunction|Method|Gen|Run)_",

@@ -61,6 +61,12 @@ impl Code {
         Place { frame, rule, address, rules: self.rules.as_ref() }
     }
 
+    /// Whether the address is in generated code that is part of a runtime's file.
+    pub(super) fn embeds(&self, address: CodeAddress) -> bool {
+        let build = self.runtime.as_ref().and_then(|runtime| runtime.build.as_ref().ok());
+        build.is_some_and(|build| build.embedded_code().contains(&address.inside()))
+    }
+
     pub(super) fn module(&self, profile: &mut Profile) -> ModuleId {
         *self.seen.borrow_mut().module.get_or_insert_with(|| {
             let module = profile.add_module(&self.path, &self.build_id, self.kind);

@@ -133,7 +133,14 @@ impl Stacks {
             if last.as_ref().is_none_or(|(addresses, ..)| !addresses.contains(&address.inside())) {
                 last = Some(load(space.find(address.inside())?, codes));
             }
-            last.as_ref().map(|&(_, code, bias)| code.place(address.unbiased(bias), frames))
+            last.as_ref().map(|&(_, code, bias)| {
+                let place = code.place(address.unbiased(bias), frames);
+                if has_copied_frames && code.embeds(place.address) {
+                    Place { rule: Rule::GENERATED, ..place }
+                } else {
+                    place
+                }
+            })
         };
         let nowhere = self.unknown.map(|frame| Place { frame, rule: Rule::UNKNOWN, address, rules: None });
         let leaf = locate(address).or(nowhere)?;

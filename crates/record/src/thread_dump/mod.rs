@@ -188,7 +188,7 @@ fn shortcomings(
     };
     let lacks = lacks.map(|(stacks, obstacle)| {
         let obstacle = obstacle.to_string().replace('\n', " ");
-        format!("Without BPF, {stacks} have no Python frames and may be cut short: {obstacle}.")
+        format!("Without BPF, {stacks} have no frames of scripts and may be cut short: {obstacle}.")
     });
     closed.into_iter().chain(lacks)
 }

@@ -4,6 +4,8 @@ mod generated;
 mod greenlet;
 mod layout;
 mod lines;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use prof_model::{CallGraph, Language, ModuleId, Profile, Role, Unsupported};
+use prof_model::{CallGraph, Language, ModuleId, Profile, Role, Symbol, Unsupported};
 
 use super::culprits::{Culprits, notable};
-use super::{Cause, Finding, percent_text};
+use super::{Cause, Finding, NOTABLE_PERCENT, percent_text};
 use crate::Weight;
 use crate::analysis::interpreted::contents_of_stacks;
 
@@ -48,7 +48,34 @@ pub(super) fn findings(profile: &Profile) -> Vec<Finding> {
         let problem = format!("{share} of stacks are in {name} ({names}) and lack its functions: {why}.");
         Finding { problem, fix: None, cause, gravity }
     };
-    notable(by_reason, profile.samples.iter().map(|sample| weight.of(sample)).sum()).map(tell).collect()
+    notable(by_reason, profile.samples.iter().map(|sample| weight.of(sample)).sum())
+        .map(tell)
+        .chain(unplaced(profile, weight))
+        .collect()
+}
+
+/// Samples that end in a function whose source is known, and not the line: a compiler has kept no positions there.
+fn unplaced(profile: &Profile, weight: Weight) -> Vec<Finding> {
+    let (mut shares, mut total) = (BTreeMap::<Language, f64>::new(), 0.0);
+    for sample in &profile.samples {
+        total += weight.of(sample);
+        let Some(leaf) = sample.stack.map(|stack| profile[stack].frame) else { continue };
+        let language = profile.frame_kind(leaf).language().filter(|language| language.traits().interpreter.is_some());
+        let lacks_line = matches!(profile.symbols(leaf), [Symbol { start_line: Some(_), line: None, .. }]);
+        if let Some(language) = language.filter(|_| lacks_line) {
+            *shares.entry(language).or_default() += weight.of(sample);
+        }
+    }
+    let shares = shares.into_iter().map(|(language, share)| (language.name(), 100.0 * share / total));
+    let tell = |(name, share)| {
+        let problem = format!(
+            "{} of samples end in compiled {name} that has no positions, as Maglev's has none between calls. The time \
+             of functions that were inlined there counts as their caller's own.",
+            percent_text(share)
+        );
+        Finding::new(problem).affecting(share)
+    };
+    shares.filter(|&(_, share)| share >= NOTABLE_PERCENT).map(tell).collect()
 }
 
 fn unsupported(profile: &Profile, module: ModuleId) -> Option<Unsupported> {

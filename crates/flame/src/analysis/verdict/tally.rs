@@ -128,9 +128,8 @@ impl Tally {
 }
 
 fn is_unnamed(profile: &Profile, frame: FrameId) -> bool {
-    // What an interpreter's stacks lack is a finding of its own.
-    let is_compiled = || profile.frame_kind(frame).language().is_some_and(|it| it.traits().interpreter.is_none());
-    let is_unknown = |name: &str| name == Profile::UNKNOWN || (name.starts_with("[unknown ") && is_compiled());
+    let has_language = || profile.frame_kind(frame).language().is_some();
+    let is_unknown = |name: &str| name == Profile::UNKNOWN || (name.starts_with("[unknown ") && has_language());
     profile.symbols(frame).first().is_none_or(|symbol| is_unknown(&profile[symbol.name]))
 }
 

@@ -1,6 +1,7 @@
 // Reads the stacks of threads that are on no CPU, without waking them.
 //
 // A thread's copy goes through a ring, and its snapshot then through the iterator's file.
+#define COPIES_MAY_BE_DROPPED 1
 #include "../../../../../runtimes/src/registry.h"
 #include "report.h"
 #include "stack.h"

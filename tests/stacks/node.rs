@@ -1,0 +1,140 @@
+//! JavaScript's functions among the native ones, in each version of node that prof reads.
+
+use regex::Regex;
+
+use crate::fixture::{GENTLY_FULL, Recorded, record, record_in_container, sampling};
+use crate::support::{Folder, have, may_sample};
+
+const ALL: &[&str] = &["node18", "node20", "node22", "node24"];
+const OLDEST_AND_NEWEST: &[&str] = &["node18", "node24"];
+
+/// Runs `test` with each of these that is installed. Maglev is off, since its leaves lack their inlined functions.
+fn each(nodes: &[&str], test: impl Fn(&Folder, &str)) {
+    let Some(folder) = (cfg!(target_arch = "x86_64") && may_sample()).then(Folder::default) else { return };
+    folder.sh("cp $WORKLOADS/node/work.js .").ok();
+    for &node in nodes.iter().filter(|node| have(&[node])) {
+        test(&folder, if node == "node24" { "node24 --no-maglev" } else { node });
+    }
+}
+
+/// Functions of `work.js` that call each other.
+fn calls(functions: &str) -> String {
+    functions.split(' ').map(|name| format!(r";{} \(work\.js\)", regex::escape(name))).collect()
+}
+
+fn line_of(words: &str) -> usize {
+    1 + include_str!("../workloads/node/work.js").lines().position(|line| line.contains(words)).unwrap()
+}
+
+#[test]
+fn javascript_calls_native_code_and_builtins_which_call_back() {
+    each(ALL, |folder, node| {
+        let request = format!(r"^[^;]+;_start;.*;node::Start;.*{}", calls("mixed repeat request"));
+        let arrow = format!("<anonymous:{}> spin", line_of("The line of an arrow"));
+        record(folder, "full", &format!("exec {node} work.js mixed 1"))
+            .most(98, ";deflate", &format!(r"{request}{};.*\(node:zlib\);.*deflate", calls("pack")))
+            .most(98, ";rank .*;spin ", &format!("{request}{};.*Sort.*{}", calls("rank"), calls(&arrow)))
+            .most(98, ";Handler .*;spin ", &format!("{request}{}", calls("Handler spin")))
+            .most(98, "größe.*;spin ", &format!("{request}{}", calls("legacy.größe_漢 spin")))
+            .most(98, ";produce .*;spin ", &format!("{request};(.*;)?Builtins_Generator.*{}", calls("produce spin")))
+            .most(90, r"\[regular expression\]$", &format!("{request}{};", calls("match")))
+            .none(r"\[perf-\d+\.map\]");
+    });
+}
+
+#[test]
+fn every_tier_gives_its_lines_and_inlined_functions() {
+    let at = |function: &str, words| format!("{function} (work.js) work.js:{}", line_of(words));
+    let callers = [at("outer", "outer call"), at("inner", "inner call"), "spin (work.js)".to_owned()].join(";");
+    each(ALL, |folder, node| {
+        let mut tiers = vec!["--no-opt --no-sparkplug", "--no-opt", "--opt"];
+        tiers.extend(node.contains("24").then_some("--maglev --no-turbofan --max-maglev-inlined-bytecode-size=20"));
+        for flags in tiers {
+            record(folder, "full", &format!("exec {node} {flags} work.js tiers 0.4"));
+            let folded = folder.prof(&["fold", "prof.data", "--lines"]).ok().stdout;
+            let count = |words: &str| -> u64 {
+                let stacks = folded.lines().filter(|line| line.contains(words));
+                stacks.map(|line| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).sum()
+            };
+            let (all, right) = (count(";spin (work.js)"), count(&callers));
+            assert!(all >= 10 && right * 100 >= all * 95, "{node} {flags}: {right} of {all} in {folded}");
+            let has_leaf_lines = flags.ends_with("opt");
+            assert!(!has_leaf_lines || count(&at("spin", "The hot line")) * 2 > all, "{node} {flags}: {folded}");
+        }
+    });
+}
+
+#[test]
+fn functions_that_come_and_go_on_two_threads_never_get_another_name() {
+    each(OLDEST_AND_NEWEST, |folder, node| {
+        record_in_container(folder, "full", &format!("exec {node} --expose-gc work.js churnOnTwoThreads 1"))
+            .most(98, ";leaf_main", r"node::Start;.*;made_main")
+            .most(98, ";leaf_worker", r"worker::Worker::Run;.*;made_worker");
+        let frame = Regex::new(r";(?:made|leaf)_(\w+) \((\w+)\.js\)").unwrap();
+        for stack in folder.prof(&["fold", "prof.data"]).ok().stdout.lines() {
+            let tags: Vec<&str> = frame.captures_iter(stack).flat_map(|found| found.extract::<2>().1).collect();
+            assert!(tags.iter().all(|tag| *tag == tags[0]), "{stack}");
+        }
+    });
+}
+
+#[test]
+fn deep_stacks_and_resumed_functions_are_whole() {
+    each(OLDEST_AND_NEWEST, |folder, node| {
+        let deep = format!("node::Start;.*{}({}){{601}}{}", calls("deep"), calls("descend"), calls("repeat"));
+        Recorded::by(folder, &format!("$PROF record {GENTLY_FULL} -- {node} work.js deep")).most(90, ";repeat ", &deep);
+        let resumed = format!("node::Start;.*;Builtins_RunMicrotasks;.*{}", calls("resumed repeat"));
+        record(folder, "full", &format!("exec {node} work.js resumed 0.3")).most(98, ";repeat ", &resumed);
+    });
+}
+
+#[test]
+fn webassembly_is_called_so_and_no_source_is_kept() {
+    each(OLDEST_AND_NEWEST, |folder, node| {
+        let caller = format!("{}{}", calls("assembly repeat"), r";<anonymous:\d+> \(work\.js\);");
+        record(folder, "full", &format!("exec {node} work.js assembly 0.3")).most(95, r"\[WebAssembly\]$", &caller);
+        record(folder, "full", &format!("exec {node} work.js secret 0.3"))
+            .most(95, ";spin ", r";hidden \(<data URL>\);spin ")
+            .none("SECRET");
+        assert!(!folder.prof(&["script", "prof.data"]).ok().stdout.contains("SECRET"));
+    });
+}
+
+#[test]
+fn a_perf_map_shows_no_function_twice() {
+    each(OLDEST_AND_NEWEST, |folder, node| {
+        let flags = "--perf-basic-prof --interpreted-frames-native-stack";
+        record_in_container(folder, "full", &format!("exec {node} {flags} work.js tiers 0.3"))
+            .most(98, ";spin ", &calls("tiers repeat outer inner spin"))
+            .none(r";(JS|LazyCompile|Function):");
+    });
+}
+
+#[test]
+fn a_running_process_shows_the_line_that_waits_and_the_one_that_works() {
+    each(OLDEST_AND_NEWEST, |folder, node| {
+        let (asleep, line) = (folder.start(&format!("{node} work.js nap 60")), line_of("The line that waits"));
+        let pid = asleep.0.id();
+        let until_asleep = format!("timeout 30 sh -c 'until $PROF stacks -p {pid} | grep -q Atomics; do :; done'");
+        let dump = folder.sh(&format!("{until_asleep}; $PROF stacks -p {pid}")).ok().stdout;
+        assert!(dump.contains(&format!("nap (work.js)  line {line}")), "{dump}");
+        folder.sh(&format!("$PROF record -q --no-flame --wall --call-graph full --duration 200ms -p {pid}")).ok();
+        let blocked = folder.prof(&["fold", "prof.data", "--lines", "--state", "blocked"]).ok().stdout;
+        assert!(blocked.contains(&format!("nap (work.js) work.js:{line};")), "{blocked}");
+
+        let busy = folder.start(&format!("{node} work.js tiers 60"));
+        let attach = format!("sleep 0.5; $PROF record {} --duration 500ms -p {}", sampling("full"), busy.0.id());
+        Recorded::by(folder, &attach)
+            .most(98, ";spin ", &calls("tiers repeat outer inner spin"))
+            .says("spin (work.js)");
+    });
+}
+
+#[test]
+fn another_version_keeps_its_native_stack_and_is_told_why() {
+    let Some(folder) = crate::fixture::built("chain", "") else { return };
+    let version = "int _ZN2v88internal7Version6major_E = 99, _ZN2v88internal7Version6minor_E = 1;";
+    folder.write("version.c", version);
+    crate::fixture::build(&folder, "chain", "-rdynamic version.c");
+    record(&folder, "full", "exec ./work").shows_the_chain().says("a version other than node 18, 20, 22 and 24");
+}
