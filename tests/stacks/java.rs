@@ -47,6 +47,19 @@ fn methods_are_named_whether_interpreted_compiled_or_inlined_and_native_code_is_
 }
 
 #[test]
+fn a_jvm_that_describes_all_its_code_gives_compiled_leaves_their_lines() {
+    each_version(OLDEST_AND_NEWEST, |folder, java| {
+        let flags = "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints";
+        record(folder, "full", &format!("exec {java} {flags} Work calls 10000"));
+        let lines = folder.prof(&["fold", "--lines", "prof.data"]).ok().stdout;
+        let stacks = || lines.lines().filter_map(|line| line.rsplit_once(";Work.spin ")).map(|(_, rest)| rest);
+        let count = |rest: &str| rest.rsplit(' ').next().unwrap().parse::<u64>().unwrap();
+        let with_line: u64 = stacks().filter(|rest| rest.starts_with("Work.java:")).map(count).sum();
+        assert!(2 * with_line > stacks().map(count).sum(), "{lines}");
+    });
+}
+
+#[test]
 fn a_dump_is_enough_also_in_a_container_and_for_the_interpreter_alone() {
     each_version(OLDEST_AND_NEWEST, |folder, java| {
         let right = format!(r"{MAIN};[^\[]*;Work\.serve;Work\.parse;Work\.spin");

@@ -198,11 +198,15 @@ impl Blob {
     }
 
     /// It is there now. Whether other code can have run at its address at the time of the sample, and been freed since.
-    pub(super) fn was_there(&self, Process { moment, .. }: &Process) -> bool {
+    pub(super) fn was_there(&self, Process { moment, highest_id, .. }: &Process) -> bool {
         let (found_at, counts) = self.found;
         let Some(before) = moment.before.filter(|_| found_at > moment.time) else { return true };
         counts.is_some_and(|counts| counts.chances_to_free == before.chances_to_free)
-            || (!self.has_replaced && self.identity.compile_id.is_none_or(|id| id <= before.compiles))
+            || (!self.has_replaced && self.identity.compile_id.is_none_or(|id| id <= before.compiles.max(*highest_id)))
+    }
+
+    pub(super) fn compile_id(&self) -> Option<u64> {
+        self.identity.compile_id
     }
 
     /// Then no copy of another class's code can have taken its place.

@@ -69,6 +69,10 @@ impl Flow {
         flow
     }
 
+    pub(super) fn has_safepoint(&self, scope: u64) -> bool {
+        self.points.iter().any(|it| it.kind == Kind::Call(scope) || (it.address, it.kind) == (scope, Kind::Poll))
+    }
+
     /// Of the instruction that holds this address.
     pub(super) fn around(&self, address: u64) -> Surroundings {
         let is_before = |point: &Point| (point.address, !matches!(point.kind, Kind::Label { .. })) < (address, true);

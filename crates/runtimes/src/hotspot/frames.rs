@@ -93,7 +93,9 @@ impl Walker {
                 && sender.is_ok()
                 && blob.has_seen_no_unloading(&self.process)
         };
-        let shown = if replaces_callee || blob.was_there(&self.process) || fits() { shown } else { Shown::Unknown };
+        let is_proven = blob.was_there(&self.process) || fits();
+        self.process.highest_id = self.process.highest_id.max(blob.compile_id().filter(|_| is_proven).unwrap_or(0));
+        let shown = if replaces_callee || is_proven { shown } else { Shown::Unknown };
         let caller = sender.map(|Sender { address, stack_pointer, frame_pointer }| {
             // An adapter may be about to push arguments, for a caller that has no use for its stack pointer.
             let stack_pointer = Some(stack_pointer).max(machine.stack_pointer());

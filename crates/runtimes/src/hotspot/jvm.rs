@@ -111,7 +111,8 @@ fn started(exports: Exports, bias: u64, memory: &Arc<dyn Memory>, threads: &mut 
     let call_stub_return = layout.call_stub_return.read_static(&**memory).filter(|&address| address != 0)?;
     *threads = Threads::of(&tables).ok();
     let (history, moment) = (History::of_version(version), Moment::default());
-    let walker = Walker::new(Process { memory: memory.clone(), layout, history, moment }, call_stub_return)?;
+    let walker =
+        Walker::new(Process { memory: memory.clone(), layout, history, moment, highest_id: 0 }, call_stub_return)?;
     Some(State::Running(Box::new(walker)))
 }
 

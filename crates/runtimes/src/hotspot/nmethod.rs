@@ -137,6 +137,11 @@ impl Nmethod {
             _ if self.index.is_empty() => None,
             _ => self.flow(process).and_then(|flow| {
                 let Surroundings { polls, nearest } = flow.around(address.inside());
+                if let Some(end) =
+                    self.described_until(address.inside(), process).filter(|&end| !flow.has_safepoint(end))
+                {
+                    return self.shared_by(&[end], process);
+                }
                 // Whatever lies in a loop is the work of the method that has the loop, whose scope its poll has.
                 let in_loop = self.shared_by(&polls, process).map(without_last_offset);
                 let between = nearest.and_then(|nearest| self.shared_by(&nearest, process));
@@ -145,6 +150,14 @@ impl Nmethod {
         };
         let is_own = |scopes: &Vec<Scope>| scopes.first().is_some_and(|&(method, _)| method == self.method);
         found.filter(is_own).unwrap_or_else(|| vec![(self.method, None)])
+    }
+
+    /// With `-XX:+DebugNonSafepoints`, each stretch of code has a scope at its end, which lists no variables.
+    fn described_until(&self, address: u64, process: &Process) -> Option<u64> {
+        let &(end, offset) = self.index.get(self.index.partition_point(|&(at, _)| at <= address))?;
+        let mut packed = Packed { bytes: self.scopes.get(offset as usize..)?, excess: process.layout.packing_excess() };
+        let [_, _, _, lists @ ..] = std::array::from_fn::<_, 6, _>(|_| packed.unsigned());
+        (lists == [Some(0); 3]).then_some(end)
     }
 
     fn flow(&self, process: &Process) -> Option<&Flow> {

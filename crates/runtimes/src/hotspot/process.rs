@@ -12,6 +12,8 @@ pub(super) struct Process {
     pub history: History,
     /// That of the sample which is being walked.
     pub moment: Moment,
+    /// The highest id of any code that a sample has run in. Ids rise, so all lower ones had been given out by then.
+    pub highest_id: u64,
 }
 
 impl Process {
