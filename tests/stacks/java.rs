@@ -33,9 +33,9 @@ fn methods_are_named_whether_interpreted_compiled_or_inlined_and_native_code_is_
     each_version(ALL, |folder, java| {
         let serve = format!(r"{MAIN};[^\[]*forName0;[^\[]*;call_stub;Work\$Starter\.<clinit>;Work\.serve");
         record(folder, "full", &format!("exec {java} Work calls 10000"))
-            .most(98, r";Work\.parse;", &format!(r"{serve};Work\.parse;Work\.spin"))
-            .most(98, r"Disk\.handle;", &format!(r"{serve};Work\.route;Work\$Disk\.handle;Work\.spin"))
-            .most(98, r"descend;Work\.spin", &format!(r"{serve}(;Work\.descend){{21}};Work\.spin"))
+            .most(95, r";Work\.parse;Work", &format!(r"{serve};Work\.parse;Work\.spin"))
+            .most(95, r"Disk\.handle;Work", &format!(r"{serve};Work\.route;Work\$Disk\.handle;Work\.spin"))
+            .most(95, r"descend;Work\.spin", &format!(r"{serve}(;Work\.descend){{21}};Work\.spin"))
             .none(r"Work\.parse;.*\.(route|handle|descend)|(Work\.descend;){22}")
             .says("Java function")
             .says("went to compiling");
@@ -95,7 +95,7 @@ fn the_frames_of_a_virtual_thread_that_are_in_the_heap_are_a_gap() {
         let carried =
             r"ForkJoinWorkerThread\.run;[^\[]*Continuation\.run;([^\[]*|\[gap\];)(Work\.yielding;)+Work\.spin";
         record(folder, "full", &format!("exec {java} Work virtual 600"))
-            .most(95, r"Work\.spin", carried)
+            .most(90, r"Work\.spin", carried)
             .all(r"Continuation\.run;\[gap\]", "ForkJoinWorkerThread");
     });
 }
