@@ -34,9 +34,9 @@ impl Default for Sample {
 /// What only some samples say. Samples with equal attributes share one row.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Attributes {
-    /// How many waits the sample stands for, or 0 if that is not known.
+    /// How many waits begin in the sample. A later piece of a long wait has 0.
     pub wait_count: u32,
-    /// The nanoseconds of the longest of them, even if the sample holds only a piece of it. 0 if not known.
+    /// The nanoseconds of the longest of them, with its earlier pieces and rounded down. 0 if not known.
     pub wait_length: u64,
     /// The path of the file that was waited for.
     pub file: Option<StrId>,

@@ -28,8 +28,8 @@ pub(super) fn keep(profile: &mut Profile, name: &str, longer_than: Option<u64>) 
     let slow = longer_than.map(|limit| calls.longer_than(limit));
     if let Some(unclear) = longer_than.and_then(|limit| calls.unclear(limit)) {
         messages::warning(format_args!(
-            "{} stretches in {function} of up to {} may each be several calls, so only their single long waits and \
-             rare paths are kept; prof report --calls says what would settle it",
+            "{} of the stretches in {function}, of up to {}, may be several calls, so only single long waits and rare \
+             paths in them are kept; prof report --calls says what would settle it",
             unclear.count,
             length(unclear.max)
         ));

@@ -16,7 +16,7 @@ const NO_LENGTHS: &str =
 /// `rows` is the most for the places that wait, for the sleepers and for those that run. No part is empty.
 pub(crate) fn waiting(all: &Waiting, rows: [usize; 3], width: usize) -> Vec<String> {
     let time = |time: f64| Amount(time, "ns").to_string();
-    let awake = all.running + all.blocked + all.preempted + all.unknown;
+    let awake = all.awake();
     let states = [(all.running, "running"), (all.blocked, "blocked"), (all.preempted, "waiting for a CPU")];
     let states = states.into_iter().chain((all.unknown > 0.0).then_some((all.unknown, "unknown")));
     let states: Vec<String> =
@@ -39,8 +39,7 @@ pub(crate) fn waiting(all: &Waiting, rows: [usize; 3], width: usize) -> Vec<Stri
             under(format!("Thread time: {}.", states.join(", ")), table(&all.places, rows[0], awake, "Function"))
         }),
         (!all.rare.is_empty()).then(|| rare(&all.rare, few, width)),
-        (!notable_files.is_empty())
-            .then(|| files(notable_files, awake.max(notable_files.iter().map(|file| file.time as f64).sum()), width)),
+        (!notable_files.is_empty()).then(|| files(notable_files, all.whole_of_files(), width)),
         (all.asleep > 0.0).then(|| {
             under(
                 format!("{sleepers}, for {} in all.", time(all.asleep)),

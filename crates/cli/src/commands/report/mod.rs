@@ -125,7 +125,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
         (select.calls, select.longer_than) = (None, None);
     }
     let sleepers = match by {
-        Grouping::State => Sleepers::of(&input, select.window(&input)?.as_ref()),
+        Grouping::State | Grouping::File => Sleepers::of(&input, select.window(&input)?.as_ref()),
         _ => Sleepers::default(),
     };
     let mut selected = select.apply(input)?;
@@ -148,7 +148,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
         (_, Grouping::Command) => owners_view(&page, Owners::Commands, "Command")?,
         (_, Grouping::Cgroup) => owners_view(&page, Owners::Cgroups, "Cgroup")?,
         (_, Grouping::State) => state::view(&page, &sleepers)?,
-        (_, Grouping::File) => state::files_view(&page)?,
+        (_, Grouping::File) => state::files_view(&page, &sleepers)?,
         (_, Grouping::Time) => time::view(&page)?,
     };
     if args.json {

@@ -1,6 +1,5 @@
 //! `--by state` and `--by file`: time running, blocked and waiting for a CPU, and the places and files of waits.
 
-use prof_flame::Weight;
 use prof_flame::report::{self, Sleepers};
 use prof_model::{Run, State, Walk};
 use serde_json::json;
@@ -43,13 +42,14 @@ pub(super) fn view(page: &Page<'_>, sleepers: &Sleepers) -> anyhow::Result<View>
     Ok(View { json, tables })
 }
 
-pub(super) fn files_view(page: &Page<'_>) -> anyhow::Result<View> {
-    let mut files = report::waiting(page.profile, &Sleepers::default()).files;
+pub(super) fn files_view(page: &Page<'_>, sleepers: &Sleepers) -> anyhow::Result<View> {
+    let all = report::waiting(page.profile, sleepers);
+    let (total, mut files) = (all.whole_of_files(), all.files);
     anyhow::ensure!(
         !files.is_empty() || page.profile.samples.is_empty(),
         "no wait here names a file or a socket: only --wall with BPF records them, and a poll of several has none"
     );
     let more = page.limit(&mut files);
-    let table = tables::files(&files, Weight::Period.total(page.profile), page.width) + &more;
+    let table = tables::files(&files, total, page.width) + &more;
     Ok(View { json: json!({ "by": "file", "rows": files }), tables: vec![table] })
 }

@@ -23,8 +23,8 @@ use paths::Paths;
 
 /// For a recording that names no frequency.
 const USUAL_PERIOD: u64 = 10_000_000;
-/// If nothing is known of a thread for so much more than a sampling period, it was not recorded meanwhile.
-const LONGEST_SILENCE: u64 = 100_000_000;
+/// How far two rows of several waits each may be misplaced against each other.
+const SLACK: u64 = 4_000_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Call {
@@ -195,7 +195,9 @@ impl<'a> Calls<'a> {
     fn gap_before(&self, at: usize) -> Option<u64> {
         let (earlier, later) = (self.moments.get(at.checked_sub(1)?)?, self.moments.get(at)?);
         let gap = later.start.saturating_sub(earlier.end);
-        (earlier.who == later.who && gap <= self.period.saturating_add(LONGEST_SILENCE)).then_some(gap)
+        // A timer sample stands for all running time since the last one, even if some were lost.
+        let ran = if later.start == later.end { self.sample(at).period } else { 0 };
+        (earlier.who == later.who && gap <= self.margin().max(ran).saturating_add(SLACK)).then_some(gap)
     }
 
     fn seen_for(&self, moments: &Range<usize>) -> u64 {

@@ -49,11 +49,13 @@ pub struct FileWaits {
     pub lengths: Lengths,
 }
 
+type WaitsAtPlace = (Vec<Wait>, Option<Lengths>);
+
 pub(super) struct Measured<'a> {
     profile: &'a Profile,
     threads: &'a Threads,
     /// By place, and by whether their threads never woke.
-    places: HashMap<(&'a Spot<'a>, bool), (Vec<Wait>, Option<Lengths>)>,
+    places: HashMap<(&'a Spot<'a>, bool), WaitsAtPlace>,
 }
 
 impl<'a> Measured<'a> {
@@ -63,7 +65,7 @@ impl<'a> Measured<'a> {
         spot_of: impl Fn(&Sample) -> Option<&'a Spot<'a>>,
         sleeps: impl Fn(&Sample) -> bool,
     ) -> Self {
-        let mut places: HashMap<_, (Vec<Wait>, Option<Lengths>)> = HashMap::default();
+        let mut places: HashMap<_, WaitsAtPlace> = HashMap::default();
         for wait in Waits::of(profile, threads).all {
             let sample = &profile.samples[wait.row];
             if let Some(spot) = spot_of(sample) {

@@ -42,6 +42,18 @@ pub struct Waiting {
     pub files: Vec<FileWaits>,
 }
 
+impl Waiting {
+    /// The time of the threads that woke.
+    pub fn awake(&self) -> f64 {
+        self.running + self.blocked + self.preempted + self.unknown
+    }
+
+    /// What the time of a file is a share of. In a part of a recording, threads that never woke have files too.
+    pub fn whole_of_files(&self) -> f64 {
+        self.awake().max(self.files.iter().map(|file| file.time as f64).sum())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Place {
     /// The innermost function that is the program's own, and not of a runtime or the kernel.
