@@ -28,19 +28,19 @@ pub(super) struct Catalog {
 
 struct Source {
     script: Script,
-    lines: OnceCell<Option<LineEnds>>,
+    lines: OnceCell<LineEnds>,
 }
 
 /// A function, and a place in its script's source.
-type Place = (Key, Option<u32>);
+pub(super) type Place = (Key, Option<u32>);
 
 impl Catalog {
     pub(super) fn learn(&mut self, time: u64, description: Description) {
         match description {
             Description::Script(key, script, lines) => {
                 let known = self.scripts.remove(&key).filter(|(_, known)| known.script.source.1 == script.source.1);
-                let lines = lines.or_else(|| known?.1.lines.into_inner()?);
-                let lines = lines.map(|lines| Some(lines).into()).unwrap_or_default();
+                let lines = lines.or_else(|| known?.1.lines.into_inner());
+                let lines = lines.map(OnceCell::from).unwrap_or_default();
                 self.scripts.insert(key, (time, Source { script, lines }));
             }
             Description::Function(key, function) => drop(self.functions.insert(key, (time, function))),
@@ -62,8 +62,10 @@ impl Catalog {
     }
 
     /// Whether a later sample could tell no more about a site.
-    pub(super) fn has_code_of(&self, site: Site) -> bool {
-        site.code.0 == 0 || self.codes.contains_key(&site.code)
+    pub(super) fn knows_all_of(&self, site: Site, places: &[Place]) -> bool {
+        let source = |key| self.scripts.get(&self.functions.get(key)?.1.script);
+        (site.code.0 == 0 || self.codes.contains_key(&site.code))
+            && places.iter().all(|(key, _)| source(key).is_some_and(|(_, source)| source.lines.get().is_some()))
     }
 
     /// The site's function, and then those that are inlined there.
@@ -106,8 +108,12 @@ impl Catalog {
     pub(super) fn symbol(&self, (key, position): Place, memory: &dyn Memory, profile: &mut Profile) -> Option<Symbol> {
         let (_, function) = self.functions.get(&key)?;
         let (_, Source { script, lines }) = self.scripts.get(&function.script)?;
-        let lines = lines.get_or_init(|| LineEnds::read(memory, script.source)).as_ref();
-        let line = |position| lines?.line(position).checked_add_signed(script.line_offset).filter(|&line| line > 0);
+        // A read that fails is tried again, since a process is opened only once it has generated code.
+        let lines = lines.get().or_else(|| LineEnds::read(memory, script.source).map(|it| lines.get_or_init(|| it)));
+        let line = |position| {
+            let line = if position == 0 { 1 } else { lines?.line(position) };
+            line.checked_add_signed(script.line_offset).filter(|&line| line > 0)
+        };
         let (start_line, path) = (line(function.start), path_of(script.name.as_deref()));
         let name = match (function.name.as_str(), start_line) {
             ("", Some(line)) => &format!("<anonymous:{line}>"),

@@ -131,18 +131,19 @@ impl Process {
         if let Some(&frame) = self.frames.get(&site) {
             return frame;
         }
-        let symbols: Vec<Option<Symbol>> = match site.tier {
-            Tier::RegExp => vec![Some(Symbol::named(profile.intern("[regular expression]")))],
-            Tier::Wasm => vec![Some(Symbol::named(profile.intern("[WebAssembly]")))],
+        let (symbols, is_final) = match site.tier {
+            Tier::RegExp => (vec![Symbol::named(profile.intern("[regular expression]"))], true),
+            Tier::Wasm => (vec![Symbol::named(profile.intern("[WebAssembly]"))], true),
             _ => {
-                let places = self.catalog.places(site, &self.node).into_iter();
-                places.map(|place| self.catalog.symbol(place, &*self.memory, profile)).collect()
+                let places = self.catalog.places(site, &self.node);
+                let symbols = places.iter().map(|&place| {
+                    let known = self.catalog.symbol(place, &*self.memory, profile);
+                    known.unwrap_or_else(|| Weaver::unknown_symbol(LANGUAGE, profile))
+                });
+                (symbols.collect(), self.catalog.knows_all_of(site, &places))
             }
         };
-        let is_final = symbols.iter().all(Option::is_some) && self.catalog.has_code_of(site);
-        let known =
-            symbols.into_iter().map(|symbol| symbol.unwrap_or_else(|| Weaver::unknown_symbol(LANGUAGE, profile)));
-        let frame = weaver.frame(LANGUAGE, &known.collect::<Vec<_>>(), profile);
+        let frame = weaver.frame(LANGUAGE, &symbols, profile);
         if is_final {
             self.frames.insert(site, frame);
         }
