@@ -38,7 +38,7 @@ pub(crate) struct GraphArgs {
     /// What a box is called in the details [default: Function:]
     #[arg(long, value_name = "TEXT")]
     nametype: Option<String>,
-    /// The colours; kind tells user, inlined, kernel, JIT and Python code apart [default: hot, or by state for --wall]
+    /// The colours; kind tells user, inlined, kernel, JIT and each language's code apart [default: hot, or by state for --wall]
     #[arg(long, alias = "color", value_name = "PALETTE", value_parser = one_of(PALETTES))]
     colors: Option<Palette>,
     /// The background: yellow, blue, green, grey or #rrggbb

@@ -37,7 +37,7 @@ pub(crate) struct SelectArgs {
     /// Keep only these cgroups: a path, a part of one, a systemd unit, a container or a pod
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     cgroup: Vec<String>,
-    /// Keep only samples taken in these binaries, libraries or Python files
+    /// Keep only samples taken in these binaries, libraries or scripts
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     module: Vec<String>,
     /// Keep only these CPUs, as in 0,4-7
@@ -82,7 +82,7 @@ pub(crate) struct SelectArgs {
     /// Leave out inlined functions
     #[arg(long)]
     pub no_inline: bool,
-    /// Show an interpreter's own functions between Python's frames
+    /// Show an interpreter's own functions between the frames of its language
     #[arg(long)]
     pub interpreter_frames: bool,
     /// Split each function by source line
