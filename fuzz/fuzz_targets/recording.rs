@@ -15,5 +15,5 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Ok(recording) = file::read(&bytes) else { return };
     prof_fuzz::write(&recording.profile, input.len());
     let again = file::read(&Writer::new(Vec::new()).unwrap().finish(&recording.profile).unwrap()).unwrap();
-    assert_eq!((again.profile.samples, again.damage), (recording.profile.samples, None));
+    assert_eq!((&again.profile.samples, again.damage), (&recording.profile.samples, None));
 });

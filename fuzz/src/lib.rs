@@ -24,7 +24,8 @@ pub fn write(profile: &Profile, choice: usize) {
             let (baseline, title, subtitle) = (None, None, None);
             let page =
                 html::Page { profile, baseline, weight, verdict, title, subtitle, reverse: false, inverted: false };
-            html::write(output, &page, |other| (Weight::default_for(other), Verdict::of(other), String::new())).unwrap();
+            html::write(output, &page, |other| (Weight::default_for(other), Verdict::of(other), String::new()))
+                .unwrap();
         }
         5 => script::write(output, profile, script::Precision::Nanoseconds).unwrap(),
         6 => firefox::write(output, profile, weight).unwrap(),
