@@ -19,27 +19,27 @@ mod elsewhere {
     use crate::frame::CodeAddress;
     use crate::row::Row;
 
-    pub fn row_from_start(_: &impl Fn(u64, u64) -> Vec<u8>, _: &Range<u64>, _: CodeAddress) -> Option<Row> {
+    pub(crate) fn row_from_start(_: &impl Fn(u64, u64) -> Vec<u8>, _: &Range<u64>, _: CodeAddress) -> Option<Row> {
         None
     }
 
-    pub fn row_to_return(_: &impl Fn(u64, u64) -> Vec<u8>, _: Option<u64>, _: CodeAddress) -> Option<Row> {
+    pub(crate) fn row_to_return(_: &impl Fn(u64, u64) -> Vec<u8>, _: Option<u64>, _: CodeAddress) -> Option<Row> {
         None
     }
 
-    pub fn direct_callee(_: &impl Fn(u64, u64) -> Vec<u8>, _: u64) -> Option<u64> {
+    pub(crate) fn direct_callee(_: &impl Fn(u64, u64) -> Vec<u8>, _: u64) -> Option<u64> {
         None
     }
 
-    pub fn follows_indirect_call(_: &impl Fn(u64, u64) -> Vec<u8>, _: u64) -> bool {
+    pub(crate) fn follows_indirect_call(_: &impl Fn(u64, u64) -> Vec<u8>, _: u64) -> bool {
         false
     }
 
-    pub fn discards_frame_pointer(_: &[u8]) -> bool {
+    pub(crate) fn discards_frame_pointer(_: &[u8]) -> bool {
         false
     }
 
-    pub fn jumps_indirectly(_: &[u8]) -> bool {
+    pub(crate) fn jumps_indirectly(_: &[u8]) -> bool {
         true
     }
 }
