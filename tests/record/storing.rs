@@ -60,7 +60,7 @@ fn wrong_usage_exits_with_2_and_names_the_fix() {
     let folder = crate::support::Folder::default();
     for (flags, words) in [
         ("--call-graph dwarf,70000", "dwarf,65528"),
-        ("--call-graph lbr", "write fp, dwarf"),
+        ("--call-graph lbr", "write auto, fp, dwarf"),
         ("-F 0", "above zero"),
         ("-F 9 -c 9", "cannot be used with"),
         ("-a -p 1", "cannot be used with"),

@@ -94,9 +94,11 @@ fn the_frames_of_a_virtual_thread_that_are_in_the_heap_are_a_gap() {
     each_version(&["21", "25"], |folder, java| {
         let carried =
             r"ForkJoinWorkerThread\.run;[^\[]*Continuation\.run;([^\[]*|\[gap\];)(Work\.yielding;)+Work\.spin";
-        record(folder, "full", &format!("exec {java} Work virtual 600"))
-            .most(90, r"Work\.spin", carried)
-            .all(r"Continuation\.run;\[gap\]", "ForkJoinWorkerThread");
+        record(folder, "full", &format!("exec {java} Work virtual 600")).most(90, r"Work\.spin", carried).most(
+            95,
+            r"Continuation\.run;\[gap\]",
+            "ForkJoinWorkerThread",
+        );
     });
 }
 

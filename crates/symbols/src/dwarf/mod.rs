@@ -105,7 +105,7 @@ impl Dwarf {
         }
 
         let mut frames: Vec<Name> = Vec::new();
-        let mut caller = None;
+        let (mut caller, is_go) = (None, unit.language == Some(gimli::DW_LANG_Go));
         for frame in innermost_first.into_iter().rev() {
             let declared = frame.dw_die_offset.map(|entry| self.namer.declaration(&unit.entries, entry, unit.language));
             let declared = declared.transpose()?;
@@ -115,8 +115,9 @@ impl Dwarf {
             let function = match caller {
                 None => symbol.clone().or(name.clone()),
                 // gcc splits a function in two and inlines one half into the other, as a call from the
-                // function's own name. The source has no such call.
-                Some(call) if Some(&call) == declared.as_ref() => frames.pop().map(|half| half.function),
+                // function's own name. The source has no such call. Go splits none, and has no columns to tell that
+                // from a recursion on one line.
+                Some(call) if !is_go && Some(&call) == declared.as_ref() => frames.pop().map(|half| half.function),
                 Some(_) => name.clone(),
             };
             let position = (line.unwrap_or(0).into(), column.unwrap_or(0).into());

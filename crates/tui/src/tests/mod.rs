@@ -164,7 +164,7 @@ fn a_name_of_any_length_can_be_read_and_stays_text() {
 #[test]
 fn a_deep_stack_scrolls_with_the_selection() {
     let mut driver = Driver::text(&((0..5000).map(|n| format!("f{n}")).collect::<Vec<_>>().join(";") + " 1\n"));
-    assert!(driver.screen().contains("deeper"));
+    assert!(driver.press("g").screen().contains("deeper"));
     assert!(driver.press("G").screen().contains("[f4999·") && !driver.screen().contains("deeper"));
     assert!(driver.press("g").screen().contains("[all·"));
 }

@@ -182,8 +182,8 @@ fn folded_text_has_two_columns_only_if_every_line_does() {
 
 #[test]
 fn a_count_is_a_number_that_a_sum_can_hold() {
-    let text = text("a 1\na 1\nb -1\nc inf\nd NaN\ne 1e99\nf 1,5\ng\n3\n");
-    assert_eq!(stacks(&text.profile), ["a 2"]);
+    let text = text(&format!("a 1\na 1\nb -1\nc inf\nd NaN\ne 1e99\nf 1,5\ng\n3\n{}", "a 1\n".repeat(8)));
+    assert_eq!(stacks(&text.profile), ["a 10"]);
     assert!(text.unreadable.unwrap().to_string().contains("7 unreadable lines, lines 3, 4, 5, 6, 7 and more"));
 }
 
@@ -300,7 +300,7 @@ fn what_merely_has_lines_that_end_in_numbers_is_refused_by_its_name() {
         (b"              libc.so.1`read+0x7\n              app`main+0x12\n               30\n", "DTrace"),
         (b"{\n  \"pid\": 7\n}\n", "JSON"),
         (b"[{\"ts\": 1,\n\"dur\": 2\n}]\n", "JSON"),
-        (b"\x28\xb5\x2f\xfd\x24\x14\xa1main;a 10\nmain;b 20\n", "compressed"),
+        (b"\x28\xb5\x2f\xfd\x24\x14\xa1main;a 10\nmain;b 20\n", "zstd is damaged"),
         (tar.as_bytes(), "archive"),
         (b"# callgrind format\nfn=main\n16 20\n17 400\n", "Callgrind"),
         (b"goroutine profile: total 4\n1 @ 0x43 0x44\n", "Go"),
