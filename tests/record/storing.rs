@@ -65,7 +65,7 @@ fn wrong_usage_exits_with_2_and_names_the_fix() {
         ("-F 9 -c 9", "cannot be used with"),
         ("-a -p 1", "cannot be used with"),
         ("-e nonsense", "prof list"),
-        ("-C 3-1", "0-3,8"),
+        ("-C 3-1", "rising ranges"),
         ("--duration soon", "30s"),
         ("--wall -e faults", "cpu-clock"),
         ("--rotate 10s", "-o DIR"),
