@@ -4,7 +4,9 @@
 
 mod java;
 mod javascript;
+mod php;
 mod python;
+mod ruby;
 
 /// A language whose functions prof names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -12,6 +14,8 @@ pub enum Language {
     Python,
     Java,
     JavaScript,
+    Php,
+    Ruby,
 }
 
 /// A row of the table. Its patterns are regular expressions.
@@ -62,13 +66,15 @@ pub struct Interpreter {
 
 impl Language {
     /// A recording knows a language by its position here.
-    pub const ALL: &[Self] = &[Self::Python, Self::Java, Self::JavaScript];
+    pub const ALL: &[Self] = &[Self::Python, Self::Java, Self::JavaScript, Self::Php, Self::Ruby];
 
     pub const fn traits(self) -> &'static Traits {
         match self {
             Self::Python => &python::TRAITS,
             Self::Java => &java::TRAITS,
             Self::JavaScript => &javascript::TRAITS,
+            Self::Php => &php::TRAITS,
+            Self::Ruby => &ruby::TRAITS,
         }
     }
 
