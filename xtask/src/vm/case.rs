@@ -6,6 +6,8 @@ const ROOT: u32 = 0;
 /// The workloads run for two seconds at 99 Hz, and emulation spends much of that on their start.
 const FEWEST_SAMPLES: u64 = 60;
 const FEWEST_PERCENT_RIGHT: u64 = 97;
+/// The names of the workloads' threads.
+const WORKLOADS: [&str; 7] = ["framed", "frameless", "hardened", "own_stack", "python3.11", "java", "node"];
 
 pub(super) struct Output {
     pub(super) status: i32,
@@ -19,6 +21,10 @@ pub(super) struct Case {
     pub(super) program: &'static str,
     /// Its arguments. `␣` is a space inside one.
     pub(super) command: String,
+    /// Debian's packages that it needs, besides what those depend on.
+    pub(super) packages: &'static [&'static str],
+    /// Files of the project that it needs in the guest's root folder.
+    pub(super) files: &'static [&'static str],
     /// Steps of `init.c` that come first.
     pub(super) setup: &'static [&'static str],
     pub(super) user: u32,
@@ -50,6 +56,8 @@ pub(super) fn prof(name: &str, command: &str) -> Case {
         name: name.to_owned(),
         program: "/prof",
         command: command.to_owned(),
+        packages: &[],
+        files: &[],
         setup: &[],
         user: ROOT,
         setcap: "none",
@@ -103,7 +111,8 @@ fn check_stacks(folded: &str, wanted: &str) -> anyhow::Result<String> {
     let last_frame = wanted.rsplit([';', '…']).next().unwrap_or(wanted);
     let (mut total, mut right) = (0, 0);
     for (stack, count) in folded.lines().filter_map(|line| line.rsplit_once(' ')) {
-        if let Some(("framed" | "frameless" | "hardened" | "own_stack" | "python3.11", frames)) = stack.split_once(';')
+        if let Some((thread, frames)) = stack.split_once(';')
+            && WORKLOADS.contains(&thread)
             && frames.split(';').any(|frame| frame.ends_with(last_frame))
         {
             let count: u64 = count.parse()?;

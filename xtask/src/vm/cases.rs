@@ -6,6 +6,7 @@ use super::case::{Case, prof, record};
 const USER: u32 = 1000;
 const WALKS: [&str; 2] = ["fp", "dwarf"];
 const LEAF: &str = "main;outer;middle;leaf";
+const PYTHON: &[&str] = &["python3.11-minimal"];
 
 pub(super) fn of(guest: Guest) -> Vec<Case> {
     let mut cases: Vec<Case> = WALKS.into_iter().flat_map(walks).collect();
@@ -53,13 +54,14 @@ fn whole_stacks() -> Vec<Case> {
         record(&format!("full, {name}"), &format!("--call-graph full {arguments}"), stack)
     };
     let waits = case("--wall", "--wall -- /frameless nap", "main;outer;middle;nap;…do_nanosleep");
+    let python = case("Python", "-- /usr/bin/python3.11 -S /work.py", "outer (work.py);…leaf (work.py)");
     vec![
         case("100 KiB deep", "-- /frameless deep", "_start;…main;outer;middle;go_deep;descend;…descend;leaf"),
         case("on a thread", "-a -- /frameless thread", "on_thread;outer;middle;go_deep;descend;…descend;leaf"),
         case("branch protection", "-- /hardened deep", "_start;…main;outer;middle;go_deep;descend;…descend;leaf"),
         case("system call", "-- /frameless zeros", "main;outer;middle;read_zeros;read;…vfs_read"),
         case("signal handler", "-- /frameless signal", "middle;interrupt;…handler;leaf"),
-        case("Python", "-- /usr/bin/python3.11 -S /work.py", "outer (work.py);…leaf (work.py)"),
+        Case { packages: PYTHON, files: &["xtask/guest/work.py"], ..python },
         Case { selection: "prof.data --weight samples", ..waits },
     ]
 }
@@ -140,6 +142,7 @@ fn old_kernel() -> [Case; 7] {
             ..prof("old kernel, stacks with frame pointers", "stacks -a")
         },
         Case {
+            packages: PYTHON,
             setup: &["beside /usr/bin/python3.11 -S -c while␣True:__import__('time').sleep(60)"],
             says: "Boot Linux 5.18 or later",
             ..prof("old kernel, stacks of Python", "stacks -a")

@@ -1,10 +1,12 @@
 //! A guest's kernel, and the files that it boots with.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use xshell::{Shell, cmd};
 
+use super::case::Case;
 use super::{Guest, packages};
 
 const MODULES: [&str; 7] =
@@ -18,11 +20,12 @@ pub(super) struct Image {
     pub(super) disk: PathBuf,
 }
 
-pub(super) fn build(shell: &Shell, guest: Guest, steps: &str, toolchain: Option<&Path>) -> anyhow::Result<Image> {
+pub(super) fn build(shell: &Shell, guest: Guest, cases: &[Case], toolchain: Option<&Path>) -> anyhow::Result<Image> {
     let folder = shell.create_dir(format!("target/vm/{}", guest.name()))?;
     let root = folder.join("root");
     shell.remove_path(&root)?;
-    shell.write_file(root.join("steps"), steps)?;
+    let steps = cases.iter().flat_map(Case::steps).map(|step| step.replace(' ', "\t").replace('␣', " ") + "\n");
+    shell.write_file(root.join("steps"), steps.collect::<String>())?;
 
     let package = packages::unpack_kernel(shell, guest, &folder)?;
     let find = |pattern: &str| {
@@ -58,8 +61,13 @@ pub(super) fn build(shell: &Shell, guest: Guest, steps: &str, toolchain: Option<
     if guest != Guest::Aarch64 {
         compile("../../tests/workloads/stacks/own_stack.c", "own_stack", &["-DLINKED", "-DMILLISECONDS=2000"])?;
     }
-    packages::unpack_python(shell, guest, &folder, &root)?;
-    shell.copy_file("xtask/guest/work.py", &root)?;
+    for file in cases.iter().flat_map(|case| case.files) {
+        shell.copy_file(file, &root)?;
+    }
+    // These come after the libraries, since a copy onto one of their links would follow it out of the root.
+    for package in cases.iter().flat_map(|case| case.packages).collect::<BTreeSet<_>>() {
+        packages::unpack(shell, guest, package, &folder, &root)?;
+    }
     let prof = build_prof(shell, guest, toolchain)?;
     cmd!(shell, "{prefix}-strip --strip-debug {prof} -o {root}/prof").quiet().run()?;
 

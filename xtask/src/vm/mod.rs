@@ -16,7 +16,7 @@ use self::case::{Case, Output};
 #[command(
     after_help = "Needs Debian 12's cpio, e2fsprogs, qemu-system-x86, qemu-system-arm, gcc-aarch64-linux-gnu and \
                         libc6-dev-arm64-cross on an x86-64 host, and `rustup target add aarch64-unknown-linux-gnu`. \
-                        The kernels are fetched with `apt-get download`."
+                        The kernels and the runtimes are fetched with `apt-get download`."
 )]
 pub(crate) struct Args {
     /// Boot only this guest
@@ -89,9 +89,7 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
 
 /// Runs the cases in one guest, and returns the output of each of their steps.
 fn boot(shell: &Shell, guest: Guest, cases: &[Case], args: &Args) -> anyhow::Result<Vec<Output>> {
-    let steps: String =
-        cases.iter().flat_map(Case::steps).map(|step| step.replace(' ', "\t").replace('␣', " ") + "\n").collect();
-    let image::Image { kernel, files, disk } = image::build(shell, guest, &steps, args.cross_toolchain.as_deref())?;
+    let image::Image { kernel, files, disk } = image::build(shell, guest, cases, args.cross_toolchain.as_deref())?;
     let (name, architecture) = (guest.name(), guest.architecture());
     let (flags, port) = guest.machine();
     let flags = flags.split(' ');
@@ -99,7 +97,7 @@ fn boot(shell: &Shell, guest: Guest, cases: &[Case], args: &Args) -> anyhow::Res
     let console = format!("target/vm/{name}.log");
     cmd!(
         shell,
-        "timeout 1800 qemu-system-{architecture} {flags...} -m 1G -nodefaults -display none -no-reboot -serial file:{console}
+        "timeout 1800 qemu-system-{architecture} {flags...} -m 2G -nodefaults -display none -no-reboot -serial file:{console}
             -kernel {kernel} -initrd {files} -append {options} -drive file={disk},format=raw,if=virtio"
     )
     .run()?;

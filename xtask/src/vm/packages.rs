@@ -1,4 +1,4 @@
-//! Debian's kernels and Python for the guests. They are unpacked, not installed.
+//! Debian's kernels and runtimes for the guests. They are unpacked, not installed.
 
 use std::path::{Path, PathBuf};
 
@@ -47,8 +47,15 @@ impl Apt {
         Ok(oldest.with_context(|| format!("apt knows no cloud kernel of Linux {version}"))?.to_owned())
     }
 
+    /// The package itself is among them.
+    fn needed_by(&self, shell: &Shell, package: &str) -> anyhow::Result<Vec<String>> {
+        let options = &self.options;
+        let plan = cmd!(shell, "apt-get {options...} --simulate --no-install-recommends install {package}").read()?;
+        Ok(plan.lines().filter_map(|line| line.strip_prefix("Inst ")?.split(' ').next()).map(str::to_owned).collect())
+    }
+
     /// Into the current folder.
-    fn download(&self, shell: &Shell, packages: &[&str]) -> anyhow::Result<()> {
+    fn download(&self, shell: &Shell, packages: &[String]) -> anyhow::Result<()> {
         let options = &self.options;
         Ok(cmd!(shell, "apt-get -qq {options...} download {packages...}").run()?)
     }
@@ -68,20 +75,21 @@ pub(super) fn unpack_kernel(shell: &Shell, guest: Guest, folder: &Path) -> anyho
     };
     let download = tempfile::tempdir_in(folder)?;
     let _inside = shell.push_dir(download.path());
-    apt.download(shell, &[&package])?;
+    apt.download(shell, &[package])?;
     let archives = shell.read_dir(".")?;
     cmd!(shell, "dpkg --extract {archives...} unpacked").run()?;
     std::fs::rename(download.path().join("unpacked"), &unpacked)?;
     Ok(unpacked)
 }
 
-pub(super) fn unpack_python(shell: &Shell, guest: Guest, folder: &Path, root: &Path) -> anyhow::Result<()> {
-    const PACKAGES: [&str; 4] = ["python3.11-minimal", "libpython3.11-minimal", "libexpat1", "zlib1g"];
-    let archives = folder.join("python");
+/// Unpacks a package into `root`, with all that it depends on. None of their scripts run.
+pub(super) fn unpack(shell: &Shell, guest: Guest, package: &str, folder: &Path, root: &Path) -> anyhow::Result<()> {
+    let archives = folder.join(package);
     if !archives.exists() {
         let download = tempfile::tempdir_in(folder)?;
         let _inside = shell.push_dir(download.path());
-        Apt::new(shell, guest, None)?.download(shell, &PACKAGES)?;
+        let apt = Apt::new(shell, guest, None)?;
+        apt.download(shell, &apt.needed_by(shell, package)?)?;
         std::fs::rename(download.path(), &archives)?;
     }
     for archive in shell.read_dir(&archives)? {
