@@ -3,22 +3,21 @@
 #![cfg(target_arch = "x86_64")]
 
 use crate::fixture::{Recorded, record, record_in_container};
-use crate::support::{Folder, have, may_sample, skip};
+use crate::support::{Folder, have, may_sample, versions};
 
-const ALL: &[&str] = &["8", "11", "17", "21", "25"];
-const OLDEST_AND_NEWEST: &[&str] = &["8", "25"];
 const MAIN: &str = r"^[^;]+;[^\[]*;JavaMain;[^\[]*;call_stub;Work\.main";
 
-/// Runs `test` with the command of each version that is installed, as `java8` and so on.
-fn each_version(versions: &[&str], test: impl Fn(&Folder, &str)) {
+/// Runs `test` with the path of each version's `java`, from this one on.
+fn each_version_from(oldest: u32, test: impl Fn(&Folder, &str)) {
     let Some(folder) = (may_sample() && have(&["javac"])).then(Folder::default) else { return };
     folder.sh("javac --release 8 -d . $WORKLOADS/java/Work.java").ok();
-    for version in versions {
-        match folder.sh(&format!("realpath -e \"$(command -v java{version})\"")).stdout.trim() {
-            "" => skip(&format!("java{version} is not installed")),
-            java => test(&folder, java),
-        }
+    for java in versions("java").iter().filter(|java| java["java".len()..].parse::<u32>().unwrap() >= oldest) {
+        test(&folder, folder.sh(&format!("realpath -e \"$(command -v {java})\"")).ok().stdout.trim());
     }
+}
+
+fn each_version(test: impl Fn(&Folder, &str)) {
+    each_version_from(8, test);
 }
 
 /// A script that starts a JVM which holds a lock, and goes on with its id in `$!`.
@@ -30,7 +29,7 @@ fn contended(java: &str, then: &str) -> String {
 
 #[test]
 fn methods_are_named_whether_interpreted_compiled_or_inlined_and_native_code_is_crossed_both_ways() {
-    each_version(ALL, |folder, java| {
+    each_version(|folder, java| {
         let serve = format!(r"{MAIN};[^\[]*forName0;[^\[]*;call_stub;Work\$Starter\.<clinit>;Work\.serve");
         record(folder, "full", &format!("exec {java} Work calls 10000"))
             .most(95, r";Work\.parse;Work", &format!(r"{serve};Work\.parse;Work\.spin"))
@@ -48,7 +47,7 @@ fn methods_are_named_whether_interpreted_compiled_or_inlined_and_native_code_is_
 
 #[test]
 fn a_jvm_that_describes_all_its_code_gives_compiled_leaves_their_lines() {
-    each_version(OLDEST_AND_NEWEST, |folder, java| {
+    each_version(|folder, java| {
         let flags = "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints";
         record(folder, "full", &format!("exec {java} {flags} Work calls 10000"));
         let lines = folder.prof(&["fold", "--lines", "prof.data"]).ok().stdout;
@@ -61,7 +60,7 @@ fn a_jvm_that_describes_all_its_code_gives_compiled_leaves_their_lines() {
 
 #[test]
 fn a_dump_is_enough_also_in_a_container_and_for_the_interpreter_alone() {
-    each_version(OLDEST_AND_NEWEST, |folder, java| {
+    each_version(|folder, java| {
         let right = format!(r"{MAIN};[^\[]*;Work\.serve;Work\.parse;Work\.spin");
         record_in_container(folder, "dwarf,32768", &format!("exec {java} -Xint Work calls 600")).most(
             98,
@@ -73,7 +72,7 @@ fn a_dump_is_enough_also_in_a_container_and_for_the_interpreter_alone() {
 
 #[test]
 fn the_default_walk_names_the_leaf_and_marks_what_it_skips() {
-    each_version(&["17"], |folder, java| {
+    each_version(|folder, java| {
         record(folder, "fp", &format!("exec {java} Work calls 8000"))
             .all(r"Disk\.handle;", r"(\[(gap|truncated)\]|Work\.route);Work\$Disk\.handle;")
             .says("--call-graph");
@@ -82,7 +81,7 @@ fn the_default_walk_names_the_leaf_and_marks_what_it_skips() {
 
 #[test]
 fn an_address_that_has_changed_hands_never_gives_the_other_name() {
-    each_version(ALL, |folder, java| {
+    each_version(|folder, java| {
         record(folder, "full", &format!("exec {java} -Xmx32m Work churn 10"))
             .most(90, r"\$(Ant|Bee)\.run", r"ants;Work\.round;Work\$Ant\.run|bees;Work\.round;Work\$Bee\.run")
             .none(r"Work\.ants;.*\$Bee|Work\.bees;.*\$Ant|\$Ant.*\$Bee|\$Bee.*\$Ant");
@@ -91,7 +90,7 @@ fn an_address_that_has_changed_hands_never_gives_the_other_name() {
 
 #[test]
 fn the_frames_of_a_virtual_thread_that_are_in_the_heap_are_a_gap() {
-    each_version(&["21", "25"], |folder, java| {
+    each_version_from(21, |folder, java| {
         let carried =
             r"ForkJoinWorkerThread\.run;[^\[]*Continuation\.run;([^\[]*|\[gap\];)(Work\.yielding;)+Work\.spin";
         record(folder, "full", &format!("exec {java} Work virtual 600")).most(90, r"Work\.spin", carried).most(
@@ -104,7 +103,7 @@ fn the_frames_of_a_virtual_thread_that_are_in_the_heap_are_a_gap() {
 
 #[test]
 fn a_wait_for_a_monitor_shows_its_method_in_a_jvm_that_ran_before() {
-    each_version(ALL, |folder, java| {
+    each_version(|folder, java| {
         let wall = "$PROF record --no-flame --wall --call-graph full --duration 0.4s -p $!";
         let script = contended(java, &format!("{wall} && $PROF stacks -p $! >&2"));
         Recorded::by(folder, &script)

@@ -5,6 +5,7 @@ pub mod deadline;
 pub mod pprof;
 pub mod pyroscope;
 mod skip;
+mod versions;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
@@ -13,6 +14,7 @@ use std::sync::OnceLock;
 use deadline::{DEADLINE, output_within};
 pub use skip::{have, have_aarch64_compiler, have_package, have_perf, skip};
 use tempfile::TempDir;
+pub use versions::versions;
 
 pub const PROF: &str = env!("CARGO_BIN_EXE_prof");
 

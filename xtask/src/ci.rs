@@ -15,7 +15,7 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
     .run()?;
     crate::bpf::check(shell)?;
     lint_for_aarch64(shell)?;
-    cmd!(shell, "shellcheck .ci/run").run()?;
+    cmd!(shell, "shellcheck .ci/run .ci/install-runtimes").run()?;
     cmd!(shell, "ruff check --no-cache --line-length 120 tests xtask").run()?;
     cmd!(shell, "mypy --strict --cache-dir target/mypy xtask/src/bench/shares.py").run()?;
     cmd!(shell, "npm ci --no-audit --no-fund").run()?;

@@ -6,6 +6,7 @@ mod ci;
 mod dist;
 mod redis;
 mod release;
+mod runtimes;
 mod screenshots;
 mod soak;
 mod stacks;
@@ -25,6 +26,8 @@ enum Task {
     Ci,
     /// Run the Rust tests, and say which could not run here
     Test(test::Args),
+    /// Install every version of the runtimes that prof reads, and run their live tests
+    Runtimes(runtimes::Args),
     /// Compile the BPF programs to the objects that are checked in
     Bpf,
     /// Measure prof beside perf, inferno and samply
@@ -47,6 +50,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Ci => ci::run(&shell),
         Task::Test(args) => test::run(&shell, &args),
+        Task::Runtimes(args) => runtimes::run(&shell, &args),
         Task::Bpf => bpf::run(&shell),
         Task::Bench(args) => bench::run(&shell, &args),
         Task::Screenshots => screenshots::run(&shell),
