@@ -39,7 +39,7 @@ impl Signals {
 
     /// A prof that is stopped cannot take out probes that go over their budget, so with those it does not stop.
     pub(crate) fn for_recording(self, options: &Options) -> Self {
-        if options.has_budget() {
+        if options.budget().is_some() {
             let stops = set_of(&[libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU]);
             // SAFETY: the set is initialised, and a null pointer asks for no old mask.
             unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &stops, ptr::null_mut()) };

@@ -9,6 +9,7 @@
 //!
 //! [`Recorder`] feeds the pipeline from the kernel's rings. [`ThreadDump`] feeds it one stack of each thread.
 
+mod duty_cycle;
 mod error;
 mod event;
 mod launcher;

@@ -33,10 +33,10 @@ impl Options {
     /// For processes that prof did not start.
     pub const USUAL_MAX_SLOWDOWN: u32 = 20;
 
-    /// Whether it sets probes that may slow the target only so much.
-    pub fn has_budget(&self) -> bool {
+    /// The percentage by which its probes may slow the target, if it sets any and they have a limit.
+    pub fn budget(&self) -> Option<u32> {
         let has_probes = matches!(self.mode, Mode::Heap(_)) || self.mode.events().iter().any(|(it, _)| it.is_probe());
-        has_probes && self.max_slowdown.is_some()
+        self.max_slowdown.filter(|_| has_probes)
     }
 
     /// `cpu-clock` at 99 Hz, by frame pointer, until stopped.

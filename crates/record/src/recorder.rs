@@ -8,6 +8,7 @@ use prof_model::{Notice, Profile};
 use prof_pipeline::records::Record;
 use prof_pipeline::{Naming, Pipeline};
 
+use crate::duty_cycle::DutyCycle;
 use crate::source::Queue;
 use crate::source::bpf::StackCopier;
 use crate::source::heap::Heap;
@@ -25,7 +26,7 @@ pub struct Recorder {
     copier: Option<Arc<StackCopier>>,
     heap: Option<Arc<Heap>>,
     /// When to ask the kernel again what the processes of a heap have touched.
-    next_look: u64,
+    looks: DutyCycle,
     overrun: Option<Overrun>,
     notices: Vec<Notice>,
     start: u64,
@@ -42,8 +43,8 @@ impl Recorder {
         let (copier, heap, attached) = (events.copier(), events.heap(), events.existing_processes());
         let (queue, stopper, start) = Drain::start(events, options)?;
         let pipeline = Pipeline::new(settings, naming, start);
-        let (next_look, overrun, elapsed) = Default::default();
-        let mut recorder = Self { queue, pipeline, stopper, copier, heap, next_look, overrun, notices, start, elapsed };
+        let (looks, overrun, elapsed) = (DutyCycle::one_part_in(20), None, Duration::ZERO);
+        let mut recorder = Self { queue, pipeline, stopper, copier, heap, looks, overrun, notices, start, elapsed };
         if let Some(heap) = recorder.heap.clone() {
             recorder.look_at_memory(attached.iter().map(|&pid| (pid, Vec::new())).collect());
             heap.attach(&attached)?;
@@ -67,7 +68,7 @@ impl Recorder {
         while goes_on && is_early {
             goes_on = self.take_delivery(&mut is_early);
         }
-        if self.heap.is_some() && (!goes_on || machine::now() >= self.next_look) {
+        if self.heap.is_some() && (!goes_on || self.looks.is_due(machine::now())) {
             self.look_at_memory(self.pipeline.followed_memory());
         }
         if let Some(heap) = self.heap.take_if(|_| !goes_on) {
@@ -139,7 +140,7 @@ impl Recorder {
         for (pid, mappings) in processes {
             Heap::residence(pid, &mappings).into_iter().for_each(|found| self.pipeline.note_residence(pid, found));
         }
-        self.next_look = began + 20 * (machine::now() - began);
+        self.looks.ran(began, machine::now());
     }
 }
 

@@ -14,6 +14,11 @@ impl Layout {
         Self(std::array::from_fn(|_| words.next().unwrap_or(0)))
     }
 
+    /// The id that `runtime.h` gives its runtime.
+    pub fn runtime(&self) -> u8 {
+        self.0[0] as u8
+    }
+
     pub fn words(&self) -> LayoutWords {
         self.0
     }

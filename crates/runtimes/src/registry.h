@@ -4,16 +4,34 @@
 #include "runtime.h"
 #include "v8/frames.h"
 
-static inline void copy_runtime_frames(const struct copy *copy, struct task_struct *task, u64 sp) {
+// clang-format off
+#define EACH_RUNTIME(APPLY) \
+    APPLY(CPYTHON, copy_cpython_frames) \
+    APPLY(V8, copy_v8_frames)
+// clang-format on
+
+// Verifying takes time for each instruction, even one that is never reached. So most programs exist once for each
+// runtime, with its id at the end of their name, and only those that a recording needs are loaded.
+#define EACH_VARIANT(APPLY) APPLY(NO_RUNTIME, ) EACH_RUNTIME(APPLY)
+#define VARIANT(name, id) name##_##id
+
+enum { ANY_RUNTIME = -1 };
+
+// `wanted` is a constant, so that the code of other runtimes is left out.
+static inline __attribute__((always_inline)) void copy_runtime_frames(const struct copy *copy, struct task_struct *task,
+                                                                      u64 sp, int wanted) {
+    if (wanted == NO_RUNTIME) {
+        return;
+    }
     u32 pid = visible_process_id(task);
     const struct runtime *runtime = bpf_map_lookup_elem(&runtimes, &pid);
     if (!runtime) {
         return;
     }
-    const void *layout = runtime->layout;
-    if (runtime->id == CPYTHON) {
-        copy_cpython_frames(copy, layout, task, sp);
-    } else if (runtime->id == V8) {
-        copy_v8_frames(copy, layout, task, sp);
+#define COPY_IF_WANTED(runtime_id, copy_frames)                                                                        \
+    if ((wanted == (runtime_id) || wanted == ANY_RUNTIME) && runtime->id == (runtime_id)) {                            \
+        copy_frames(copy, (const void *)runtime->layout, task, sp);                                                    \
+        return;                                                                                                        \
     }
+    EACH_RUNTIME(COPY_IF_WANTED)
 }

@@ -3,7 +3,10 @@
 #include "../../record/src/source/bpf/programs/stack.h"
 
 // A part of a copy carries the id of the runtime that wrote it, and each runtime numbers its own kinds of part.
-enum runtime_id { CPYTHON = 1, V8 };
+// The ids are macros, since they end the names of programs.
+#define NO_RUNTIME 0
+#define CPYTHON 1
+#define V8 2
 #define FIRST_KIND(runtime) ((runtime) << 8)
 
 // A program defines it if prof throws many of its copies away, so that none may rely on an earlier one.

@@ -15,7 +15,7 @@ use crate::source::bpf::StackCopier;
 
 /// Past it, an update is dropped, and the verdict counts the stacks that then lack their frames.
 const LONGEST_QUEUE: usize = 1 << 14;
-const PATIENCE: Duration = Duration::from_secs(1);
+const PATIENCE: Duration = Duration::from_secs(5);
 /// Half of what the program's map holds.
 const CROWD: usize = 1 << 13;
 

@@ -11,6 +11,7 @@ mod obstacle;
 mod scheduler;
 mod stack_copier;
 mod task_reader;
+mod variants;
 
 use std::os::unix::fs::MetadataExt;
 
@@ -18,7 +19,7 @@ use aya::programs::ProgramType;
 use aya::sys::{BpfHelper, is_helper_supported};
 use aya::{Ebpf, EbpfLoader, VerifierLogLevel};
 use locked_memory::with_locked_memory;
-pub(crate) use object::{BpfOutputs, load_probe, take_map};
+pub(crate) use object::{BpfOutputs, as_file, load_probe, take_map};
 pub(crate) use obstacle::behind;
 pub use obstacle::{BpfObstacle, bpf_obstacle};
 pub(crate) use scheduler::{OpenWait, Scheduler, Targets, Tracing};

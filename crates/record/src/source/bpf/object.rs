@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use aya::Ebpf;
 use aya::maps::{Array, Map, MapData};
-use aya::programs::{PerfEvent, Program, ProgramError, UProbe};
+use aya::programs::{PerfEvent, Program, ProgramError, ProgramFd, UProbe};
 use perf_event_open::count::Counter;
 
 use super::hazard::Hazard;
@@ -30,14 +30,14 @@ impl BpfOutputs {
     }
 }
 
-pub(super) fn load_for_perf_event(object: &mut Ebpf, name: &str) -> Result<File, BpfObstacle> {
+pub(super) fn load_for_perf_event(object: &mut Ebpf, name: &str) -> Result<ProgramFd, BpfObstacle> {
     Hazard::ReadInInterrupt.rule_out()?;
     let program = object.program_mut(name).ok_or_else(|| lacks(name))?;
     with_locked_memory(|| <&mut PerfEvent>::try_from(&mut *program)?.load())?;
     descriptor(program)
 }
 
-pub(crate) fn load_probe(object: &mut Ebpf, name: &str) -> Result<File, BpfObstacle> {
+pub(crate) fn load_probe(object: &mut Ebpf, name: &str) -> Result<ProgramFd, BpfObstacle> {
     Hazard::OutputFromProbe.rule_out()?;
     let program = object.program_mut(name).ok_or_else(|| lacks(name))?;
     with_locked_memory(|| <&mut UProbe>::try_from(&mut *program)?.load())?;
@@ -55,8 +55,13 @@ pub(crate) fn take_map(object: &mut Ebpf, name: &str) -> Result<Map, BpfObstacle
     object.take_map(name).ok_or_else(|| lacks(name))
 }
 
-fn descriptor(program: &Program) -> Result<File, BpfObstacle> {
-    Ok(program.fd().map_err(behind)?.as_fd().try_clone_to_owned().map_err(behind)?.into())
+fn descriptor(program: &Program) -> Result<ProgramFd, BpfObstacle> {
+    program.fd().map_err(behind)?.try_clone().map_err(behind)
+}
+
+/// As a perf event takes it.
+pub(crate) fn as_file(program: ProgramFd) -> Result<File, BpfObstacle> {
+    Ok(program.as_fd().try_clone_to_owned().map_err(behind)?.into())
 }
 
 fn lacks(name: &str) -> BpfObstacle {

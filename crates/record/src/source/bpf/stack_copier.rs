@@ -11,8 +11,9 @@ use prof_pipeline::records::Message;
 use prof_runtimes::{Layout, LayoutWords};
 use prof_unwind::HintWords;
 
-use super::object::{BpfOutputs, load_for_perf_event, load_probe, take_map};
+use super::object::{BpfOutputs, as_file, load_for_perf_event, load_probe, take_map};
 use super::obstacle::{BpfObstacle, behind};
+use super::variants::{Loader, Variants};
 
 static FOR_EVENTS: &[u8] = aya::include_bytes_aligned!("programs/sample.o");
 static FOR_PROBES: &[u8] = aya::include_bytes_aligned!("programs/probe.o");
@@ -31,6 +32,8 @@ pub(crate) struct StackCopier {
     /// Those of the recording's other events.
     followers: Mutex<Vec<Arc<Self>>>,
     entries: Vec<Entry>,
+    /// Absent if one program has the code of all runtimes.
+    variants: Option<Mutex<Variants>>,
     hints: Mutex<HashMap<MapData, u32, HintWords>>,
     runtimes: Mutex<HashMap<MapData, u32, LayoutWords>>,
 }
@@ -44,16 +47,30 @@ struct Entry {
 
 impl StackCopier {
     pub(crate) fn load(size_limit: u32, triggers: &[Trigger]) -> Result<Self, BpfObstacle> {
-        let object = if triggers.contains(&Trigger::Probe) { FOR_PROBES } else { FOR_EVENTS };
-        Self::within(&mut super::load(object, &[("size_limit", size_limit)])?, triggers)
+        Self::load_with(&[("size_limit", size_limit)], triggers)
+    }
+
+    fn load_with(constants: &[(&str, u32)], triggers: &[Trigger]) -> Result<Self, BpfObstacle> {
+        let (object, loader): (_, Loader) = match triggers {
+            [Trigger::Probe] => (FOR_PROBES, load_probe),
+            _ => (FOR_EVENTS, load_for_perf_event),
+        };
+        let mut object = super::load(object, constants)?;
+        let copier = Self::within(&mut object, triggers)?;
+        Ok(Self { variants: Some(Mutex::new(Variants::new(object, loader)?)), ..copier })
+    }
+
+    /// Otherwise a runtime's code is loaded when its first process is seen, which takes some tens of milliseconds.
+    pub(crate) fn prepare_for_any_runtime(&self) -> Result<(), BpfObstacle> {
+        self.variants.iter().try_for_each(|variants| lock(variants).load_all())
     }
 
     /// Of an object that includes `sample.h`.
     pub(crate) fn within(object: &mut Ebpf, triggers: &[Trigger]) -> Result<Self, BpfObstacle> {
         let entries = triggers.iter().map(|&trigger| Entry::load(object, trigger)).collect::<Result<_, _>>()?;
-        let hints = take_map(object, "thread_hints")?.try_into().map_err(behind)?;
-        let runtimes = take_map(object, "runtimes")?.try_into().map_err(behind)?;
-        Ok(Self { followers: Mutex::default(), entries, hints: Mutex::new(hints), runtimes: Mutex::new(runtimes) })
+        let hints = Mutex::new(take_map(object, "thread_hints")?.try_into().map_err(behind)?);
+        let runtimes = Mutex::new(take_map(object, "runtimes")?.try_into().map_err(behind)?);
+        Ok(Self { followers: Mutex::default(), entries, variants: None, hints, runtimes })
     }
 
     /// Has the program run before each sample of `event`, and of the events that tasks inherit from it.
@@ -79,8 +96,11 @@ impl StackCopier {
     /// Says which runtime a process runs, if any.
     pub(crate) fn set_runtime(&self, pid: u32, layout: Option<Layout>) {
         lock(&self.followers).iter().for_each(|follower| follower.set_runtime(pid, layout));
+        // If the variant is refused or the map is full, the verdict counts the stacks that lack their frames.
+        if let Some((variants, layout)) = self.variants.as_ref().zip(layout) {
+            let _ = lock(variants).load(layout.runtime());
+        }
         let mut runtimes = lock(&self.runtimes);
-        // If the map is full, the verdict counts the stacks that lack their frames.
         let _ = match layout {
             Some(layout) => runtimes.insert(pid, layout.words(), 0),
             None => runtimes.remove(&pid),
@@ -100,7 +120,7 @@ impl Entry {
             Trigger::Probe => (Some(load_probe(object, "on_probe")?), "tick_rings"),
             Trigger::Allocation => (None, "tick_rings"),
         };
-        Ok(Self { trigger, program, outputs: BpfOutputs::take(object, rings)? })
+        Ok(Self { trigger, program: program.map(as_file).transpose()?, outputs: BpfOutputs::take(object, rings)? })
     }
 }
 
@@ -137,7 +157,7 @@ impl PendingCopy {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::source::bpf::{load, obstacle};
+    use crate::source::bpf::obstacle;
 
     /// Without them the current task is a plain number to the verifier, so a field that is not read by `READ` is
     /// rejected here as it would be by Linux 5.10.
@@ -146,9 +166,9 @@ mod tests {
         if let Some(obstacle) = obstacle::plain() {
             return assert!(std::env::var_os("CI").is_none(), "{obstacle}");
         }
-        for (object, trigger) in [(FOR_EVENTS, Trigger::Tick), (FOR_PROBES, Trigger::Probe)] {
-            let mut object = load(object, &[("size_limit", 1 << 20), ("has_task_helpers", 0)]).unwrap();
-            assert_eq!(StackCopier::within(&mut object, &[trigger]).err(), None);
+        for trigger in [Trigger::Tick, Trigger::Probe] {
+            let copier = StackCopier::load_with(&[("size_limit", 1 << 20), ("has_task_helpers", 0)], &[trigger]);
+            assert_eq!(copier.and_then(|copier| copier.prepare_for_any_runtime()).err(), None);
         }
     }
 }

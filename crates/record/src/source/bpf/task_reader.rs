@@ -1,5 +1,6 @@
 //! The task iterator that reads threads which are on no CPU.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::io::{self, Read};
 
 use aya::maps::{HashMap, MapData, RingBuf};
@@ -12,6 +13,7 @@ use super::PendingCopy;
 use super::locked_memory::with_locked_memory;
 use super::object::{program, take_map};
 use super::obstacle::{BpfObstacle, behind};
+use super::variants::NO_RUNTIME;
 
 static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/sleepers.o");
 /// The first version of Linux whose iterators can read the memory of another process.
@@ -27,7 +29,10 @@ const ANY_THREAD: u32 = 0;
 pub(crate) struct TaskReader {
     /// Why it reads only registers, and no stacks, if so.
     pub obstacle_to_stacks: Option<BpfObstacle>,
-    program: &'static str,
+    btf: Btf,
+    /// The program for each runtime that has been met, and for none.
+    programs: BTreeMap<u8, String>,
+    runtime_of: BTreeMap<u32, u8>,
     object: Ebpf,
     wanted: HashMap<MapData, u32, u32>,
     runtimes: HashMap<MapData, u32, LayoutWords>,
@@ -38,17 +43,19 @@ impl TaskReader {
     pub(crate) fn load() -> Result<Self, BpfObstacle> {
         let mut object = super::load(OBJECT, &[("size_limit", SIZE_LIMIT)])?;
         let btf = Btf::from_sys_fs().map_err(behind)?;
-        let mut load = |name| {
-            let iterator = program::<Iter>(&mut object, name)?;
-            with_locked_memory(|| iterator.load("task", &btf)).map(|()| name)
-        };
-        let (program, obstacle_to_stacks) = match load("read_sleeper") {
+        let variant = reader_for(NO_RUNTIME);
+        let (program, obstacle_to_stacks) = match load_iterator(&mut object, variant, &btf) {
             Ok(program) => (program, None),
-            Err(obstacle) => (load("read_registers")?, Some(obstacle.on_kernel_before(OLDEST_KERNEL))),
+            Err(obstacle) => {
+                let program = load_iterator(&mut object, "read_registers".to_owned(), &btf)?;
+                (program, Some(obstacle.on_kernel_before(OLDEST_KERNEL)))
+            }
         };
         Ok(Self {
             obstacle_to_stacks,
-            program,
+            btf,
+            programs: BTreeMap::from([(NO_RUNTIME, program)]),
+            runtime_of: BTreeMap::new(),
             wanted: take_map(&mut object, "wanted")?.try_into().map_err(behind)?,
             runtimes: take_map(&mut object, "runtimes")?.try_into().map_err(behind)?,
             copies: take_map(&mut object, "copies")?.try_into().map_err(behind)?,
@@ -57,15 +64,33 @@ impl TaskReader {
     }
 
     pub(crate) fn set_runtime(&mut self, pid: u32, layout: Layout) {
-        // If the map is full, its stacks lack the runtime's frames.
+        if self.obstacle_to_stacks.is_some() {
+            return;
+        }
+        // If the program is refused or the map is full, its stacks lack the runtime's frames.
+        let runtime = layout.runtime();
+        if let Entry::Vacant(entry) = self.programs.entry(runtime) {
+            let Ok(program) = load_iterator(&mut self.object, reader_for(runtime), &self.btf) else { return };
+            entry.insert(program);
+        }
+        self.runtime_of.insert(pid, runtime);
         let _ = self.runtimes.insert(pid, layout.words(), 0);
     }
 
     /// Leaves out the threads that ran meanwhile.
     pub(crate) fn read(&mut self, tasks: &[Task], mut take: impl FnMut(Stamp, Sample<&[u8]>)) -> io::Result<()> {
+        for (runtime, program) in self.programs.clone() {
+            let has_it = |task: &Task| *self.runtime_of.get(&task.pid).unwrap_or(&NO_RUNTIME) == runtime;
+            let tasks: Vec<Task> = tasks.iter().copied().filter(has_it).collect();
+            self.read_by(&program, &tasks, &mut take)?;
+        }
+        Ok(())
+    }
+
+    fn read_by(&mut self, name: &str, tasks: &[Task], take: &mut impl FnMut(Stamp, Sample<&[u8]>)) -> io::Result<()> {
         for some in tasks.chunks(MOST_WANTED) {
             some.iter().try_for_each(|task| self.wanted.insert(task.tid, 0, 0)).map_err(io::Error::other)?;
-            let outcome = self.read_wanted(&mut take);
+            let outcome = self.read_wanted(name, take);
             // The program removes those that it meets.
             let gone: Vec<u32> = self.wanted.keys().flatten().collect();
             gone.iter().for_each(|tid| drop(self.wanted.remove(tid)));
@@ -74,8 +99,8 @@ impl TaskReader {
         Ok(())
     }
 
-    fn read_wanted(&mut self, take: &mut impl FnMut(Stamp, Sample<&[u8]>)) -> io::Result<()> {
-        let iterator = program::<Iter>(&mut self.object, self.program).map_err(io::Error::other)?;
+    fn read_wanted(&mut self, name: &str, take: &mut impl FnMut(Stamp, Sample<&[u8]>)) -> io::Result<()> {
+        let iterator = program::<Iter>(&mut self.object, name).map_err(io::Error::other)?;
         let link = iterator.attach().and_then(|id| iterator.take_link(id)).map_err(io::Error::other)?;
         let mut file = link.into_file().map_err(io::Error::other)?;
         let (mut snapshot, mut pending_copy, mut room) = ([0; SNAPSHOT_SIZE], PendingCopy::default(), Vec::new());
@@ -93,4 +118,15 @@ impl TaskReader {
             }
         }
     }
+}
+
+fn reader_for(runtime: u8) -> String {
+    format!("read_sleeper_{runtime}")
+}
+
+/// Gives the name back.
+fn load_iterator(object: &mut Ebpf, name: String, btf: &Btf) -> Result<String, BpfObstacle> {
+    let iterator = program::<Iter>(object, &name)?;
+    with_locked_memory(|| iterator.load("task", btf))?;
+    Ok(name)
 }

@@ -22,6 +22,7 @@ use signature::{Role, Signature};
 
 use super::bpf::StackCopier;
 use super::trace::{Candidate, Prices, Probes, files_of_target, standalone_program};
+use crate::duty_cycle::DutyCycle;
 use crate::process::listing;
 use crate::{Error, Options, Rate, Target, machine};
 
@@ -29,8 +30,6 @@ use crate::{Error, Options, Rate, Target, machine};
 pub const VISIBLE_ALLOCATORS: &str = "prof can see the malloc family, jemalloc, tcmalloc and mimalloc, by their symbols. For a stripped \
                       binary, pass --debug-dir; for a runtime with a heap of its own, such as Go, use its own profiler";
 const INSTEAD: &str = "To see where it first touches memory, sample -e page-faults";
-/// Tidying up after processes that have exited takes a hundredth of a CPU at most.
-const PAUSE_FOR_EACH_NANOSECOND: u64 = 100;
 
 pub(crate) struct Heap {
     pub rings: Rings,
@@ -47,7 +46,6 @@ pub(crate) struct Heap {
     state: Mutex<State>,
 }
 
-#[derive(Default)]
 struct State {
     /// By device and inode, with the probes that each process which maps the file still needs.
     files: HashMap<(u64, u64), Vec<u64>>,
@@ -55,7 +53,8 @@ struct State {
     holders: Option<Holders>,
     /// The tasks that the target has started.
     starts: u64,
-    next_sweep: u64,
+    /// Of tidying up after processes that have exited.
+    sweeps: DutyCycle,
 }
 
 impl Heap {
@@ -83,7 +82,8 @@ impl Heap {
         let prices = Prices::measure(&probes, &|index, holder| program.attach(specimen[index].cookie(0), holder));
         let (prices, trial) = (prices.map_err(untraceable)?, program.tally());
         let known = files.iter().map(|(_, file)| (file.identity, Vec::new())).collect();
-        let state = Mutex::new(State { files: known, holders: Some(Holders::default()), ..State::default() });
+        let sweeps = DutyCycle::one_part_in(100);
+        let state = Mutex::new(State { files: known, holders: Some(Holders::default()), starts: 0, sweeps });
         let debug_dirs = options.debug_dirs.clone();
         let (foreseen, call_graph) = (Vec::new(), options.call_graph);
         let heap = Self { rings, copier, call_graph, program, probes, prices, trial, debug_dirs, foreseen, state };
@@ -156,10 +156,10 @@ impl Heap {
     /// Frees the descriptors and the room in the table of blocks that exited processes have left.
     fn sweep(&self) {
         let began = machine::now();
-        if began >= self.state().next_sweep {
+        if self.state().sweeps.is_due(began) {
             self.state().holders.iter_mut().for_each(Holders::close_ended);
             self.program.forget_exited();
-            self.state().next_sweep = began + PAUSE_FOR_EACH_NANOSECOND * (machine::now() - began);
+            self.state().sweeps.ran(began, machine::now());
         }
     }
 

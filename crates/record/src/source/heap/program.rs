@@ -56,6 +56,7 @@ impl Program {
         let mut object =
             bpf::load(OBJECT, &[("size_limit", size_limit), (knob, value.try_into().unwrap_or(u32::MAX))])?;
         let program = bpf::load_probe(&mut object, "on_site").map_err(|it| it.on_kernel_before(OLDEST_KERNEL))?;
+        let program = bpf::as_file(program)?;
         let tallies = bpf::take_map(&mut object, "tallies")?.try_into().map_err(bpf::behind)?;
         let chosen_blocks = Mutex::new(bpf::take_map(&mut object, "chosen_blocks")?.try_into().map_err(bpf::behind)?);
         let allocations = BpfOutputs::take(&mut object, "allocation_rings")?;

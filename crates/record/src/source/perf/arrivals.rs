@@ -6,12 +6,11 @@
 use foldhash::{HashMap, HashSet};
 use prof_pipeline::records::Change;
 
+use crate::duty_cycle::DutyCycle;
 use crate::process::listing;
 use crate::process::selection::{Candidate, with_descendants};
 use crate::{SECOND, Selector, machine};
 
-/// A search takes a hundredth of a CPU at most.
-const PAUSE_FOR_EACH_NANOSECOND: u64 = 100;
 const SHORTEST_PAUSE: u64 = SECOND / 5;
 
 pub(super) struct Arrivals {
@@ -20,13 +19,14 @@ pub(super) struct Arrivals {
     sampled: HashMap<u32, u64>,
     /// Those that have a new name, or were started by one that was not attached yet.
     suspects: Vec<u32>,
-    next_search: u64,
+    searches: DutyCycle,
 }
 
 impl Arrivals {
     pub(super) fn new(selector: Selector, sampled: Vec<u32>) -> Self {
         let sampled = sampled.into_iter().map(|pid| (pid, 0)).collect();
-        Self { selector, sampled, suspects: Vec::new(), next_search: 0 }
+        let searches = DutyCycle::one_part_in(100).with_pauses(SHORTEST_PAUSE..=u64::MAX);
+        Self { selector, sampled, suspects: Vec::new(), searches }
     }
 
     /// `is_of_target` says that only sampled processes report such changes.
@@ -50,7 +50,7 @@ impl Arrivals {
 
     /// The processes to ask about, which must be listed before the latest changes are read.
     pub(super) fn candidates(&mut self, now: u64) -> Option<Vec<u32>> {
-        if now < self.next_search {
+        if !self.searches.is_due(now) {
             return (!self.suspects.is_empty()).then(|| std::mem::take(&mut self.suspects));
         }
         let all = listing::all();
@@ -66,8 +66,8 @@ impl Arrivals {
         let was_too_early = |it: &Candidate| self.sampled.get(&it.parent).is_some_and(|&attached| attached > 0);
         let wanted = others.iter().filter(|it| was_too_early(it) || self.selector.matches(it));
         let new = with_descendants(wanted.map(|it| it.pid).collect(), &others);
-        if since >= self.next_search {
-            self.next_search = since + (PAUSE_FOR_EACH_NANOSECOND * (machine::now() - since)).max(SHORTEST_PAUSE);
+        if self.searches.is_due(since) {
+            self.searches.ran(since, machine::now());
         }
         new
     }

@@ -21,6 +21,7 @@ use super::probe_cost::Meter;
 use super::reader::Reader;
 use super::scope::Tasks;
 use super::waiters::Waiters;
+use crate::duty_cycle::DutyCycle;
 use crate::process::{Describer, Live, Quotas, kernel_modules, listing};
 use crate::source::collector::{Collector, Queue};
 use crate::source::runtimes::Watcher;
@@ -62,7 +63,8 @@ pub(crate) struct Drain {
     hotplug: Hotplug,
     /// Ticking events whose tasks have not all exited.
     live_events: usize,
-    next_snapshot: u64,
+    /// Reading all of `/proc` is itself a load, on a machine that is already too busy.
+    snapshots: DutyCycle,
 }
 
 impl Drain {
@@ -99,7 +101,7 @@ impl Drain {
         reader.collector.add_change(0, Change::Snapshot(found));
         reader.collector.watcher.iter().for_each(Watcher::catch_up);
         let (start, Events { plan, scope, .. }) = (machine::now(), &reader.events);
-        reader.meter = options.max_slowdown.and_then(|percent| Meter::new(plan, scope, percent, start));
+        reader.meter = options.budget().and_then(|percent| Meter::new(plan, scope, percent, start));
         if !matches!(reader.events.scope.tasks, Tasks::Children) {
             reader.events.enable()?;
         }
@@ -108,7 +110,8 @@ impl Drain {
         // A round ends with the delay.
         let first_round = start + (options.delay.as_nanos() % u128::from(ROUND)) as u64;
         let (options, hotplug) = (options.clone(), Hotplug::new(start));
-        let drain = Self { reader, options, epoll, stopper: stopper.clone(), hotplug, live_events, next_snapshot: 0 };
+        let snapshots = DutyCycle::one_part_in(10).with_pauses(0..=LONGEST_SNAPSHOT_PAUSE);
+        let drain = Self { reader, options, epoll, stopper: stopper.clone(), hotplug, live_events, snapshots };
         let thread = std::thread::Builder::new().name("prof-drain".to_owned());
         thread.spawn(move || drain.run(first_round, end)).map_err(Error::during("start a thread"))?;
         Ok((queue, stopper, start))
@@ -149,7 +152,7 @@ impl Drain {
             if self.reader.coverage.is_worth_counting(now) {
                 self.count_unsampled(now);
             }
-            if self.reader.collector.has_lost_changes() && now < self.next_snapshot {
+            if self.reader.collector.has_lost_changes() && !self.snapshots.is_due(now) {
                 self.reader.collector.postpone();
             } else if !self.deliver(now, is_early) {
                 return;
@@ -171,8 +174,7 @@ impl Drain {
             let loss = Change::LostChanges { until: gap.end, confirmed_by: found.clone() };
             self.reader.collector.add_change(gap.start.min(now), loss);
             self.reader.collector.add_change(now, Change::Snapshot(found));
-            // Reading all of `/proc` is itself a load, on a machine that is already too busy.
-            self.next_snapshot = machine::now() + (10 * (machine::now() - began)).min(LONGEST_SNAPSHOT_PAUSE);
+            self.snapshots.ran(began, machine::now());
         }
         self.reader.collector.deliver(now, is_early)
     }

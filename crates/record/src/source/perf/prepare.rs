@@ -62,7 +62,12 @@ impl Plan {
                     () if self.waits.is_some() && self.events.is_empty() => &[Trigger::Tick, Trigger::Switch],
                     () => &[Trigger::Tick],
                 };
-                (CallGraph::Full { size }, Some(Arc::new(StackCopier::load(size, triggers).map_err(Error::NoBpf)?)))
+                let copier = StackCopier::load(size, triggers).map_err(Error::NoBpf)?;
+                // Here any program may start, and its first samples must not lack their frames.
+                if matches!(options.target, Target::Children | Target::Machine) {
+                    copier.prepare_for_any_runtime().map_err(Error::NoBpf)?;
+                }
+                (CallGraph::Full { size }, Some(Arc::new(copier)))
             }
             other => (other, None),
         };

@@ -50,8 +50,7 @@ static inline u64 user_word(const struct copy *copy, u64 address) {
     return word;
 }
 
-static inline void begin_copy(struct outbox *outbox, u32 is_at_switch) {
-    outbox->is_at_switch = is_at_switch;
+static inline void begin_copy(struct outbox *outbox) {
     outbox->ring_is_full = 0;
     outbox->message.all_ones = ~0U;
     outbox->message.is_first = 1;

@@ -299,7 +299,7 @@ SECTION("uprobe/site") int on_site(void *context) {
     charge(context, thread, tally, act(context, thread));
     if (choose(&thread->note, tally)) {
         u64 began = bpf_ktime_get_ns();
-        if (!size_limit || on_probe_hit(context) == KEEP_SAMPLE) {
+        if (!size_limit || on_probe_hit(context, ANY_RUNTIME) == KEEP_SAMPLE) {
             bpf_perf_event_output(context, &allocation_rings, CURRENT_CPU, &thread->note, sizeof thread->note);
         }
         // A thread that lost its CPU meanwhile was not slowed by that.

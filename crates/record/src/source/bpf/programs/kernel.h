@@ -23,7 +23,8 @@ typedef unsigned long long u64;
         int (*max_entries)[entries];                                                                                   \
     } name SECTION(".maps")
 
-enum { MAP_HASH = 1, MAP_ARRAY = 2, MAP_PERF_EVENT_ARRAY = 4, MAP_PERCPU_ARRAY = 6, MAP_LRU_HASH = 9, MAP_RING = 27 };
+enum { MAP_HASH = 1, MAP_ARRAY = 2, MAP_PROG_ARRAY = 3, MAP_PERF_EVENT_ARRAY = 4, MAP_PERCPU_ARRAY = 6 };
+enum { MAP_LRU_HASH = 9, MAP_RING = 27 };
 #define CURRENT_CPU 0xffffffffULL
 
 struct pt_regs {
@@ -145,6 +146,7 @@ static long (*const bpf_map_update_elem)(void *map, const void *key, const void 
 static long (*const bpf_map_delete_elem)(void *map, const void *key) = (void *)3;
 static u64 (*const bpf_ktime_get_ns)(void) = (void *)5;
 static u32 (*const bpf_get_prandom_u32)(void) = (void *)7;
+static long (*const bpf_tail_call)(void *context, void *programs, u32 index) = (void *)12;
 static u64 (*const bpf_get_current_pid_tgid)(void) = (void *)14;
 static long (*const bpf_perf_event_output)(void *context, void *map, u64 cpu, void *data, u64 size) = (void *)25;
 static struct task_struct *(*const bpf_get_current_task)(void) = (void *)35;
@@ -221,7 +223,7 @@ const volatile u32 own_pid_namespace;
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 
 // The id that perf's records give a task, which is 0 outside prof's namespace.
-static __attribute__((noinline)) u32 visible_id(struct task_struct *task) {
+static inline __attribute__((always_inline)) u32 find_visible_id(struct task_struct *task) {
     enum { DEEPEST_NAMESPACE = 32 };
     if (own_pid_namespace == FIRST_PID_NAMESPACE) {
         return READ(task->pid);
@@ -237,5 +239,7 @@ static __attribute__((noinline)) u32 visible_id(struct task_struct *task) {
     }
     return 0;
 }
+
+static __attribute__((noinline)) u32 visible_id(struct task_struct *task) { return find_visible_id(task); }
 
 static inline u32 visible_process_id(struct task_struct *task) { return visible_id(READ(task->group_leader)); }

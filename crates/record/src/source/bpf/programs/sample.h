@@ -33,7 +33,7 @@ static inline long post(const struct copy *copy, u64 size) {
     return bpf_perf_event_output(copy->context, rings, CURRENT_CPU, &copy->outbox->message, size);
 }
 
-static inline __attribute__((always_inline)) int on_sample(void *context, u32 is_at_switch) {
+static inline __attribute__((always_inline)) int on_sample(void *context, int runtime) {
     struct task_struct *task = current_task();
     struct copy copy = {context, of_this_cpu(&outboxes)};
     struct pace *pace = of_this_cpu(&paces);
@@ -41,14 +41,14 @@ static inline __attribute__((always_inline)) int on_sample(void *context, u32 is
         return KEEP_SAMPLE;
     }
     u64 start = bpf_ktime_get_ns(), sp = READ(registers_of(task)->sp);
-    begin_copy(copy.outbox, is_at_switch);
+    begin_copy(copy.outbox);
     u64 debt = pace->paid_at > start ? pace->paid_at - start : 0;
     if (debt > DEBT || start < pace->paused_until) {
         put_mark(&copy, SPARED);
     }
     if (debt <= DEBT + DEBT && start >= pace->paused_until) {
         copy_stack(&copy, task, sp, debt > DEBT ? min(size_limit, SPARING_COPY) : size_limit);
-        copy_runtime_frames(&copy, task, sp);
+        copy_runtime_frames(&copy, task, sp, runtime);
         pace->paid_at = start + debt + SLICES * (bpf_ktime_get_ns() - start);
     }
     send(&copy);
@@ -62,14 +62,14 @@ static inline __attribute__((always_inline)) int on_sample(void *context, u32 is
 // A probe's program can be preempted by another, which then does without a copy.
 MAP(copying, MAP_PERCPU_ARRAY, u32, u64, 1);
 
-static inline __attribute__((always_inline)) int on_probe_hit(void *context) {
+static inline __attribute__((always_inline)) int on_probe_hit(void *context, int runtime) {
     volatile u64 *entered = of_this_cpu(&copying);
     if (!entered) {
         return KEEP_SAMPLE;
     }
     // Before Linux 5.12, the only atomic instruction is an addition that gives no result.
     __sync_fetch_and_add(entered, 1);
-    int verdict = *entered == 1 ? on_sample(context, 0) : KEEP_SAMPLE;
+    int verdict = *entered == 1 ? on_sample(context, runtime) : KEEP_SAMPLE;
     __sync_fetch_and_add(entered, -1);
     return verdict;
 }

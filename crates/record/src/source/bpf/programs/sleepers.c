@@ -97,7 +97,7 @@ static inline __attribute__((always_inline)) void write_if_still(struct bpf_iter
     }
 }
 
-SECTION("iter.s/task") int read_sleeper(struct bpf_iter__task *context) {
+static inline __attribute__((always_inline)) int read_with_stack(struct bpf_iter__task *context, int runtime) {
     struct task_struct *task = context->task;
     struct sleeper *sleeper = describe_sleeper(task);
     struct copy copy = {task, of_this_cpu(&outboxes)};
@@ -105,10 +105,10 @@ SECTION("iter.s/task") int read_sleeper(struct bpf_iter__task *context) {
         return CONTINUE;
     }
     sleeper->snapshot.kernel_size = chain_size(bpf_get_task_stack(task, sleeper->kernel_chain, LONGEST_CHAIN, 0));
-    begin_copy(copy.outbox, 0);
+    begin_copy(copy.outbox);
     if (sleeper->snapshot.has_registers) {
         copy_sleeping_stack(&copy, task);
-        copy_runtime_frames(&copy, task, bpf_task_pt_regs(task)->sp);
+        copy_runtime_frames(&copy, task, bpf_task_pt_regs(task)->sp, runtime);
     }
     send(&copy);
     if (!copy.outbox->ring_is_full) {
@@ -116,6 +116,12 @@ SECTION("iter.s/task") int read_sleeper(struct bpf_iter__task *context) {
     }
     return CONTINUE;
 }
+
+#define READER(runtime, ...)                                                                                           \
+    SECTION("iter.s/task") int VARIANT(read_sleeper, runtime)(struct bpf_iter__task * context) {                       \
+        return read_with_stack(context, runtime);                                                                      \
+    }
+EACH_VARIANT(READER)
 
 // Before Linux 5.18, no program can read another task's memory. This one gives the registers that `/proc` lacks.
 SECTION("iter/task") int read_registers(struct bpf_iter__task *context) {
