@@ -206,13 +206,22 @@ fn the_arena_of_an_allocator_is_no_leak_and_one_that_cannot_be_followed_is_refus
 }
 
 #[test]
-fn the_stated_cost_is_the_real_one() {
+fn every_call_of_the_allocator_is_in_the_stated_cost() {
     for flags in ["", "-l:libjemalloc.so.2"] {
         let Some(folder) = with_built("churn.c", flags) else { continue };
-        let outcome = folder.sh("$PROF record --heap -q --no-flame -- ./churn 100000").ok();
-        let stated = outcome.stderr.split("target about ").nth(1).unwrap().split(' ').next().unwrap();
-        let measured: f64 = outcome.stdout.trim().parse().unwrap();
-        assert_near(stated.parse().unwrap(), measured, measured / 3.0);
+        let hits = |rounds: u32| {
+            folder.sh(&format!("$PROF record --heap -q --no-flame -- ./churn {rounds}")).ok().says("target about ");
+            let profile = recording(&folder, "prof.data");
+            let cost = profile.runs.iter().flat_map(|run| &run.notices).find_map(|notice| match *notice {
+                Notice::ProbeCost { time, hits } => Some((time, hits)),
+                _ => None,
+            });
+            let (time, hits) = cost.unwrap();
+            assert!(time > hits);
+            hits as f64
+        };
+        // A round enters `malloc`, leaves it, and enters `free`.
+        assert_near(hits(11_000) - hits(1000), 3.0 * 10_000.0, 100.0);
     }
 }
 

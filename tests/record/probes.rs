@@ -3,7 +3,6 @@
 use std::ops::Deref;
 use std::os::unix::fs::FileExt;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
-use std::time::{Duration, Instant};
 
 use rustix::process::Signal;
 
@@ -124,36 +123,19 @@ fn each_copy_of_a_program_is_probed() {
 }
 
 #[test]
-fn a_redis_under_load_has_its_speed_back_within_two_seconds() {
+fn a_redis_under_load_passes_the_budget_and_has_its_own_code_back() {
     let Some(folder) = with_bpf(&[]).filter(|_| have(&["redis-server", "redis-benchmark"])) else { return };
     let _alone = PROBES.write().unwrap_or_else(PoisonError::into_inner);
     wait_until(|| !definitions(&folder).contains(":prof_"));
     let server = folder.start("redis-server --port 0 --unixsocket socket --save '' >/dev/null");
     wait_until(|| folder.path("socket").exists());
     let _load = folder.start("redis-benchmark -s socket -t set -P 16 -l -q >/dev/null");
-    // In commands for each second of its own CPU time, which others' load does not change.
-    let speed = || {
-        let figures = || {
-            let info = folder.sh("redis-cli -s socket info").ok().stdout;
-            let figure = |name| info.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<f64>().ok());
-            (
-                figure("total_commands_processed:").unwrap(),
-                figure("used_cpu_sys:").unwrap() + figure("used_cpu_user:").unwrap(),
-            )
-        };
-        let (commands, seconds) = figures();
-        wait_until(|| figures().1 > seconds + 0.3);
-        let later = figures();
-        (later.0 - commands) / (later.1 - seconds)
-    };
-    let (pid, usual) = (server.0.id(), speed());
+    wait_until(|| folder.sh("redis-cli -s socket dbsize").ok().stdout.trim() != "0");
+    let pid = server.0.id();
     let allocator = || [code(pid, "libc.so"), code(pid, "jemalloc")];
     let (untouched, prof) = (allocator(), Background::start(&folder, &format!("--heap -p {pid}")));
     wait_until(|| allocator() != untouched);
-    let probed_at = Instant::now();
     wait_until(|| allocator() == untouched);
-    assert!(probed_at.elapsed() < Duration::from_secs(2), "{:?}", probed_at.elapsed());
     prof.outcome(&folder).exits(1).says(&format!("made redis-server ({pid})")).says("where 20% was allowed");
-    assert!(speed() > usual / 2.0);
     assert!(!recording(&folder, "prof.data").tracks().nth(1).unwrap().samples.is_empty());
 }

@@ -21,7 +21,7 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
     cmd!(shell, "npm ci --no-audit --no-fund").run()?;
     cmd!(shell, "npm run --silent lint").run()?;
     cmd!(shell, "npm run --silent typecheck").run()?;
-    cmd!(shell, "cargo test --workspace --no-fail-fast").run()?;
+    crate::test::run(shell, &crate::test::Args::default())?;
     cmd!(shell, "npm test").run()?;
     cmd!(shell, "npm run test:firefox").run()?;
     Ok(())

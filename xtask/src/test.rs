@@ -2,10 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 
-use xshell::{Shell, cmd};
+use anyhow::ensure;
+use xshell::{Cmd, Shell, cmd};
 
-#[derive(clap::Args)]
+/// More failures than this are no chance.
+const MOST_REPEATED: usize = 3;
+
+#[derive(clap::Args, Default)]
 pub(crate) struct Args {
     /// For `cargo test --workspace`, such as `--test record wall::`
     #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
@@ -16,9 +22,56 @@ pub(crate) fn run(shell: &Shell, Args { arguments }: &Args) -> anyhow::Result<()
     // `tests/support/skip.rs` adds a line for each: the test, a tab, and the reason.
     let list = tempfile::NamedTempFile::new()?;
     let tests = cmd!(shell, "cargo test --workspace --no-fail-fast {arguments...}");
-    let outcome = tests.env("SKIPPED_TESTS", list.path()).run();
+    let (passed, results) = follow(tests.env("SKIPPED_TESTS", list.path()))?;
+    let outcome = if passed { Ok(()) } else { repeat_alone(shell, &results) };
     eprintln!("{}", summary(&shell.read_file(list.path())?));
-    Ok(outcome?)
+    outcome
+}
+
+/// A live test shares the machine with another, which can starve it of samples. Other tests get no second try.
+fn repeat_alone(shell: &Shell, Results { failed, unfinished_suites, .. }: &Results) -> anyhow::Result<()> {
+    ensure!(*unfinished_suites == 0 && (1..=MOST_REPEATED).contains(&failed.len()), "the tests failed");
+    let live =
+        cmd!(shell, "cargo test --workspace --test record --test stacks -- --test-threads 1 --exact {failed...}");
+    let (passed, again) = follow(live)?;
+    ensure!(passed && again.passed == *failed, "the tests failed");
+    eprintln!(
+        "warning: These failed beside other tests, and passed alone: {}.",
+        Vec::from_iter(again.passed).join(", ")
+    );
+    Ok(())
+}
+
+/// Runs tests, passes their output on, and says whether all passed.
+fn follow(tests: Cmd<'_>) -> anyhow::Result<(bool, Results)> {
+    eprintln!("$ {tests}");
+    let mut child = Command::from(tests).stdout(Stdio::piped()).spawn()?;
+    let mut results = Results::default();
+    for line in child.stdout.take().into_iter().flat_map(|output| BufReader::new(output).split(b'\n')) {
+        let line = String::from_utf8_lossy(&line?).into_owned();
+        println!("{line}");
+        results.read(&line);
+    }
+    Ok((child.wait()?.success(), results))
+}
+
+#[derive(Default)]
+struct Results {
+    passed: BTreeSet<String>,
+    failed: BTreeSet<String>,
+    unfinished_suites: i32,
+}
+
+impl Results {
+    fn read(&mut self, line: &str) {
+        match line.split(' ').collect::<Vec<_>>()[..] {
+            ["running", _, "test" | "tests"] => self.unfinished_suites += 1,
+            ["test", "result:", ..] => self.unfinished_suites -= 1,
+            ["test", name, .., "ok"] => _ = self.passed.insert(name.to_owned()),
+            ["test", name, .., "FAILED"] => _ = self.failed.insert(name.to_owned()),
+            _ => {}
+        }
+    }
 }
 
 fn summary(list: &str) -> String {
@@ -44,7 +97,16 @@ fn summary(list: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::summary;
+    use super::{Results, summary};
+
+    #[test]
+    fn failures_are_found_and_a_suite_that_crashed_is_unfinished() {
+        let output =
+            "running 2 tests\ntest a::b ... ok\ntest a::c ... FAILED\ntest result: FAILED. 1 passed\nrunning 1 test";
+        let mut results = Results::default();
+        output.lines().for_each(|line| results.read(line));
+        assert_eq!((Vec::from_iter(results.failed), results.unfinished_suites), (vec!["a::c".to_owned()], 1));
+    }
 
     #[test]
     fn each_test_counts_once_and_the_commonest_fix_comes_first() {

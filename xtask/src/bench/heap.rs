@@ -15,8 +15,13 @@ pub(super) fn slowdown(bench: &Bench) -> anyhow::Result<Vec<Line>> {
          until grep -q outstanding said; do kill -0 $!; sleep 0.2; done; touch go; wait $target"
     );
     let with_heaptrack = format!("touch go; heaptrack -o tracked ./allocations {rounds} | grep '^[0-9]' > took");
-    let [prof, memleak, heaptrack, alone] = bench.alternate([
+    let stated = || {
+        bench.run(r"sed -n 's/.*target about \([0-9.]*\) s.*/\1/p' said > stated")?;
+        Ok(bench.sum_in("stated")? / rounds)
+    };
+    let [prof, stated, memleak, heaptrack, alone] = bench.alternate([
         &|| launched("\"$PROF\" record --heap --"),
+        &|| launched("\"$PROF\" record --heap --").and_then(|_| stated()),
         &|| run(&with_memleak),
         &|| run(&with_heaptrack),
         &|| launched(""),
@@ -26,6 +31,7 @@ pub(super) fn slowdown(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     };
     Ok(vec![
         line("`--heap`: the target's CPU time for a `malloc` and a `free`", ("memleak", &memleak), Target::AtMost(1.0)),
+        line("The same", ("as prof states it", &stated), Target::AtMost(1.5)),
         line("The same", ("heaptrack", &heaptrack), Target::None),
         line("The same", ("alone", &alone), Target::None),
     ])
