@@ -30,6 +30,7 @@ pub use event::{Event, UnknownEvent};
 pub use launcher::Launcher;
 pub use options::{BesideWall, Mode, Options, Rate, Selector, Target, parse_cpu_list};
 use prof_pipeline::SECOND;
+pub use prof_runtimes::{Task, TaskKind, TaskList, Unlisted};
 pub use recorder::Recorder;
 pub use source::bpf::{BpfObstacle, bpf_obstacle};
 pub use source::heap::VISIBLE_ALLOCATORS;
@@ -37,4 +38,6 @@ pub use source::listing::{EventList, list_events, parse_event};
 pub use source::perf::{Refusal, Stopper};
 pub use source::trace::Overrun;
 pub use survey::{Ability, Survey, survey};
-pub use thread_dump::{Awaited, AwaitedAs, DumpedThread, SystemCall, ThreadDump};
+pub use thread_dump::{
+    Awaited, AwaitedAs, DumpNotice, DumpedTasks, DumpedThread, SystemCall, ThreadDump, WhichThreads,
+};

@@ -8,6 +8,8 @@
 //!
 //! A runtime that generates code has a say in the walk itself: it is asked to [step](Instance::step) over each frame of
 //! such code. What no runtime claims is [`ListedCode`].
+//!
+//! Tasks that are on no thread have a seam of their own, [`list_tasks`].
 
 #![forbid(unsafe_code)]
 
@@ -18,6 +20,7 @@ mod listed;
 mod memory;
 #[cfg(test)]
 mod replay;
+mod tasks;
 mod text;
 mod v8;
 mod weaver;
@@ -33,6 +36,7 @@ pub use memory::Memory;
 use prof_model::{FrameId, Language, Notice, Profile, Role, Unsupported};
 use prof_symbols::Binary;
 use prof_unwind::{Caller, GeneratedFrame, StackStarter, Stuck, Walked};
+pub use tasks::{LiveProcess, LoadedFile, Signs, Task, TaskKind, TaskList, TaskStacks, Unlisted, list_tasks};
 pub use weaver::Weaver;
 
 static REGISTRY: &[&dyn Runtime] = &[&cpython::CPython, &hotspot::HotSpot, &v8::V8];

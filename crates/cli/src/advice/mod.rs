@@ -1,6 +1,7 @@
 //! Gives the verdict's findings their fixes, and the recorder's notices their words.
 
 mod debug_files;
+mod dump;
 mod invocation;
 mod names;
 mod notices;
@@ -10,6 +11,7 @@ mod stacks;
 
 use std::cell::LazyCell;
 
+pub(crate) use dump::{describe_dump, task_nouns};
 use invocation::Invocation;
 pub(crate) use names::for_lines;
 pub(crate) use notices::describe;

@@ -12,6 +12,7 @@ mod runtimes;
 mod space;
 mod stacks;
 mod starvation;
+mod task_lists;
 mod tasks;
 #[cfg(test)]
 mod tests;

@@ -21,14 +21,14 @@ pub(super) struct Stacks {
     pub codes: Codes,
     pub kernel: Kernel,
     pub hints: Hints,
-    weaver: Weaver,
+    pub weaver: Weaver,
     pub walking: Walking,
     /// The user-space frames of the current sample, leaf first.
     walked: Vec<Walked>,
     /// All its frames, root first.
     path: Vec<FrameId>,
-    paths: Paths,
-    unknown: Option<FrameId>,
+    pub paths: Paths,
+    pub unknown: Option<FrameId>,
 }
 
 impl Stacks {

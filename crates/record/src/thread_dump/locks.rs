@@ -33,7 +33,7 @@ pub enum AwaitedAs {
 
 /// A wait on a futex, and the memory there while it lasted.
 pub(super) struct Futex {
-    address: u64,
+    pub address: u64,
     inherits_priority: bool,
     is_private: bool,
     has_timeout: bool,

@@ -1,8 +1,10 @@
-//! Where every thread of a target is now. Nothing is stopped or woken for it.
+//! Where every thread of a target is now, and every task that is on none. Nothing is stopped or woken for it.
 
 mod calls;
 mod locks;
+mod notices;
 mod running;
+mod tasks;
 
 use foldhash::HashMap;
 use prof_model::Profile;
@@ -12,10 +14,12 @@ use prof_pipeline::{Naming, Pipeline};
 
 pub use self::calls::SystemCall;
 pub use self::locks::{Awaited, AwaitedAs};
+pub use self::notices::{DumpNotice, WhichThreads};
+pub use self::tasks::DumpedTasks;
 use crate::process::{Live, kernel_modules, listing, thread};
 use crate::source::perf::existing_tasks;
 use crate::source::sleepers::Sleepers;
-use crate::{BpfObstacle, Error, Options, machine, tracks};
+use crate::{Error, Options, machine, tracks};
 
 /// A thread that runs while it is read is tried so often.
 const ATTEMPTS: usize = 3;
@@ -29,8 +33,9 @@ pub struct ThreadDump {
     pub threads: Vec<DumpedThread>,
     /// The ids of threads of which each waits for the next without a time limit, and the last for the first.
     pub deadlocks: Vec<Vec<u32>>,
-    /// Sentences on what is missing, and why.
-    pub notices: Vec<String>,
+    /// Of the processes of which the target has all threads.
+    pub tasks: Vec<DumpedTasks>,
+    pub notices: Vec<DumpNotice>,
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +50,8 @@ pub struct DumpedThread {
     /// Its place among the profile's samples.
     pub sample: Option<usize>,
     pub call: Option<SystemCall>,
+    /// The address of the futex that it waits on.
+    pub futex: Option<u64>,
     /// Present only where that is proved.
     pub awaited: Option<Awaited>,
 }
@@ -78,6 +85,8 @@ impl ThreadDump {
             threads
                 .extend(wanted.map(|(tid, name)| DumpedThread::named(process.pid, *tid, &process.threads[0].1, name)));
         }
+        let is_whole = |process: &&ExistingProcess<_>| process.threads.iter().all(|&(tid, _)| watched.includes(tid));
+        let mut owners: Vec<_> = found.iter().filter(is_whole).map(tasks::Owner::of).collect();
 
         let mut pipeline = Pipeline::new(tracks::of_dump(options), naming, machine::now());
         for change in kernel_modules().chain([Change::Snapshot(found)]) {
@@ -92,10 +101,7 @@ impl ThreadDump {
                 let has_bpf = sleepers.obstacle().is_none();
                 match running::sample(&mut sightings, has_bpf, &mut pipeline) {
                     Ok(obstacle) => obstacle_to_running = obstacle,
-                    Err(error) => notices.push(format!(
-                        "The threads that run have no stacks, since {}.",
-                        error.to_string().replace('\n', " ")
-                    )),
+                    Err(error) => notices.push(DumpNotice::RunningUnread { error: error.to_string() }),
                 }
             }
             unread.retain(|task| sightings.get(&task.tid).is_none_or(|seen| seen.sample.is_none()));
@@ -103,26 +109,29 @@ impl ThreadDump {
         }
         pipeline.tend_runtimes();
         complete_names(&mut threads, &sightings, &mut pipeline);
+        owners.iter_mut().for_each(|owner| owner.read(&mut pipeline, &sightings));
         let profile = pipeline.cut();
-        notices.extend(shortcomings(&sleepers, obstacle_to_running.as_ref(), &sightings));
+        notices.extend(notices::of_threads(&sleepers, obstacle_to_running.as_ref(), &sightings));
 
         let mut awaited = locks::awaited(&sightings, &profile);
         let deadlocks = locks::deadlocks(&awaited, &sightings);
         threads.retain_mut(|thread| {
             let Some(seen) = sightings.remove(&thread.tid) else { return false };
             (thread.state, thread.sample, thread.call) = (state_name(seen.status.state), seen.sample, seen.call);
-            thread.awaited = awaited.remove(&thread.tid);
+            (thread.futex, thread.awaited) = (seen.futex.map(|futex| futex.address), awaited.remove(&thread.tid));
             true
         });
         threads.sort_by_key(|thread| (thread.pid, thread.tid));
-        Ok(Self { profile, threads, deadlocks, notices })
+        let tasks: Vec<_> = owners.into_iter().flat_map(|owner| owner.finish(&threads, &profile)).collect();
+        notices.extend(notices::of_tasks(&tasks));
+        Ok(Self { profile, threads, deadlocks, tasks, notices })
     }
 }
 
 impl DumpedThread {
     fn named(pid: u32, tid: u32, process: &str, name: &str) -> Self {
         let (process, name) = (process.to_owned(), name.to_owned());
-        Self { pid, tid, process, name, state: "", sample: None, call: None, awaited: None }
+        Self { pid, tid, process, name, state: "", sample: None, call: None, futex: None, awaited: None }
     }
 }
 
@@ -169,28 +178,6 @@ fn add_sample(stamp: Stamp, sample: Sample<&[u8]>, pipeline: &mut Pipeline) -> O
         (pipeline.profile().samples.len(), Facts { at_switch: false, scheduling: None, ..sample.facts });
     pipeline.take(stamp, Record::Sample(Sample { facts, ..sample }));
     (pipeline.profile().samples.len() > before).then_some(before)
-}
-
-fn shortcomings(
-    sleepers: &Sleepers,
-    obstacle_to_running: Option<&BpfObstacle>,
-    sightings: &HashMap<u32, ThreadState>,
-) -> impl Iterator<Item = String> {
-    let is_closed = |seen: &&ThreadState| seen.sample.is_none() && !matches!(seen.status.state, 'R' | 'Z' | 'X');
-    let closed = (sleepers.obstacle().is_some() && sightings.values().any(|seen| is_closed(&seen))).then(|| {
-        "Some threads have no stacks: this user may not trace them, or kernel.yama.ptrace_scope forbids it.".to_owned()
-    });
-    let lacks = match (sleepers.obstacle(), obstacle_to_running) {
-        (Some(_), None) if sleepers.proc_will_do() => None,
-        (Some(obstacle @ BpfObstacle::OldKernel { .. }), None) => Some(("the stacks of waiting threads", obstacle)),
-        (Some(obstacle), _) => Some(("stacks", obstacle)),
-        (None, obstacle) => obstacle.map(|obstacle| ("the stacks of running threads", obstacle)),
-    };
-    let lacks = lacks.map(|(stacks, obstacle)| {
-        let obstacle = obstacle.to_string().replace('\n', " ");
-        format!("Without BPF, {stacks} have no frames of scripts and may be cut short: {obstacle}.")
-    });
-    closed.into_iter().chain(lacks)
 }
 
 fn state_name(letter: char) -> &'static str {

@@ -42,12 +42,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let verdict = crate::advice::verdict(&dump.profile);
     prof_flame::select::tidy_interpreted(&mut dump.profile);
     let groups = groups::of(&dump);
+    let warnings: Vec<String> = dump.notices.iter().map(crate::advice::describe_dump).collect();
     if args.json {
-        tables::print(&[json::of(&dump, &groups).to_string()])?;
+        tables::print(&[json::of(&dump, &groups, &warnings).to_string()])?;
     } else {
         tables::print(&text::parts(&dump, &groups, tables::width(stdout())))?;
     }
-    dump.notices.iter().for_each(messages::warning);
+    warnings.iter().for_each(messages::warning);
     for finding in verdict.findings.iter().filter(|it| matches!(it.cause, prof_flame::Cause::Unnamed { .. })) {
         messages::warning(format!("{} {}", finding.problem, finding.fix.as_deref().unwrap_or_default()).trim_end());
     }
