@@ -13,6 +13,7 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
         "cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings"
     )
     .run()?;
+    cmd!(shell, "cargo deny --locked check licenses").run()?;
     crate::bpf::check(shell)?;
     lint_for_aarch64(shell)?;
     cmd!(shell, "shellcheck .ci/run .ci/install-runtimes").run()?;
