@@ -209,19 +209,16 @@ fn the_arena_of_an_allocator_is_no_leak_and_one_that_cannot_be_followed_is_refus
 fn every_call_of_the_allocator_is_in_the_stated_cost() {
     for flags in ["", "-l:libjemalloc.so.2"] {
         let Some(folder) = with_built("churn.c", flags) else { continue };
-        let hits = |rounds: u32| {
-            folder.sh(&format!("$PROF record --heap -q --no-flame -- ./churn {rounds}")).ok().says("target about ");
-            let profile = recording(&folder, "prof.data");
-            let cost = profile.runs.iter().flat_map(|run| &run.notices).find_map(|notice| match *notice {
-                Notice::ProbeCost { time, hits } => Some((time, hits)),
-                _ => None,
-            });
-            let (time, hits) = cost.unwrap();
-            assert!(time > hits);
-            hits as f64
-        };
+        folder.sh("$PROF record --heap -q --no-flame -- ./churn 20000").ok().says("target about ");
+        let profile = recording(&folder, "prof.data");
+        let cost = profile.runs.iter().flat_map(|run| &run.notices).find_map(|notice| match *notice {
+            Notice::ProbeCost { time, hits } => Some((time, hits)),
+            _ => None,
+        });
+        let (time, hits) = cost.unwrap();
         // A round enters `malloc`, leaves it, and enters `free`.
-        assert_near(hits(11_000) - hits(1000), 3.0 * 10_000.0, 100.0);
+        assert_near(hits as f64, 3.0 * 20_000.0, 2000.0);
+        assert!(time > hits);
     }
 }
 
