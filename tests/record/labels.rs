@@ -31,6 +31,28 @@ fn a_process_is_labelled_with_the_cgroup_that_it_was_moved_to() {
 }
 
 #[test]
+fn with_all_cpus_short_processes_have_their_cgroups_although_both_are_gone() {
+    let Some(folder) = with(&["spin"]) else { return };
+    let Some(parent) = Cgroup::make(&format!("short{}", std::process::id())) else { return };
+    let (name, parent) = (format!("brief{}", std::process::id()), parent.0.display());
+    folder.write(
+        "run",
+        &format!(
+            "for group in $(seq 10); do mkdir {parent}/$group
+               sh -c \"echo \\$\\$ >{parent}/$group/cgroup.procs; exec ./{name} 10\"; rmdir {parent}/$group
+             done
+             sh -c 'echo $$ >{parent}/cgroup.procs; exec ./{name} 20'"
+        ),
+    );
+    folder.sh(&format!("cp spin {name} && $PROF record -a -F 999 -- sh run")).ok();
+    let profile = recording(&folder, "prof.data");
+    let found = values(&profile, &format!("^{name};.*inner"), Label::CGROUP);
+    let last_parts: Vec<_> = found.iter().map(|path| path.unwrap().rsplit('/').next().unwrap().to_owned()).collect();
+    let expected = (1..=10).map(|group| group.to_string()).chain([format!("short{}", std::process::id())]);
+    assert_eq!(last_parts, Vec::from_iter(expected));
+}
+
+#[test]
 fn titles_are_kept_only_on_request() {
     let Some(folder) = with(&["titled"]) else { return };
     folder.write("run", "./titled --password=hunter2");

@@ -326,7 +326,7 @@ impl Pipeline {
             Change::Fork { child, parent } => self.tasks.fork(child, parent, time, &mut self.stacks.codes),
             Change::Exec { task, name } => self.tasks.exec(task, name),
             Change::Rename { task, name } => self.tasks.rename(task, name),
-            Change::Adopted(_) => {}
+            Change::Adopted(_) | Change::NewCgroup { .. } => {}
             Change::Describe { task, description } => self.tasks.describe(task, description),
             Change::Unsampled { periods, period, includes_kernel } => {
                 Events::add_unsampled(time, periods, period, includes_kernel, &mut self.output);

@@ -71,6 +71,10 @@ pub enum Change<R = Region> {
         addresses: Range<u64>,
         name: String,
     },
+    NewCgroup {
+        id: u64,
+        path: String,
+    },
     /// What `/proc` says of the task's process.
     Describe {
         task: Task,
@@ -109,6 +113,7 @@ impl<R> Change<R> {
             Self::Adopted(task) => Change::Adopted(task),
             Self::Map { task, region } => Change::Map { task, region: convert(task, region) },
             Self::KernelCode { addresses, name } => Change::KernelCode { addresses, name },
+            Self::NewCgroup { id, path } => Change::NewCgroup { id, path },
             Self::Describe { task, description } => Change::Describe { task, description },
             Self::Unsampled { periods, period, includes_kernel } => {
                 Change::Unsampled { periods, period, includes_kernel }

@@ -102,6 +102,7 @@ pub struct Sample<B> {
 pub struct Facts {
     pub period: Option<u64>,
     pub event_id: Option<u64>,
+    pub cgroup_id: Option<u64>,
     pub is_32_bit: bool,
     /// The stack goes on past the dump.
     pub dump_is_full: bool,

@@ -21,6 +21,9 @@ pub mod field {
     pub const REGS_USER: u64 = 1 << 12;
     pub const STACK_USER: u64 = 1 << 13;
     pub const IDENTIFIER: u64 = 1 << 16;
+    pub const CGROUP: u64 = 1 << 21;
+    /// Those between the stack and the cgroup, which prof neither asks for nor reads.
+    pub(super) const AFTER_STACK: u64 = 0b11 << 14 | 0b111 << 17 | 1 << 24;
 }
 
 mod kind {
@@ -35,6 +38,7 @@ mod kind {
     pub(super) const SWITCH: u32 = 14;
     pub(super) const SWITCH_CPU_WIDE: u32 = 15;
     pub(super) const KSYMBOL: u32 = 17;
+    pub(super) const CGROUP: u32 = 19;
 }
 
 /// The bits of a header's `misc`. Their meaning depends on the kind of record.
@@ -173,6 +177,7 @@ impl Layout {
         let valid = body.when(size > 0, Cursor::u64)?.unwrap_or(0);
         facts.dump_is_full = valid == size;
         let stack = Cursor(dump).take(valid)?;
+        facts.cgroup_id = body.when(self.has(field::CGROUP) && !self.has(field::AFTER_STACK), Cursor::u64)?;
         Some((
             Stamp { time, task, cpu, track: 0 },
             Record::Sample(Sample {
@@ -239,6 +244,7 @@ fn change(kind: u32, misc: u16, mut body: Cursor<'_>) -> Option<Change> {
             let addresses = start..start.saturating_add(size.into());
             (!unregistered).then(|| Change::KernelCode { addresses, name: body.text() })?
         }
+        kind::CGROUP => Change::NewCgroup { id: body.u64()?, path: body.text() },
         _ => return None,
     })
 }

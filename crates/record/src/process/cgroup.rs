@@ -9,7 +9,7 @@ pub(crate) struct Hierarchy {
     pub root: PathBuf,
     pub is_first_version: bool,
     /// The cgroup that is mounted at `root`. In a container it is the container's own.
-    top: PathBuf,
+    pub(super) top: PathBuf,
 }
 
 impl Hierarchy {
@@ -89,7 +89,7 @@ pub(crate) fn called(name: &str, folder: &Path) -> Vec<PathBuf> {
     children(folder).flat_map(search).collect()
 }
 
-fn children(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+pub(super) fn children(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
 }

@@ -1,4 +1,4 @@
-//! Asks `/proc` for the cgroup and the title of each process that is sampled, which no record holds.
+//! Finds the cgroup and the title of each process that is sampled. What samples do not tell, it asks `/proc`.
 
 use std::fs::File;
 use std::io::Read;
@@ -6,6 +6,7 @@ use std::io::Read;
 use foldhash::HashMap;
 use prof_pipeline::records::{Change, Description, Record, Stamp, Task};
 
+use super::CgroupNames;
 use crate::{SECOND, machine};
 
 /// A process can be moved, or change its title, at any time.
@@ -17,6 +18,8 @@ const USUAL_SIZE: usize = 1024;
 
 pub(crate) struct Describer {
     reads_titles: bool,
+    /// Present if samples carry the id of their cgroup. A process that is never sampled then needs no look.
+    cgroups: Option<CgroupNames>,
     known: HashMap<u32, Known>,
 }
 
@@ -27,33 +30,45 @@ struct Known {
     looked_at: Option<u64>,
     /// It has called exec, and may exit long before its samples are read.
     is_new_program: bool,
+    /// That of its latest sample.
+    cgroup_id: Option<u64>,
     told: Description,
 }
 
 impl Describer {
-    pub(crate) fn new(reads_titles: bool) -> Self {
-        Self { reads_titles, known: HashMap::default() }
+    pub(crate) fn new(reads_titles: bool, cgroups: Option<CgroupNames>) -> Self {
+        Self { reads_titles, cgroups, known: HashMap::default() }
     }
 
     /// Gives what there is to learn on the occasion of this record, and from when it holds.
     pub(crate) fn observe<B, R, S>(&mut self, stamp: Stamp, record: &Record<B, R>) -> Option<(u64, Change<S>)> {
         let change = match record {
-            Record::Sample(_) => return self.look(stamp.task, stamp.time),
+            Record::Sample(sample) => return self.look(stamp.task, stamp.time, sample.facts.cgroup_id),
             Record::Change(change) => &**change,
             _ => return None,
         };
+        let can_wait = self.cgroups.is_some() && !self.reads_titles;
         match *change {
             // The child takes after its parent.
             Change::Fork { child, parent } if child.pid == child.tid => {
                 self.begin(child, Known { began: stamp.time, ..Known::default() });
-                self.look(parent, stamp.time)
+                let takes_after_its_own = self.known.get(&parent.pid).is_some_and(|known| known.looked_at.is_none());
+                if can_wait && takes_after_its_own { None } else { self.look(parent, stamp.time, None) }
             }
             Change::Exec { task, .. } => {
                 self.begin(task, Known { began: stamp.time, is_new_program: true, ..Known::default() });
                 None
             }
             Change::Map { task, .. } if self.known.get(&task.pid).is_some_and(|known| known.is_new_program) => {
-                self.look(task, stamp.time)
+                if can_wait {
+                    None
+                } else {
+                    self.look(task, stamp.time, None)
+                }
+            }
+            Change::NewCgroup { id, ref path } => {
+                self.cgroups.as_mut()?.add(id, path);
+                None
             }
             _ => None,
         }
@@ -71,19 +86,28 @@ impl Describer {
         }
     }
 
-    fn look<S>(&mut self, task: Task, time: u64) -> Option<(u64, Change<S>)> {
+    fn look<S>(&mut self, task: Task, time: u64, cgroup_id: Option<u64>) -> Option<(u64, Change<S>)> {
         let known = task.is_one_thread().then(|| self.known.entry(task.pid).or_default())?;
-        if time < known.began || known.looked_at.is_some_and(|then| time < then + PAUSE && !known.is_new_program) {
+        // Threads may be in cgroups of their own, and the label is the process's.
+        let has_moved = task.pid == task.tid && cgroup_id.is_some() && cgroup_id != known.cgroup_id;
+        let is_known = known.looked_at.is_some_and(|then| time < then + PAUSE && !known.is_new_program);
+        if time < known.began || (is_known && !has_moved) {
             return None;
         }
+        let was_sampled = known.cgroup_id.is_some();
+        known.cgroup_id = cgroup_id.or(known.cgroup_id);
         let title = self.reads_titles.then(|| title(task)).flatten();
         // The kernel reports an exec before it has put the arguments in place.
         known.is_new_program &= self.reads_titles && title.is_none();
         let is_first = known.looked_at.replace(machine::now()).is_none() || known.told.title.is_none();
-        let description = Description { cgroup: cgroup(task), title };
+        let by_id = cgroup_id.zip(self.cgroups.as_mut()).and_then(|(id, names)| names.path(id).map(str::to_owned));
+        let description = Description { cgroup: by_id.or_else(|| cgroup(task)), title };
         (description != known.told).then(|| {
             known.told = description.clone();
-            (if is_first { known.began } else { time.saturating_sub(1) }, Change::Describe { task, description })
+            (
+                if is_first && !was_sampled { known.began } else { time.saturating_sub(1) },
+                Change::Describe { task, description },
+            )
         })
     }
 }
@@ -128,11 +152,11 @@ mod tests {
         let task = Task { pid: std::process::id(), tid: std::process::id() };
         let (exec, fork) =
             (Change::Exec { task, name: String::new() }, Change::Fork { child: task, parent: Task::OUTSIDE });
-        let mut describer = Describer::new(true);
+        let mut describer = Describer::new(true, None);
         for (time, change) in [(20, exec), (10, fork)] {
             describer.observe::<(), (), ()>(Stamp { time, ..Stamp::default() }, &Record::Change(Box::new(change)));
         }
-        assert!(matches!(describer.look::<()>(task, 30), Some((20, Change::Describe { .. }))));
+        assert!(matches!(describer.look::<()>(task, 30, None), Some((20, Change::Describe { .. }))));
     }
 
     #[test]

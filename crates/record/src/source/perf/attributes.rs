@@ -31,6 +31,7 @@ impl Plan {
             (records.task, records.comm, records.mmap.code) = (true, true, true);
             // Asked for build ids, Linux 6.1 flags the records of every other recorder as holding one, which kills perf.
             records.mmap.ext = Some(UseBuildId(false));
+            records.cgroup = self.has_cgroup_ids;
             records.ksymbol = self.in_kernel(role) && !self.concessions.no_kernel_code;
         }
         if matches!(role, Role::SwitchStacks | Role::Samples(_) | Role::Allocations) {
@@ -41,6 +42,7 @@ impl Plan {
             (format.user_regs, format.user_stack) = (Some(RegsMask(REGISTER_MASK)), Some(Size(self.dump_size(role))));
         }
         if let Some(sampling) = self.sampling(role) {
+            opts.sample_format.cgroup = self.has_cgroup_ids;
             sample_as(sampling, &mut opts);
         }
         opts
@@ -85,6 +87,7 @@ pub(super) fn layout(Opts { record_id_format, sample_format, .. }: &Opts) -> Lay
         (field::PERIOD, sample_format.period),
         (field::CALLCHAIN | field::REGS_USER | field::STACK_USER, sample_format.call_chain.is_some()),
         (field::RAW, sample_format.raw),
+        (field::CGROUP, sample_format.cgroup),
     ];
     let present = optional.into_iter().filter(|&(_, is_present)| is_present);
     let fields = present.fold(field::TID | field::TIME | field::CPU, |all, (fields, _)| all | fields);

@@ -22,7 +22,7 @@ use super::reader::Reader;
 use super::scope::Tasks;
 use super::waiters::Waiters;
 use crate::duty_cycle::DutyCycle;
-use crate::process::{Describer, Live, Quotas, kernel_modules, listing};
+use crate::process::{CgroupNames, Describer, Live, Quotas, kernel_modules, listing};
 use crate::source::collector::{Collector, Queue};
 use crate::source::runtimes::Watcher;
 use crate::source::trace::Probes;
@@ -78,7 +78,8 @@ impl Drain {
         let live_events =
             events.channels.iter().find(|it| it.role == events.plan.mortal_role()).map_or(0, |it| it.counters.len());
         let coverage = Coverage::new(&events.plan, &events.scope);
-        let describer = Describer::new(options.command_lines);
+        let describer =
+            Describer::new(options.command_lines, events.plan.has_cgroup_ids.then(CgroupNames::here).flatten());
         let descendants = matches!(events.scope.tasks, Tasks::Children).then(Descendants::default);
         let (opener, quotas) = (Opener::new(Live::default()), Quotas::new());
         let (waiters, meter) = (None, None);

@@ -91,6 +91,8 @@ pub(super) struct Plan {
     /// Present if the probes of events have a budget.
     pub prices: Option<Prices>,
     pub watches_names: bool,
+    /// Whether samples carry the id of their cgroup, which came with Linux 5.7.
+    pub has_cgroup_ids: bool,
     pub concessions: Concessions,
 }
 
@@ -190,7 +192,8 @@ impl Plan {
     /// Returns whether there was anything left to give up.
     pub(super) fn give_up_feature(&mut self) -> bool {
         let Concessions { no_lost_count, no_kernel_code, .. } = &mut self.concessions;
-        [no_lost_count, no_kernel_code].into_iter().any(|is_given_up| !std::mem::replace(is_given_up, true))
+        let give_up = |is_given_up: &mut bool| !std::mem::replace(is_given_up, true);
+        give_up(no_lost_count) || std::mem::take(&mut self.has_cgroup_ids) || give_up(no_kernel_code)
     }
 
     /// Returns whether the role's event could do without, and had not yet.

@@ -6,6 +6,7 @@ use prof_model::{CallGraph, Notice};
 
 use super::plan::{Plan, Sampling, Waits};
 use crate::event::{Counted, Traced};
+use crate::process::CgroupNames;
 use crate::source::bpf::{StackCopier, Trigger};
 use crate::source::heap::Heap;
 use crate::source::trace::{Prices, Probes, Trace};
@@ -27,7 +28,11 @@ impl Plan {
             Mode::Wall { beside, .. } => {
                 plan.waits = Some(Waits { has_wakers: matches!(beside, BesideWall::Wakers), scheduler: None });
             }
-            Mode::Events { .. } => {}
+            // Only then does prof hear of every new cgroup, and has every stack from a sample.
+            Mode::Events { cpus, .. } => {
+                plan.has_cgroup_ids =
+                    options.target == Target::Machine && cpus.is_none() && CgroupNames::here().is_some();
+            }
         }
         if let Some((event, _)) = events.iter().find(|(event, _)| event.is_probe()) {
             plan.prepare_probes(options).map_err(untraceable(event))?;
