@@ -9,6 +9,8 @@ mod inputs;
 mod manual;
 mod misread;
 mod others;
+mod otlp;
+mod otlp_answers;
 mod profiles;
 mod push;
 mod released;

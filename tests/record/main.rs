@@ -6,6 +6,7 @@
 pub mod support;
 
 mod cargo;
+mod collector;
 mod continuous;
 mod decisions;
 mod disk;

@@ -1,6 +1,7 @@
 //! What the end-to-end tests share. Each test binary takes it in with
 //! `#[path = "../support/mod.rs"] pub mod support;`, and starts with `#![cfg(test)]`.
 
+pub mod collector;
 pub mod deadline;
 pub mod pprof;
 pub mod pyroscope;
@@ -46,6 +47,13 @@ impl Folder {
         command.env("PROF", PROF).env("WORKLOADS", Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/workloads"));
         for variable in ["DEBUGINFOD_URLS", "SUDO_UID", "COLUMNS", "CLICOLOR_FORCE"] {
             command.env_remove(variable);
+        }
+        // Nothing may be sent anywhere but to the test's own servers.
+        for variable in std::env::vars_os().map(|(name, _)| name) {
+            let name = variable.to_string_lossy().to_uppercase();
+            if name.starts_with("OTEL_") || name.starts_with("PYROSCOPE_") || name.ends_with("_PROXY") {
+                command.env_remove(variable);
+            }
         }
         command
     }

@@ -1,36 +1,35 @@
-//! The flags for Pyroscope, and what is said of pushing to it.
+//! The flags for a server, and what is said of pushing to it.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use prof_flame::Amount;
 use prof_model::Label;
+use prof_push::{Cause, Delivery, Error, Failure, MAX_DEPTH, MAX_TIMEOUT, Notice, Protocol, Pusher, Settings};
 
 use crate::messages;
 use crate::values::one_of;
-use prof_push::{Cause, Delivery, Error, Failure, MAX_DEPTH, Notice, Pusher, Settings, parse_label};
 
-const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
 const THREAD_LABELS: &[(&str, &str)] =
     &[("cgroup", Label::CGROUP), ("unit", Label::UNIT), ("container", Label::CONTAINER), ("pod", Label::POD)];
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Pyroscope")]
+#[command(next_help_heading = "Server")]
 pub(crate) struct PushArgs {
-    /// The label service_name of every sample [default: the name of its process]
+    /// The service of every sample [default: the name of its process]
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     service: Option<String>,
-    /// Add a label to every sample; may be repeated
+    /// Add a label, or by OTLP an attribute, to every sample; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_label)]
     label: Vec<(String, String)>,
-    /// Also send these labels of each process
+    /// Also send Pyroscope these labels of each process; OTLP always has them
     #[arg(long, value_name = "KEY", value_delimiter = ',', value_parser = one_of(THREAD_LABELS))]
     label_by: Vec<&'static str>,
     /// The tenant, for a server that has several
     #[arg(long, value_name = "ID")]
     tenant: Option<String>,
     /// A file that holds USER:PASSWORD or a bearer token [default: $PYROSCOPE_AUTH_TOKEN, or
-    /// $PYROSCOPE_BASIC_AUTH_USER and $PYROSCOPE_BASIC_AUTH_PASSWORD]
+    /// $PYROSCOPE_BASIC_AUTH_USER and $PYROSCOPE_BASIC_AUTH_PASSWORD; for OTLP, $OTEL_EXPORTER_OTLP_HEADERS]
     #[arg(long, value_name = "FILE")]
     credentials: Option<PathBuf>,
     /// Send the credentials to another host even over plain HTTP, where the network can read them
@@ -39,9 +38,14 @@ pub(crate) struct PushArgs {
     /// Trust the certificates in this PEM file instead of the system's authorities
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
-    /// How long to wait for each answer, and at the end for what is still unsent
-    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_timeout)]
-    push_timeout: Duration,
+    /// How long to wait for each answer, and at the end for what is still unsent [default: 10s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_timeout)]
+    push_timeout: Option<Duration>,
+}
+
+fn parse_label(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(key, value)| !key.is_empty() && !value.is_empty());
+    pair.map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write it as KEY=VALUE")
 }
 
 fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
@@ -50,11 +54,12 @@ fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
 }
 
 impl PushArgs {
-    pub(crate) fn start(&self, url: &str) -> anyhow::Result<Pusher> {
-        let service = self.service.clone().map(|service| ("service_name".to_owned(), service));
+    pub(crate) fn start(&self, protocol: Protocol, url: Option<String>) -> anyhow::Result<Pusher> {
         let settings = Settings {
-            url: url.to_owned(),
-            labels: self.label.iter().cloned().chain(service).collect(),
+            protocol,
+            url,
+            service: self.service.clone(),
+            labels: self.label.clone(),
             thread_labels: self.label_by.clone(),
             tenant: self.tenant.clone(),
             credentials: self.credentials.clone(),
@@ -62,7 +67,11 @@ impl PushArgs {
             ca_file: self.ca_file.clone(),
             timeout: self.push_timeout,
         };
-        Pusher::start(settings, tell).map_err(|error| match error {
+        let tell: fn(Notice) = match protocol {
+            Protocol::Pyroscope => |notice| tell("Pyroscope", notice),
+            Protocol::Otlp => |notice| tell("the OTLP server", notice),
+        };
+        Pusher::start(&settings, tell).map_err(|error| match error {
             Error::PasswordInUrl => {
                 messages::wrong_usage(format_args!("{error}: put it in a file, and name that with --credentials"))
             }
@@ -70,26 +79,27 @@ impl PushArgs {
             Error::UnencryptedCredentials => messages::wrong_usage(format_args!(
                 "{error}: use an https URL or, on a network that you trust, add --allow-plain-http"
             )),
-            Error::NotHttp | Error::Tenant => messages::wrong_usage(error),
+            Error::NotHttp | Error::NoUrl | Error::Tenant | Error::Label(_) => messages::wrong_usage(error),
             _ => error.into(),
         })
     }
 }
 
-fn tell(notice: Notice) {
+fn tell(server: &str, notice: Notice) {
     messages::warning(match notice {
-        Notice::Recovered => return messages::note("Pyroscope takes profiles again"),
-        Notice::Retrying(failure) => format!("cannot push to Pyroscope, and will try again: {}", explain(failure)),
-        Notice::Dropping(failure) => format!("dropping a profile for Pyroscope: {}", explain(failure)),
-        Notice::QueueIsFull => "the queue for Pyroscope is full, so its oldest profiles are being dropped".to_owned(),
+        Notice::Recovered => return messages::note(format_args!("{server} takes profiles again")),
+        Notice::Retrying(failure) => format!("cannot push to {server}, and will try again: {}", explain(failure)),
+        Notice::Dropping(failure) => format!("dropping a profile for {server}: {}", explain(failure)),
+        Notice::QueueIsFull => format!("the queue for {server} is full, so its oldest profiles are being dropped"),
+        Notice::Warning(words) => format!("{server} says: {words}"),
         Notice::DeepStacks => format!(
             "some stacks have over {}, which Pyroscope cuts by default; to keep them whole, start it with a higher \
              -validation.max-profile-stacktrace-depth",
             Amount(MAX_DEPTH as f64, "frames")
         ),
-        Notice::Rounded { scale: 1.0 } => "Pyroscope has only whole numbers, so fractional counts are rounded".into(),
+        Notice::Rounded { scale: 1.0 } => format!("{server} has only whole numbers, so fractional counts are rounded"),
         Notice::Rounded { scale } => {
-            format!("Pyroscope has only whole numbers, so it will show each count multiplied by {scale}")
+            format!("{server} has only whole numbers, so it will show each count multiplied by {scale}")
         }
     });
 }
@@ -99,7 +109,9 @@ fn explain(failure: &Failure) -> String {
         Cause::Certificate => "; name its authority with --ca-file",
         Cause::Redirect => "; give the URL that it redirects to",
         Cause::Unauthorized => "; check the credentials and --tenant",
-        Cause::NotFound => "; check that the URL is Pyroscope's",
+        Cause::NotFound => "; check the URL, and that the server there takes profiles by this protocol",
+        Cause::TooLarge => "; let it take requests of 4 MiB",
+        Cause::Unanswered => "; it may still store that, so prof does not send it again. --push-timeout waits longer",
         Cause::Age => {
             "; by default it refuses a profile that is over an hour old, or ten minutes ahead: check the clocks, or \
              start it with a longer -validation.reject-older-than"

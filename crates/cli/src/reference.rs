@@ -17,7 +17,7 @@ Data goes to stdout and messages to stderr. prof exits with 1 when it fails and 
 ";
 
 /// Groups of flags that several commands share, and that are listed once.
-const SHARED: [&str; 5] = ["Target", "Sampling", "Selection", "Graph", "Pyroscope"];
+const SHARED: [&str; 5] = ["Target", "Sampling", "Selection", "Graph", "Server"];
 
 fn reference() -> String {
     let mut prof = Cli::command().disable_help_subcommand(true);

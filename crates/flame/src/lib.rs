@@ -9,7 +9,7 @@
 //! | Merge equal stacks | [`tree`] |
 //! | Cut the time of threads into the calls of a function | [`calls`] |
 //! | Compare two profiles | [`diff`] |
-//! | Write | [`svg`], [`html`], [`report`], [`script`], [`pprof`], [`firefox`] |
+//! | Write | [`svg`], [`html`], [`report`], [`script`], [`pprof`], [`otlp`], [`firefox`] |
 
 #![forbid(unsafe_code)]
 
@@ -24,7 +24,7 @@ pub use analysis::lengths::Lengths;
 pub use analysis::verdict::{Cause, Finding, Verdict};
 pub use analysis::weight::{Amount, Weight};
 pub use analysis::{calls, diff, report, select, size, tree};
-pub use output::{firefox, html, pprof, script, svg};
+pub use output::{firefox, html, otlp, pprof, script, svg};
 
 /// A tree that the terminal viewer can open and close.
 pub mod outline {

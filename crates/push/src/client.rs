@@ -2,28 +2,53 @@
 
 use std::io::Read;
 use std::net::IpAddr;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::Once;
 use std::time::Duration;
 
-use ureq::http::{HeaderValue, Response, Uri};
-use ureq::tls::{PemItem, RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use ureq::http::{HeaderMap, HeaderValue, Response, Uri};
+use ureq::{Agent, Body, SendBody};
 
 use crate::credentials::Credentials;
-use crate::{Error, Settings};
+use crate::otlp::answers;
+use crate::{Error, Notice, Protocol, Settings, pyroscope, tls};
 
 /// Requests on their way at once. A machine has a series for each of its programs, and a server may be far away.
 pub(crate) const SENDERS: usize = 8;
-const ENDPOINT: &str = "/push.v1.PusherService/Push";
-const MAX_ANSWER_SIZE: u64 = 256 << 10;
+const MAX_ANSWER_SIZE: u64 = 4 << 20;
 const ANSWER_CHARACTERS_SHOWN: usize = 300;
+
+/// Where requests go, and with what.
+pub(crate) struct Endpoint {
+    url: String,
+    protocol: Protocol,
+    pub timeout: Duration,
+    /// They win over credentials of the same name.
+    pub headers: HeaderMap,
+    pub credentials: Vec<Credentials>,
+    pub ca_file: Option<PathBuf>,
+    /// A certificate and its key.
+    pub client_files: Option<(PathBuf, PathBuf)>,
+}
+
+impl Endpoint {
+    /// With what the flags give, whatever the protocol.
+    pub(crate) fn new(url: String, settings: &Settings, timeout: Duration) -> Result<Self, Error> {
+        let mut headers = HeaderMap::new();
+        if let Some(tenant) = &settings.tenant {
+            headers.insert("x-scope-orgid", HeaderValue::try_from(tenant.as_str()).map_err(|_| Error::Tenant)?);
+        }
+        let credentials = Vec::from_iter(settings.credentials.as_deref().map(Credentials::from_file).transpose()?);
+        let (protocol, ca_file) = (settings.protocol, settings.ca_file.clone());
+        Ok(Self { url, protocol, timeout, headers, credentials, ca_file, client_files: None })
+    }
+}
 
 pub(crate) struct Client {
     agent: Agent,
-    url: String,
-    tenant: Option<HeaderValue>,
-    credentials: Option<Credentials>,
+    endpoint: Endpoint,
+    tell: fn(Notice),
+    first_warning: Once,
 }
 
 #[derive(Clone, Debug)]
@@ -38,103 +63,131 @@ pub struct Failure {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     Unavailable,
+    /// The whole request went out and no answer came in time. A server that has only paused will still store it.
+    Unanswered,
     RateLimit,
     Certificate,
     Redirect,
     Unauthorized,
     NotFound,
+    TooLarge,
     /// The profile's time is too far from the server's.
     Age,
     Other,
 }
 
 impl Failure {
-    /// Whether another attempt may work.
+    fn new(cause: Cause, reason: String) -> Self {
+        Self { cause, reason, retry_after: None }
+    }
+
+    /// Whether another attempt may work, and would do no harm.
     pub(crate) fn may_pass(&self) -> bool {
         matches!(self.cause, Cause::Unavailable | Cause::RateLimit)
+    }
+
+    /// Whether the fault lies with the server, and not with the request.
+    pub(crate) fn is_outage(&self) -> bool {
+        self.may_pass() || self.cause == Cause::Unanswered
     }
 }
 
 impl Client {
-    pub(crate) fn new(settings: &Settings) -> Result<Self, Error> {
-        let server = parse_url(&settings.url)?;
-        let tenant = settings.tenant.as_deref().map(HeaderValue::try_from).transpose().map_err(|_| Error::Tenant)?;
-        let credentials = Credentials::find(settings.credentials.as_deref())?;
+    pub(crate) fn new(endpoint: Endpoint, allows_plain_http: bool, tell: fn(Notice)) -> Result<Self, Error> {
+        let server = parse_url(&endpoint.url)?;
         let is_exposed = server.scheme_str() != Some("https") && !is_loopback(&server);
-        if credentials.is_some() && is_exposed && !settings.allows_plain_http {
+        if !endpoint.credentials.is_empty() && is_exposed && !allows_plain_http {
             return Err(Error::UnencryptedCredentials);
         }
-        let roots = match &settings.ca_file {
-            Some(path) => read_roots(path).map_err(|problem| Error::File { path: path.clone(), problem })?,
-            None => RootCerts::PlatformVerifier,
-        };
-        #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
-        let crypto = Arc::new(rustls::crypto::ring::default_provider());
+        let client_files = endpoint.client_files.as_ref().map(|(chain, key)| (chain.as_path(), key.as_path()));
         let config = Agent::config_builder()
             .user_agent(concat!("prof/", env!("CARGO_PKG_VERSION")))
-            .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).root_certs(roots).build())
-            .timeout_global(Some(settings.timeout))
+            .tls_config(tls::config(endpoint.ca_file.as_deref(), client_files)?)
+            .timeout_global(Some(endpoint.timeout))
             .max_idle_connections_per_host(SENDERS)
             .http_status_as_error(false)
             // A redirect would turn the POST into a GET, whose success means nothing.
             .max_redirects(0);
         // A proxy from the environment would carry the request, and its credentials, off this host.
         let config = if is_loopback(&server) { config.proxy(None) } else { config };
-        let base = settings.url.trim_end_matches('/');
-        let base = base.strip_suffix(ENDPOINT).or_else(|| base.strip_suffix("/ingest")).unwrap_or(base);
-        Ok(Self { agent: config.build().into(), url: format!("{base}{ENDPOINT}"), tenant, credentials })
+        Ok(Self { agent: config.build().into(), endpoint, tell, first_warning: Once::new() })
     }
 
     pub(crate) fn post(&self, body: &[u8]) -> Result<(), Failure> {
-        let mut request = self.agent.post(&self.url).content_type("application/json");
-        if let Some(tenant) = &self.tenant {
-            request = request.header("X-Scope-OrgID", tenant);
+        let Endpoint { url, protocol, headers, credentials, .. } = &self.endpoint;
+        let mut request = self.agent.post(url);
+        if let Some(all) = request.headers_mut() {
+            credentials.iter().for_each(|secret| _ = all.insert(secret.name.clone(), secret.value.clone()));
+            all.extend(headers.clone());
+            all.insert("content-length", body.len().into());
         }
-        if let Some(credentials) = &self.credentials {
-            request = request.header("Authorization", &credentials.authorization);
-        }
-        let (cause, reason) = match request.send(body) {
-            Ok(mut answer) if answer.status().is_success() => {
-                // Only a connection whose answer has been read is used again.
-                let _ = answer.body_mut().with_config().limit(MAX_ANSWER_SIZE).read_to_vec();
-                return Ok(());
-            }
-            Ok(answer) => return Err(self.refusal(answer)),
-            Err(error) if is_bad_certificate(&error) => {
+        let mut unsent = body;
+        let answer = request.send(SendBody::from_reader(&mut unsent));
+        let (cause, reason) = match answer {
+            Ok(answer) => return self.judge(answer),
+            Err(error) if tls::is_bad_certificate(&error) => {
                 (Cause::Certificate, format!("the server's certificate is not trusted ({error})"))
             }
-            Err(error) => (Cause::Unavailable, format!("no answer from {} ({error})", self.url)),
+            // Pyroscope stores a profile once, however often it comes.
+            Err(ureq::Error::Timeout(_)) if unsent.is_empty() && *protocol == Protocol::Otlp => {
+                (Cause::Unanswered, format!("{url} was sent a request and did not answer in time"))
+            }
+            Err(error) => (Cause::Unavailable, format!("no answer from {url} ({error})")),
         };
-        Err(Failure { cause, reason, retry_after: None })
+        Err(Failure::new(cause, reason))
     }
 
-    fn refusal(&self, mut answer: Response<Body>) -> Failure {
-        let status = answer.status();
-        let mut text = Vec::new();
-        // The status is reason enough if the rest does not arrive, and a part could end in half a secret.
-        if answer.body_mut().as_reader().take(MAX_ANSWER_SIZE).read_to_end(&mut text).is_err() {
-            text.clear();
+    fn judge(&self, mut answer: Response<Body>) -> Result<(), Failure> {
+        let (status, mut body) = (answer.status(), Vec::new());
+        // The status is enough if the rest does not arrive, and a part could end in half a secret.
+        if answer.body_mut().as_reader().take(MAX_ANSWER_SIZE).read_to_end(&mut body).is_err() {
+            body.clear();
         }
-        let text =
-            self.credentials.iter().fold(String::from_utf8_lossy(&text).into_owned(), |text, c| c.remove_from(text));
+        let is_otlp = self.endpoint.protocol == Protocol::Otlp;
+        if status.is_success() && answer.body().mime_type() == Some("text/html") {
+            return Err(Failure::new(Cause::NotFound, "the server answered with a web page".to_owned()));
+        } else if status.is_success() {
+            return answers::partial_success(&body).filter(|_| is_otlp).map_or(Ok(()), |it| self.judge_partial(it));
+        }
+        let words = answers::words(&body).filter(|_| is_otlp);
+        let words = words.unwrap_or_else(|| String::from_utf8_lossy(&body).into_owned());
         let cause = match status.as_u16() {
             300..=399 => Cause::Redirect,
-            400 if text.contains("outside of ingestion window") => Cause::Age,
             401 | 403 => Cause::Unauthorized,
             404 => Cause::NotFound,
             429 => Cause::RateLimit,
-            408 | 500 | 502.. => Cause::Unavailable,
-            _ => Cause::Other,
+            other if is_otlp => answers::cause(other),
+            other => pyroscope::cause(other, &words),
         };
-        let text: String = text.trim().chars().take(ANSWER_CHARACTERS_SHOWN).collect();
-        let text = if text.is_empty() { text } else { format!(": {}", text.replace(['\r', '\n'], " ")) };
-        let seconds = answer.headers().get("Retry-After").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-        Failure {
-            cause,
-            reason: format!("the server answered {status}{text}"),
-            retry_after: seconds.map(Duration::from_secs),
-        }
+        let retry_after = answer.headers().get("Retry-After").and_then(|value| parse_delay(value.to_str().ok()?));
+        Err(Failure { cause, reason: format!("the server answered {status}{}", self.quote(words)), retry_after })
     }
+
+    fn judge_partial(&self, (rejected, words): (i64, String)) -> Result<(), Failure> {
+        let words = self.quote(words);
+        if rejected > 0 {
+            let reason =
+                format!("the server rejected {rejected} of a request's profiles, and did not say which{words}");
+            return Err(Failure::new(Cause::Other, reason));
+        } else if let Some(words) = words.strip_prefix(": ") {
+            self.first_warning.call_once(|| (self.tell)(Notice::Warning(words)));
+        }
+        Ok(())
+    }
+
+    /// After a colon, unless there are none.
+    fn quote(&self, words: String) -> String {
+        let words = self.endpoint.credentials.iter().fold(words, |words, secret| secret.remove_from(words));
+        let words: String = words.trim().chars().take(ANSWER_CHARACTERS_SHOWN).collect();
+        if words.is_empty() { words } else { format!(": {}", words.replace(['\r', '\n'], " ")) }
+    }
+}
+
+/// Seconds, or a date.
+fn parse_delay(text: &str) -> Option<Duration> {
+    let until_date =
+        || jiff::Timestamp::now().duration_until(jiff::fmt::rfc2822::parse(text).ok()?.timestamp()).try_into().ok();
+    text.parse().ok().map(Duration::from_secs).or_else(until_date)
 }
 
 fn parse_url(url: &str) -> Result<Uri, Error> {
@@ -151,27 +204,4 @@ fn parse_url(url: &str) -> Result<Uri, Error> {
 fn is_loopback(server: &Uri) -> bool {
     let host = server.host().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
-}
-
-fn read_roots(path: &Path) -> Result<RootCerts, String> {
-    let mut certificates = Vec::new();
-    for item in ureq::tls::parse_pem(&std::fs::read(path).map_err(|error| error.to_string())?) {
-        if let PemItem::Certificate(certificate) = item.map_err(|error| error.to_string())? {
-            certificates.push(certificate);
-        }
-    }
-    if certificates.is_empty() {
-        return Err("it holds no certificate in PEM form".to_owned());
-    }
-    Ok(RootCerts::new_with_certs(&certificates))
-}
-
-fn is_bad_certificate(error: &ureq::Error) -> bool {
-    let tls = match error {
-        ureq::Error::Rustls(error) => Some(error),
-        ureq::Error::Io(error) => error.get_ref().and_then(|cause| cause.downcast_ref()),
-        _ => None,
-    };
-    // `General` is how the verifier says that the system has no authorities.
-    matches!(tls, Some(rustls::Error::InvalidCertificate(_) | rustls::Error::General(_)))
 }

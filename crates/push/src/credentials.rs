@@ -7,7 +7,7 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use ureq::http::HeaderValue;
+use ureq::http::{HeaderName, HeaderValue};
 
 use crate::Error;
 
@@ -19,20 +19,31 @@ const MIXED_UP: &str =
 /// More than a server takes in a header.
 const MAX_FILE_SIZE: u64 = 64 << 10;
 
+/// One header.
 pub(crate) struct Credentials {
-    pub authorization: HeaderValue,
+    pub name: HeaderName,
+    pub value: HeaderValue,
     /// Each form in which an answer might repeat the secret.
     secrets: [String; 2],
 }
 
 impl Credentials {
-    pub(crate) fn find(file: Option<&Path>) -> Result<Option<Self>, Error> {
-        if let Some(path) = file {
-            let unusable = |problem: String| Error::File { path: path.to_owned(), problem };
-            let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_FILE_SIZE)));
-            let text = text.map_err(|error| unusable(error.to_string()))?;
-            return Self::parse(&text).map(Some).map_err(|error| unusable(error.to_string()));
-        }
+    pub(crate) fn from_file(path: &Path) -> Result<Self, Error> {
+        let unusable = |problem: String| Error::File { path: path.to_owned(), problem };
+        let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_FILE_SIZE)));
+        let text = text.map_err(|error| unusable(error.to_string()))?;
+        Self::parse(&text).map_err(|error| unusable(error.to_string()))
+    }
+
+    /// `None` if HTTP has no such header. The value may start with a scheme, as in `Bearer TOKEN`.
+    pub(crate) fn header(name: &str, text: &str) -> Option<Self> {
+        let mut value = HeaderValue::try_from(text).ok()?;
+        value.set_sensitive(true);
+        let secrets = [text, text.rsplit(' ').next().unwrap_or(text)].map(str::to_owned);
+        Some(Self { name: name.try_into().ok()?, value, secrets })
+    }
+
+    pub(crate) fn from_pyroscope_variables() -> Result<Option<Self>, Error> {
         let variable =
             |name| env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         match (variable(TOKEN), variable(USER), variable(PASSWORD)) {
@@ -59,10 +70,9 @@ impl Credentials {
     }
 
     fn new(scheme: &str, sent: String, plain: String) -> Result<Self, Error> {
-        let mut authorization = HeaderValue::try_from(format!("{scheme} {sent}"))
-            .map_err(|_| Error::Credentials("the token has a line break or another control character"))?;
-        authorization.set_sensitive(true);
-        Ok(Self { authorization, secrets: [sent, plain] })
+        let header = Self::header("authorization", &format!("{scheme} {sent}"))
+            .ok_or(Error::Credentials("the token has a line break or another control character"))?;
+        Ok(Self { secrets: [sent, plain], ..header })
     }
 
     pub(crate) fn remove_from(&self, text: String) -> String {

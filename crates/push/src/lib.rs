@@ -1,17 +1,18 @@
-//! Sends profiles to Grafana Pyroscope. It serves the `prof` binary, and promises nothing to other programs.
+//! Sends profiles to Grafana Pyroscope, or by OTLP. It serves the `prof` binary, and promises nothing to other programs.
 //!
-//! `types` names an event as the server does, `series` sorts a profile's samples by their labels, `requests` encodes them, `queue` holds and retries the requests
-//! on threads of its own, and `client` makes one attempt at one of them.
+//! `pyroscope` and `otlp` each turn a profile into requests, `queue` holds and retries those on threads of its own, and
+//! `client` makes one attempt at one of them.
 
 #![forbid(unsafe_code)]
 
 mod client;
 mod credentials;
+mod otlp;
 mod outage;
+mod pyroscope;
 mod queue;
-mod requests;
-mod series;
-mod types;
+mod rounding;
+mod tls;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -20,37 +21,53 @@ use prof_model::Profile;
 
 pub use client::{Cause, Failure};
 use client::{Client, SENDERS};
+pub use pyroscope::MAX_DEPTH;
 pub use queue::Delivery;
-use queue::Queue;
-pub use series::parse_label;
+use queue::{Queue, Request};
 
-/// Pyroscope cuts a stack of more frames, unless it is told otherwise.
-pub const MAX_DEPTH: usize = 1000;
+pub const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A server may show a profile as one point in time, so a longer one is sent in slices of this many nanoseconds.
+const SLICE: u64 = 60_000_000_000;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    Pyroscope,
+    Otlp,
+}
+
+/// What is not given here may come from the protocol's own variables in the environment.
 pub struct Settings {
-    pub url: String,
+    pub protocol: Protocol,
+    pub url: Option<String>,
+    pub service: Option<String>,
     /// They win over those that a profile gives.
     pub labels: Vec<(String, String)>,
-    /// The keys of the threads' own labels that are sent too.
+    /// The keys of the threads' own labels that Pyroscope is sent too.
     pub thread_labels: Vec<&'static str>,
     pub tenant: Option<String>,
-    /// Without a file, they come from the environment.
     pub credentials: Option<PathBuf>,
     /// Whether they may go to another host without TLS.
     pub allows_plain_http: bool,
     pub ca_file: Option<PathBuf>,
-    pub timeout: Duration,
+    pub timeout: Option<Duration>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     // The first three do not repeat the URL, which may hold a password.
-    #[error("the server's URL must look like https://pyroscope.example:4040")]
+    #[error("the server's URL must look like https://HOST:PORT")]
     NotHttp,
     #[error("other users can see a password in a URL")]
     PasswordInUrl,
     #[error("the server's URL takes no query")]
     QueryInUrl,
+    #[error("no server is named: give its URL, as in http://localhost:4318, or set OTEL_EXPORTER_OTLP_ENDPOINT")]
+    NoUrl,
+    #[error("{name} {problem}")]
+    Variable { name: String, problem: &'static str },
+    #[error("{0}")]
+    Label(&'static str),
     #[error("the credentials would cross the network unencrypted")]
     UnencryptedCredentials,
     #[error("the tenant has a control character")]
@@ -69,6 +86,8 @@ pub enum Notice<'a> {
     Recovered,
     Dropping(&'a Failure),
     QueueIsFull,
+    /// The server's words about a request that it took.
+    Warning(&'a str),
     /// Some stacks have more than [`MAX_DEPTH`] frames.
     DeepStacks,
     /// Counts with fractions were multiplied by this, and rounded.
@@ -77,26 +96,44 @@ pub enum Notice<'a> {
     },
 }
 
+enum Encoder {
+    Pyroscope(pyroscope::Encoder),
+    Otlp(otlp::Encoder),
+}
+
+impl Encoder {
+    fn encode(&mut self, profile: &Profile, tell: fn(Notice), send: impl FnMut(Request)) {
+        match self {
+            Self::Pyroscope(encoder) => encoder.encode(profile, tell, send),
+            Self::Otlp(encoder) => encoder.encode(profile, tell, send),
+        }
+    }
+}
+
 pub struct Pusher {
-    labels: series::Labels,
+    encoder: Encoder,
     queue: Queue,
     timeout: Duration,
     tell: fn(Notice),
-    has_met_deep_stacks: bool,
 }
 
 impl Pusher {
     /// Checks the settings and reads the credentials. It does not call the server, which may be down just now.
-    pub fn start(settings: Settings, tell: fn(Notice)) -> Result<Self, Error> {
-        let queue = Queue::start(Client::new(&settings)?, tell).map_err(Error::Thread)?;
-        let labels = series::Labels { fixed: settings.labels, of_threads: settings.thread_labels };
-        Ok(Self { labels, queue, timeout: settings.timeout, tell, has_met_deep_stacks: false })
+    pub fn start(settings: &Settings, tell: fn(Notice)) -> Result<Self, Error> {
+        let (encoder, endpoint) = match settings.protocol {
+            Protocol::Pyroscope => {
+                (Encoder::Pyroscope(pyroscope::Encoder::new(settings)?), pyroscope::endpoint(settings)?)
+            }
+            Protocol::Otlp => (Encoder::Otlp(otlp::Encoder::new(settings)?), otlp::endpoint(settings)?),
+        };
+        let timeout = endpoint.timeout;
+        let client = Client::new(endpoint, settings.allows_plain_http, tell)?;
+        Ok(Self { encoder, queue: Queue::start(client, tell).map_err(Error::Thread)?, timeout, tell })
     }
 
     /// Encodes the profile and queues it. It never waits for the network.
     pub fn send(&mut self, profile: &Profile) {
-        self.look_for_deep_stacks(profile);
-        requests::for_each(profile, &self.labels, self.tell, |request| self.queue.add(request));
+        self.encoder.encode(profile, self.tell, |request| self.queue.add(request));
     }
 
     /// Waits for what is queued, but no longer than the timeout.
@@ -107,9 +144,8 @@ impl Pusher {
 
     /// Sends a profile of any size at the server's pace, and gives up once it has waited a whole timeout in vain.
     pub fn finish_with(mut self, profile: &Profile) -> Delivery {
-        self.look_for_deep_stacks(profile);
         let mut keeps_up = true;
-        requests::for_each(profile, &self.labels, self.tell, |request| {
+        self.encoder.encode(profile, self.tell, |request| {
             self.queue.add(request);
             keeps_up = keeps_up && self.queue.wait_for_backlog(SENDERS, self.timeout);
         });
@@ -117,17 +153,5 @@ impl Pusher {
             self.queue.wait_for_backlog(0, self.timeout);
         }
         self.queue.close()
-    }
-
-    fn look_for_deep_stacks(&mut self, profile: &Profile) {
-        let mut depths: Vec<usize> = Vec::with_capacity(profile.stacks().len());
-        for (_, stack) in profile.stacks() {
-            depths.push(1 + stack.parent.map_or(0, |parent| depths[parent.index()]));
-        }
-        let mut stacks = profile.tracks().flat_map(|track| &track.samples).filter_map(|sample| sample.stack);
-        if !self.has_met_deep_stacks && stacks.any(|stack| depths[stack.index()] > MAX_DEPTH) {
-            self.has_met_deep_stacks = true;
-            (self.tell)(Notice::DeepStacks);
-        }
     }
 }

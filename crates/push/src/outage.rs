@@ -22,13 +22,15 @@ impl Outage {
         self.paused_until.map_or(Duration::ZERO, |end| end.saturating_duration_since(Instant::now()))
     }
 
+    fn tell_of_dropping<'a>(&mut self, failure: &'a Failure) -> Option<Notice<'a>> {
+        (!std::mem::replace(&mut self.told_of_dropping, true)).then_some(Notice::Dropping(failure))
+    }
+
     pub(crate) fn note<'a>(&mut self, outcome: &'a Result<(), Failure>) -> Option<Notice<'a>> {
         // What was already on its way when a pause began says nothing new.
         let is_paused = !self.pause().is_zero();
         match outcome {
-            Err(failure) if !failure.may_pass() => {
-                (!std::mem::replace(&mut self.told_of_dropping, true)).then_some(Notice::Dropping(failure))
-            }
+            Err(failure) if !failure.is_outage() => self.tell_of_dropping(failure),
             _ if is_paused => None,
             Ok(()) => std::mem::take(self).told_of_retrying.then_some(Notice::Recovered),
             Err(failure) => {
@@ -38,6 +40,9 @@ impl Outage {
                 let asked_for = failure.retry_after.unwrap_or_default().min(LONGEST_PAUSE);
                 self.paused_until = Some(Instant::now() + pause.mul_f64(jitter).max(asked_for));
                 self.retries = self.retries.saturating_add(1);
+                if !failure.may_pass() {
+                    return self.tell_of_dropping(failure);
+                }
                 // Being asked to slow down is part of sending a large profile.
                 let is_routine = failure.cause == Cause::RateLimit && self.retries <= 2;
                 (!is_routine && !std::mem::replace(&mut self.told_of_retrying, true))

@@ -7,12 +7,17 @@ use std::{io, thread};
 
 use crate::client::{Client, SENDERS};
 use crate::outage::Outage;
-use crate::requests::Request;
 use crate::{Failure, Notice};
 
 const MAX_QUEUED_BYTES: usize = 32 << 20;
 /// After this many, a request that the server always fails on makes way for the others.
 const MAX_ATTEMPTS: u32 = 10;
+
+pub(crate) struct Request {
+    pub body: Vec<u8>,
+    pub samples: f64,
+    pub attempts: u32,
+}
 
 /// What became of the samples.
 #[derive(Clone, Default)]
@@ -60,7 +65,7 @@ impl State {
 
     fn settle(&mut self, request: Request, outcome: &Result<(), Failure>) {
         self.in_flight = (self.in_flight.0 - 1, self.in_flight.1 - request.samples);
-        self.server_is_up = outcome.as_ref().err().is_none_or(|failure| !failure.may_pass());
+        self.server_is_up = outcome.as_ref().err().is_none_or(|failure| !failure.is_outage());
         let Err(failure) = outcome else {
             (self.delivery.sent, self.overflowed) = (self.delivery.sent + request.samples, false);
             return;

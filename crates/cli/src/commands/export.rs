@@ -1,13 +1,13 @@
 //! `prof export`.
 
-use std::io::BufWriter;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use prof_flame::pprof::Packing;
 use prof_flame::size::View;
-use prof_flame::{Weight, firefox, pprof};
+use prof_flame::{Weight, firefox, otlp, pprof};
 use prof_model::Unit;
 
 use crate::input::{Inputs, Needs, ReadArgs, afford};
@@ -22,7 +22,7 @@ pub(crate) struct Args {
     /// The file to write: X.pb.gz is pprof and X.json.gz Firefox Profiler; X.pb and X.json are not gzipped
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// The format, where the file's name does not say it
+    /// The format, where the file's name does not say it. otlp is OpenTelemetry's, gzipped only as X.gz
     #[arg(long)]
     format: Option<Format>,
     #[command(flatten)]
@@ -35,6 +35,7 @@ pub(crate) struct Args {
 enum Format {
     Pprof,
     Firefox,
+    Otlp,
 }
 
 impl Format {
@@ -54,9 +55,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     })?;
     output::check_writable(&args.output)?;
     output::check_not_read(&args.output, &args.inputs.paths())?;
-    let needs = Needs { times: format == Format::Firefox, all_events: format == Format::Pprof, ..Needs::EVERYTHING };
+    let needs = Needs { times: format != Format::Pprof, all_events: format != Format::Firefox, ..Needs::EVERYTHING };
     let selected = args.select.apply(args.read.read_profile(&args.inputs.paths(), needs, &args.select)?)?;
-    afford(&selected.profile, &[if format == Format::Pprof { View::Lists } else { View::Threads }])?;
+    afford(&selected.profile, &[if format == Format::Firefox { View::Threads } else { View::Lists }])?;
     anyhow::ensure!(
         format != Format::Firefox || firefox::can_hold(&selected.profile),
         "the counts are too large for Firefox Profiler's format: export pprof, with -o X.pb.gz"
@@ -71,12 +72,18 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             pprof::write(output, profile, &description, if is_plain { Packing::Plain } else { Packing::Gzip })
         }
         Format::Firefox if is_plain => firefox::write(output, profile, *weight),
-        Format::Firefox => {
-            let mut gzip = BufWriter::new(GzEncoder::new(output, Compression::default()));
-            firefox::write(&mut gzip, profile, *weight)?;
-            gzip.into_inner()?.try_finish()
+        Format::Firefox => gzipped(output, |output| firefox::write(output, profile, *weight)),
+        Format::Otlp if args.output.extension().is_some_and(|extension| extension == "gz") => {
+            gzipped(output, |output| otlp::write(output, profile))
         }
+        Format::Otlp => otlp::write(output, profile),
     })
+}
+
+fn gzipped(output: &mut dyn Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut gzip = BufWriter::new(GzEncoder::new(output, Compression::default()));
+    write(&mut gzip)?;
+    gzip.into_inner()?.try_finish()
 }
 
 fn warn_of_losses(Selected { profile, weight, verdict }: &Selected, format: Format) {

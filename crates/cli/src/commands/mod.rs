@@ -51,9 +51,9 @@ pub(crate) enum Command {
     Diff(diff::Args),
     /// Make one recording out of many
     Merge(merge::Args),
-    /// Write pprof (.pb.gz) or Firefox Profiler (.json.gz) format
+    /// Write pprof (.pb.gz), Firefox Profiler (.json.gz) or OpenTelemetry format
     Export(export::Args),
-    /// Send a profile to Grafana Pyroscope
+    /// Send a profile to Grafana Pyroscope or an OpenTelemetry Collector
     Push(push::Args),
     /// Show the events that this user can sample here
     List(list::Args),

@@ -18,6 +18,11 @@ pub enum Error {
     OtherKind(&'static str),
     #[error("it is {0}")]
     Malformed(&'static str),
+    #[error(
+        "it is OTLP, but damaged, of another signal than profiles, or of a release with other messages than {}",
+        crate::otlp::RELEASE
+    )]
+    Otlp,
     #[error("its JSON is damaged, or not that of a profile: {0}")]
     Json(String),
     #[error("most of its lines are neither `perf script` text nor folded stacks; a graph would have {0}")]

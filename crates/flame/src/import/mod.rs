@@ -9,6 +9,7 @@ mod foreign;
 mod json;
 mod lines;
 mod modules;
+mod otlp;
 mod pprof;
 mod speedscope;
 mod tables;
@@ -33,6 +34,7 @@ pub enum Format {
     Recording,
     PerfData,
     Pprof,
+    Otlp,
     /// speedscope's or a `.cpuprofile`, if it is anything.
     Json,
     Bpftrace,
@@ -47,6 +49,7 @@ impl Format {
             Some(file::MAGIC) => Self::Recording,
             // As a little-endian machine writes it, and as a big-endian one does.
             Some(b"PERFILE2" | b"2ELIFREP") => Self::PerfData,
+            _ if otlp::is_otlp(start) => Self::Otlp,
             _ if pprof::is_pprof(start) => Self::Pprof,
             _ => foreign::format(start).unwrap_or(Self::Text),
         }
@@ -136,6 +139,7 @@ impl Content<'_> {
                 Ok(Input { damage, ..Input::new(Format::Recording, profile) })
             },
             Format::Pprof => |bytes, allowance| Ok(Input::new(Format::Pprof, pprof::read(bytes, allowance)?)),
+            Format::Otlp => otlp::read,
             Format::Json => |bytes, allowance| Ok(Input::new(Format::Json, json::read(bytes, allowance)?)),
             Format::Bpftrace => |bytes, allowance| tracers::bpftrace::read(room_for_lines(bytes, allowance)?),
             Format::Bcc => |bytes, allowance| tracers::bcc::read(room_for_lines(bytes, allowance)?),

@@ -2,6 +2,7 @@
 
 pub mod firefox;
 pub mod html;
+pub mod otlp;
 pub mod pprof;
 pub mod script;
 pub(crate) mod short_name;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use prof_push::Protocol;
 use prof_record::Options;
 
 use crate::messages::wrong_usage;
@@ -12,7 +13,7 @@ use crate::sampling::{SampleArgs, parse_duration};
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
-#[command(mut_group("PushArgs", |flags| flags.requires("push")))]
+#[command(mut_group("PushArgs", |flags| flags.requires("server")))]
 pub(crate) struct Args {
     #[command(flatten)]
     pub sampling: SampleArgs,
@@ -45,19 +46,28 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires_all = ["rotate", "output"], help_heading = "Output")]
     pub keep: Option<Duration>,
     /// Send each recording to the Grafana Pyroscope at this URL
-    #[arg(long, value_name = "URL", help_heading = "Pyroscope")]
-    pub push: Option<String>,
+    #[arg(long, value_name = "URL", group = "server", help_heading = "Server")]
+    push: Option<String>,
+    /// Send each recording by OTLP over HTTP, as to an OpenTelemetry Collector [default: $OTEL_EXPORTER_OTLP_ENDPOINT]
+    #[arg(long, value_name = "URL", group = "server", help_heading = "Server")]
+    otlp: Option<Option<String>>,
     #[command(flatten)]
     pub push_args: PushArgs,
 }
 
 impl Args {
+    /// With its URL, if a flag gives that.
+    pub(crate) fn server(&self) -> Option<(Protocol, Option<String>)> {
+        let pyroscope = self.push.clone().map(|url| (Protocol::Pyroscope, Some(url)));
+        pyroscope.or_else(|| self.otlp.clone().map(|url| (Protocol::Otlp, url)))
+    }
+
     pub(crate) fn options(&self) -> anyhow::Result<Options> {
         if self.rotate.is_some_and(|interval| interval < SHORTEST_INTERVAL) {
             return Err(wrong_usage("--rotate takes an interval of 250ms or more"));
         }
-        if self.rotate.is_some() && self.output.is_none() && self.push.is_none() {
-            return Err(wrong_usage("--rotate needs somewhere to put its recordings: add -o DIR or --push URL"));
+        if self.rotate.is_some() && self.output.is_none() && self.server().is_none() {
+            return Err(wrong_usage("--rotate needs somewhere to put its recordings: add -o DIR, --push URL or --otlp URL"));
         }
         let options = self.sampling.options()?;
         if matches!(options.mode, prof_record::Mode::Heap(_)) && self.rotate.is_some() {

@@ -62,8 +62,8 @@ pub(super) fn open(args: &Args, ending: &Arc<Ending>) -> anyhow::Result<Vec<Box<
             });
         }
     }
-    if let Some(url) = &args.push {
-        let (pusher, is_only_sink) = (args.push_args.start(url)?, sinks.is_empty());
+    if let Some((protocol, url)) = args.server() {
+        let (pusher, is_only_sink) = (args.push_args.start(protocol, url)?, sinks.is_empty());
         sinks.push(Box::new(server::Server { pusher, is_quiet: args.quiet, is_only_sink, dropped: 0.0 }));
     }
     Ok(sinks)

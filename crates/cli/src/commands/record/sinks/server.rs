@@ -1,4 +1,4 @@
-//! Pyroscope, which gets each interval as it ends.
+//! A server, which gets each interval as it ends.
 
 use prof_model::Profile;
 use prof_push::Pusher;

@@ -2,19 +2,18 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use prof_flame::otlp::service_of;
 use prof_model::{Profile, Sample, StackId, State, ThreadId};
 
-/// Pyroscope shows a profile as one point in time, so a longer one is sent in slices of this many nanoseconds.
-pub(crate) const SLICE: u64 = 60_000_000_000;
+use crate::SLICE;
 
-pub fn parse_label(text: &str) -> Result<(String, String), &'static str> {
-    let (key, value) = text.split_once('=').filter(|(_, value)| !value.is_empty()).ok_or("write it as KEY=VALUE")?;
+pub(super) fn check_key(key: &str) -> Result<(), &'static str> {
     if key.starts_with("__") {
-        return Err("keys that start with __ are Pyroscope's own");
+        return Err("the keys of labels that start with __ are Pyroscope's own");
     } else if !key.starts_with(|c: char| !c.is_ascii_digit()) || key != identifier(key) {
-        return Err("a key has letters, digits and _, and does not start with a digit");
+        return Err("for Pyroscope the key of a label has letters, digits and _, and does not start with a digit");
     }
-    Ok((key.to_owned(), value.to_owned()))
+    Ok(())
 }
 
 pub(crate) fn identifier(text: &str) -> String {
@@ -74,8 +73,7 @@ fn labels<'a>(
 ) -> BTreeMap<&'a str, &'a str> {
     let process = thread.map(|thread| &profile[profile[thread].process]);
     let name = process.map_or("", |process| &profile[process.name]);
-    // Kernel threads such as `kworker/3:1` come and go under ever new names.
-    let name = name.split_once('/').map_or(name, |(family, _)| family);
+    let name = service_of(name);
     let mut labels = BTreeMap::from([
         ("service_name", if name.is_empty() { "prof" } else { name }),
         ("host", process.and_then(|process| process.host).map_or("", |host| &profile[host])),

@@ -16,23 +16,17 @@ use prof_model::{Profile, Sample};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::Notice;
-use crate::series::{self, SLICE};
-use crate::types::{CPU_TIME, ProfileType};
+use super::series;
+use super::types::{CPU_TIME, ProfileType};
+use crate::queue::Request;
+use crate::rounding::scale_for;
+use crate::{Notice, SLICE};
 
 /// The least that any release of Pyroscope allows by default in one pprof.
 const MAX_STACKS: usize = 2000;
 /// Before compression. It is half of the burst that the server allows, which the labels count against too.
 const MAX_PPROF_SIZE: usize = 1 << 20;
 const MILLISECOND: u64 = 1_000_000;
-/// The share of all counts that rounding may move.
-const ROUNDING_ERROR: f64 = 0.005;
-
-pub(crate) struct Request {
-    pub body: Vec<u8>,
-    pub samples: f64,
-    pub attempts: u32,
-}
 
 /// Each event is a profile type of its own.
 pub(crate) fn for_each(profile: &Profile, given: &series::Labels, tell: fn(Notice), mut send: impl FnMut(Request)) {
@@ -94,14 +88,6 @@ fn for_event(
             });
         }
     }
-}
-
-/// pprof has only whole numbers. If some counts are not, this is the least power of ten that keeps their shares.
-fn scale_for(counts: impl Iterator<Item = f64> + Clone) -> Option<f64> {
-    let total: f64 = counts.clone().sum();
-    let error = |scale: f64| counts.clone().map(|count| ((count * scale).round() / scale - count).abs()).sum::<f64>();
-    let mut scales = (0..=f64::MAX_10_EXP).map(|exponent| 10f64.powi(exponent));
-    scales.find(|&scale| error(scale) <= total * ROUNDING_ERROR).filter(|_| error(1.0) > 0.0)
 }
 
 /// Gives as many pprofs as it takes for each to be small enough, each with its samples.

@@ -3,7 +3,7 @@
 use prof_flame::pprof::Description;
 use prof_model::{Measure, Profile, Run, event_matches};
 
-use crate::series::identifier;
+use super::series::identifier;
 
 pub(crate) const CPU_TIME: (&str, &str) = ("cpu", "nanoseconds");
 /// Events whose samples, taken at a frequency, each stand for the same CPU time.
