@@ -19,6 +19,7 @@ mod reference;
 mod sampling;
 mod selection;
 mod signals;
+mod status_line;
 mod tables;
 mod targets;
 mod values;

@@ -7,6 +7,8 @@ use anstyle::{AnsiColor, Style};
 use prof_flame::Verdict;
 use prof_model::printable;
 
+use crate::status_line;
+
 pub(crate) fn error(message: impl Display) {
     labelled("error", AnsiColor::Red.on_default().bold(), message);
 }
@@ -31,7 +33,9 @@ pub(crate) fn wrong_usage(message: impl Display) -> anyhow::Error {
 
 /// Writes text that is already printable. After a hang-up nobody is left to read it, and the work must go on.
 pub(crate) fn styled(text: impl Display) {
-    let _ = writeln!(anstream::stderr().lock(), "{text}");
+    let mut stderr = anstream::stderr().lock();
+    status_line::erase();
+    let _ = writeln!(stderr, "{text}");
 }
 
 fn labelled(label: &str, style: Style, message: impl Display) {

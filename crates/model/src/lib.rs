@@ -20,6 +20,7 @@
 
 mod allowance;
 mod call;
+mod condense;
 mod copier;
 mod event;
 pub mod file;

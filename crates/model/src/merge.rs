@@ -1,9 +1,11 @@
 //! One profile out of many.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use foldhash::HashSet;
 
+use crate::condense::condense;
 use crate::copier::{Copier, Known};
 use crate::event::bare;
 use crate::join::join_rotated;
@@ -77,13 +79,31 @@ impl Merger {
         })
     }
 
-    pub fn finish(self) -> Profile {
-        let mut merged = self.merged;
-        merged.set_tracks(self.tracks);
-        merged.select(self.selected.unwrap_or_default());
-        merged.allowance = self.allowance.unwrap_or_default();
-        join_rotated(&mut merged);
-        merged
+    /// The rows that it holds.
+    pub fn sample_count(&self) -> usize {
+        self.tracks.iter().map(|track| track.samples.len()).sum()
+    }
+
+    /// Sums the samples in `window` that differ only in their times and, unless `keeps_cpus`, their CPUs. Elapsed time
+    /// stays as it is. [`Self::has_samples_of`] can miss what has been summed.
+    pub fn condense(&mut self, window: &Range<u64>, keeps_cpus: bool) {
+        self.join();
+        self.tracks = self.merged.tracks_mut().map(std::mem::take).collect();
+        let tracks = self.tracks.iter_mut().filter(|track| !track.is_wall_clock());
+        tracks.for_each(|track| condense(track, window, keeps_cpus));
+    }
+
+    pub fn finish(mut self) -> Profile {
+        self.join();
+        self.merged.allowance = self.allowance.unwrap_or_default();
+        self.merged
+    }
+
+    /// It leaves the tracks in `merged`.
+    fn join(&mut self) {
+        self.merged.set_tracks(std::mem::take(&mut self.tracks));
+        self.merged.select(self.selected.unwrap_or_default());
+        join_rotated(&mut self.merged);
     }
 
     /// The track that each of `other`'s adds to. Equal names pair off first, so `cycles:u` does not take `cycles:k`.

@@ -39,8 +39,11 @@ pub(crate) struct Args {
 pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     // The input is to have lines, but its functions are not to be split by them.
     args.select.lines = true;
-    let input =
-        args.read.read_profile(&args.inputs.paths(), Needs { addresses: true, ..Needs::default() }, &args.select)?;
+    let input = args.read.read_profile(
+        &args.inputs.paths(),
+        Needs { sums: true, addresses: true, ..Needs::default() },
+        &args.select,
+    )?;
     args.select.lines = false;
     args.select.prepare_for(&args.function);
     let Selected { profile, weight, .. } = &args.select.apply(input)?;

@@ -55,7 +55,12 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     })?;
     output::check_writable(&args.output)?;
     output::check_not_read(&args.output, &args.inputs.paths())?;
-    let needs = Needs { times: format != Format::Pprof, all_events: format != Format::Firefox, ..Needs::EVERYTHING };
+    let needs = Needs {
+        times: format != Format::Pprof,
+        sums: format == Format::Pprof,
+        all_events: format != Format::Firefox,
+        ..Needs::EVERYTHING
+    };
     let selected = args.select.apply(args.read.read_profile(&args.inputs.paths(), needs, &args.select)?)?;
     afford(&selected.profile, &[if format == Format::Firefox { View::Threads } else { View::Lists }])?;
     anyhow::ensure!(

@@ -45,7 +45,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let pusher = args.push.start(protocol, url.map(|url| url.to_string_lossy().into_owned()))?;
     let selected = args.select.apply(args.read.read_profile(
         &inputs,
-        Needs { all_events: true, times: args.otlp, addresses: args.otlp, filter: false },
+        Needs { all_events: true, times: args.otlp, addresses: args.otlp, ..Needs::default() },
         &args.select,
     )?)?;
     ensure!(selected.profile.tracks().any(|track| !track.samples.is_empty()), "there are no samples to push");

@@ -1,5 +1,6 @@
 //! Reads one input, and tells what was odd about it.
 
+use std::fs::File;
 use std::sync::Once;
 
 use anyhow::anyhow;
@@ -12,7 +13,7 @@ use super::source::{Origin, Source};
 use super::{Input, Needs, ReadArgs, TRUST_IT};
 use crate::{advice, messages};
 
-pub(super) fn read(source: &Source, args: &ReadArgs, needs: Needs) -> anyhow::Result<Input> {
+pub(super) fn read(file: File, source: &Source, args: &ReadArgs, needs: Needs) -> anyhow::Result<Input> {
     let mut options = Options::default();
     options.import.events = match &args.event_filter {
         Some(event) => Events::Named(event.clone()),
@@ -21,7 +22,7 @@ pub(super) fn read(source: &Source, args: &ReadArgs, needs: Needs) -> anyhow::Re
     };
     (options.import.times, options.import.addresses) = (needs.times, needs.addresses);
     (options.import.is_trusted, options.debug_dirs) = (args.trust_input, args.debug_dir.clone());
-    let mut input = prof_input::read(source.open()?, &options).map_err(|error| explain(error, source))?;
+    let mut input = prof_input::read(file, &options).map_err(|error| explain(error, source))?;
     if let Some(unreadable) = &input.unreadable {
         messages::warning(format_args!("{source}: {unreadable}"));
     }

@@ -1,20 +1,26 @@
 //! Opens the inputs of a reading command, tells their kinds apart, and merges them.
 
 mod content;
+mod progress;
 mod source;
+mod sum;
 
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::mpsc::sync_channel;
+use std::thread;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::Context;
 use prof_flame::size::{self, View};
-use prof_model::{Clock, Merger, Profile, Run, union_of_spans};
+use prof_model::{Clock, Profile, Run};
 use prof_symbols::{DebugSearch, Lacking, name_afterwards};
 
 use crate::selection::SelectArgs;
 use crate::{advice, messages};
+use progress::Progress;
 use source::{Origin, Source};
+use sum::{Condensing, Sum};
 
 /// What to do about an input that is past the allowance of its size.
 const TRUST_IT: &str = "if it is real, --trust-input reads it, in as much memory and time as it takes";
@@ -55,6 +61,8 @@ pub(crate) struct ReadArgs {
 pub(crate) struct Needs {
     /// Each sample with its time. Without this, text is summed as it is read, in far less memory.
     pub times: bool,
+    /// It only adds weights up, so that the samples of many intervals may be summed too.
+    pub sums: bool,
     /// The address of each frame of `perf script` text. Without this, frames of one name are one frame.
     pub addresses: bool,
     /// Each event as a track. Without this, only the first is read.
@@ -65,7 +73,8 @@ pub(crate) struct Needs {
 
 impl Needs {
     /// All that the input says of one event.
-    pub(crate) const EVERYTHING: Self = Self { times: true, addresses: true, all_events: false, filter: false };
+    pub(crate) const EVERYTHING: Self =
+        Self { times: true, sums: false, addresses: true, all_events: false, filter: false };
 }
 
 pub(crate) struct Input {
@@ -77,7 +86,11 @@ pub(crate) struct Input {
 impl ReadArgs {
     /// Reads at least what `select` keeps, and names what can be named by now.
     pub(crate) fn read(&self, paths: &[PathBuf], needs: Needs, select: &SelectArgs) -> anyhow::Result<Input> {
-        let mut input = self.read_all(paths, needs, select)?;
+        let sources = source::list(paths, needs.filter)?;
+        let is_typed = sources.iter().any(Source::is_terminal);
+        let needs = Needs { times: needs.times || select.needs_times(), ..needs };
+        let mut input =
+            Progress::during(!is_typed, |progress| Reader { args: self, needs, progress }.read_all(sources, select))?;
         let lacking = if select.lines || !self.debug_dir.is_empty() { Lacking::Lines } else { Lacking::Names };
         let search = self.debug_search();
         if name_afterwards(&mut input.profile, &search, lacking) > 0 {
@@ -90,16 +103,39 @@ impl ReadArgs {
         DebugSearch::from_environment(self.debug_dir.clone())
     }
 
-    fn read_all(&self, paths: &[PathBuf], mut needs: Needs, select: &SelectArgs) -> anyhow::Result<Input> {
-        needs.times |= select.needs_times();
-        let mut sources = source::list(paths, needs.filter)?;
-        if let [source] = sources.as_slice() {
-            return self.read_one(source, needs);
+    /// For commands that have no use for the first of two columns.
+    pub(crate) fn read_profile(&self, paths: &[PathBuf], needs: Needs, select: &SelectArgs) -> anyhow::Result<Profile> {
+        let input = self.read(paths, needs, select)?;
+        if input.baseline.is_some() {
+            messages::note("the input has two columns of counts; this is the second");
         }
+        Ok(input.profile)
+    }
+}
+
+/// One reading of a command's inputs.
+struct Reader<'a> {
+    args: &'a ReadArgs,
+    needs: Needs,
+    progress: &'a Progress,
+}
+
+impl Reader<'_> {
+    fn read_all(&self, mut sources: Vec<Source>, select: &SelectArgs) -> anyhow::Result<Input> {
+        self.progress.expect_more(sources.len());
+        if let [source] = sources.as_slice() {
+            return self.read_one(source);
+        }
+        let may_condense = self.needs.sums && select.calls.is_none() && source::are_distinct_intervals(&sources);
+        let condensing = |window| may_condense.then(|| Condensing::new(window, select.needs_cpus()));
         let mut sum = Sum::default();
+        if !select.needs_times() {
+            sum.condensing = condensing(0..u64::MAX);
+            self.add_all(&sources, &mut sum)?;
+            return sum.finish();
+        }
         // Inputs without bounds tell the span, from which --since and --until count.
-        let mut inner: VecDeque<Source> =
-            sources.extract_if(.., |source| select.needs_times() && source.bounds.is_some()).collect();
+        let mut inner: VecDeque<Source> = sources.extract_if(.., |source| source.bounds.is_some()).collect();
         let (mut sources, mut ends) = (VecDeque::from(sources), Vec::new());
         // Where the file at an end of a folder is empty or damaged, its neighbour is the end.
         let mut next_source = |span: Option<Range<u64>>| {
@@ -111,9 +147,9 @@ impl ReadArgs {
             })
         };
         while let Some(source) = next_source(sum.span.clone()) {
-            let Some(input) = self.read_among_others(&source, needs)? else { continue };
+            let Some(input) = self.read_among_others(&source)? else { continue };
             sum.cover(&input.profile);
-            if source.origin == Origin::Named || !select.needs_times() {
+            if source.origin == Origin::Named {
                 sum.add(&input, &source)?;
             } else {
                 ends.push((input, source));
@@ -129,14 +165,38 @@ impl ReadArgs {
             }
             sum.add(&input, &source)?;
         }
-        for source in inner.iter().filter(|source| !is_outside(source.bounds.clone())) {
-            self.read_among_others(source, needs)?.iter().try_for_each(|input| sum.add(input, source))?;
-        }
+        inner.retain(|source| !is_outside(source.bounds.clone()));
+        self.progress.expect_more(inner.len());
+        sum.condensing = window.and_then(condensing);
+        self.add_all(inner.make_contiguous(), &mut sum)?;
         sum.finish()
     }
 
-    fn read_among_others(&self, source: &Source, needs: Needs) -> anyhow::Result<Option<Input>> {
-        match self.read_one(source, needs) {
+    /// In their order. The intervals of a long recording are decoded by other threads meanwhile.
+    fn add_all(&self, sources: &[Source], sum: &mut Sum) -> anyhow::Result<()> {
+        const MANY: usize = 64;
+        const MOST_DECODERS: usize = 4;
+        let mut add = |input: anyhow::Result<Option<Input>>, source: &Source| {
+            input?.iter().try_for_each(|input| sum.add(input, source))
+        };
+        if sources.len() < MANY || !source::are_distinct_intervals(sources) {
+            return sources.iter().try_for_each(|source| add(self.read_among_others(source), source));
+        }
+        let count = thread::available_parallelism().map_or(1, usize::from).min(MOST_DECODERS);
+        thread::scope(|scope| {
+            let start = |first| {
+                let (sender, inputs) = sync_channel(1);
+                let mut own = sources.iter().skip(first).step_by(count);
+                let decode = move || _ = own.try_for_each(|source| sender.send(self.read_among_others(source)).ok());
+                thread::Builder::new().spawn_scoped(scope, decode).map(|_| inputs)
+            };
+            let decoders: Vec<_> = (0..count).map(start).collect::<Result<_, _>>().context("cannot start a thread")?;
+            sources.iter().zip(decoders.iter().cycle()).try_for_each(|(source, inputs)| add(inputs.recv()?, source))
+        })
+    }
+
+    fn read_among_others(&self, source: &Source) -> anyhow::Result<Option<Input>> {
+        match self.read_one(source) {
             // A header alone has no clock, and would cost the sum its dates.
             Ok(Input { profile, .. })
                 if profile.samples.is_empty() && profile.runs.iter().all(|run| is_blank(run, source)) => {}
@@ -149,17 +209,11 @@ impl ReadArgs {
         Ok(None)
     }
 
-    /// For commands that have no use for the first of two columns.
-    pub(crate) fn read_profile(&self, paths: &[PathBuf], needs: Needs, select: &SelectArgs) -> anyhow::Result<Profile> {
-        let input = self.read(paths, needs, select)?;
-        if input.baseline.is_some() {
-            messages::note("the input has two columns of counts; this is the second");
-        }
-        Ok(input.profile)
-    }
-
-    fn read_one(&self, source: &Source, needs: Needs) -> anyhow::Result<Input> {
-        content::read(source, self, needs).with_context(|| format!("cannot read {source}"))
+    fn read_one(&self, source: &Source) -> anyhow::Result<Input> {
+        let file = source.open().inspect(|file| self.progress.begin(file));
+        let input = file.and_then(|file| content::read(file, source, self.args, self.needs));
+        self.progress.end();
+        input.with_context(|| format!("cannot read {source}"))
     }
 }
 
@@ -182,42 +236,4 @@ pub(crate) fn afford(profile: &Profile, views: &[View]) -> anyhow::Result<()> {
 
 pub(crate) fn parse_folder(text: &str) -> Result<PathBuf, &'static str> {
     Some(PathBuf::from(text)).filter(|path| path.is_dir()).ok_or("there is no such folder")
-}
-
-#[derive(Default)]
-struct Sum {
-    profile: Option<Merger>,
-    baseline: Option<Merger>,
-    span: Option<Range<u64>>,
-}
-
-impl Sum {
-    fn cover(&mut self, profile: &Profile) {
-        self.span = union_of_spans(self.span.take().into_iter().chain(profile.span()));
-    }
-
-    fn add(&mut self, input: &Input, source: &Source) -> anyhow::Result<()> {
-        self.merge(input).with_context(|| format!("cannot add {source}"))
-    }
-
-    fn merge(&mut self, input: &Input) -> anyhow::Result<()> {
-        ensure!(
-            self.profile.is_none() || self.baseline.is_some() == input.baseline.is_some(),
-            "only some of the inputs have two columns of counts: read those on their own"
-        );
-        ensure!(
-            !self.profile.as_ref().is_some_and(|sum| sum.has_samples_of(&input.profile)),
-            "some of its samples are also in an input before it, and would count twice: read a merged recording or \
-             its parts, not both"
-        );
-        if let Some(baseline) = &input.baseline {
-            self.baseline.get_or_insert_default().add(baseline)?;
-        }
-        Ok(self.profile.get_or_insert_default().add(&input.profile)?)
-    }
-
-    fn finish(self) -> anyhow::Result<Input> {
-        let Some(profile) = self.profile else { bail!("none of the recordings could be read") };
-        Ok(Input { profile: profile.finish(), baseline: self.baseline.map(Merger::finish) })
-    }
 }

@@ -1,5 +1,6 @@
 //! Where inputs come from: files, folders of rotated recordings, and stdin.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal};
@@ -56,6 +57,14 @@ pub(super) fn list(paths: &[PathBuf], is_filter: bool) -> anyhow::Result<Vec<Sou
         }
     }
     Ok(sources)
+}
+
+/// Whether each is a file that `--rotate` named, and no two began at once. Then no sample is in two of them.
+pub(super) fn are_distinct_intervals(sources: &[Source]) -> bool {
+    let mut starts = HashSet::new();
+    sources
+        .iter()
+        .all(|source| source.path.file_name().and_then(interval_name::start_of).is_some_and(|it| starts.insert(it)))
 }
 
 fn stdin_is_pipe_or_file() -> bool {
@@ -127,6 +136,10 @@ impl Source {
 
     pub(super) fn is_empty_or_gone(&self) -> bool {
         fs::metadata(&self.path).map_or_else(|error| error.kind() == io::ErrorKind::NotFound, |file| file.len() == 0)
+    }
+
+    pub(super) fn is_terminal(&self) -> bool {
+        self.is_stdin() && io::stdin().is_terminal()
     }
 
     fn is_stdin(&self) -> bool {

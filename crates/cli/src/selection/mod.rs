@@ -112,6 +112,10 @@ impl SelectArgs {
         self.since.is_some() || self.until.is_some()
     }
 
+    pub(crate) fn needs_cpus(&self) -> bool {
+        !self.cpu.is_empty()
+    }
+
     /// Whether some flag keeps parts of calls, or renames their functions.
     pub(crate) fn takes_calls_apart(&self) -> bool {
         let lists = [self.state.len(), self.focus.len(), self.ignore.len(), self.module.len(), self.cpu.len()];

@@ -67,7 +67,9 @@ impl Args {
             return Err(wrong_usage("--rotate takes an interval of 250ms or more"));
         }
         if self.rotate.is_some() && self.output.is_none() && self.server().is_none() {
-            return Err(wrong_usage("--rotate needs somewhere to put its recordings: add -o DIR, --push URL or --otlp URL"));
+            return Err(wrong_usage(
+                "--rotate needs somewhere to put its recordings: add -o DIR, --push URL or --otlp URL",
+            ));
         }
         let options = self.sampling.options()?;
         if matches!(options.mode, prof_record::Mode::Heap(_)) && self.rotate.is_some() {

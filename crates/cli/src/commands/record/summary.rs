@@ -1,14 +1,14 @@
 //! What `prof record` says while it runs, and when it has ended.
 
 use std::cmp::Reverse;
-use std::io::{IsTerminal, Write, stderr};
+use std::io::stderr;
 use std::path::Path;
 
 use prof_flame::outline::{Elide, elide};
 use prof_flame::{Amount, Finding, Verdict};
 use prof_model::Profile;
 
-use crate::{messages, tables};
+use crate::{messages, status_line, tables};
 
 /// For the totals, the files that were written, the shell's prompt and the blank lines between.
 const OTHER_LINES: usize = 6;
@@ -58,7 +58,6 @@ impl Totals {
     }
 }
 
-/// One line on the terminal, redrawn in place.
 pub(super) struct Progress {
     is_shown: bool,
     hint: &'static str,
@@ -66,21 +65,17 @@ pub(super) struct Progress {
 
 impl Progress {
     pub(super) fn new(quiet: bool, ends_by_itself: bool) -> Self {
-        let is_dumb = std::env::var_os("TERM").is_some_and(|terminal| terminal == "dumb");
         let hint = if ends_by_itself { "" } else { ". Ctrl-C ends it" };
-        Self { is_shown: !quiet && !is_dumb && stderr().is_terminal(), hint }
+        Self { is_shown: !quiet && status_line::is_possible(), hint }
     }
 
     pub(super) fn show(&self, totals: Totals) {
         self.draw(&format!("Recording: {}{}", totals.describe(""), self.hint));
     }
 
-    /// The cursor stays where it is, so a command that shares the terminal keeps its prompt and writes over this.
     pub(super) fn draw(&self, text: &str) {
-        let is_in_foreground =
-            || rustix::termios::tcgetpgrp(stderr()).ok().is_none_or(|group| group == rustix::process::getpgrp());
-        if self.is_shown && is_in_foreground() {
-            let _ = stderr().write_all(format!("\x1b7\x1b[?7l{text}\x1b[K\x1b[?7h\x1b8").as_bytes());
+        if self.is_shown {
+            status_line::draw(text);
         }
     }
 

@@ -114,7 +114,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     }
     args.function.iter().for_each(|function| args.select.prepare_for(function));
     args.select.lines |= by == Grouping::Line;
-    let needs = Needs { times: by == Grouping::Time, ..Needs::default() };
+    let needs = Needs { times: by == Grouping::Time, sums: by != Grouping::Time, ..Needs::default() };
     let input = args.read.read_profile(&args.inputs.paths(), needs, &args.select)?;
     let mut select = args.select.clone();
     select.lines &= args.function.is_none();
