@@ -1,6 +1,8 @@
-//! `cargo xtask dist`: an archive with a static binary, its manual page and its completions.
+//! `cargo xtask dist`: an archive and a Debian package, with a static binary, its manual page, its completions and its service.
 
-use std::path::Path;
+pub(crate) mod deb;
+
+use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use xshell::{Shell, cmd};
@@ -19,31 +21,45 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
-    let architecture = std::env::consts::ARCH;
-    // Only the last step needs the flag, so the libraries of an ordinary release build serve.
-    cmd!(shell, "cargo rustc --release --locked --target-dir target --bin prof -- -C target-feature=+crt-static")
-        .run()?;
-
-    let name = format!("prof-{}-{architecture}-linux", env!("CARGO_PKG_VERSION"));
-    let folder = shell.current_dir().join("target/dist").join(&name);
-    shell.remove_path(&folder)?;
-    let prof = shell.create_dir(folder.join("bin"))?.join("prof");
-    shell.copy_file("target/release/prof", &prof)?;
-    shell.write_file(folder.join("share/man/man1/prof.1"), cmd!(shell, "{prof} man").output()?.stdout)?;
-    for (language, path) in COMPLETIONS {
-        shell.write_file(folder.join(path), cmd!(shell, "{prof} completions {language}").output()?.stdout)?;
+    let tree = lay_out(shell, &binary(shell)?, &shell.create_dir("target/dist")?)?;
+    if shell.var_os("PROF").is_none() {
+        record_in_empty_root(shell, &tree.join("bin/prof"))?;
     }
-    let manual = shell.create_dir(folder.join("share/doc/prof"))?;
-    cmd!(shell, "cp -r README.md LICENSE-APACHE LICENSE-MIT docs {manual}").run()?;
-
-    record_in_empty_root(shell, &prof)?;
-    cmd!(shell, "tar --create --gzip --owner=0 --group=0 --file={folder}.tar.gz --directory=target/dist {name}")
-        .run()?;
+    let name = tree.file_name().unwrap_or_default();
+    cmd!(shell, "tar --create --gzip --owner=0 --group=0 --file={tree}.tar.gz --directory=target/dist {name}").run()?;
+    let package = deb::build(shell, &tree)?;
     if args.sources {
         try_sources(shell)?;
     }
-    println!("wrote target/dist/{name}.tar.gz");
+    println!("wrote {}.tar.gz and {}", tree.display(), package.display());
     Ok(())
+}
+
+/// The one that `PROF` names, or else a fresh static build.
+pub(crate) fn binary(shell: &Shell) -> anyhow::Result<PathBuf> {
+    if let Some(path) = shell.var_os("PROF") {
+        return Ok(std::path::absolute(path)?);
+    }
+    // Only the last step needs the flag, so the libraries of an ordinary release build serve.
+    cmd!(shell, "cargo rustc --release --locked --target-dir target --bin prof -- -C target-feature=+crt-static")
+        .run()?;
+    Ok("target/release/prof".into())
+}
+
+/// Makes a folder in `parent` with what belongs under a prefix such as `/usr/local`.
+pub(crate) fn lay_out(shell: &Shell, binary: &Path, parent: &Path) -> anyhow::Result<PathBuf> {
+    let tree = parent.join(format!("prof-{}-{}-linux", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH));
+    shell.remove_path(&tree)?;
+    let prof = shell.create_dir(tree.join("bin"))?.join("prof");
+    shell.copy_file(binary, &prof)?;
+    shell.write_file(tree.join("share/man/man1/prof.1"), cmd!(shell, "{prof} man").output()?.stdout)?;
+    for (language, path) in COMPLETIONS {
+        shell.write_file(tree.join(path), cmd!(shell, "{prof} completions {language}").output()?.stdout)?;
+    }
+    shell.copy_file("contrib/prof.service", shell.create_dir(tree.join("lib/systemd/system"))?)?;
+    let manual = shell.create_dir(tree.join("share/doc/prof"))?;
+    cmd!(shell, "cp -r README.md LICENSE-APACHE LICENSE-MIT docs {manual}").run()?;
+    Ok(tree)
 }
 
 /// Has prof profile itself in a root without libraries, `/proc`, `/sys`, `/dev` or `/tmp`.
