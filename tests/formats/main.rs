@@ -6,6 +6,7 @@ mod bombs;
 mod events;
 mod exports;
 mod inputs;
+mod long;
 mod manual;
 mod misread;
 mod others;

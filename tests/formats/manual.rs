@@ -44,9 +44,9 @@ fn systemd_accepts_the_unit_and_the_lines_that_make_it_push() {
     }
     let folder = Folder::default();
     let unit = include_str!("../../contrib/prof.service");
-    let (_, example) = include_str!("../../docs/pyroscope.md").split_once("```ini").unwrap();
+    let (_, example) = include_str!("../../docs/fleet.md").split_once("```ini").unwrap();
     for unit in [unit, &[unit, example.split_once("```").unwrap().0].concat()] {
-        folder.write("prof.service", unit.replace("/usr/local/bin/prof", PROF));
+        folder.write("prof.service", unit.replace("ExecStart=prof", &format!("ExecStart={PROF}")));
         // It only warns of a setting that it does not know.
         let verified = folder.sh("systemd-analyze verify ./prof.service").ok();
         assert!(!verified.stderr.contains("prof.service"), "{}", verified.stderr);

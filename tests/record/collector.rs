@@ -40,15 +40,15 @@ fn the_collector_stores_each_sample_once_though_it_is_away_for_a_while() {
 fn what_the_collector_never_gets_is_counted_and_fails_the_run() {
     let (Some(folder), Some(mut collector)) = (with(&["spin"]), Collector::start()) else { return };
     let target = started(&folder, "./spin 600000");
-    let (pid, url) = (target.0.id(), &collector.url);
-    let recorder = Background::start(&folder, &format!("-p {pid} --rotate 250ms --otlp {url} --push-timeout 2s"));
     collector.stop();
+    let (pid, url) = (target.0.id(), &collector.url);
+    let recorder = Background::start(&folder, &format!("-p {pid} --rotate 250ms --otlp {url} --push-timeout 500ms"));
     wait_until(|| folder.path("stderr").exists() && folder.read("stderr").contains("will try again"));
     recorder.signal(Signal::INT);
     let stderr = recorder.outcome(&folder).exits(1).stderr;
-    let figures = regex::Regex::new(r"pushed (\d+) samples and dropped (\d+)").unwrap().captures(&stderr).unwrap();
-    assert!(figures[1].parse::<usize>().unwrap() <= collector.observations().len());
-    assert!(&figures[2] != "0" && stderr.replace(',', "").contains(&format!(" {} lost", &figures[2])), "{stderr}");
+    let dropped = &regex::Regex::new(r"pushed 0 samples and dropped ([1-9]\d*)").unwrap().captures(&stderr).unwrap()[1];
+    let words = stderr.replace(',', "").split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.contains(&format!(" {dropped} lost")), "{stderr}");
 }
 
 #[test]

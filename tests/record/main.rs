@@ -23,6 +23,7 @@ mod naming;
 mod outputs;
 mod perf_data;
 mod probes;
+mod progress;
 mod pty;
 mod scheduler;
 mod short;

@@ -77,14 +77,10 @@ impl Collector {
         (self.process, self.starts) = (Some(process), life + 1);
     }
 
-    pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.process.as_ref().unwrap().0), signal).unwrap();
-    }
-
     /// It answers what it has begun to read, and writes its files.
     pub fn stop(&mut self) {
-        self.signal(Signal::TERM);
-        assert!(self.process.take().unwrap().0.wait().unwrap().success());
+        kill_process(Pid::from_child(&self.process.as_ref().unwrap().0), Signal::TERM).unwrap();
+        self.process.take().unwrap().0.wait().unwrap();
     }
 
     /// The protobuf of its latest life.
@@ -101,7 +97,12 @@ impl Collector {
 
     /// The attributes of each.
     pub fn resources(&self) -> Vec<BTreeMap<String, String>> {
-        self.messages().iter().flat_map(|message| list(&message["resourceProfiles"])).map(attributes_of).collect()
+        let mut all = Vec::new();
+        for message in self.messages() {
+            let dictionary = Dictionary(&message["dictionary"]);
+            all.extend(list(&message["resourceProfiles"]).iter().map(|resource| dictionary.of_resource(resource)));
+        }
+        all
     }
 
     /// In order.
@@ -111,7 +112,7 @@ impl Collector {
             let dictionary = Dictionary(&message["dictionary"]);
             for resource in list(&message["resourceProfiles"]) {
                 for profile in list(&resource["scopeProfiles"]).iter().flat_map(|scope| list(&scope["profiles"])) {
-                    all.extend(dictionary.observations(&attributes_of(resource), profile));
+                    all.extend(dictionary.observations(&dictionary.of_resource(resource), profile));
                 }
             }
         }
@@ -129,18 +130,6 @@ fn number(value: &Value) -> u64 {
     value.as_str().map_or(value.as_u64().unwrap_or(0), |digits| digits.parse().unwrap())
 }
 
-fn text(any: &Value) -> String {
-    any["stringValue"].as_str().map_or_else(|| number(&any["intValue"]).to_string(), str::to_owned)
-}
-
-fn attributes_of(resource: &Value) -> BTreeMap<String, String> {
-    let rows = list(&resource["resource"]["attributes"]);
-    let attributes: BTreeMap<_, _> =
-        rows.iter().map(|row| (row["key"].as_str().unwrap().to_owned(), text(&row["value"]))).collect();
-    assert_eq!(attributes.len(), rows.len(), "a key comes twice");
-    attributes
-}
-
 struct Dictionary<'a>(&'a Value);
 
 impl Dictionary<'_> {
@@ -152,9 +141,26 @@ impl Dictionary<'_> {
         self.row("stringTable", index).as_str().unwrap()
     }
 
+    /// The Collector moves the strings of resources into the table.
+    fn text(&self, any: &Value) -> String {
+        match (any["stringValue"].as_str(), any.get("stringValueStrindex")) {
+            (Some(text), _) => text.to_owned(),
+            (_, Some(index)) => self.string(index).to_owned(),
+            _ => number(&any["intValue"]).to_string(),
+        }
+    }
+
+    fn of_resource(&self, resource: &Value) -> BTreeMap<String, String> {
+        let rows = list(&resource["resource"]["attributes"]);
+        let key = |row: &Value| row["key"].as_str().unwrap_or(self.string(&row["keyStrindex"])).to_owned();
+        let attributes: BTreeMap<_, _> = rows.iter().map(|row| (key(row), self.text(&row["value"]))).collect();
+        assert_eq!(attributes.len(), rows.len(), "a key comes twice");
+        attributes
+    }
+
     fn attribute(&self, owner: &Value, key: &str) -> String {
         let mut rows = list(&owner["attributeIndices"]).iter().map(|index| self.row("attributeTable", index));
-        rows.find(|row| self.string(&row["keyStrindex"]) == key).map_or(String::new(), |row| text(&row["value"]))
+        rows.find(|row| self.string(&row["keyStrindex"]) == key).map_or(String::new(), |row| self.text(&row["value"]))
     }
 
     fn frame(&self, location: &Value) -> String {

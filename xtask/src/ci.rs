@@ -17,6 +17,8 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
     crate::bpf::check(shell)?;
     lint_for_aarch64(shell)?;
     cmd!(shell, "shellcheck .ci/run .ci/install-runtimes").run()?;
+    cmd!(shell, "shellcheck .ci/build-collector xtask/guest/service.sh contrib/deb/postinst contrib/deb/prerm")
+        .run()?;
     cmd!(shell, "ruff check --no-cache --line-length 120 tests xtask").run()?;
     cmd!(shell, "mypy --strict --cache-dir target/mypy xtask/src/bench/shares.py").run()?;
     cmd!(shell, "npm ci --no-audit --no-fund").run()?;

@@ -40,7 +40,9 @@ enum Task {
     Stacks(stacks::Args),
     /// Run live tests in QEMU guests: ordinary users, Linux 5.10 and 6.1, an offline CPU, aarch64
     Vm(vm::Args),
-    /// Pack a static binary with its manual page and completions
+    /// Install the Debian package in a guest with systemd, and try its service
+    Service,
+    /// Pack a static binary with its manual page, completions and service, as an archive and a Debian package
     Dist(dist::Args),
 }
 
@@ -57,6 +59,7 @@ fn main() -> anyhow::Result<()> {
         Task::Soak(args) => soak::run(&shell, &args),
         Task::Stacks(args) => stacks::run(&shell, &args),
         Task::Vm(args) => vm::run(&shell, &args),
+        Task::Service => vm::service::run(&shell),
         Task::Dist(args) => dist::run(&shell, &args),
     }
 }

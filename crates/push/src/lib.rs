@@ -30,13 +30,15 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 /// A server may show a profile as one point in time, so a longer one is sent in slices of this many nanoseconds.
 const SLICE: u64 = 60_000_000_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Protocol {
+    #[default]
     Pyroscope,
     Otlp,
 }
 
 /// What is not given here may come from the protocol's own variables in the environment.
+#[derive(Default)]
 pub struct Settings {
     pub protocol: Protocol,
     pub url: Option<String>,

@@ -1,13 +1,17 @@
 //! How many samples a second one core can take from 256 rings and 2,000 processes. Capturing them needs root.
 //!
-//! The time is the CPU time of all threads, and covers parsing, ordering, unwinding, naming and encoding.
+//! The time is the CPU time of all threads, and covers parsing, ordering, unwinding, naming and encoding. A second
+//! table has the share of a core that it takes to record such a machine at 99 Hz and send each interval to a server.
 
 use std::error::Error;
 use std::fmt::Write;
+use std::io::{self, BufRead, BufReader, Read, Write as _};
+use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 
 use prof_model::CallGraph;
 use prof_model::file::Writer;
+use prof_push::{Protocol, Pusher, Settings};
 use prof_record::replay::Capture;
 use prof_record::{Event, Mode, Options, Rate, Target};
 use rustix::time::{ClockId, clock_gettime};
@@ -25,6 +29,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     std::fs::write(folder.path().join("generic.rs"), generic_code()?)?;
     command("cc", "-O1 -fno-omit-frame-pointer maze.c -o maze").status()?;
 
+    let mut shares = String::new();
     println!("| Replay | Distinct samples | Processes | Samples | Mean depth | Samples a second | Target |");
     println!("|---|--:|--:|--:|--:|--:|--:|");
     for (name, mut command, call_graph, target) in [
@@ -47,8 +52,37 @@ fn main() -> Result<(), Box<dyn Error>> {
             let target = if (processes, samples) == (2000, 1_500_000) { target.to_string() } else { String::new() };
             println!("| {name} | {distinct} | {processes} | {count} | {depth} | {rate:.0} | {target} |");
         }
+        let [otlp, pyroscope] =
+            [Protocol::Otlp, Protocol::Pyroscope].map(|protocol| share_of_a_core(&capture, protocol));
+        writeln!(shares, "| {name} | {:.2} | {:.2} | below 0.5 |", otlp?, pyroscope?)?;
     }
+    print!("\n| Cores to record and send 256 CPUs | By OTLP | To Pyroscope | Target |\n|---|--:|--:|--:|\n{shares}");
     Ok(())
+}
+
+/// For one interval of ten seconds. It counts the start of 2,000 processes too, which a real recording pays once.
+fn share_of_a_core(capture: &Capture, protocol: Protocol) -> Result<f64, Box<dyn Error>> {
+    let server = TcpListener::bind("127.0.0.1:0")?;
+    let url = Some(format!("http://{}", server.local_addr()?));
+    std::thread::spawn(move || server.incoming().flatten().for_each(|stream| drop(discard(stream))));
+    let mut pusher = Pusher::start(&Settings { protocol, url, ..Settings::default() }, |_| {})?;
+    let (start, mut writer, mut appended) = (cpu_seconds(), Writer::new(io::sink())?, Ok(()));
+    let profile = capture.replay((RINGS, 2000, RINGS as usize * 990), |profile| appended = writer.append(profile))?;
+    appended.and_then(|()| writer.finish(&profile))?;
+    pusher.send(&profile);
+    match pusher.finish() {
+        delivery if delivery.is_complete() => Ok((cpu_seconds() - start) / (delivery.sent / f64::from(RINGS * 99))),
+        delivery => Err(format!("{} samples were dropped", delivery.dropped).into()),
+    }
+}
+
+/// Reads one request, and says that all is well.
+fn discard(stream: TcpStream) -> io::Result<()> {
+    let mut stream = BufReader::new(stream);
+    let head = stream.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+    let length = head.filter_map(|line| line.strip_prefix("content-length: ")?.parse::<u64>().ok()).sum();
+    io::copy(&mut stream.by_ref().take(length), &mut io::sink())?;
+    stream.get_mut().write_all(b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n")
 }
 
 fn cpu_seconds() -> f64 {

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: prof beside perf, inferno and samply on the same work, as a Markdown table.
 
+mod day;
 mod generate;
 mod growth;
 mod harness;
@@ -61,6 +62,8 @@ enum Row {
     Growth,
     /// Reports on ten times the input
     Reports,
+    /// A report and a graph of a day of --rotate 10s
+    Day,
     /// The size and speed of a large HTML page
     Viewer,
     /// prof top: the first graph, its CPU and its output
@@ -96,6 +99,7 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
             Row::Heap => heap::slowdown,
             Row::Growth => growth::of_recording,
             Row::Reports => growth::of_reading,
+            Row::Day => day::reading,
             Row::Viewer => viewer::scale,
             Row::Top => terminal::top,
             Row::Keys => terminal::keys,

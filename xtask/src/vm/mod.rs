@@ -4,6 +4,7 @@ mod case;
 mod cases;
 mod image;
 mod packages;
+pub(crate) mod service;
 
 use std::path::PathBuf;
 

@@ -45,8 +45,11 @@ fn make_disk(shell: &Shell, folder: &Path, package: &Path) -> anyhow::Result<Pat
         let (format, draft) = ("$(REPO_URI)", folder.join("draft.tar"));
         let mirrors = cmd!(shell, "apt-get indextargets --format {format} 'Label: Debian'").quiet().read()?;
         let mirror = mirrors.lines().next().context("apt knows no mirror of Debian; run `apt-get update`")?;
-        cmd!(shell, "mmdebstrap --quiet --variant=essential --include=systemd,python3-minimal bookworm {draft} {mirror}")
-            .run()?;
+        cmd!(
+            shell,
+            "mmdebstrap --quiet --variant=essential --include=systemd,python3-minimal bookworm {draft} {mirror}"
+        )
+        .run()?;
         std::fs::rename(draft, &base)?;
     }
     shell.remove_path(&root)?;
