@@ -100,6 +100,11 @@ pub trait Instance {
     /// Puts the frames that were copied with a sample among those that were walked, which go from leaf to root.
     fn weave(&mut self, _copy: &[u8], _walked: &mut Vec<Walked>, _: &mut Weaver, _: &mut Profile) {}
 
+    /// Whether that replaces every frame of generated code, so that no address of one needs a frame of its own.
+    fn weaves_generated_code(&self) -> bool {
+        false
+    }
+
     /// Is given names that the kernel has cut short, by the ids that the process knows its threads by.
     fn complete_thread_names(&mut self, _names: &mut HashMap<u32, String>) {}
 

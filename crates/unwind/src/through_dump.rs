@@ -112,8 +112,11 @@ fn walk_tracking<'a>(
             frames.truncate(frames.len() - usize::from(answer.replaces_callee));
             frames.extend(answer.follows_gap.then_some(Walked::Missing(Marker::Gap)));
         }
+        // On aarch64, native code may keep more above its frame record. Generated code is taken to keep nothing there.
+        let past_record = || frame_pointer?.checked_add(16).filter(|_| answer.is_none() && place.is_generated());
+        let stack_pointer = registers.get(abi::SP).or_else(past_record);
         (callee, place) = (Some(place), caller);
-        frames.push(Walked::Frame(Reached { frame: place.frame, address, stack_pointer: registers.get(abi::SP) }));
+        frames.push(Walked::Frame(Reached { frame: place.frame, address, stack_pointer }));
     }
 }
 

@@ -118,5 +118,11 @@ function nap() {
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000 * SECONDS); // The line that waits
 }
 
+// The work is done by a thread that runs no JavaScript.
+function helpers() {
+  tiers();
+  require("node:crypto").pbkdf2("", "", 500000, 32, "sha512", () => {});
+}
+
 const deep = () => descend(600);
-({ mixed, tiers, resumed, deep, churnOnTwoThreads, assembly, secret, nap })[process.argv[2]]();
+({ mixed, tiers, resumed, deep, churnOnTwoThreads, assembly, secret, nap, helpers })[process.argv[2]]();

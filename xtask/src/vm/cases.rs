@@ -13,6 +13,7 @@ pub(super) fn of(guest: Guest) -> Vec<Case> {
     cases.push(record("no frame pointers", "--call-graph dwarf -- /frameless leaf", "_start;…main;outer;middle;leaf"));
     cases.push(record("signal handler", "--call-graph dwarf -- /hardened signal", "middle;interrupt;…handler;leaf"));
     cases.extend(whole_stacks());
+    cases.extend(node());
     cases.extend(events());
     cases.extend(waiting());
     if guest != Guest::Aarch64 {
@@ -63,6 +64,18 @@ fn whole_stacks() -> Vec<Case> {
         case("signal handler", "-- /frameless signal", "middle;interrupt;…handler;leaf"),
         Case { packages: PYTHON, files: &["xtask/guest/work.py"], ..python },
         Case { selection: "prof.data --weight samples", ..waits },
+    ]
+}
+
+fn node() -> [Case; 2] {
+    let case = |name: &str, workload: &str, stack| Case {
+        packages: &["nodejs"],
+        files: &["tests/workloads/node/work.js"],
+        ..record(&format!("node, {name}"), &format!("--call-graph full -- /usr/bin/node /work.js {workload}"), stack)
+    };
+    [
+        case("inlined functions", "tiers 3", "_start;…repeat (work.js);outer (work.js);inner (work.js);spin (work.js)"),
+        case("native code", "mixed 8", "_start;…request (work.js);Handler.pack (work.js);…(node:zlib);…deflate"),
     ]
 }
 

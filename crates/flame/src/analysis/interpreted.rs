@@ -9,6 +9,7 @@ pub(crate) struct Contents {
     pub is_evaluating: bool,
     pub has_interpreted: bool,
     pub has_trampoline: bool,
+    pub has_generated_code: bool,
 }
 
 /// By the index of the stack.
@@ -26,6 +27,8 @@ pub(crate) fn contents_of_stacks(profile: &Profile) -> Vec<Contents> {
             }
             _ => contents.has_trampoline |= is_trampoline(profile, stack.frame),
         }
+        contents.has_generated_code |=
+            profile[stack.frame].module.is_some_and(|id| profile[id].kind == ModuleKind::Jit);
         all.push(contents);
     }
     all

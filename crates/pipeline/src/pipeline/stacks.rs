@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use prof_model::{FrameId, Marker, StackId, Walk};
+use prof_model::{FrameId, Marker, ModuleKind, StackId, Walk};
 use prof_runtimes::Weaver;
 use prof_unwind::copy::parts;
 use prof_unwind::{CodeAddress, Hints, Pieces, Place, Registers, Rule, UserState, Walked};
@@ -125,6 +125,7 @@ impl Stacks {
         }
         let claim = runtimes.instances().find_map(|it| it.claim(frames.time, &mut self.weaver, frames.profile));
         let rule = runtimes.rule_of_generated_code();
+        let is_woven = has_copied_frames && runtimes.instances().any(|it| it.weaves_generated_code());
         let mut last: Option<(Range<u64>, &Code, u64)> = first.map(|found| load(found, codes));
         let mut locate = |address: CodeAddress| {
             if let Some(claim) = claim.as_ref().filter(|claim| claim.addresses.contains(&address.inside())) {
@@ -134,6 +135,9 @@ impl Stacks {
                 last = Some(load(space.find(address.inside())?, codes));
             }
             last.as_ref().map(|&(_, code, bias)| {
+                if is_woven && code.kind == ModuleKind::Jit {
+                    return Place { address, ..code.place(CodeAddress::Instruction(0), frames) };
+                }
                 let place = code.place(address.unbiased(bias), frames);
                 if has_copied_frames && code.embeds(place.address) {
                     Place { rule: Rule::GENERATED, ..place }

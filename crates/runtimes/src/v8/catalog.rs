@@ -8,11 +8,11 @@ use prof_model::{Language, Profile, Symbol};
 
 use super::parts::{Code, Description, Function, Key, Script, Site, Tier};
 use super::positions::{bytecode_at, position_at};
-use super::source::LineEnds;
+use super::source::Outline;
 use super::{Node, maglev};
 use crate::Memory;
 
-/// What is in use is described again every two seconds, so what has not been for this long can go.
+/// What is in use is described again every nine seconds, so what has not been for this long can go.
 const LIFETIME: u64 = 20_000_000_000;
 /// Far above what V8 inlines. It ends a table that leads round in a circle.
 const DEEPEST_INLINING: usize = 256;
@@ -28,7 +28,7 @@ pub(super) struct Catalog {
 
 struct Source {
     script: Script,
-    lines: OnceCell<LineEnds>,
+    outline: OnceCell<Outline>,
 }
 
 /// A function, and a place in its script's source.
@@ -37,11 +37,11 @@ pub(super) type Place = (Key, Option<u32>);
 impl Catalog {
     pub(super) fn learn(&mut self, time: u64, description: Description) {
         match description {
-            Description::Script(key, script, lines) => {
+            Description::Script(key, script, outline) => {
                 let known = self.scripts.remove(&key).filter(|(_, known)| known.script.source.1 == script.source.1);
-                let lines = lines.or_else(|| known?.1.lines.into_inner());
-                let lines = lines.map(OnceCell::from).unwrap_or_default();
-                self.scripts.insert(key, (time, Source { script, lines }));
+                let outline = outline.or_else(|| known?.1.outline.into_inner());
+                let outline = outline.map(OnceCell::from).unwrap_or_default();
+                self.scripts.insert(key, (time, Source { script, outline }));
             }
             Description::Function(key, function) => drop(self.functions.insert(key, (time, function))),
             Description::Code(key, code) => drop(self.codes.insert(key, (time, code))),
@@ -65,7 +65,7 @@ impl Catalog {
     pub(super) fn knows_all_of(&self, site: Site, places: &[Place]) -> bool {
         let source = |key| self.scripts.get(&self.functions.get(key)?.1.script);
         (site.code.0 == 0 || self.codes.contains_key(&site.code))
-            && places.iter().all(|(key, _)| source(key).is_some_and(|(_, source)| source.lines.get().is_some()))
+            && places.iter().all(|(key, _)| source(key).is_some_and(|(_, source)| source.outline.get().is_some()))
     }
 
     /// The site's function, and then those that are inlined there.
@@ -107,18 +107,19 @@ impl Catalog {
 
     pub(super) fn symbol(&self, (key, position): Place, memory: &dyn Memory, profile: &mut Profile) -> Option<Symbol> {
         let (_, function) = self.functions.get(&key)?;
-        let (_, Source { script, lines }) = self.scripts.get(&function.script)?;
+        let (_, Source { script, outline }) = self.scripts.get(&function.script)?;
         // A read that fails is tried again, since a process is opened only once it has generated code.
-        let lines = lines.get().or_else(|| LineEnds::read(memory, script.source).map(|it| lines.get_or_init(|| it)));
+        let outline =
+            outline.get().or_else(|| Outline::read(memory, script.source).map(|it| outline.get_or_init(|| it)));
         let line = |position| {
-            let line = if position == 0 { 1 } else { lines?.line(position) };
+            let line = if position == 0 { 1 } else { outline?.line(position) };
             line.checked_add_signed(script.line_offset).filter(|&line| line > 0)
         };
         let (start_line, path) = (line(function.start), path_of(script.name.as_deref()));
         let name = match (function.name.as_str(), start_line) {
             ("", Some(line)) => &format!("<anonymous:{line}>"),
             ("", None) => "<anonymous>",
-            (name, _) => name,
+            (name, _) => &as_member(name, outline.and_then(|it| it.classes.at(function.start))),
         };
         let name = match path.starts_with("node:") {
             true => format!("{name} ({path})"),
@@ -126,6 +127,14 @@ impl Catalog {
         };
         let (file, start_line) = (Some(profile.intern(&path)), start_line.and_then(NonZeroU32::new));
         Some(Symbol { file, line: position.and_then(line), start_line, ..Symbol::named(profile.intern(&name)) })
+    }
+}
+
+/// A constructor has the name of its class, and a name that V8 inferred may have that in it.
+fn as_member(name: &str, class: Option<&str>) -> String {
+    match class {
+        Some(class) if class != name && !name.contains('.') => format!("{class}.{name}"),
+        _ => name.to_owned(),
     }
 }
 

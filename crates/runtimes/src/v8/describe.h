@@ -3,7 +3,7 @@
 // The collector moves and frees these, and a stale read cannot be told from a good one afterwards. But those of a
 // running frame are alive, so each is copied within the first sample that meets it.
 #pragma once
-#include "tasks.h"
+#include "objects.h"
 
 // Hashes of the keys that were described. A collision only costs another description.
 enum { DESCRIBED_BITS = 16 };
@@ -36,30 +36,17 @@ static inline int is_new(struct v8_cursor *cursor, u64 address, u64 id) {
     return is_new_hash(cursor, hash_of(cursor->salt, address, id));
 }
 
-// The ids of its script and of its place in that script, or 0 if it is no function with a source.
-static __attribute__((noinline)) u64 function_id(const struct v8_copy *v8, u64 shared) {
-    const struct v8 *layout = &v8->cursor->layout;
-    if (load_object(v8, shared, layout->shared_literal + sizeof(u32)) != layout->shared_type) {
-        return 0;
-    }
-    u64 literal = loaded(v8->cursor, layout->shared_literal) >> 32;
-    u32 type = load_object(v8, loaded(v8->cursor, layout->shared_script), SCRIPT_ID + sizeof(u64));
-    if (type == layout->debug_info_type) {
-        type = load_object(v8, loaded(v8->cursor, DEBUG_INFO_SCRIPT), SCRIPT_ID + sizeof(u64));
-    }
-    return type == layout->script_type ? loaded(v8->cursor, SCRIPT_ID) | literal : 0;
-}
-
 // Zero for what is no string.
-static __attribute__((noinline)) u32 string_length(const struct copy *copy, u64 string) {
-    return type_of(copy, string) < FIRST_OTHER_TYPE ? field(copy, string, V8_STRING_LENGTH) : 0;
+static __attribute__((noinline)) u32 string_length(const struct v8_copy *v8, u64 string) {
+    u32 type = load_object(v8, string, V8_STRING_DATA);
+    return type < FIRST_OTHER_TYPE ? loaded(v8->cursor, V8_STRING_LENGTH) >> 32 : 0;
 }
 
 // A part's number is the width of its characters.
 static inline void copy_string(const struct v8_copy *v8, u64 string) {
     const struct copy *copy = v8->copy;
-    u32 type = type_of(copy, string), form = type & STRING_FORM, width = type & IS_ONE_BYTE ? 1 : 2;
-    u64 length = (u32)field(copy, string, V8_STRING_LENGTH);
+    u32 type = load_object(v8, string, V8_STRING_DATA), form = type & STRING_FORM, width = type & IS_ONE_BYTE ? 1 : 2;
+    u64 length = loaded(v8->cursor, V8_STRING_LENGTH) >> 32;
     if (type >= FIRST_OTHER_TYPE || length > LONGEST_NAME) {
         return;
     }
@@ -74,7 +61,7 @@ static inline void copy_string(const struct v8_copy *v8, u64 string) {
     if (form == SLICED) {
         skipped = small_integer(copy, string, V8_STRING_SECOND);
         string = field(copy, string, V8_STRING_DATA);
-        type = type_of(copy, string);
+        type = type_of(v8, string);
         form = type & STRING_FORM;
         width = type & IS_ONE_BYTE ? 1 : 2;
     }
@@ -101,15 +88,15 @@ static __attribute__((noinline)) int push_array(const struct v8_copy *v8, u16 ki
 static __attribute__((noinline)) u64 bytecode_of(const struct v8_copy *v8, u64 shared) {
     const struct v8 *layout = &v8->cursor->layout;
     u64 data = field(v8->copy, shared, SHARED_DATA);
-    u32 type = type_of(v8->copy, data);
+    u32 type = type_of(v8, data);
     if (type == layout->code_type) {
         data = field(v8->copy, data, layout->code_deopt);
-        type = type_of(v8->copy, data);
+        type = type_of(v8, data);
     }
     // With `--interpreted-frames-native-stack`, one more object stands between them.
     if (type != layout->bytecode_type) {
         data = field(v8->copy, data, SHARED_DATA);
-        type = type_of(v8->copy, data);
+        type = type_of(v8, data);
     }
     return type == layout->bytecode_type ? data : 0;
 }
@@ -117,29 +104,28 @@ static __attribute__((noinline)) u64 bytecode_of(const struct v8_copy *v8, u64 s
 // Only its source tells where a script's lines end. A large or external string never moves, and is read later.
 static inline void push_source(const struct v8_copy *v8, u64 source, u64 length) {
     enum { LARGEST_MOVING_OBJECT = HEAP_PAGE / 2 };
-    u32 type = type_of(v8->copy, source), form = type & STRING_FORM;
+    u32 type = type_of(v8, source), form = type & STRING_FORM;
     if (form == CONS || form == THIN) {
         source = field(v8->copy, source, V8_STRING_DATA);
-        type = type_of(v8->copy, source);
+        type = type_of(v8, source);
     }
     u64 size = type & IS_ONE_BYTE ? length : 2 * length;
-    if ((type & STRING_FORM) == SEQUENTIAL && size <= LARGEST_MOVING_OBJECT &&
-        string_length(v8->copy, source) == length) {
+    if ((type & STRING_FORM) == SEQUENTIAL && size <= LARGEST_MOVING_OBJECT && string_length(v8, source) == length) {
         push(v8->cursor, BYTES, V8_SOURCE, size, source - 1 + V8_STRING_DATA);
     }
 }
 
-static inline void describe_script(const struct v8_copy *v8, u64 script) {
+static inline void describe_script(const struct v8_copy *v8, u32 id, u64 script) {
     const struct copy *copy = v8->copy;
-    u64 *record = v8->cursor->record, name = field(copy, script, SCRIPT_NAME);
-    record[0] = script;
-    record[1] = small_integer(copy, script, SCRIPT_ID);
-    if (!is_new(v8->cursor, record[0], record[1])) {
+    if (!is_new(v8->cursor, script, id)) {
         return;
     }
-    record[2] = string_length(copy, name);
+    u64 *record = v8->cursor->record, name = field(copy, script, SCRIPT_NAME);
+    record[0] = script;
+    record[1] = id;
+    record[2] = string_length(v8, name);
     record[3] = field(copy, script, SCRIPT_SOURCE);
-    record[4] = string_length(copy, record[3]);
+    record[4] = string_length(v8, record[3]);
     record[5] = small_integer(copy, script, SCRIPT_LINE_OFFSET);
     put_record(copy, V8_SCRIPT, record);
     push(v8->cursor, MARK, V8_DESCRIBED, 0, 0);
@@ -157,7 +143,7 @@ static inline void describe_function(const struct v8_copy *v8, u64 shared) {
     u64 *record = v8->cursor->record, scope = field(copy, shared, layout->shared_scope), name = 0;
     record[0] = shared;
     record[1] = function_id(v8, shared);
-    if (type_of(copy, scope) != layout->scope_type) {
+    if (type_of(v8, scope) != layout->scope_type) {
         // It is not compiled yet, so its frame was stale. It must be described when it does run.
         u64 *described = slot_of(hash_of(v8->cursor->salt, shared, record[1]));
         if (described) {
@@ -166,18 +152,18 @@ static inline void describe_function(const struct v8_copy *v8, u64 shared) {
         return;
     }
     record[2] = record[4] = 0;
-    record[3] = script_of(copy, layout, shared);
+    record[3] = load_script(v8, field(copy, shared, layout->shared_script));
     u32 flags = field(copy, scope, layout->scope_flags);
     if ((flags & HAS_NAME) && (flags & HAS_INFERRED_NAME)) {
         u64 locals = small_integer(copy, scope, LOCAL_COUNT);
         u64 names = layout->scope_locals + (locals + (locals > MOST_LISTED_NAMES ? 1 : locals)) * sizeof(u64);
         name = field(copy, scope, names);
-        name = string_length(copy, name) ? name : field(copy, scope, names + 2 * sizeof(u64));
-        record[2] = string_length(copy, name);
+        name = string_length(v8, name) ? name : field(copy, scope, names + 2 * sizeof(u64));
+        record[2] = string_length(v8, name);
         record[4] = small_integer(copy, scope, layout->scope_start ? layout->scope_start : names + 3 * sizeof(u64));
     }
     put_record(copy, V8_FUNCTION, record);
-    push(v8->cursor, SCRIPT, 0, 0, record[3]);
+    push(v8->cursor, SCRIPT, 0, record[1] >> 32, record[3]);
     push(v8->cursor, MARK, V8_DESCRIBED, 0, 0);
     push_array(v8, V8_POSITIONS, field(copy, bytecode_of(v8, shared), layout->bytecode_positions), ARRAY_DATA, 0);
     push(v8->cursor, STRING, 0, 0, name);
@@ -225,7 +211,7 @@ static inline void describe_inlined(const struct v8_copy *v8, u32 count, u64 lit
     record[0] = element(v8->copy, literals, count - 1) & ~(u64)IS_WEAK;
     record[1] = function_id(v8, record[0]);
     record[2] = count - 1;
-    record[3] = type_of(v8->copy, record[0]) == v8->cursor->layout.shared_type;
+    record[3] = record[1] || type_of(v8, record[0]) == v8->cursor->layout.shared_type;
     put_record(v8->copy, V8_INLINED, record);
     if (record[1] && is_new(v8->cursor, record[0], record[1])) {
         push(v8->cursor, FUNCTION, 0, 0, record[0]);

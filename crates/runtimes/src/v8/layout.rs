@@ -13,6 +13,8 @@ const NO_TYPE: u32 = 0xffff;
 
 /// Each offset is into the object that its field's name begins with.
 pub(super) struct Version {
+    #[cfg_attr(not(test), expect(dead_code, reason = "the tests find a version's fixture and its live node by it"))]
+    pub node: u32,
     /// Only one minor version of each is ever in node.
     v8: (u32, u32),
     function_types: [u32; 2],
@@ -24,8 +26,8 @@ pub(super) struct Version {
     /// Its flags, the bit that says that it holds code, a pointer to the rest of its header if any, and in that header
     /// the start of its objects.
     page: [u32; 4],
-    /// The size of what precedes instructions, and in that the pointer to the code object, unless it is that object.
-    header: [u32; 2],
+    /// Of what precedes instructions: its pointer to the code object, unless it is that object.
+    header_code: u32,
     /// Its data for deoptimisation, its positions, its flags and its size.
     code: [u32; 4],
     /// Indices in that data: the literals, the id, the function and the inlinings. Last, the offset of the function in
@@ -37,13 +39,14 @@ pub(super) struct Version {
 }
 
 const NODE_18: Version = Version {
+    node: 18,
     v8: (10, 2),
     function_types: [2065, 2080],
     shared: [16, 32, 52],
     scope: [12, 0, 32],
     bytecode_positions: 32,
     page: [8, 0, 0, 24],
-    header: [128, 0],
+    header_code: 0,
     code: [16, 24, 48, 40],
     deopt: [2, 5, 6, 7, 0],
     bytecode_count: 198,
@@ -51,26 +54,28 @@ const NODE_18: Version = Version {
 };
 
 const NODE_20: Version = Version {
+    node: 20,
     v8: (11, 3),
     function_types: [2066, 2081],
     page: [8, 21, 0, 24],
-    header: [16, 8],
+    header_code: 8,
     code: [16, 24, 48, 56],
     ..NODE_18
 };
 
 const NODE_22: Version = Version {
+    node: 22,
     v8: (12, 4),
     function_types: [2066, 2082],
     bytecode_positions: 24,
     page: [0, 18, 0, 32],
-    header: [32, 8],
     code: [8, 16, 48, 52],
     bytecode_count: 203,
     ..NODE_20
 };
 
 const NODE_24: Version = Version {
+    node: 24,
     v8: (13, 6),
     function_types: [2065, 2081],
     shared: [24, 40, 60],
@@ -99,7 +104,7 @@ pub(super) fn of(binary: &Binary) -> Option<Result<(&'static Version, Vec<u32>),
     let Some(version) = VERSIONS.iter().find(|version| version.v8 == number) else {
         return Some(Err(if number < VERSIONS[0].v8 { Unsupported::TooOld } else { Unsupported::TooNew }));
     };
-    let is_usual = cfg!(target_arch = "x86_64") && binary.is_native() && published("TaggedSize") == Some(8);
+    let is_usual = binary.is_native() && published("TaggedSize") == Some(8);
     let fields = is_usual.then(|| version.fields(published)).flatten();
     Some(fields.map(|fields| (version, fields)).ok_or(Unsupported::Implementation))
 }
@@ -108,6 +113,11 @@ impl Version {
     fn fields(&self, published: impl Fn(&str) -> Option<u32>) -> Option<Vec<u32>> {
         let type_of = |class: &str, name: &str| published(&format!("type_{class}__{name}_TYPE"));
         let code_type = type_of("Code", "CODE")?;
+        let (header_class, header_type) = match self.header_code {
+            0 => ("Code", code_type),
+            _ => ("InstructionStream", type_of("InstructionStream", "INSTRUCTION_STREAM")?),
+        };
+        let header = [published(&format!("class_{header_class}__instruction_start__uintptr_t"))?, self.header_code];
         let types = [
             type_of("SharedFunctionInfo", "SHARED_FUNCTION_INFO")?,
             type_of("Script", "SCRIPT")?,
@@ -115,16 +125,16 @@ impl Version {
             type_of("ScopeInfo", "SCOPE_INFO")?,
             type_of("BytecodeArray", "BYTECODE_ARRAY")?,
             code_type,
-            if self.header[1] == 0 { code_type } else { type_of("InstructionStream", "INSTRUCTION_STREAM")? },
+            header_type,
         ];
         let marker = |frame: &str| published(&format!("frametype_{frame}Frame")).map(|kind| kind << 1);
         let kinds = [marker("Wasm")?, marker("Irregexp").unwrap_or(0), published("CodeKindBaseline")?];
         let function = [published("class_JSFunction__shared__SharedFunctionInfo")?];
         let bytecode = [self.bytecode_positions, published("class_BytecodeArray__data__uintptr_t")?];
         let has_translations = [u32::from(!self.translation_operands.is_empty())];
-        let Self { function_types, shared, scope, page, header, code, deopt, .. } = self;
+        let Self { function_types, shared, scope, page, code, deopt, .. } = self;
         let objects: [&[u32]; 7] = [function_types, &types, &kinds, &function, shared, scope, &bytecode];
-        Some([&objects.concat()[..], page, header, code, deopt, &has_translations].concat())
+        Some([&objects.concat()[..], page, &header, code, deopt, &has_translations].concat())
     }
 
     /// How many fields of the data for deoptimisation precede its points.

@@ -38,7 +38,7 @@ impl Candidates {
     pub(super) fn of_generated(&self, address: CodeAddress, within: &[Candidate]) -> Replacement {
         let owner = within.iter().find(|it| it.origin != Origin::InstructionPointer).map(|it| unplaced(it.site));
         if let CodeAddress::Return(address) = address {
-            let exact = within.iter().find(|it| it.origin == Origin::FrameRecord && it.pc == address);
+            let exact = within.iter().find(|it| it.origin != Origin::InstructionPointer && it.pc == address);
             return (exact.map(|it| it.site).or(owner).map_or(Shown::Unknown, Shown::Site), None);
         }
         let leaf = self.leaf().filter(|leaf| leaf.pc == address.next()).map(|leaf| leaf.site);

@@ -5,6 +5,7 @@
 
 mod builtins;
 mod catalog;
+mod classes;
 mod layout;
 mod maglev;
 mod matching;
@@ -87,6 +88,10 @@ struct Process {
 }
 
 impl Instance for Process {
+    fn weaves_generated_code(&self) -> bool {
+        true
+    }
+
     fn weave(&mut self, copy: &[u8], walked: &mut Vec<Walked>, weaver: &mut Weaver, profile: &mut Profile) {
         let Copied { time: Some(time), is_whole, candidates, descriptions } = Copied::of(copy) else { return };
         descriptions.into_iter().for_each(|description| self.catalog.learn(time, description));

@@ -3,7 +3,7 @@
 use prof_unwind::copy::{Part, parts};
 use prof_unwind::words;
 
-use super::source::{LineEnds, units};
+use super::source::{Outline, units};
 
 /// As in `runtime.h`.
 pub(super) const ID: u8 = 2;
@@ -73,8 +73,8 @@ pub(super) struct Candidate {
 }
 
 pub(super) enum Description {
-    /// With its lines, if its source came with it.
-    Script(Key, Script, Option<LineEnds>),
+    /// With its outline, if its source came with it.
+    Script(Key, Script, Option<Outline>),
     Function(Key, Function),
     Code(Key, Box<Code>),
 }
@@ -168,7 +168,7 @@ impl Open<'_> {
             kind::SCRIPT => {
                 let script =
                     Script { name: self.text(first), source: (second, third as u32), line_offset: fourth as i32 };
-                Description::Script(key, script, LineEnds::of(&self.table(kind::SOURCE), third as u32))
+                Description::Script(key, script, Outline::of(&self.table(kind::SOURCE), third as u32))
             }
             kind::FUNCTION => {
                 let (name, positions) = (self.text(first)?, self.table(kind::POSITIONS));

@@ -1,5 +1,6 @@
-//! Where the lines of a script end, which only its source tells. That is dropped as soon as it is scanned.
+//! Where a script has its lines and its classes, which only its source tells. That is dropped as soon as it is scanned.
 
+use super::classes::Classes;
 use crate::Memory;
 
 /// In characters. The largest bundles have a tenth of it.
@@ -21,15 +22,16 @@ const SEQUENTIAL: u16 = 0;
 const EXTERNAL: u16 = 2;
 const SLICED: u16 = 3;
 
-/// The position of the last character of each line but the last.
-pub(super) struct LineEnds(Vec<u32>);
+pub(super) struct Outline {
+    /// The position of the last character of each line but the last.
+    line_ends: Vec<u32>,
+    pub classes: Classes,
+}
 
-impl LineEnds {
+impl Outline {
     /// Gives `None` unless `source` has `length` characters, of one byte each or of two.
     pub(super) fn of(source: &[u8], length: u32) -> Option<Self> {
-        let mut scanner = Scanner::default();
-        scanner.scan(source, source.len() == length as usize);
-        (length > 0 && scanner.position == length).then_some(Self(scanner.ends))
+        Self::scan(units(source, source.len() == length as usize), length)
     }
 
     /// Gives `None` if the collector has moved or freed the string since the sample.
@@ -37,38 +39,33 @@ impl LineEnds {
         let (string, skipped) = Header::holding(memory, address, length).filter(|_| length <= LONGEST_SOURCE)?;
         let width = if string.kind & IS_ONE_BYTE != 0 { 1 } else { 2 };
         let start = string.characters(memory)?.checked_add(skipped * width as u64)?;
-        let (size, mut scanner) = (length as usize * width, Scanner::default());
-        for offset in (0..size).step_by(CHUNK) {
-            scanner.scan(&memory.bytes(start.checked_add(offset as u64)?, CHUNK.min(size - offset))?, width == 1);
-        }
+        let size = length as usize * width;
+        let chunk = |offset| memory.bytes(start.checked_add(offset as u64)?, CHUNK.min(size - offset));
+        let chunks = (0..size).step_by(CHUNK).map_while(chunk);
+        let outline = Self::scan(chunks.flat_map(|bytes| Vec::from_iter(units(&bytes, width == 1))), length)?;
         // Memory that is used again is filled from its start.
-        (Header::at(memory, string.address)? == string).then_some(Self(scanner.ends))
+        (Header::at(memory, string.address)? == string).then_some(outline)
+    }
+
+    fn scan(source: impl Iterator<Item = u16>, length: u32) -> Option<Self> {
+        let (mut line_ends, mut position, mut previous) = (Vec::new(), 0_u32, 0);
+        let mut source = source.fuse().inspect(|&unit| {
+            if matches!(unit, 0x0a | 0x0d | 0x2028 | 0x2029) {
+                if (previous, unit) == (0x0d, 0x0a) {
+                    line_ends.pop();
+                }
+                line_ends.push(position);
+            }
+            (position, previous) = (position.saturating_add(1), unit);
+        });
+        let classes = Classes::of(&mut source).unwrap_or_default();
+        source.for_each(drop);
+        (length > 0 && position == length).then_some(Self { line_ends, classes })
     }
 
     /// Counted from 1.
     pub(super) fn line(&self, position: u32) -> u32 {
-        self.0.partition_point(|&end| end < position) as u32 + 1
-    }
-}
-
-#[derive(Default)]
-struct Scanner {
-    ends: Vec<u32>,
-    position: u32,
-    previous: u16,
-}
-
-impl Scanner {
-    fn scan(&mut self, bytes: &[u8], is_one_byte: bool) {
-        units(bytes, is_one_byte).for_each(|unit| {
-            if matches!(unit, 0x0a | 0x0d | 0x2028 | 0x2029) {
-                if (self.previous, unit) == (0x0d, 0x0a) {
-                    self.ends.pop();
-                }
-                self.ends.push(self.position);
-            }
-            (self.position, self.previous) = (self.position.saturating_add(1), unit);
-        });
+        self.line_ends.partition_point(|&end| end < position) as u32 + 1
     }
 }
 

@@ -3,7 +3,19 @@
 // A BPF program cannot recurse, and the verifier cannot follow loops within loops. So the work is a stack of small
 // tasks, which one loop runs. A task's own tasks run before those under it, and the last one pushed runs first.
 #pragma once
-#include "objects.h"
+#include "../runtime.h"
+
+// `layout.rs` writes it. A field is an offset into the object that its name begins with, unless it is a type.
+struct v8 {
+    u32 first_function_type, last_function_type, shared_type, script_type, debug_info_type, scope_type;
+    u32 bytecode_type, code_type, header_type;
+    u32 wasm_marker, regexp_marker, baseline_kind;
+    u32 function_shared, shared_scope, shared_script, shared_literal;
+    u32 scope_flags, scope_start, scope_locals, bytecode_positions, bytecode_bytes;
+    u32 page_flags, page_is_code, page_metadata, page_area;
+    u32 header_size, header_code, code_deopt, code_positions, code_flags, code_size;
+    u32 deopt_literals, deopt_id, deopt_shared, deopt_inlinings, wrapper_shared, has_translations;
+};
 
 // `parts.rs` reads these.
 enum {
@@ -45,7 +57,7 @@ struct v8_frame {
 
 enum { RECORD_WORDS = sizeof(struct v8_frame) / sizeof(u64) };
 
-enum job { SCAN, EXAMINE, SEEK, REPORT, FUNCTION, SCRIPT, COMPILED, INLINED, STRING, BYTES, MARK };
+enum job { SCAN, PEEK, EXAMINE, SEEK, REPORT, FUNCTION, SCRIPT, COMPILED, INLINED, STRING, BYTES, MARK };
 
 struct v8_task {
     u16 job;
@@ -54,30 +66,51 @@ struct v8_task {
     u64 subject;
 };
 
-enum { MOST_TASKS = 64, CHUNK_WORDS = 128, OBJECT_WORDS = 16, KNOWN_MAPS = 16 };
+// What has been read of an object within this sample. Reads take most of a sample's time, and frames share much.
+struct v8_memo {
+    u64 key;
+    union {
+        u64 type_of_map, id_of_script, page_is_code;
+        struct {
+            struct v8_key shared;
+            u64 data;
+        } closure;
+    };
+};
+
+enum memo_kind { OF_MAP, OF_SCRIPT, OF_PAGE, OF_CLOSURE };
+
+enum { MOST_TASKS = 64, CHUNK_WORDS = 128, OBJECT_WORDS = 16, MEMOS = 128, PAGE_WORDS = PAGE / sizeof(u64) };
 
 struct v8_cursor {
     struct v8 layout;
-    u64 sp, top, bp;
+    u64 sp, top, fp, link;
+    // It takes the signature off a return address.
+    u64 address_mask;
+    // Part of each memo's key, so that none outlives its sample.
+    u64 stamp;
     // What was described under another salt counts as new.
-    u64 salt, slow_salt;
+    u64 salt, site_salt, slow_salt;
     u32 depth, has_described;
     // The frame that is being examined, with its five fixed slots.
     struct v8_frame frame;
     struct {
         u64 bytecode_offset, bytecode, argument_count, function, context;
     } slots;
-    // The hash under which its code is to be remembered, or 0.
-    u64 site;
+    // Its function's bytecode, or its baseline code.
+    u64 function_data;
+    // The hash under which its code is remembered, or 0, and whether both are known to have been described.
+    u64 site, is_settled;
+    // The frame pointer's register is at no function's frame, or at that of the code that is running.
+    u64 has_no_caller_to_find;
     // The start of the object that was last loaded.
     u64 object[OBJECT_WORDS];
-    // The types of the maps that this sample has met.
-    struct {
-        u64 map, type;
-    } known[KNOWN_MAPS];
+    struct v8_memo memos[MEMOS];
     u64 record[RECORD_WORDS];
     struct v8_task tasks[MOST_TASKS];
     u64 chunk[CHUNK_WORDS];
+    // A copy of one page of the stack.
+    u64 window_start, window[PAGE_WORDS];
 };
 
 MAP(v8_cursors, MAP_PERCPU_ARRAY, u32, struct v8_cursor, 1);
@@ -90,26 +123,6 @@ struct v8_copy {
 static inline int open_v8_copy(struct v8_copy *v8) {
     v8->cursor = of_this_cpu(&v8_cursors);
     return v8->cursor != 0;
-}
-
-// Reads the start of an object, and gives its type. Reads cost most of a frame's time, and this mostly takes one.
-static __attribute__((noinline)) u32 load_object(const struct v8_copy *v8, u64 object, u64 size) {
-    struct v8_cursor *cursor = v8->cursor;
-    PIN(size);
-    if (!is_object(object) || size > sizeof cursor->object || read_user(v8->copy, cursor->object, size, object - 1)) {
-        return NO_TYPE;
-    }
-    u64 map = cursor->object[0], index = (map >> 3 ^ map >> 7) % KNOWN_MAPS;
-    if (cursor->known[index].map != map || !is_object(map)) {
-        cursor->known[index].map = map;
-        cursor->known[index].type = type_of(v8->copy, object);
-    }
-    return cursor->known[index].type;
-}
-
-// The word that holds this offset into it.
-static inline u64 loaded(const struct v8_cursor *cursor, u32 offset) {
-    return cursor->object[offset / sizeof(u64) % OBJECT_WORDS];
 }
 
 // Past the limit it is dropped. Only a string of many pieces gets there, and its length then shows that it lacks some.

@@ -38,11 +38,20 @@ fn a_sample_of_each_version_replays_without_its_node() {
         ("spinning", 3),
     ];
     let expected = functions.map(|(name, line)| format!("{name} (replay.js):{line}")).join(";");
-    for (version, major) in layout::VERSIONS.iter().zip((18..).step_by(2)) {
-        let copy = fixture(&format!("node-{major}"));
+    for version in &layout::VERSIONS {
+        let copy = fixture(&format!("node-{}", version.node));
         let stack = replay(version, &copy, &copy);
-        assert!(stack.ends_with(&expected), "{major}: {stack}");
+        assert!(stack.ends_with(&expected), "{}: {stack}", version.node);
     }
+}
+
+#[test]
+fn each_version_has_live_tests_and_is_named_to_users() {
+    let live = include_str!("../../../../tests/versions.txt").lines().filter(|row| row.starts_with("node "));
+    let live = Vec::from_iter(live.filter_map(|row| row.rsplit_once("nodejs=")?.1.parse::<u32>().ok()));
+    assert_eq!(live, Vec::from_iter(layout::VERSIONS.iter().map(|version| version.node)));
+    let supported = LANGUAGE.traits().interpreter.as_ref().unwrap().supported;
+    assert!(live.iter().all(|major| supported.contains(&major.to_string())), "{supported}");
 }
 
 #[test]

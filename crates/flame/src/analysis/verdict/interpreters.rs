@@ -1,13 +1,13 @@
 //! Stacks that are inside an interpreter, and show none of its language's functions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use prof_model::{CallGraph, Language, ModuleId, Profile, Role, Symbol, Unsupported};
+use prof_model::{CallGraph, Language, ModuleId, Profile, Role, Symbol, ThreadId, Unsupported};
 
 use super::culprits::{Culprits, notable};
 use super::{Cause, Finding, NOTABLE_PERCENT, percent_text};
 use crate::Weight;
-use crate::analysis::interpreted::contents_of_stacks;
+use crate::analysis::interpreted::{Contents, contents_of_stacks};
 
 pub(super) fn findings(profile: &Profile) -> Vec<Finding> {
     if profile.modules().all(|(_, module)| module.role.is_none()) {
@@ -15,8 +15,9 @@ pub(super) fn findings(profile: &Profile) -> Vec<Finding> {
     }
     let is_full = profile.runs.iter().all(|run| matches!(run.call_graph, Some(CallGraph::Full { .. })));
     let (contents, weight) = (contents_of_stacks(profile), Weight::default_for(profile));
+    let helpers = helper_threads(profile, &contents);
     let mut weights: BTreeMap<ModuleId, f64> = BTreeMap::new();
-    for sample in &profile.samples {
+    for sample in profile.samples.iter().filter(|sample| sample.thread.is_none_or(|id| !helpers.contains(&id))) {
         let stack = sample.stack.map(|stack| contents[stack.index()]).unwrap_or_default();
         if let Some(module) = stack.interpreter.filter(|_| !stack.has_interpreted && !stack.has_trampoline)
             && (stack.is_evaluating || !is_full || unsupported(profile, module).is_some())
@@ -52,6 +53,17 @@ pub(super) fn findings(profile: &Profile) -> Vec<Finding> {
         .map(tell)
         .chain(unplaced(profile, weight))
         .collect()
+}
+
+/// Those that were never seen to run the language, though another thread of their process was. They compile and collect.
+fn helper_threads(profile: &Profile, contents: &[Contents]) -> BTreeSet<ThreadId> {
+    let runs_language = |stack: Contents| stack.is_evaluating || stack.has_generated_code || stack.has_interpreted;
+    let running = profile.samples.iter().filter(|it| it.stack.is_some_and(|id| runs_language(contents[id.index()])));
+    let mut threads = BTreeSet::new();
+    threads.extend(running.filter_map(|sample| sample.thread));
+    let processes: BTreeSet<_> = threads.iter().map(|&id| profile[id].process).collect();
+    let others = profile.threads().filter(|(id, thread)| !threads.contains(id) && processes.contains(&thread.process));
+    others.map(|(id, _)| id).collect()
 }
 
 /// Samples that end in a function whose source is known, and not the line: a compiler has kept no positions there.
