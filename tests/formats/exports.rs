@@ -152,9 +152,9 @@ fn gos_compiler_inlines_the_call_that_an_export_shows_to_be_hot() {
     let guided = format!("-pgoprofile={}", folder.path("hot.pb.gz").display());
     assert_eq!([inlines("", "hot"), inlines(&guided, "hot"), inlines(&guided, "cold")], [false, true, false]);
 
-    // Without DWARF, Go's own table has the lines. It does not say what is inlined, so here nothing is.
+    // Without DWARF, Go's own table has the lines and what is inlined.
     for flags in ["-w", "-s -w"] {
-        folder.sh(&format!("go build -gcflags=-l -ldflags='{flags}' hot.go && {record}")).ok();
+        folder.sh(&format!("go build -ldflags='{flags}' hot.go && {record}")).ok();
         assert!(inlines(&guided, "hot"), "{flags}");
     }
 }

@@ -14,6 +14,7 @@
 #![forbid(unsafe_code)]
 
 mod cpython;
+mod go;
 mod hotspot;
 mod layout;
 mod listed;

@@ -83,8 +83,11 @@ impl BinaryNames {
         match (self.noting(frames), symbol) {
             (Some(frames), _) if !frames.is_empty() => frames,
             (_, symbol) => match (self.go.as_ref().and_then(|go| go.lookup(address)), symbol) {
-                (Some(name), Some(function)) => vec![Name { function, ..name }],
-                (name, symbol) => Vec::from_iter(name.or(symbol.map(Name::bare))),
+                (Some(mut names), symbol) => {
+                    names.iter_mut().zip(symbol).for_each(|(outermost, symbol)| outermost.function = symbol);
+                    names
+                }
+                (None, symbol) => Vec::from_iter(symbol.map(Name::bare)),
             },
         }
     }

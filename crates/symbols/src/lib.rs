@@ -6,6 +6,7 @@
 //! | [`Binary`] | One ELF file: its segments, sections and symbols |
 //! | [`DebugSearch`] | Where separate debug files are looked for |
 //! | [`BinaryNames`] | The functions at an address of a binary, inlined ones included |
+//! | [`GoTable`], [`GoModule`] | What even a stripped Go binary says of itself |
 //! | [`KernelNames`] | The same for the kernel, its modules and BPF programs |
 //! | [`JitNames`] | The same for code that a runtime generated |
 //! | [`name_afterwards`] | Names for a finished recording |
@@ -43,6 +44,7 @@ pub use binary_names::BinaryNames;
 pub use elf::{Binary, Section};
 pub use error::BinaryError;
 pub use functions::{Entry, Functions};
+pub use go::{GoFrame, GoModule, GoTable, GoVersion};
 pub use inspect::{BinaryReport, inspect};
 pub use jit::JitNames;
 pub use kernel::{KernelNames, kernel_build_id};

@@ -35,7 +35,12 @@ pub(super) fn follow<'a>(
 ) -> Ending {
     let mut place = stop.place;
     let Some(passed) = records_below(state, stop) else {
-        let is_whole = matches!(place.entry(), Entry::Main | Entry::Starter);
+        let is_whole = match place.entry() {
+            Entry::Main | Entry::Starter => true,
+            // A thread that was found waiting has no chain, and its dump has led to the zero.
+            Entry::WhereChainEnds => stop.frame_pointer == Some(0) && matches!(place.address, CodeAddress::Return(_)),
+            Entry::None => false,
+        };
         return if is_whole { Ending::Whole } else { Ending::Unusable };
     };
     // The chain's first word is the leaf itself.

@@ -17,7 +17,7 @@ pub use signs::Signs;
 
 use crate::{Memory, Weaver};
 
-static SCHEDULERS: &[&dyn Scheduler] = &[];
+static SCHEDULERS: &[&dyn Scheduler] = &[&crate::go::Go];
 
 pub(crate) trait Scheduler: Sync {
     /// Is asked of every process, and gives `None` for one that does not have this scheduler.
@@ -73,7 +73,7 @@ pub struct TaskList {
 pub enum Unlisted {
     /// prof reads no tasks of this kind.
     Kind,
-    /// Such as `Go 1.19`, and `1.23 to 1.26`.
+    /// Such as `Go 1.19`, and `Go 1.23 to 1.26`.
     Version { found: String, known: &'static str },
     /// The build is of a known version, and does not keep them where that does.
     Layout,

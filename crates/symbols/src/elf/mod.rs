@@ -156,7 +156,7 @@ impl Binary {
         !self.headers.sections.iter().any(|section| section.is_code && section.kind == elf::SHT_NOBITS)
     }
 
-    pub(crate) fn is_go(&self) -> bool {
+    pub fn is_go(&self) -> bool {
         [".go.buildinfo", ".note.go.buildid", ".gopclntab"].iter().any(|name| self.section_header(name).is_some())
     }
 
@@ -242,7 +242,7 @@ impl Binary {
         self.headers.segments.iter().filter(|segment| segment.kind == elf::PT_LOAD)
     }
 
-    fn rest_of_segment(&self, address: u64) -> Option<Extent> {
+    pub(crate) fn rest_of_segment(&self, address: u64) -> Option<Extent> {
         self.loaded_segments().find_map(|segment| {
             let skipped = address.checked_sub(segment.address).filter(|&skipped| skipped < segment.file_size)?;
             self.file.part(segment.offset.checked_add(skipped)?, segment.file_size - skipped).ok()

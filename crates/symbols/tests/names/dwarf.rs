@@ -170,9 +170,8 @@ fn go_with_and_without_symbols() {
     let fixture =
         Fixture::build("go build -o full $SOURCES/app.go && go build -ldflags='-s -w' -o work $SOURCES/app.go");
     let (serve, part) = (fixture.function("full", "main.(*Server).Serve"), fixture.function("full", "main.part"));
-    assert_has(&stacks(&mut fixture.names("full"), serve.clone()), "main.(*Server).Serve:11;main.count:7");
-    assert_has(&stacks(&mut fixture.names("work"), serve), "main.(*Server).Serve:12");
     for file in ["full", "work"] {
+        assert_has(&stacks(&mut fixture.names(file), serve.clone()), "main.(*Server).Serve:11;main.count:7");
         assert_only(&stacks(&mut fixture.names(file), part.clone()), "main.part:15");
         assert_eq!(fixture.names(file).problem(), None);
     }

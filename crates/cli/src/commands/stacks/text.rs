@@ -102,7 +102,7 @@ fn task_heading(group: &TaskGroup<'_>, names_process: bool, who: &impl Fn(u32) -
     let tasks = || group.tasks.iter().map(|&(_, task)| task);
     let mut text = match group.tasks.len() {
         1 => format!("{} {}", nouns[0], first.name),
-        count => format!("{}, {}", counted(count, nouns), listed(tasks().map(|task| task.name.clone()))),
+        count => format!("{} ({})", counted(count, nouns), listed(tasks().map(|task| task.name.clone()))),
     };
     text.extend(names_process.then(|| format!(" of {} ({})", owner.process, owner.pid)));
     text += &format!(": {}", first.state);
@@ -111,7 +111,7 @@ fn task_heading(group: &TaskGroup<'_>, names_process: bool, who: &impl Fn(u32) -
     let hosts: Vec<u32> = tasks().filter_map(|task| task.thread).collect();
     text.extend((!hosts.is_empty()).then(|| format!(" on {}", listed(hosts.iter().map(|&tid| who(tid))))));
     let (least, most) = (tasks().map(|task| task.waited).min().flatten(), tasks().filter_map(|task| task.waited).max());
-    text.extend(most.map(roughly).map(|most| match least.map(roughly) {
+    text.extend(most.filter(|most| most.as_secs() > 0).map(roughly).map(|most| match least.map(roughly) {
         Some(least) if least == most => format!(", for at least {most}"),
         _ => format!(", the longest for at least {most}"),
     }));
