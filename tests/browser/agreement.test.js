@@ -5,10 +5,10 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { Analysis } from "#page/data/analysis.js";
 import { isRarerThan } from "#page/data/change.js";
-import { indexProfile } from "#page/data/profile.js";
+import { indexProfile, STATES } from "#page/data/profile.js";
 import { clipToSpan, isChosenThread } from "#page/data/selection.js";
 import { weightText } from "#page/ui/format.js";
-import { defaultView } from "#page/view.js";
+import { callsText, defaultView } from "#page/view.js";
 
 const cases = JSON.parse(readFileSync("crates/flame/viewer/cases.json", "utf8"));
 
@@ -47,6 +47,54 @@ test("comparisons", () => {
       return before + after > 0 ? [[name, change.points(before, after)]] : [];
     });
     assert.deepEqual(Object.fromEntries(rows), points ?? {}, `${span}`);
+  }
+});
+
+/** Each thread repeats lists of steps under `main`. A timer sample comes at the end of its time. */
+function played(scripts) {
+  const rows = scripts.flatMap((script, thread) => {
+    let now = 0;
+    return script
+      .flatMap(([times, steps]) => Array(times).fill(steps.split(", ")).flat())
+      .map((step) => {
+        const [, stack, state, milliseconds] = step.match(/(.*) (\w+) (\d+)/);
+        const [weight, length] = [milliseconds * 1e6, state === "running" ? 0 : milliseconds * 1e6];
+        now += weight;
+        const path = `thread ${thread};main;${stack}`;
+        return { thread, path, weight, length, time: now - length, state: STATES.indexOf(state) };
+      });
+  });
+  rows.sort((a, b) => a.time - b.time);
+  const prefixes = ({ path }) => path.split(";").map((_, depth, all) => all.slice(0, depth + 1).join(";"));
+  const nodes = ["", ...new Set(rows.flatMap(prefixes))].sort();
+  const names = [...new Set(rows.flatMap(({ path }) => path.split(";")))].sort();
+  const packed = nodes.slice(1).flatMap((path, before) => {
+    const parts = path.split(";");
+    return [before + 1 - nodes.indexOf(parts.slice(0, -1).join(";")), 1, 16 + names.indexOf(parts.at(-1))];
+  });
+  const column = (key) => rows.map((row) => row[key]);
+  const samples = {
+    threads: scripts.map((_, thread) => ({ name: `thread ${thread}`, pid: 1, tid: thread + 1 })),
+    node: rows.map(({ path }) => nodes.indexOf(path)),
+    weight: column("weight"),
+    thread: column("thread"),
+    times: { interval: 10e6, step: rows.map(({ time }, at) => time - (rows[at - 1]?.time ?? 0)) },
+    waits: { state: column("state"), length: column("length"), count: rows.map(() => 1) },
+  };
+  const siteKind = names.map((name) => (name.startsWith("thread") ? "thread" : "user"));
+  const code = { names, siteName: [...names.keys()], siteKind, languages: [] };
+  return indexProfile({ ...code, unit: "ns", nodeCount: nodes.length, samples }, new Uint8Array(packed));
+}
+
+test("calls", () => {
+  for (const { why, threads, ...expected } of cases.calls) {
+    const profile = played(threads);
+    const name = profile.names.indexOf("handle");
+    const analysis = new Analysis(profile, { ...defaultView(profile), pick: name.toString(36) });
+    const { bins, unclear } = analysis.histogram;
+    analysis.view.calls = callsText(name, bins.at(-1));
+    const counts = bins.filter(({ count }) => count > 0).map(({ from, count }) => [from / 1e6, count]);
+    assert.deepEqual({ bins: counts, unclear, in_last_bin: analysis.after.all / 1e6 }, expected, why);
   }
 });
 

@@ -1,6 +1,7 @@
 // Pages of real recordings: source lines, and waiting time.
 
 import assert from "node:assert/strict";
+import { resolve } from "node:path";
 import { test } from "node:test";
 import { numberIn, percent, prof, report, run, write } from "./support.js";
 import { openPage } from "./viewer.js";
@@ -119,4 +120,30 @@ test("the menus move nothing as they change", { skip }, async (t) => {
     await page.tab.selectOption(`#${menu}`, value);
     assert.deepEqual(await places(), before, menu);
   }
+});
+
+test("choosing slow calls selects those of the report, and compares them by time per call", { skip }, async (t) => {
+  run("cc", "-O1", "-pthread", "-o", "tail", resolve("tests/workloads/record/tail.c"));
+  prof("record", "--wall", "--call-graph", "dwarf", "-o", "tail.data", "--flame", "tail.html", "--", "./tail");
+  const page = await openPage(t, "tail.html", "sort=total");
+  await page.tab.getByTitle("handle", { exact: true }).click();
+  const bars = page.tab.locator("#call-bars button");
+  await page.tab.getByTitle("of 50 ms to 100 ms").click();
+  await bars.last().click({ modifiers: ["Shift"] });
+  if ((await page.inUrl("calls")) === null) await bars.last().click();
+  assert.match(await page.text("#calls-text"), /^50 ms to .* in handle$/);
+
+  const chosen = await page.tab.$$eval("#call-bars [aria-pressed=true]", (all) => all.map(({ title }) => title));
+  const slow = report("tail.data", "--calls", "handle", "--longer-than", "50ms");
+  assert.equal(
+    chosen.reduce((sum, title) => sum + numberIn(title), 0),
+    slow.slow_calls,
+  );
+  const grew = (await page.rows()).filter(({ cells }) => cells[1].className === "more").map(({ name }) => name);
+  assert.deepEqual(
+    ["handle", "retry", "compact"].filter((name) => !grew.includes(name)),
+    [],
+  );
+  await page.press("Escape");
+  assert.equal(await page.inUrl("calls"), null);
 });

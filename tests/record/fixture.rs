@@ -47,6 +47,30 @@ pub(crate) fn milliseconds<'a>(samples: impl IntoIterator<Item = &'a Sample>) ->
     samples.into_iter().map(|sample| sample.period as f64 / 1e6).sum()
 }
 
+/// The milliseconds from the start of the first sample to the end of the last. A timer sample comes at its own end.
+pub(crate) fn extent<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> f64 {
+    let span = |sample: &Sample| {
+        let start = sample.time.unwrap() - if sample.cpu.is_some() { sample.period } else { 0 };
+        start..start + sample.period
+    };
+    let span = prof_model::union_of_spans(samples.into_iter().map(span)).unwrap();
+    (span.end - span.start) as f64 / 1e6
+}
+
+pub(crate) fn wait_for_sleepers(process: &Running, count: usize) {
+    let states = || {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", process.0.id())).unwrap();
+        threads.map(|thread| std::fs::read_to_string(thread.unwrap().path().join("stat")).unwrap())
+    };
+    wait_until(|| states().filter(|state| state.contains(") S")).count() >= count);
+}
+
+/// For a time that a busy machine can only stretch.
+#[track_caller]
+pub(crate) fn assert_at_least(actual: f64, least: f64) {
+    assert!(actual >= least && actual < 4.0 * least, "{actual} is not {least} or somewhat more");
+}
+
 #[track_caller]
 pub(crate) fn assert_near(actual: f64, expected: f64, tolerance: f64) {
     assert!((actual - expected).abs() <= tolerance, "{actual} is not within {tolerance} of {expected}");

@@ -92,6 +92,25 @@ fn stacks_names_the_deadlock_and_no_holder_that_it_cannot_prove() {
 }
 
 #[test]
+fn stacks_calls_sockets_what_a_recording_calls_them() {
+    let Some(folder) = with(&[]).filter(|_| have(&["python3"])) else { return };
+    folder.sh("cp $WORKLOADS/record/sockets.py .").ok();
+    let (_server, pid) = asleep(&folder, "python3 sockets.py");
+    let names = || {
+        let dump = Dump::by(&folder, &format!("$PROF stacks -p {pid}")).0;
+        let threads = dump["groups"].as_array().unwrap().iter().flat_map(|it| it["threads"].as_array().unwrap());
+        let mut names: Vec<String> =
+            threads.filter_map(|it| Some(it["system_call"]["files"][0]["name"].as_str()?.to_owned())).collect();
+        names.sort();
+        names
+    };
+    wait_until(|| names().len() == 8);
+    let expected = "NETLINK|tcp -> 127.0.0.1:PORT|tcp 127.0.0.1:PORT|tcp :PORT <- 127.0.0.1|unix db.sock|unix db.sock|\
+                    unix, without a name|unix, without a name";
+    assert_eq!(names().join("|"), expected.replace("PORT", &folder.read("ready")));
+}
+
+#[test]
 fn stacks_finds_holders_by_the_ids_of_their_own_namespace() {
     let Some(folder) = with_bpf(&["hang"]).filter(|_| have(&["unshare"])) else { return };
     let (_container, outer) = asleep(&folder, "unshare --pid --fork --mount-proc --kill-child ./hang");

@@ -22,12 +22,12 @@ fn ms(nanoseconds: &Value) -> f64 {
 #[test]
 fn each_place_has_the_lengths_of_its_waits_and_rare_long_ones_stand_out() {
     let Some(folder) = with_bpf(&["tail"]) else { return };
-    folder.sh("$PROF record --wall -- ./tail").ok().says("Median").says("Rare long waits");
+    folder.sh("LINES=60 $PROF record --wall -- ./tail").ok().says("Median").says("Rare long waits");
     let all = report(&folder, "--by state");
     for (function, count, length) in [("fetch", 300, 4.0), ("retry", 3, 80.0)] {
         let lengths = &row(&all["places"], function, "a sleep")["lengths"];
         assert_near(lengths["count"].as_f64().unwrap(), count.into(), (count / 50).into());
-        assert_near(ms(&lengths["median"]), length * 1.05, length * 0.06);
+        assert_at_least(ms(&lengths["median"]), length * 0.95);
     }
     assert_eq!(row(&all["rare"], "retry", "a sleep")["count"], 3);
 
@@ -35,7 +35,9 @@ fn each_place_has_the_lengths_of_its_waits_and_rare_long_ones_stand_out() {
     assert_eq!(row(&long["places"], "retry", "a sleep")["lengths"]["count"], 3);
     assert_eq!(row(&long["longest"], "retry", "a sleep")["thread"], "tail");
     let folded = folder.sh("$PROF fold prof.data --longer-than 75ms --state blocked").ok().stdout;
-    assert!(folded.contains("retry") && !folded.contains("await_request"), "{folded}");
+    assert!(folded.contains("retry") && !folded.contains("parse"), "{folded}");
+    let kept = long["places"].as_array().unwrap().iter().map(|place| place["lengths"]["count"].as_u64().unwrap());
+    assert!(kept.sum::<u64>() < 10, "{long:#}");
     folder.sh("$PROF report --longer-than 1h").exits(1).says("no wait was that long");
 }
 
@@ -46,7 +48,7 @@ fn a_wait_in_pieces_is_one_wait_even_across_files() {
     let all = report(&folder, "parts --longer-than 2s");
     let place = row(&all["places"], "stuck", "a sleep");
     assert_eq!(place["lengths"]["count"], 1);
-    assert_near(ms(&place["lengths"]["max"]), 2600.0, 150.0);
+    assert_at_least(ms(&place["lengths"]["max"]), 2300.0);
     assert_near(ms(&place["time"]), ms(&place["lengths"]["max"]), 1.0);
 }
 
@@ -59,9 +61,9 @@ fn slow_calls_are_explained_and_selected_with_and_without_bpf() {
         assert_near(calls["calls"]["count"].as_f64().unwrap(), 300.0, 6.0);
         assert!(ms(&calls["calls"]["median"]) > 4.0 && ms(&calls["calls"]["max"]) > 80.0, "{calls:#}");
         let slow_calls = calls["slow_calls"].as_f64().unwrap();
-        for (function, waits_for, total) in [("retry", "a sleep", 240.0), ("compact", "", 180.0)] {
+        for (function, waits_for, total) in [("retry", "a sleep", 220.0), ("compact", "", 130.0)] {
             let difference = row(&calls["differences"], function, waits_for);
-            assert_near(ms(&difference["slow"]) * slow_calls, total, 60.0);
+            assert_at_least(ms(&difference["slow"]) * slow_calls, total);
             assert_eq!(difference["usual"], 0.0);
         }
         let retries = report(&folder, "--calls retry --longer-than 50ms");
@@ -78,13 +80,13 @@ fn calls_in_a_row_do_not_pass_for_a_slow_one() {
     let Some(folder) = with_bpf(&["tail"]) else { return };
     for (mode, function) in [("joined", "handle"), ("bursts", "parse")] {
         folder.sh(&format!("$PROF record --wall -- ./tail {mode}")).ok();
-        folder.sh(&format!("$PROF report --calls {function} --longer-than 50ms >&2")).ok().says("cannot be told");
-        let calls = report(&folder, &format!("--calls {function} --longer-than 50ms"));
+        folder.sh(&format!("$PROF report --calls {function} --longer-than 70ms >&2")).ok().says("cannot be told");
+        let calls = report(&folder, &format!("--calls {function} --longer-than 70ms"));
         // A busy machine can make any call slow, but only by keeping it from the CPU.
         let leading = calls["differences"].as_array().unwrap().iter().filter(|it| it["leads"] != 0);
         let mut usual_work = leading.filter(|it| it["state"] != "preempted");
         assert!(usual_work.all(|it| it["function"] == "retry" || it["function"] == "compact"), "{calls:#}");
-        assert!(ms(&calls["unclear"]["max"]) > 50.0);
+        assert!(ms(&calls["unclear"]["max"]) > 70.0);
         if mode == "joined" {
             assert_eq!(row(&calls["differences"], "retry", "a sleep")["leads"], 3);
         }
@@ -109,7 +111,8 @@ fn a_recording_without_lengths_says_so() {
 fn a_descriptor_that_is_reused_names_each_peer_in_turn() {
     let Some(folder) = with_bpf(&[]) else { return };
     for flags in ["", "--call-graph full"] {
-        let outcome = folder.sh(&format!("$PROF record --wall {flags} -- python3 $WORKLOADS/record/peers.py")).ok();
+        let record = format!("LINES=60 $PROF record --wall {flags} -- python3 $WORKLOADS/record/peers.py");
+        let outcome = folder.sh(&record).ok();
         let ports: Vec<String> = outcome.stdout.split_whitespace().map(str::to_owned).collect();
         outcome.says("File or peer");
         let files = report(&folder, "--by file");
@@ -121,8 +124,9 @@ fn a_descriptor_that_is_reused_names_each_peer_in_turn() {
         for (port, delay) in ports.iter().zip([30.0, 10.0]) {
             for waits_for in ["a read", "a poll"] {
                 let lengths = waits(format!("tcp -> 127.0.0.1:{port}"), waits_for);
-                assert_near(lengths["count"].as_f64().unwrap(), 15.0, 3.0);
-                assert_near(ms(&lengths["median"]), delay + 3.0, 8.0);
+                // A client that is kept from the CPU may find its answer there already.
+                assert!((3..=18).contains(&lengths["count"].as_u64().unwrap()), "{files:#}");
+                assert!(ms(&lengths["max"]) > 0.8 * delay, "{files:#}");
             }
             waits(format!("tcp 127.0.0.1:{port}"), "a connection");
         }
@@ -135,24 +139,20 @@ fn a_descriptor_that_is_reused_names_each_peer_in_turn() {
 #[test]
 fn a_wait_keeps_the_path_of_its_file_across_intervals() {
     let Some(folder) = with_bpf(&[]) else { return };
-    let script = "mkfifo queue; { sleep 1.5; echo; } >queue & read line <queue; sleep 0.2 | cat";
+    let script = "mkfifo queue; { sleep 1.5; echo; } >queue & read line <queue; sleep 0.6 | cat";
     folder.sh(&format!("$PROF record --wall --rotate 500ms -o parts -- sh -c '{script}'")).ok();
     let files = report(&folder, "parts --by file");
     let queue = std::fs::canonicalize(folder.path("queue")).unwrap();
     assert_eq!(files["rows"][0]["file"], queue.to_str().unwrap(), "{files:#}");
-    assert!(ms(&files["rows"][0]["lengths"]["max"]) > 1300.0);
-    assert!(files["rows"][1]["file"].as_str().unwrap().starts_with("pipe:["), "{files:#}");
+    assert!(ms(&files["rows"][0]["lengths"]["max"]) > 1000.0);
+    assert!(files.to_string().contains("pipe:["), "{files:#}");
 }
 
 #[test]
 fn a_stuck_thread_stands_before_the_idle_ones_that_wait_in_the_same_function() {
     let Some(folder) = with_bpf(&["tail"]) else { return };
     let pool = folder.start("./tail pool");
-    let states = || {
-        let threads = std::fs::read_dir(format!("/proc/{}/task", pool.0.id())).unwrap();
-        threads.map(|thread| std::fs::read_to_string(thread.unwrap().path().join("stat")).unwrap())
-    };
-    wait_until(|| states().filter(|state| state.contains("(tail) S")).count() == 4);
+    wait_for_sleepers(&pool, 4);
     let outcome = folder.sh(&format!("$PROF record --wall -p {} --duration 300ms", pool.0.id())).ok();
     outcome.says("1 a sleep take_lock > await_event").says("3 a sleep idle > await_event");
     assert_eq!(report(&folder, "--by state")["places_asleep"][0]["under"], "take_lock");

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use prof_model::{Process, Profile, Sample, State, Thread};
+use prof_model::{Attributes, Process, Profile, Run, Sample, State, Thread};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::analysis::diff::Diff;
 use crate::analysis::diff::noise::is_rarer_than;
+use crate::calls::Calls;
 use crate::select::Filter;
 use crate::{Amount, Weight};
 
@@ -109,6 +110,72 @@ fn comparisons() {
         });
         assert_eq!(points, case.points, "{case:?}");
     }
+}
+
+const MILLISECOND: u64 = 1_000_000;
+
+/// Each thread repeats lists of steps under `main`. A timer sample comes at the end of its time.
+fn played(threads: &[Vec<(usize, String)>]) -> Profile {
+    let (mut profile, mut frames) = (Profile::default(), BTreeMap::new());
+    profile.runs.push(Run { frequency: Some(100), ..Run::default() });
+    for (script, tid) in threads.iter().zip(1..) {
+        let name = profile.intern(&format!("thread {tid}"));
+        let process = profile.add_process(Process { pid: Some(1), name, host: None });
+        let (thread, mut now) = (Some(profile.add_thread(Thread::new(process, Some(tid), name))), 0);
+        for step in script.iter().flat_map(|(times, steps)| steps.split(", ").collect::<Vec<_>>().repeat(*times)) {
+            let [length, state, stack]: [&str; 3] = step.rsplitn(3, ' ').collect::<Vec<_>>()[..].try_into().unwrap();
+            let stack = ["main"].into_iter().chain(stack.split(';')).fold(None, |parent, name| {
+                let frame = *frames.entry(name).or_insert_with(|| profile.add_named_frame(None, name));
+                Some(profile.stack(parent, frame))
+            });
+            let states = [State::Running, State::Blocked, State::Preempted];
+            let state = states.into_iter().find(|it| it.name() == state).unwrap();
+            let period = length.parse::<u64>().unwrap() * MILLISECOND;
+            let wait = Attributes { wait_count: 1, wait_length: period, ..Attributes::default() };
+            let attributes = (state != State::Running).then(|| profile.add_attributes(wait));
+            let time = Some(if attributes.is_some() { now } else { now + period });
+            profile.samples.push(Sample { time, thread, stack, period, state, attributes, ..Sample::default() });
+            now += period;
+        }
+    }
+    profile
+}
+
+#[test]
+fn calls() {
+    #[derive(Deserialize)]
+    struct Case {
+        why: String,
+        threads: Vec<Vec<(usize, String)>>,
+        bins: Vec<(u64, u64)>,
+        unclear: u64,
+        in_last_bin: u64,
+    }
+    for case in cases::<Case>("calls") {
+        let (profile, mut chosen) = (played(&case.threads), played(&case.threads));
+        let calls = Calls::of(&profile, "handle");
+        let bins = calls.histogram();
+        calls.keep(Some(&calls.of_lengths(&bins.last().unwrap().lengths)), &mut chosen);
+        let bins = bins.iter().filter(|bin| bin.count > 0).map(|bin| (bin.lengths.start / MILLISECOND, bin.count));
+        let in_last_bin = chosen.samples.iter().map(|sample| sample.period).sum::<u64>() / MILLISECOND;
+        let found = (Vec::from_iter(bins), calls.unclear(0).map_or(0, |it| it.count), in_last_bin);
+        assert_eq!(found, (case.bins, case.unclear, case.in_last_bin), "{}", case.why);
+    }
+}
+
+/// The page has no such table, but the same way of writing a case serves.
+#[test]
+fn a_difference_is_named_where_the_slow_calls_part() {
+    let usual = (40, "idle blocked 1, handle;fetch blocked 4".to_owned());
+    let slow = |steps: &str| [usual.clone(), (3, steps.to_owned())];
+    let script = [
+        slow("handle;route;sign;hash running 10, handle;route;sign;copy running 10"),
+        slow("handle;route;load;sleep blocked 10"),
+    ];
+    let profile = played(&[script.concat()]);
+    let calls = Calls::of(&profile, "handle");
+    let (differences, _) = calls.differences(&calls.longer_than(20 * MILLISECOND), &(20 * MILLISECOND..u64::MAX));
+    assert_eq!(Vec::from_iter(differences.iter().map(|it| it.function.as_str())), ["sign", "load"]);
 }
 
 #[test]

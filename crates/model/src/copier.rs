@@ -6,8 +6,8 @@ use foldhash::HashMap;
 
 use crate::unnamed::Unnamed;
 use crate::{
-    Attributes, AttributesId, FrameId, Label, Module, ModuleId, Process, ProcessId, Profile, Sample, StackId, StrId,
-    Symbol, Thread, ThreadId,
+    Attributes, AttributesId, Counterpart, FrameId, Label, Module, ModuleId, Process, ProcessId, Profile, Sample,
+    StackId, StrId, Symbol, Thread, ThreadId,
 };
 
 /// Copies rows of one profile as they are asked for, each once and with all that it refers to.
@@ -73,7 +73,8 @@ impl<'a> Copier<'a> {
     pub fn attributes(&mut self, id: AttributesId, target: &mut Profile) -> AttributesId {
         let row = self.source[id];
         let [file, peer] = [row.file, row.peer].map(|text| text.map(|text| self.string(text, target)));
-        target.add_attributes(Attributes { file, peer, ..row })
+        let counterpart = row.counterpart.map(|it| Counterpart { name: self.string(it.name, target), ..it });
+        target.add_attributes(Attributes { file, peer, counterpart, ..row })
     }
 
     pub fn stack(&mut self, leaf: Option<StackId>, target: &mut Profile) -> Option<StackId> {

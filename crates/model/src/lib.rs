@@ -55,7 +55,9 @@ pub use names::tidy_name;
 pub use notice::Notice;
 pub use printable::printable;
 pub use profile::Profile;
-pub use rows::{Attributes, Frame, Module, ModuleKind, Problem, Process, Sample, Stack, State, Symbol, Thread, Walk};
+pub use rows::{
+    Attributes, Counterpart, Frame, Module, ModuleKind, Problem, Process, Sample, Stack, State, Symbol, Thread, Walk,
+};
 pub use run::{CallGraph, Clock, Failure, Measure, Run, Unit, union_of_spans};
 pub use scripts::{match_scripts, tell_scripts_apart};
 pub use table::{AttributesId, FrameId, LabelsId, ModuleId, ProcessId, StackId, StrId, ThreadId};

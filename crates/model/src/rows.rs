@@ -42,6 +42,16 @@ pub struct Attributes {
     pub file: Option<StrId>,
     /// The other end of the socket that was waited for.
     pub peer: Option<StrId>,
+    /// The process that had the CPU which was waited for. In the event `wakeups`, the one that ended the wait.
+    pub counterpart: Option<Counterpart>,
+}
+
+/// A process that took part in a wait. It need not be one that was sampled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Counterpart {
+    pub name: StrId,
+    /// An idle CPU has none, nor have the processes of another PID namespace.
+    pub pid: Option<NonZeroU32>,
 }
 
 /// How the walk from a sample's leaf towards its root ended.

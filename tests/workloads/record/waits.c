@@ -97,7 +97,14 @@ FRAME void hasty(void) {
 
 int main(int argc, char **argv) {
     if (argc < 2) return 2;
-    if (!strcmp(argv[1], "naps")) for (int i = 0; i < 5; i++) spin(), nap();
+    if (!strcmp(argv[1], "naps")) {
+        long spun = 0, start = milliseconds(CLOCK_MONOTONIC);
+        for (int i = 0; i < 5; i++) {
+            spun -= milliseconds(CLOCK_MONOTONIC), spin(), spun += milliseconds(CLOCK_MONOTONIC);
+            nap();
+        }
+        printf("%ld %ld", spun, milliseconds(CLOCK_MONOTONIC) - start - spun);
+    }
     if (!strcmp(argv[1], "turns")) turns();
     if (!strcmp(argv[1], "unwatched")) unwatched();
     if (!strcmp(argv[1], "hasty")) hasty();

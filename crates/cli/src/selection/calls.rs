@@ -47,6 +47,11 @@ fn find<'a>(profile: &'a Profile, name: &str) -> anyhow::Result<&'a str> {
     let containing: BTreeSet<&str> = all.filter(|function| function.contains(name)).collect();
     let is_short_for = |function: &&str| {
         let bare = function.split_once(" (").map_or(*function, |(bare, _)| bare);
+        // That is the body of an async function in Rust.
+        let bare = bare
+            .strip_suffix("::{{closure}}")
+            .filter(|_| !containing.iter().any(|it| it.ends_with(name)))
+            .unwrap_or(bare);
         bare.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with([':', '.', '/']))
     };
     let short: Vec<&str> = containing.iter().copied().filter(is_short_for).collect();

@@ -25,8 +25,7 @@ pub(crate) fn overview(profile: &Profile, width: usize, height: usize) -> Vec<St
         return Vec::from_iter((!places.is_empty()).then(|| super::places(&places, whole.total, "Function", width)));
     }
     if profile.is_wall_clock() {
-        let rows = (height.saturating_sub(3 * (LINES_AROUND + 1)) / 2).clamp(FEWEST_ROWS + 1, MOST_FUNCTIONS);
-        return super::waiting(&waiting(), [rows, rows.min(MOST_OWNERS), FEWEST_ROWS], width);
+        return super::waits::waiting_within(&waiting(), width, height);
     }
     let mut owners = report::owners(profile, weight, Owners::CommandsAndTitles);
     if owners.iter().map(|owner| owner.processes).sum::<usize>() < 2 {

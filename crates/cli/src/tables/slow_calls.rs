@@ -31,6 +31,7 @@ pub(crate) fn differences(all: &[Difference], rows: usize, width: usize) -> Stri
         Column::number("Per usual").optional(),
         Column::number("Leads in").optional(),
         Column::text("State").at_most(26),
+        Column::text("Mostly for").at_most(32),
         Column::text("Function"),
     ]);
     for difference in all.iter().take(rows).filter(|it| extra(it) >= LEAST_SHARE * whole.total) {
@@ -40,7 +41,8 @@ pub(crate) fn differences(all: &[Difference], rows: usize, width: usize) -> Stri
             Cell::plain(length(difference.slow as u64)),
             Cell::new(if difference.usual > 0.0 { length(difference.usual as u64) } else { "0".to_owned() }, QUIET),
             Cell::new(difference.leads.to_string(), QUIET),
-            Cell::plain(state(difference)),
+            Cell::plain(difference.doing()),
+            Cell::plain(difference.file.as_deref().unwrap_or_default()),
             Cell::plain(&difference.function),
         ]);
     }
@@ -63,15 +65,8 @@ pub(crate) fn slowest_calls<'a>(
             Cell::new(if call.is_lower_bound { "at least " } else { "" }.to_owned() + &length(call.length), WARM),
             Cell::plain(clock.show(call.start)),
             Cell::plain(lengths::thread(&call.thread, call.tid)),
-            Cell::plain(cause.map(|cause| format!("{} in {}", state(cause), cause.function)).unwrap_or_default()),
+            Cell::plain(cause.map(|cause| format!("{} in {}", cause.doing(), cause.function)).unwrap_or_default()),
         ]);
     }
     grid.fit(width)
-}
-
-fn state(difference: &Difference) -> String {
-    match difference.waits_for.as_str() {
-        "" => difference.state.to_owned(),
-        cause => format!("waiting for {cause}"),
-    }
 }

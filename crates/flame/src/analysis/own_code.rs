@@ -11,6 +11,13 @@ static RUNTIME_FILES: LazyLock<RegexSet> = LazyLock::new(|| {
         r"/(libjvm|libjava|libnio|libnet|libjli|libuv|libevent\w*|libev|libgomp|libssl|libcrypto)[-.][^/]*$",
     ])
 });
+/// The sources of what is inlined from a standard library, whose names may lack their modules.
+static RUNTIME_SOURCES: LazyLock<RegexSet> =
+    LazyLock::new(|| set(&[r"^/rustc/\w+/library/|/rustlib/src/|/include/c\+\+/"]));
+/// Installed packages, and the scripts that start them. A program may be all of these.
+static PACKAGE_SOURCES: LazyLock<RegexSet> = LazyLock::new(|| {
+    set(&[r"/lib/python3|-packages/|^<frozen |/bin/[^/.]+$", r"/node_modules/|/\.cargo/(registry|git)/|/pkg/mod/"])
+});
 static LIBRARY_FILES: LazyLock<RegexSet> =
     LazyLock::new(|| set(&Vec::from_iter(Language::ALL.iter().flat_map(|it| it.traits().library_files).copied())));
 static RUNTIME_FUNCTIONS: LazyLock<RegexSet> = LazyLock::new(|| {
@@ -27,21 +34,54 @@ pub(crate) fn is_own(profile: &Profile, call: &Call<'_>) -> bool {
     let file = if is_interpreted { call.file } else { module.map(|module| &profile[module.path]) };
     !matches!(call.kind, FrameKind::Kernel | FrameKind::Marker)
         && !file.is_some_and(|file| RUNTIME_FILES.is_match(file) || LIBRARY_FILES.is_match(file))
+        && !call.file.is_some_and(|source| RUNTIME_SOURCES.is_match(source))
         && (is_interpreted
             || !(RUNTIME_FUNCTIONS.is_match(call.function) || module.is_some_and(|it| it.is_read_from_runtime())))
 }
 
 /// Which of these calls, from the leaf on, is the innermost that is the program's own.
 ///
-/// In an interpreter, only the interpreted frames are the program's. A caller with a name says more than none.
+/// In an interpreter, only the interpreted frames are the program's. A caller with a name says more than none, and
+/// one that its authors wrote more than a package that they installed.
 pub(crate) fn position(profile: &Profile, calls: &[Call<'_>]) -> Option<usize> {
     let is_own = |call: &Call<'_>| is_own(profile, call);
-    let interpreted = calls.iter().position(|call| call.language.is_some() && is_own(call));
+    let innermost = |is_wanted: &dyn Fn(&Call<'_>) -> bool| {
+        let is_packaged = |call: &Call<'_>| call.file.is_some_and(|source| PACKAGE_SOURCES.is_match(source));
+        let mut wanted = calls.iter().enumerate().filter(|(_, call)| is_wanted(call) && is_own(call));
+        let (first, call) = wanted.next()?;
+        let written = is_packaged(call).then(|| wanted.find(|(_, call)| call.file.is_some() && !is_packaged(call)));
+        Some(written.flatten().map_or(first, |(position, _)| position))
+    };
+    let interpreted = innermost(&|call| call.language.is_some());
     let is_named = |call: &Call<'_>| call.module.is_none_or(|module| call.name_id != Some(profile[module].label));
-    let named = || calls.iter().position(|call| is_own(call) && is_named(call) && call.function != "_start");
+    let named = || innermost(&|call| is_named(call) && call.function != "_start");
     interpreted.or_else(named).or_else(|| calls.iter().position(is_own))
 }
 
 pub(crate) fn set(patterns: &[&str]) -> RegexSet {
     RegexSet::new(patterns).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use prof_model::Symbol;
+
+    use super::*;
+
+    #[test]
+    fn a_package_is_the_program_only_where_nothing_else_is() {
+        let (hyper, option) = ("/root/.cargo/registry/src/hyper/conn.rs", "/rustc/1/library/core/src/option.rs");
+        let cases: [(&[&str], usize); 3] =
+            [(&[option, hyper, "src/cart.rs", hyper], 2), (&[option, hyper, hyper], 1), (&[hyper, "/srv/bin/shop"], 0)];
+        for (files, expected) in cases {
+            let mut profile = Profile::default();
+            let frames = Vec::from_iter(files.iter().map(|file| {
+                let (frame, name, file) = (profile.add_frame(None, None), profile.intern("f"), profile.intern(file));
+                profile.name_frame(frame, &[Symbol { file: Some(file), ..Symbol::named(name) }]);
+                frame
+            }));
+            let calls = Vec::from_iter(frames.into_iter().flat_map(|frame| profile.calls(frame)));
+            assert_eq!(position(&profile, &calls), Some(expected), "{files:?}");
+        }
+    }
 }

@@ -3,6 +3,7 @@
 import { Analysis, Memory } from "#page/data/analysis.js";
 import { loadProfile } from "#page/data/profile.js";
 import { Breadcrumb } from "#page/ui/breadcrumb.js";
+import { CallHistogram } from "#page/ui/call-histogram.js";
 import { byId } from "#page/ui/dom.js";
 import { EventMenu } from "#page/ui/event-menu.js";
 import { FilterMenus } from "#page/ui/filters.js";
@@ -51,7 +52,7 @@ function start(profile) {
   const frame = [new GraphFrame(analysis, go), new Breadcrumb(analysis, go)];
   const parts = [toolbar, new FilterMenus(analysis, go), timeline, ...frame, graph];
   const rowContext = { analysis, go, light: graph.light.bind(graph) };
-  const tables = [new FunctionTable(rowContext), new FunctionDetails(rowContext)];
+  const tables = [new FunctionTable(rowContext), new FunctionDetails(rowContext), new CallHistogram(analysis, go)];
 
   let timer = 0;
   const renderTables = () => {

@@ -28,6 +28,7 @@ export function defaultView(profile) {
     state: "",
     range: "",
     baseline: "",
+    calls: "",
     order: profile.reverse ? "leaves" : "roots",
     layout: profile.inverted ? "icicle" : "flame",
     plot: "timeline",
@@ -114,6 +115,24 @@ export function spanText(span) {
   const { from, to, stripe } = span;
   const times = stripe ? [from, to, stripe.from, stripe.to, stripe.period] : [from, to];
   return times.map((time) => Number((time / 1e9).toFixed(6))).join("-");
+}
+
+/**
+ * @param {string} text A function, and the lengths of its calls in seconds, as in `1f-0.05-0.2`.
+ * @returns {{ name: number, from: number, to: number } | null}
+ */
+export function parseCalls(text) {
+  const [name, ...lengths] = text.split("-");
+  const span = parseSpan(lengths.join("-"));
+  return span && { name: Number.parseInt(name, 36), from: span.from, to: span.to };
+}
+
+/**
+ * @param {number} name
+ * @param {Span} lengths
+ */
+export function callsText(name, lengths) {
+  return `${name.toString(36)}-${spanText(lengths)}`;
 }
 
 /** @param {string} text */

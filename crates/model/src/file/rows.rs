@@ -3,8 +3,8 @@
 use super::handles::Handles;
 use super::schema::{self, Chunk, KINDS, PROBLEMS, STATES, WALKS, decode, decode_role, from_deltas};
 use crate::{
-    Attributes, AttributesId, FrameId, Label, Marker, ModuleId, Process, ProcessId, Profile, Run, Sample, StackId,
-    StrId, Symbol, Thread, ThreadId,
+    Attributes, AttributesId, Counterpart, FrameId, Label, Marker, ModuleId, Process, ProcessId, Profile, Run, Sample,
+    StackId, StrId, Symbol, Thread, ThreadId,
 };
 
 /// Linux has none longer, and many modules can share one.
@@ -62,9 +62,12 @@ impl Reader {
     }
 
     fn add_attributes(&mut self, chunk: &Chunk) {
-        let rows = chunk.attributes.iter().map(|&schema::Attributes { wait_count, wait_length, file, peer }| {
+        let rows = chunk.attributes.iter().map(|row| {
+            let schema::Attributes { wait_count, wait_length, file, peer, counterpart, counterpart_pid } = *row;
+            let pid = counterpart_pid.try_into().ok();
+            let counterpart = self.strings.get(counterpart).map(|name| Counterpart { name, pid });
             let (file, peer) = (self.strings.get(file), self.strings.get(peer));
-            Some(self.profile.add_attributes(Attributes { wait_count, wait_length, file, peer }))
+            Some(self.profile.add_attributes(Attributes { wait_count, wait_length, file, peer, counterpart }))
         });
         self.attributes.extend_at(chunk.before.attributes, rows);
     }

@@ -184,6 +184,10 @@ pub(super) struct Attributes {
     pub file: u32,
     #[prost(uint32, tag = "4")]
     pub peer: u32,
+    #[prost(uint32, tag = "5")]
+    pub counterpart: u32,
+    #[prost(uint32, tag = "6")]
+    pub counterpart_pid: u32,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -209,8 +209,15 @@ fn runs(profile: &Profile) -> Chunk {
     chunk
 }
 
-fn attributes(&Attributes { wait_count, wait_length, file, peer }: &Attributes) -> schema::Attributes {
-    schema::Attributes { wait_count, wait_length, file: reference!(file), peer: reference!(peer) }
+fn attributes(&Attributes { wait_count, wait_length, file, peer, counterpart }: &Attributes) -> schema::Attributes {
+    schema::Attributes {
+        wait_count,
+        wait_length,
+        file: reference!(file),
+        peer: reference!(peer),
+        counterpart: reference!(counterpart.map(|it| it.name)),
+        counterpart_pid: counterpart.and_then(|it| it.pid).map_or(0, u32::from),
+    }
 }
 
 fn thread(profile: &Profile, id: ThreadId) -> schema::Thread {

@@ -2,8 +2,8 @@
 
 use prof_model::file::Writer;
 use prof_model::{
-    Attributes, CallGraph, Clock, FrameId, Language, ModuleKind, Notice, Problem, Process, Profile, Role, Run, Sample,
-    State, Symbol, Thread, ThreadId, Unit, Walk,
+    Attributes, CallGraph, Clock, Counterpart, FrameId, Language, ModuleKind, Notice, Problem, Process, Profile, Role,
+    Run, Sample, State, Symbol, Thread, ThreadId, Unit, Walk,
 };
 use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -76,6 +76,7 @@ impl Growing {
                 wait_length: pick(random, [0, u64::MAX]),
                 file,
                 peer,
+                counterpart: maybe(random, [Counterpart { name, pid: pid.and_then(|pid| pid.try_into().ok()) }]),
             });
         }
         for _ in 0..10 {

@@ -259,6 +259,9 @@ impl Pipeline {
         if let Some(Scheduling::Descriptor) = sample.facts.scheduling {
             return self.on_wall(|wall, tasks, output| wall.expect_wait_for(stamp.task, sample.raw, tasks, output));
         }
+        if let Some(Scheduling::Occupancy) = sample.facts.scheduling {
+            return self.on_wall(|wall, tasks, output| wall.arrive_after(stamp, sample.raw, tasks, output));
+        }
         let is_traced = matches!(sample.facts.scheduling, Some(Scheduling::SwitchOut | Scheduling::Wakeup(_)));
         let untraced = is_traced.then(|| self.stacks.kernel.without_tracer(sample.kernel_chain));
         let sample = &Sample { kernel_chain: untraced.unwrap_or(sample.kernel_chain), ..*sample };
@@ -277,7 +280,7 @@ impl Pipeline {
         }
         let stamp = Stamp { task, ..stamp };
         if !sample.facts.at_switch && stamp.track == Wall::TRACK {
-            self.on_wall(|wall, tasks, output| wall.sight(stamp, tasks, output));
+            self.on_wall(|wall, tasks, output| wall.sight(stamp, sample.facts.period.unwrap_or(0), tasks, output));
         }
         let lacks_mappings = self.tasks.lacks_mappings();
         let (program, thread) = self.tasks.get(task);

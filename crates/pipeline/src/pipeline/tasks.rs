@@ -39,7 +39,7 @@ struct Process {
 /// What the threads of a process share.
 #[derive(Default)]
 pub(super) struct Program {
-    name: String,
+    pub name: String,
     row: Option<ProcessId>,
     /// Its rows under the names that it had before.
     earlier_rows: HashMap<String, ProcessId>,
@@ -281,7 +281,7 @@ impl Thread {
     }
 }
 
-fn stand_in(task: Task) -> String {
+pub(super) fn stand_in(task: Task) -> String {
     match task {
         Task::IDLE => "swapper".to_owned(),
         Task::OUTSIDE => "[other PID namespace]".to_owned(),

@@ -1,5 +1,6 @@
 //! The file or socket that a thread waits for. `source/bpf/programs/descriptor.h` writes this format.
 
+use std::fmt;
 use std::net::{IpAddr, SocketAddr};
 
 use super::parse::Cursor;
@@ -9,6 +10,29 @@ use super::parse::Cursor;
 pub(crate) enum Descriptor {
     File(String),
     Socket(String),
+}
+
+/// What a socket is called. It leaves out a client's port, which differs with each connection.
+#[derive(Clone, Copy, Debug)]
+pub enum SocketName<'a> {
+    /// Each of these three starts with its protocol.
+    ConnectedTo(&'a str, SocketAddr),
+    AcceptedFrom(&'a str, u16, IpAddr),
+    Unconnected(&'a str, SocketAddr),
+    /// The name of either end, if any has one.
+    Unix(&'a str),
+}
+
+impl fmt::Display for SocketName<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ConnectedTo(protocol, server) => write!(out, "{protocol} -> {server}"),
+            Self::AcceptedFrom(protocol, port, host) => write!(out, "{protocol} :{port} <- {host}"),
+            Self::Unconnected(protocol, address) => write!(out, "{protocol} {address}"),
+            Self::Unix("") => write!(out, "unix, without a name"),
+            Self::Unix(name) => write!(out, "unix {name}"),
+        }
+    }
 }
 
 impl Descriptor {
@@ -24,15 +48,16 @@ impl Descriptor {
             let host = <[u8; 4]>::try_from(bytes).map(IpAddr::from).or(<[u8; 16]>::try_from(bytes).map(IpAddr::from));
             Some(host.ok()?.to_canonical())
         };
+        let socket = |name: SocketName<'_>| Self::Socket(name.to_string());
         Some(match sort {
             0 => Self::File(format!("/{}", path(bytes))),
             1 => Self::File(format!("…/{}", path(bytes))),
             2 => Self::File(path(bytes)),
             3 => Self::File(format!("pipe:[{}]", body.u64()?)),
-            4 => Self::Socket(unix_name(bytes)),
-            5 => Self::Socket(format!("{protocol} -> {}", SocketAddr::new(host()?, port))),
-            6 => Self::Socket(format!("{protocol} :{port} <- {}", host()?)),
-            7 => Self::Socket(format!("{protocol} {}", SocketAddr::new(host()?, port))),
+            4 => socket(SocketName::Unix(&unix_name(bytes))),
+            5 => socket(SocketName::ConnectedTo(protocol, SocketAddr::new(host()?, port))),
+            6 => socket(SocketName::AcceptedFrom(protocol, port, host()?)),
+            7 => socket(SocketName::Unconnected(protocol, SocketAddr::new(host()?, port))),
             _ => return None,
         })
     }
@@ -45,8 +70,5 @@ fn path(parts_from_last: &[u8]) -> String {
 
 fn unix_name(path: &[u8]) -> String {
     let (mark, name) = path.strip_prefix(&[0]).map_or(("", path), |abstract_name| ("@", abstract_name));
-    match String::from_utf8_lossy(name).trim_end_matches('\0') {
-        "" => "unix, without a name".to_owned(),
-        name => format!("unix {mark}{name}"),
-    }
+    format!("{mark}{}", String::from_utf8_lossy(name).trim_end_matches('\0'))
 }

@@ -3,13 +3,16 @@
 mod change;
 mod descriptor;
 mod heap;
+mod occupancy;
 mod parse;
 mod scheduler;
 
 pub use change::{Change, Description, ExistingProcess, Identity, Region, Starvation, Throttling};
 pub(crate) use descriptor::Descriptor;
+pub use descriptor::SocketName;
 use foldhash::HashSet;
 pub use heap::{HeapAction, HeapNote, Residence};
+pub(crate) use occupancy::Occupant;
 pub use parse::{Layout, field};
 pub use prof_unwind::copy::Message;
 pub use prof_unwind::words;
@@ -125,6 +128,8 @@ pub enum Scheduling {
     SwitchOut,
     /// It has no stack. Its thread is about to wait for the file or socket that `raw` describes.
     Descriptor,
+    /// It has no stack. Its thread gets a CPU after a long wait, and `raw` says who has had that CPU.
+    Occupancy,
     /// Its thread is waking this one.
     Wakeup(Task),
     /// Its thread is on no CPU, which it has left `switches` times. The kernel clears `exit_word` when it exits.

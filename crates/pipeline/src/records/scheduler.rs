@@ -1,7 +1,7 @@
 //! What our BPF programs say about a thread and the scheduler. `source/bpf/programs/report.h` writes this format.
 
 use super::parse::Cursor;
-use super::{BriefWaits, Descriptor, Facts, Record, Sample, Scheduling, Stamp, Switch, Task, words};
+use super::{BriefWaits, Descriptor, Facts, Occupant, Record, Sample, Scheduling, Stamp, Switch, Task, words};
 
 /// The words of `struct pt_regs` that a snapshot has room for.
 const REGISTERS: usize = 34;
@@ -31,15 +31,16 @@ pub fn parse_report<'a>(bytes: &'a [u8], room: &'a mut Vec<u8>) -> Option<(Stamp
         2 => Switch::Preempted,
         3 => Switch::Woken,
         4 | 5 => Switch::Brief(BriefWaits { were_preempted: subject == 5, count, waited, queued }),
-        10 => return Some((stamp, Record::Sample(descriptor(body.take(Descriptor::HEAD + u64::from(count))?)))),
+        10 => return Some((stamp, stackless(Scheduling::Descriptor, body.take(Descriptor::HEAD + u64::from(count))?))),
+        11 => return Some((stamp, stackless(Scheduling::Occupancy, body.take(Occupant::HISTORY)?))),
         _ => return Some((stamp, Record::Sample(snapshot(subject, body, room)?))),
     };
     Some((stamp, Record::Switch(switch)))
 }
 
-fn descriptor(raw: &[u8]) -> Sample<&[u8]> {
-    let facts = Facts { at_switch: true, scheduling: Some(Scheduling::Descriptor), ..Facts::default() };
-    Sample { facts, kernel_chain: &[], user_chain: &[], registers: &[], stack: &[], copy: &[], raw }
+fn stackless(scheduling: Scheduling, raw: &[u8]) -> Record<&[u8]> {
+    let facts = Facts { at_switch: true, scheduling: Some(scheduling), ..Facts::default() };
+    Record::Sample(Sample { facts, kernel_chain: &[], user_chain: &[], registers: &[], stack: &[], copy: &[], raw })
 }
 
 fn snapshot<'a>(subject: u32, mut body: Cursor<'a>, room: &'a mut Vec<u8>) -> Option<Sample<&'a [u8]>> {

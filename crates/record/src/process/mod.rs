@@ -7,6 +7,7 @@ pub(crate) mod listing;
 mod live;
 mod quotas;
 pub(crate) mod selection;
+pub(crate) mod sockets;
 mod status;
 pub(crate) mod thread;
 

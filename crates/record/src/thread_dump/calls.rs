@@ -1,13 +1,13 @@
 //! The system call that a thread waits in, and the files and sockets that it is about.
 
 use std::fs;
-use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
 use foldhash::HashMap;
 use prof_pipeline::records::Task;
 use syscalls::Sysno;
 
+use crate::process::sockets::{self, Sockets};
 use crate::process::thread;
 
 const MOST_POLLED: usize = 4;
@@ -22,8 +22,8 @@ pub struct SystemCall {
 
 #[derive(Default)]
 pub(super) struct Describer {
-    /// By network namespace, and then by inode.
-    sockets: HashMap<PathBuf, HashMap<String, String>>,
+    /// By network namespace.
+    sockets: HashMap<PathBuf, Sockets>,
 }
 
 impl Describer {
@@ -51,42 +51,12 @@ impl Describer {
     fn file(&mut self, Task { pid, tid }: Task, descriptor: u32) -> Option<String> {
         let folder = format!("/proc/{pid}/task/{tid}");
         let target = fs::read_link(format!("{folder}/fd/{descriptor}")).ok()?.to_string_lossy().into_owned();
-        let socket = target.strip_prefix("socket:[").and_then(|rest| {
+        let inode = target.strip_prefix("socket:[").and_then(|rest| rest.strip_suffix(']')?.parse().ok());
+        let socket = inode.and_then(|inode| {
             let namespace = fs::read_link(format!("{folder}/ns/net")).ok()?;
-            self.sockets.entry(namespace).or_insert_with(|| sockets(&folder)).get(rest.strip_suffix(']')?).cloned()
+            let listed = self.sockets.entry(namespace).or_insert_with(|| Sockets::of(&folder)).name(inode);
+            listed.or_else(|| sockets::protocol(&format!("{folder}/fd/{descriptor}")))
         });
         Some(socket.unwrap_or(target))
     }
-}
-
-fn sockets(folder: &str) -> HashMap<String, String> {
-    let mut all = HashMap::default();
-    for table in ["tcp", "tcp6", "udp", "udp6", "unix"] {
-        let text = fs::read(format!("{folder}/net/{table}")).unwrap_or_default();
-        all.extend(String::from_utf8_lossy(&text).lines().filter_map(|line| socket(table.trim_end_matches('6'), line)));
-    }
-    all
-}
-
-/// The inode, and words for people.
-fn socket(protocol: &str, line: &str) -> Option<(String, String)> {
-    let fields: Vec<&str> = line.split_whitespace().collect();
-    if protocol == "unix" {
-        return Some((
-            (*fields.get(6)?).to_owned(),
-            format!("unix {}", fields.get(7..).filter(|it| !it.is_empty())?.join(" ")),
-        ));
-    }
-    let (local, remote) = (address(fields.get(1)?)?, address(fields.get(2)?)?);
-    let peer = if remote.port() == 0 { String::new() } else { format!(" -> {remote}") };
-    Some(((*fields.get(9)?).to_owned(), format!("{protocol} {local}{peer}")))
-}
-
-/// The kernel prints each four bytes of an address as one of its own integers.
-fn address(field: &str) -> Option<SocketAddr> {
-    let (host, port) = field.split_once(':')?;
-    let word = |digits: &[u8]| u32::from_str_radix(str::from_utf8(digits).ok()?, 16).ok().map(u32::to_ne_bytes);
-    let bytes = host.as_bytes().chunks(8).map(word).collect::<Option<Vec<_>>>()?.concat();
-    let host = <[u8; 4]>::try_from(&bytes[..]).map(IpAddr::from).or(<[u8; 16]>::try_from(&bytes[..]).map(IpAddr::from));
-    Some(SocketAddr::new(host.ok()?.to_canonical(), u16::from_str_radix(port, 16).ok()?))
 }

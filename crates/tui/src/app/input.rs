@@ -21,8 +21,8 @@ Tab, 1 to 5   Graph, functions, processes, verdict, a command's output
 Space         Pause, and go on
 [ ]  - +      Choose an earlier or a later time, a shorter or a longer one
 r             Reverse the graph, so that leaves come first
-c             Show the function's callers and callees
-a             Annotate the function's source
+c, a          Show the function's callers and callees; annotate its source
+d             Show how long the function's calls took, and choose some of them
 i             Show the whole name and its callers
 o             Sort the functions by self or by total
 e             Show the next event
@@ -39,6 +39,7 @@ pub(crate) enum Target {
     Box(BoxId),
     Row(Pane, Name),
     Process(Option<ProcessKey>),
+    Bin(usize),
 }
 
 impl App {
@@ -96,12 +97,14 @@ impl App {
 
     fn act(&mut self, code: KeyCode) {
         let (tabs, tab) = (self.tabs(), self.place.tab);
+        let position = tabs.iter().position(|&it| it == tab).unwrap_or(0);
         match code {
             KeyCode::Enter if tab == Tab::Graph => self.zoom(),
             KeyCode::Enter if tab == Tab::Functions => self.enter_row(),
             KeyCode::Enter if tab == Tab::Processes => self.enter_process(),
-            KeyCode::Tab => self.switch_to(tabs[(tab as usize + 1) % tabs.len()]),
-            KeyCode::BackTab => self.switch_to(tabs[(tab as usize + tabs.len() - 1) % tabs.len()]),
+            KeyCode::Enter if tab == Tab::Calls => self.enter_calls(),
+            KeyCode::Tab => self.switch_to(tabs[(position + 1) % tabs.len()]),
+            KeyCode::BackTab => self.switch_to(tabs[(position + tabs.len() - 1) % tabs.len()]),
             KeyCode::Char(digit @ '1'..='9') => {
                 tabs.get(digit as usize - '1' as usize).iter().for_each(|&&tab| self.switch_to(tab))
             }
@@ -118,6 +121,7 @@ impl App {
             KeyCode::Char('r') => self.reverse(),
             KeyCode::Char('c') => self.show_callers(),
             KeyCode::Char('a') => self.annotate(),
+            KeyCode::Char('d') => self.show_calls(),
             KeyCode::Char('i') => self.show_whole_name(),
             KeyCode::Char('o') => self.sorts_by_total ^= true,
             _ => {}
@@ -174,6 +178,7 @@ impl App {
             }
             Target::Row(pane, name) => self.click_row(pane, name),
             Target::Process(process) => self.click_process(process),
+            Target::Bin(bin) => self.click_bin(bin),
         }
     }
 
@@ -192,6 +197,7 @@ impl App {
             Tab::Graph if self.page.is_none() => self.move_down_the_graph(rows),
             Tab::Functions if self.page.is_none() => self.move_down_the_list(rows),
             Tab::Processes if self.page.is_none() => self.move_down_the_processes(rows),
+            Tab::Calls if self.page.is_none() => self.move_shortest_call(rows),
             _ => {
                 self.layout.first_line =
                     self.layout.first_line.min(self.layout.last_first_line).saturating_add_signed(rows)
@@ -204,6 +210,8 @@ impl App {
             self.move_along_the_row(by);
         } else if self.is_on(Tab::Functions) {
             self.move_between_panes(by);
+        } else if self.is_on(Tab::Calls) {
+            self.move_longest_call(by);
         }
     }
 

@@ -1,5 +1,6 @@
 //! Where the user is, and what is shown there.
 
+mod calls;
 mod graph;
 mod input;
 mod lists;
@@ -48,6 +49,7 @@ pub(crate) enum Tab {
     Processes,
     Verdict,
     Output,
+    Calls,
 }
 
 /// What Esc goes back to. It holds names, not numbers, so it means the same when other samples are shown.
@@ -203,9 +205,10 @@ impl App {
         self.shown.as_ref().is_none_or(|shown| shown.snapshot.query != self.place.query)
     }
 
-    pub(crate) fn tabs(&self) -> &'static [Tab] {
-        let tabs = &[Tab::Graph, Tab::Functions, Tab::Processes, Tab::Verdict, Tab::Output];
-        &tabs[..tabs.len() - usize::from(!self.host.has_command())]
+    pub(crate) fn tabs(&self) -> Vec<Tab> {
+        let output = self.host.has_command().then_some(Tab::Output);
+        let calls = self.place.query.calls.as_ref().map(|_| Tab::Calls);
+        [Tab::Graph, Tab::Functions, Tab::Processes, Tab::Verdict].into_iter().chain(output).chain(calls).collect()
     }
 
     fn show(&mut self, snapshot: Arc<Snapshot>) {
@@ -240,7 +243,8 @@ impl App {
         }
         let next = events.get(current + 1).map(|&event| event.to_owned());
         self.remember();
-        self.place.query.event = next;
+        (self.place.query.event, self.place.query.calls) = (next, None);
+        self.place.tab = if self.place.tab == Tab::Calls { Tab::Graph } else { self.place.tab };
     }
 
     fn save(&mut self) {

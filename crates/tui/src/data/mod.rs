@@ -1,6 +1,7 @@
 //! What is shown. Nothing here knows of keys or cells.
 
 mod boxes;
+mod calls;
 mod condense;
 mod history;
 mod search;
@@ -8,6 +9,7 @@ mod snapshot;
 mod timeline;
 
 pub(crate) use boxes::{BoxId, Boxes, Placed, ROOT};
+pub(crate) use calls::{CallFigures, CallQuery};
 pub(crate) use condense::condense;
 pub use condense::size_of_part;
 pub(crate) use history::History;

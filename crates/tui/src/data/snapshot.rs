@@ -10,7 +10,7 @@ use prof_flame::select::Filter;
 use prof_model::{Profile, Thread};
 
 use super::timeline::{cpu_time, measures_cpu};
-use super::{History, SECOND, Timeline};
+use super::{CallFigures, CallQuery, History, SECOND, Timeline};
 use crate::{Host, Selection};
 
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -19,6 +19,7 @@ pub(crate) struct Query {
     pub process: Option<ProcessKey>,
     /// Without one, the first.
     pub event: Option<String>,
+    pub calls: Option<CallQuery>,
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,6 +58,8 @@ pub(crate) struct Snapshot {
     pub time: Option<Range<u64>>,
     pub timeline: Option<Timeline>,
     pub cores: Option<f64>,
+    /// In this time and process.
+    pub calls: Option<CallFigures>,
 }
 
 impl Snapshot {
@@ -83,6 +86,7 @@ impl Snapshot {
             let filter = Filter { processes: vec![process.wanted()], ..Filter::default() };
             selection = select(Arc::unwrap_or_clone(selection.profile), filter);
         }
+        let calls = query.calls.as_ref().map(|calls| calls.apply(&mut selection));
         let outline = Outline::of(&selection.profile, selection.weight);
         Self {
             cores: seconds
@@ -94,6 +98,7 @@ impl Snapshot {
             outline,
             processes,
             time,
+            calls,
         }
     }
 

@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 use super::theme::{CURSOR, FAINT, STRONG, Theme};
 use super::{cpu, percent, put, put_right};
 use crate::app::{App, Pane, Tab, Target};
-use crate::data::{SECOND, Snapshot};
+use crate::data::{CallQuery, SECOND, Snapshot};
 
 pub(super) fn title(app: &App, buffer: &mut Buffer, mut row: Rect) {
     let state = match (&app.ended, &app.paused) {
@@ -29,6 +29,9 @@ pub(super) fn title(app: &App, buffer: &mut Buffer, mut row: Rect) {
         row = put_right(buffer, row, &format!("  {}", figures(app, snapshot)), Style::new());
         if let Some(process) = &snapshot.query.process {
             title = format!("Only {}{}", process.name, process.pid.map(|pid| format!(" ({pid})")).unwrap_or_default());
+        }
+        if let Some(CallQuery { function, lengths: Some(lengths) }) = &snapshot.query.calls {
+            title = format!("Only {} in {}", super::calls::lengths(lengths), function.text);
         }
     }
     if put(buffer, row, &title, STRONG).width == 0 && title.width() > row.width.into() {
@@ -75,7 +78,7 @@ fn duration(nanoseconds: u64) -> String {
 
 pub(super) fn tabs(app: &mut App, buffer: &mut Buffer, mut row: Rect) {
     let findings = app.shown.as_ref().map_or(0, |shown| shown.snapshot.selection.verdict.findings.len());
-    for (&tab, number) in app.tabs().iter().zip(1..) {
+    for (tab, number) in app.tabs().into_iter().zip(1..) {
         let name = match tab {
             Tab::Graph if app.place.is_reversed => "Reversed".to_owned(),
             Tab::Verdict if findings > 0 => {
@@ -140,9 +143,13 @@ pub(super) fn footer(app: &App, buffer: &mut Buffer, mut row: Rect) {
         }
         (Tab::Functions, _) => &[("Enter", "go to it"), ("←→", "other list"), ("Esc", "back"), ("a", "annotate")],
         (Tab::Processes, _) => &[("Enter", "show only this"), ("Esc", "back"), ("[ ] - +", "time")],
+        (Tab::Calls, _) => &[("↑↓", "shortest"), ("←→", "longest"), ("Enter", "their graph"), ("Esc", "back")],
         (Tab::Verdict | Tab::Output, _) => &[("↑↓", "scroll"), ("Tab", "next")],
     };
-    let always = [("?", "keys"), ("q", "quit")].into_iter().chain(event).chain(pause).filter(|_| !app.is_typing);
+    let has_calls = app.history.whole.as_ref().is_some_and(|whole| whole.profile.is_wall_clock());
+    let calls = (has_calls && app.page.is_none() && app.current().is_some()).then_some(("d", "durations"));
+    let always = [("?", "keys"), ("q", "quit")].into_iter().chain(event).chain(pause).chain(calls);
+    let always = always.filter(|_| !app.is_typing);
     for (key, meaning) in always.chain(keys.iter().copied()) {
         if key.width() + meaning.width() < row.width.into() {
             row = put(buffer, row, key, STRONG);

@@ -1,6 +1,7 @@
 //! Draws an app. Each part notes where it can be clicked.
 
 mod bars;
+mod calls;
 mod details;
 mod graph;
 mod lists;
@@ -47,6 +48,7 @@ pub(crate) fn draw(app: &mut App, buffer: &mut Buffer) {
             _ = put(buffer, rest, if app.history.window.is_some() { "Sampling…" } else { "Adding up…" }, theme::FAINT)
         }
         (Tab::Verdict, _) => text::verdict(app, buffer, rest),
+        (Tab::Calls, _) => calls::draw(app, buffer, rest),
         (_, Some(shown)) if shown.snapshot.selection.profile.samples.is_empty() && app.place.tab != Tab::Processes => {
             text::verdict(app, buffer, rest);
         }

@@ -1,5 +1,6 @@
 //! Screens, as a user reaches them. `INSTA_UPDATE=always cargo test --lib` refreshes `snapshots/`.
 
+mod calls;
 mod driver;
 mod live;
 
@@ -38,7 +39,7 @@ fn a_deep_graph_opens_past_the_frames_that_every_stack_shares() {
 
 #[test]
 fn no_key_at_any_size_panics() {
-    let keys: Vec<char> = "hjklgG⏎⏎⎋⎋/nN []-+rcaioe12345?w".chars().collect();
+    let keys: Vec<char> = "hjklgG⏎⏎⎋⎋/nN []-+rcadioe12345?w".chars().collect();
     let mut random = 1_u64;
     let mut below = |limit: usize| {
         random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);

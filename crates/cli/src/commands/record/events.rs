@@ -7,6 +7,7 @@ use std::mem::discriminant;
 use prof_flame::{Amount, Cause, Finding, Verdict, Weight};
 use prof_model::{Profile, Run, Unit};
 
+use super::summary::{OTHER_LINES, USUAL_LINES};
 use crate::{advice, events, messages, tables};
 
 /// For all events together, so that the summary fits a screen.
@@ -20,18 +21,18 @@ pub(super) fn apply_to(profile: &Profile) -> bool {
 /// `verdict` is that of the first event. What undermines the tables stands before them.
 pub(super) fn print(profile: &Profile, verdict: &Verdict) {
     let (rows, width) = ((ROWS / profile.tracks().len()).max(LEAST_ROWS), tables::width(stderr()));
-    let describe = |profile: &Profile| {
+    let describe = |profile: &Profile, lines: usize| {
         let table = if is_told_by_origin(profile) { tables::origins } else { tables::hottest };
         let is_of_waits = profile.is_wall_clock() || profile.event() == Some(Run::WAKEUPS);
         let body =
-            if is_of_waits { tables::overview(profile, width, rows).join("\n") } else { table(profile, rows, width) };
+            if is_of_waits { tables::overview(profile, width, lines).join("\n") } else { table(profile, rows, width) };
         [tables::heading(&heading(profile), width), body].join("\n").trim_end().to_owned()
     };
-    let (mut parts, mut verdict) = (vec![describe(profile)], verdict.clone());
+    let (mut parts, mut verdict) = (Vec::new(), verdict.clone());
     // Every event has these, and they are in `verdict` unless they were told at the start.
     let notices: Vec<_> = profile.runs.iter().flat_map(|run| run.notices.clone()).collect();
     for profile in &Vec::from_iter(profile.unselected()) {
-        parts.push(describe(profile));
+        parts.push(describe(profile, rows));
         for mut finding in advice::verdict(profile).findings {
             let is_told = |told: &Finding| match &finding.cause {
                 Cause::Notice(_) | Cause::Other | Cause::Lost | Cause::TooFewEvents => told.problem == finding.problem,
@@ -49,7 +50,11 @@ pub(super) fn print(profile: &Profile, verdict: &Verdict) {
         parts.push(tables::remark(&hint, width));
     }
     verdict.findings.sort_by_key(|finding| Reverse(finding.gravity));
-    parts.insert(if verdict.findings.is_empty() { parts.len() } else { 0 }, tables::verdict(&verdict, width));
+    let words = tables::verdict(&verdict, width);
+    let taken: usize = parts.iter().chain([&words]).map(|part| part.lines().count() + 1).sum();
+    let screen = tables::height(stderr()).unwrap_or(USUAL_LINES);
+    parts.insert(0, describe(profile, screen.saturating_sub(OTHER_LINES + taken)));
+    parts.insert(if verdict.findings.is_empty() { parts.len() } else { 0 }, words);
     parts.iter().for_each(|part| messages::styled(format_args!("\n{part}")));
 }
 

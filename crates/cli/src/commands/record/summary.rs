@@ -11,8 +11,8 @@ use prof_model::Profile;
 use crate::{messages, status_line, tables};
 
 /// For the totals, the files that were written, the shell's prompt and the blank lines between.
-const OTHER_LINES: usize = 6;
-const USUAL_LINES: usize = 24;
+pub(super) const OTHER_LINES: usize = 6;
+pub(super) const USUAL_LINES: usize = 24;
 
 /// The figures of one profile, or of all intervals so far.
 #[derive(Clone, Copy, Default)]

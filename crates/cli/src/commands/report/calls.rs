@@ -16,7 +16,7 @@ pub(super) fn view(page: &Page<'_>, name: &str) -> anyhow::Result<View> {
     let (function, calls) = cut_into_calls(page.profile, name)?;
     let (width, limit) = (page.width, page.args.select.longer_than.unwrap_or_else(|| calls.usual_limit()));
     let (lengths, unclear, slow) = (calls.lengths(), calls.unclear(0), calls.longer_than(limit));
-    let (differences, leaders) = calls.differences(&slow, limit);
+    let (differences, leaders) = calls.differences(&slow, &(limit.saturating_add(1)..u64::MAX));
     let causes: Vec<_> = leaders.into_iter().map(|leader| differences.get(leader?)).collect();
     let rows = match page.args.limit {
         None if !page.args.json => ROWS,

@@ -20,6 +20,7 @@ pub(super) fn view(page: &Page<'_>, sleepers: &Sleepers) -> anyhow::Result<View>
     let mut all = report::waiting(profile, sleepers);
     let more = [&mut all.places, &mut all.places_asleep, &mut all.places_running].map(|places| page.limit(places));
     page.limit(&mut all.files);
+    page.limit(&mut all.rivals);
     let rows = page.args.limit.unwrap_or(LONGEST_WAITS);
     all.longest.truncate(if rows == 0 { usize::MAX } else { rows });
     let is_of_long_waits = page.args.select.longer_than.is_some() && page.args.select.calls.is_none();
@@ -29,7 +30,7 @@ pub(super) fn view(page: &Page<'_>, sleepers: &Sleepers) -> anyhow::Result<View>
     }
     let mut tables = match is_of_wakers {
         true => vec![tables::places(&all.places, all.blocked, "Function", page.width)],
-        false => tables::waiting(&all, [usize::MAX; 3], page.width),
+        false => tables::waiting(&all, page.width),
     };
     if more.iter().any(|more| !more.is_empty()) {
         tables.push(tables::remark("There are more places; -n 0 shows all.", page.width));

@@ -4,21 +4,26 @@ use std::ops::Range;
 
 use foldhash::HashMap;
 use indexmap::IndexSet;
-use prof_model::{StackId, State};
+use prof_model::{StackId, State, StrId};
 use serde::Serialize;
 
 use super::{Call, Calls};
 use crate::analysis::own_code;
 use crate::analysis::report::place;
 
+/// Of its caller's time.
+const DOMINANT: f64 = 0.8;
+
 /// One thing that slow calls did. Times are nanoseconds.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Difference {
-    /// The outermost function that few calls enter, or else the innermost that is the program's own.
+    /// The program's own function that holds a rare path together, or else its innermost.
     pub function: String,
     pub state: &'static str,
     /// As in [`Place`](crate::report::Place).
     pub waits_for: String,
+    /// The file or peer that most of its time in the slow calls was for, if any.
+    pub file: Option<String>,
     /// In how many of the slow calls it took the most time beyond the usual.
     pub leads: usize,
     /// Its time in the mean slow call, and in the mean usual one.
@@ -26,21 +31,33 @@ pub struct Difference {
     pub usual: f64,
 }
 
+impl Difference {
+    /// Such as `running` or `waiting for a lock`.
+    pub fn doing(&self) -> String {
+        match self.waits_for.as_str() {
+            "" => self.state.to_owned(),
+            cause => format!("waiting for {cause}"),
+        }
+    }
+}
+
 /// Numbers the things that calls do.
-#[derive(Default)]
 struct Activities<'a> {
+    /// By path: whether the slow calls that take it spend nearly all of its caller's time there.
+    is_dominant: Vec<bool>,
     all: IndexSet<(&'a str, State, &'a str)>,
     by_stack: HashMap<(Option<StackId>, State), usize>,
 }
 
 impl<'a> Calls<'a> {
-    /// The largest excess comes first. The usual calls are those of up to `limit`.
+    /// The largest excess comes first. The usual calls are those whose lengths are not `unusual`.
     ///
     /// Also gives, for each slow call, the index of the difference that leads in it.
-    pub fn differences(&self, slow: &[Call], limit: u64) -> (Vec<Difference>, Vec<Option<usize>>) {
-        let mut activities = Activities::default();
+    pub fn differences(&self, slow: &[Call], unusual: &Range<u64>) -> (Vec<Difference>, Vec<Option<usize>>) {
+        let (all, by_stack) = Default::default();
+        let mut activities = Activities { is_dominant: self.dominant_paths(slow), all, by_stack };
         let mut usual: HashMap<usize, f64> = HashMap::default();
-        let usual_calls = self.stretches.iter().filter(|it| it.is_one_call && it.length <= limit);
+        let usual_calls = self.stretches.iter().filter(|it| it.is_one_call && !unusual.contains(&it.length));
         let usual_count = usual_calls.clone().count() as f64;
         usual_calls.for_each(|call| self.add_times(call.moments.clone(), &mut activities, &mut usual));
         let usual = |activity: usize| usual.get(&activity).map_or(0.0, |time| time / usual_count);
@@ -55,11 +72,13 @@ impl<'a> Calls<'a> {
             leader.into_iter().for_each(|activity| sums.entry(activity).or_default().1 += 1);
             leaders.push(leader);
         }
+        let files = self.main_files(slow, &activities);
         let describe = |(activity, (time, leads)): (usize, (f64, usize))| {
             let (function, state, waits_for) = activities.all[activity];
             let (function, state, waits_for) = (function.to_owned(), state.name(), waits_for.to_owned());
             let (slow, usual) = (time / slow.len() as f64, usual(activity));
-            (activity, Difference { function, state, waits_for, leads, slow, usual })
+            let file = files.get(&activity).filter(|&&(_, own)| 2.0 * own > time).map(|&(file, _)| file.to_owned());
+            (activity, Difference { function, state, waits_for, file, leads, slow, usual })
         };
         let mut all: Vec<_> = sums.into_iter().map(describe).filter(|(_, it)| it.slow > it.usual).collect();
         all.sort_by(|(a, one), (b, other)| {
@@ -75,21 +94,55 @@ impl<'a> Calls<'a> {
             let sample = self.sample(at);
             let activity = *activities.by_stack.entry((sample.stack, sample.state)).or_insert_with(|| {
                 let spot = place::of(self.profile, sample.stack, sample.state);
-                let function = self.rare_function(at).unwrap_or(spot.function);
+                let function = self.rare_function(at, &activities.is_dominant).unwrap_or(spot.function);
                 activities.all.insert_full((function, sample.state, spot.waits_for)).0
             });
             *times.entry(activity).or_default() += sample.period as f64;
         }
     }
 
-    /// The outermost of the program's own functions on the rare part of a moment's path.
-    fn rare_function(&self, at: usize) -> Option<&'a str> {
-        let (root, leaf) = (self.rare_root(at)?, self.paths.inside(self.sample(at))?.path);
-        let paths = std::iter::successors(Some(leaf), |&path| self.paths.all[path].parent);
-        let calls = paths.take_while(|&path| path >= root).map(|path| self.paths.all[path].call);
+    /// By activity: the file that these calls waited for longest, and for how long.
+    fn main_files(&self, calls: &[Call], activities: &Activities<'a>) -> HashMap<usize, (&'a str, f64)> {
+        let mut times: HashMap<(usize, StrId), f64> = HashMap::default();
+        for sample in calls.iter().flat_map(|call| call.moments.clone()).map(|at| self.sample(at)) {
+            let file = sample.attributes.and_then(|id| self.profile[id].file.or(self.profile[id].peer));
+            if let Some(key) = activities.by_stack.get(&(sample.stack, sample.state)).copied().zip(file) {
+                *times.entry(key).or_default() += sample.period as f64;
+            }
+        }
+        let mut times = Vec::from_iter(times);
+        times.sort_by(|a, b| a.1.total_cmp(&b.1));
+        times.into_iter().map(|((activity, file), time)| (activity, (&self.profile[file], time))).collect()
+    }
+
+    fn dominant_paths(&self, calls: &[Call]) -> Vec<bool> {
+        let mut sums = vec![(0.0, 0.0); self.paths.all.len()];
+        for call in calls {
+            let mut times: HashMap<usize, f64> = HashMap::default();
+            for sample in call.moments.clone().map(|at| self.sample(at)) {
+                self.paths.outwards(sample).for_each(|path| *times.entry(path).or_default() += sample.period as f64);
+            }
+            for (&path, time) in &times {
+                let of_caller = self.paths.all[path].parent.map_or(*time, |parent| times[&parent]);
+                sums[path] = (sums[path].0 + time, sums[path].1 + of_caller);
+            }
+        }
+        sums.into_iter().map(|(time, of_caller)| time > DOMINANT * of_caller).collect()
+    }
+
+    /// Follows the rare part of a moment's path for as long as the slow calls keep to it, and gives the program's own
+    /// function there.
+    fn rare_function(&self, at: usize, is_dominant: &[bool]) -> Option<&'a str> {
+        let (root, whole) = (self.rare_root(at)?, Vec::from_iter(self.paths.outwards(self.sample(at))));
+        let calls = Vec::from_iter(whole.iter().map(|&path| self.paths.all[path].call));
+        let rare = whole.iter().take_while(|&&path| path >= root).count();
+        let parting = whole[..rare - 1].iter().rposition(|&path| !is_dominant[path]).map_or(0, |at| at + 1);
+        // If none is the program's own up to there, the first below that is.
+        let own = |from: usize| own_code::position(self.profile, &calls[from..]).map(|at| from + at);
+        let innermost = own(0).filter(|&at| at < rare)?;
         // In an interpreter, only the interpreted frames are the program's.
-        let is_interpreted = self.paths.all.first()?.call.language.is_some();
-        let calls = calls.filter(|call| call.language.is_some() || !is_interpreted);
-        calls.filter(|call| own_code::is_own(self.profile, call)).last().map(|call| call.function)
+        let is_alike = |at: usize| calls[at].language.is_some() == calls[innermost].language.is_some();
+        let chosen = (0..=parting).rev().filter_map(own).find(|&at| at < rare && is_alike(at));
+        Some(calls[chosen.unwrap_or(innermost)].function)
     }
 }

@@ -5,6 +5,7 @@
 
 mod difference;
 mod evidence;
+mod histogram;
 mod paths;
 
 use std::cmp::Reverse;
@@ -19,6 +20,7 @@ use super::threads::{Threads, Who};
 use crate::Lengths;
 pub use difference::Difference;
 use evidence::Evidence;
+pub use histogram::Bin;
 use paths::Paths;
 
 /// For a recording that names no frequency.
@@ -67,6 +69,15 @@ pub struct Calls<'a> {
     evidence: Evidence,
     /// The time between two samples of a thread that runs.
     pub period: u64,
+}
+
+/// Whether a profile has both running time and measured waits, as one of `--wall` has unless a state was selected.
+pub fn can_cut(profile: &Profile) -> bool {
+    let has = |is_wanted: fn(&Sample) -> bool| profile.samples.iter().any(is_wanted);
+    profile.is_wall_clock()
+        && profile.has_threads()
+        && has(|sample| sample.state == State::Running)
+        && has(|sample| sample.state != State::Running && sample.attributes.is_some())
 }
 
 impl<'a> Calls<'a> {

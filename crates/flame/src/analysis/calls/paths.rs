@@ -67,6 +67,11 @@ impl<'a> Paths<'a> {
         self.by_stack[sample.stack?.index()]
     }
 
+    /// A sample's path, and those of its callers up to the function's own.
+    pub(super) fn outwards(&self, sample: &Sample) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.inside(sample).map(|inside| inside.path), |&path| self.all[path].parent)
+    }
+
     pub(super) fn is_under_caller(&self, sample: &Sample) -> bool {
         sample.stack.is_some_and(|stack| self.has_caller[stack.index()])
     }

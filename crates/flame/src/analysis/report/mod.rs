@@ -27,7 +27,7 @@ pub use owners::{Owner, Owners, owners};
 pub use unnamed::named_callers;
 pub(crate) use unnamed::needs_no_names;
 pub(crate) use waits::place;
-pub use waits::{FileWaits, LongWait, Place, RareWaits, Sleepers, Waiting, waiting};
+pub use waits::{FileWaits, LongWait, Place, RareWaits, Rival, Sleepers, Waiting, waiting};
 
 /// What a [`Row`] stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -16,6 +16,8 @@ pub(super) struct Site<'a> {
     pub(super) module: Option<&'a str>,
     pub(super) file: Option<&'a str>,
     pub(super) line: Option<u32>,
+    /// Only where time is cut into calls, which are told apart by the addresses of their callers.
+    address: Option<u64>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -44,7 +46,7 @@ impl<'a> Calls<'a> {
         order.sort_by_key(|&sample| tops[sample]);
         let mut known: Vec<Option<(u32, u32)>> = vec![None; profile.stacks().len()];
         let mut frame_sites: Vec<Vec<u32>> = vec![Vec::new(); profile.frames().len()];
-        let mut leaves = tops;
+        let (mut leaves, has_calls) = (tops, profile.is_wall_clock());
         let mut unknown: Vec<StackId> = Vec::new();
         for sample in order {
             let top = leaves[sample];
@@ -60,7 +62,11 @@ impl<'a> Calls<'a> {
                 let frame = profile[stack].frame;
                 let sites = &mut frame_sites[frame.index()];
                 if sites.is_empty() {
-                    sites.extend(profile.calls(frame).map(|call| self.site_id(Site::of(profile, call))));
+                    let mut own: Vec<Site<'a>> = profile.calls(frame).map(|call| Site::of(profile, call)).collect();
+                    if let Some(innermost) = own.last_mut().filter(|_| has_calls) {
+                        innermost.address = profile[frame].address;
+                    }
+                    sites.extend(own.into_iter().map(|site| self.site_id(site)));
                 }
                 node = sites.iter().fold(node, |parent, &site| self.child(parent, site));
                 known[stack.index()] = Some((top, node));
@@ -74,7 +80,8 @@ impl<'a> Calls<'a> {
     fn top_of(&mut self, profile: &'a Profile, sample: &Sample) -> u32 {
         let Some(thread) = sample.thread else { return ROOT };
         let name = &profile[profile[thread].name];
-        let site = self.site_id(Site { name, kind: FrameKind::Heading, module: None, file: None, line: None });
+        let site = Site { name, kind: FrameKind::Heading, module: None, file: None, line: None, address: None };
+        let site = self.site_id(site);
         self.child(ROOT, site)
     }
 
@@ -94,6 +101,6 @@ impl<'a> Site<'a> {
     fn of(profile: &'a Profile, call: Call<'a>) -> Self {
         let (name, kind) = (call.function, call.kind);
         let module = call.module.map(|module| &profile[profile[module].path]);
-        Self { name, kind, module, file: call.file, line: call.line }
+        Self { name, kind, module, file: call.file, line: call.line, address: None }
     }
 }

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::Page;
 use super::calls::{Calls, Site};
 use super::packing::pack;
+use crate::analysis::calls::can_cut;
 use crate::analysis::diff::counts_samples;
 use crate::{Verdict, Weight};
 
@@ -90,6 +91,8 @@ struct Waits {
     /// Running, blocked and preempted are 0, 1 and 2.
     state: Vec<u8>,
     length: Vec<u64>,
+    /// How many waits begin in each. It is absent unless the time can be cut into calls.
+    count: Option<Vec<u64>>,
 }
 
 #[derive(Serialize)]
@@ -183,7 +186,7 @@ impl<'a> Samples<'a> {
             weight: samples.iter().map(|sample| weight.of(sample)).collect(),
             thread: samples.iter().map(|sample| sample.thread.map(|thread| thread.index())).collect(),
             times: Times::of(profile, &samples),
-            waits: Waits::of(&samples),
+            waits: Waits::of(profile, &samples),
         }
     }
 }
@@ -212,7 +215,9 @@ fn interval(profile: &Profile, samples: &[&Sample]) -> Option<u64> {
 
 impl Waits {
     /// Nothing unless some sample is a wait.
-    fn of(samples: &[&Sample]) -> Option<Self> {
+    fn of(profile: &Profile, samples: &[&Sample]) -> Option<Self> {
+        let count =
+            |sample: &&Sample| sample.attributes.map_or(sample.count as u64, |id| profile[id].wait_count.into());
         let columns = samples.iter().map(|sample| match sample.state {
             State::Running => (0, 0),
             State::Blocked => (1, sample.period),
@@ -220,7 +225,7 @@ impl Waits {
         });
         samples.iter().any(|sample| sample.state != State::Running).then(|| {
             let (state, length) = columns.unzip();
-            Self { state, length }
+            Self { state, length, count: can_cut(profile).then(|| samples.iter().map(count).collect()) }
         })
     }
 }

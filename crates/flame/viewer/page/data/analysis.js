@@ -1,14 +1,16 @@
 // Derives everything that is shown from the profile and the view, and redoes only what a change of view affects.
 
+import { Calls } from "#page/data/calls.js";
 import { Change } from "#page/data/change.js";
 import { Chart } from "#page/data/chart.js";
 import { sumFunctions, sumLanguage } from "#page/data/functions.js";
+import { Moments } from "#page/data/moments.js";
 import { STATES } from "#page/data/profile.js";
 import { Search } from "#page/data/search.js";
-import { clipToSpan, filterSamples } from "#page/data/selection.js";
-import { Tally } from "#page/data/tally.js";
+import { clipToSpan, filterSamples, timeInside } from "#page/data/selection.js";
+import { Tally, weighPerCall } from "#page/data/tally.js";
 import { ReversedTree, Tree } from "#page/data/trees.js";
-import { parseSpan, parseZoom } from "#page/view.js";
+import { parseCalls, parseSpan, parseZoom } from "#page/view.js";
 /** @import { Profile, Samples, Thread } from "#page/data/profile.js" */
 /** @import { Span } from "#page/data/selection.js" */
 /** @import { View } from "#page/view.js" */
@@ -50,7 +52,54 @@ export class Analysis {
   }
 
   get baselineRange() {
-    return this.profile.baseline ? null : this.profile.samples.times && parseSpan(this.view.baseline);
+    const { profile, chosenCalls, view } = this;
+    return profile.baseline || chosenCalls ? null : profile.samples.times && parseSpan(view.baseline);
+  }
+
+  get #moments() {
+    return this.#memory.keep("moments", [], () => Moments.of(this.profile));
+  }
+
+  /** The function and the lengths of the calls that are selected, and compared with its other calls. */
+  get chosenCalls() {
+    const calls = parseCalls(this.view.calls);
+    return calls && calls.name < this.profile.names.length && this.#moments ? calls : null;
+  }
+
+  /** The weights in those calls and in the others, at any time. */
+  get splitByCalls() {
+    const { chosenCalls, filtered, view } = this;
+    const calls = chosenCalls && this.#callsOf("chosenCalls", chosenCalls.name);
+    return this.#memory.keep("split", [filtered, view.calls], () => chosenCalls && calls?.split(chosenCalls, filtered));
+  }
+
+  /** A call counts if it begins in the range, in a thread that passes the menus. */
+  get #isOfCall() {
+    const { profile, range, view } = this;
+    return this.#memory.keep("isOfCall", [view.cgroup, view.process, view.thread, view.range], () => {
+      const [{ time }, weights] = [profile.samples, filterSamples(profile.samples, { ...view, space: "", state: "" })];
+      return (/** @type {number} */ sample) =>
+        weights[sample] > 0 && (!range || timeInside(range, time[sample], time[sample] + 1) > 0);
+    });
+  }
+
+  /** The lengths of the picked function's calls. */
+  get histogram() {
+    const { picked } = this;
+    const calls = picked === null ? null : this.#callsOf("pickedCalls", picked);
+    if (!calls) return null;
+    const [{ moments, areMostlyMissed }, isOfCall] = [calls, this.#isOfCall];
+    const make = () => ({ ...calls.histogram(isOfCall), margin: moments.margin, areMostlyMissed });
+    return this.#memory.keep("histogram", [calls, isOfCall], make);
+  }
+
+  /**
+   * @param {string} purpose
+   * @param {number} name
+   */
+  #callsOf(purpose, name) {
+    const moments = this.#moments;
+    return this.#memory.keep(purpose, [name], () => moments && new Calls(this.profile, moments, name));
   }
 
   /** The weights of the samples that pass the menus, at any time. */
@@ -72,12 +121,19 @@ export class Analysis {
 
   /** What the view selects, and what it compares that with. In two recordings, a range counts from the start of each. */
   get #sides() {
-    const { profile, filtered, range, baselineRange, view } = this;
+    const { profile, filtered, range, baselineRange, view, chosenCalls, splitByCalls: split } = this;
     const { samples, baseline, unit } = profile;
     /** @type {(side: Samples, weights: Float64Array, span: Span | null) => Tally} */
     const tally = (side, weights, span) => new Tally(profile, side, clipToSpan({ samples: side, unit }, weights, span));
-    const after = this.#memory.keep("selected", [filtered, view.range], () => tally(samples, filtered, range));
-    const before = this.#memory.keep("compared", [filtered, baseline ? view.range : view.baseline], () => {
+    const selected = split?.chosen ?? filtered;
+    const after = this.#memory.keep("selected", [selected, view.range], () => tally(samples, selected, range));
+    const before = this.#memory.keep("compared", [selected, baseline || split ? view.range : view.baseline], () => {
+      const others = split && tally(samples, split.others, range);
+      if (others && chosenCalls) {
+        const counts = this.#callsOf("chosenCalls", chosenCalls.name)?.count(chosenCalls, this.#isOfCall);
+        if (counts && others.all > 0) weighPerCall([after, others], counts);
+        return others.all > 0 ? others : null;
+      }
       if (baseline) return tally(baseline, filterSamples(baseline, view), range);
       return baselineRange && tally(samples, filtered, baselineRange);
     });
@@ -148,10 +204,9 @@ export class Analysis {
 
   /** A chart is of one thread over time, so a diff has none. */
   get order() {
-    const { order } = this.view;
-    return order === "time" && (!this.profile.samples.times || this.profile.baseline || this.baselineRange)
-      ? "roots"
-      : order;
+    const { profile, baselineRange, chosenCalls, view } = this;
+    const hasNoChart = !profile.samples.times || profile.baseline || baselineRange || chosenCalls;
+    return view.order === "time" && hasNoChart ? "roots" : view.order;
   }
 
   /** @returns {Tree} */

@@ -17,7 +17,7 @@ import { Nodes, Stacks } from "#page/data/nodes.js";
  * @property {number[]} weight
  * @property {(number | null)[]} thread
  * @property {{ unixStartMs: number | null, duration: number, interval: number | null, step: number[] } | null} times
- * @property {{ state: number[], length: number[] } | null} waits
+ * @property {{ state: number[], length: number[], count: number[] | null } | null} waits
  *
  * @typedef {object} SampleIndex
  * @property {Float64Array} time In nanoseconds since the start. Empty if there are no times.

@@ -20,6 +20,10 @@ export class Tally {
     this.weights = weights;
     this.sums = sums;
     this.all = sums[sums.length - 1];
+    /** What a share is of. */
+    this.whole = this.all;
+    /** Its weights are of this many calls, where those are compared. */
+    this.calls = 1;
   }
 
   /** @param {number} node */
@@ -36,7 +40,7 @@ export class Tally {
 
   /** @param {number} weight */
   share(weight) {
-    return this.all > 0 ? weight / this.all : 0;
+    return this.whole > 0 ? weight / this.whole : 0;
   }
 
   /** @param {(sample: number) => boolean} wanted */
@@ -44,4 +48,15 @@ export class Tally {
     const weights = this.weights.map((weight, sample) => (wanted(sample) ? weight : 0));
     return new Tally(this.profile, this.samples, weights);
   }
+}
+
+/**
+ * Has two sides compared by their time per call. By its share alone, what slows every call down would seem unchanged.
+ * @param {Tally[]} sides
+ * @param {number[]} calls How many each has.
+ */
+export function weighPerCall(sides, calls) {
+  sides.forEach((side, at) => (side.calls = Math.max(calls[at], 1)));
+  const longerMean = Math.max(...sides.map((side) => side.all / side.calls));
+  for (const side of sides) side.whole = longerMean * side.calls;
 }

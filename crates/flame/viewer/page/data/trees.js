@@ -136,15 +136,18 @@ export class Tree {
    * @param {Box} box
    */
   hottestSite(box) {
-    const { site } = this.profile.nodes;
-    if (box.nodes.length === 1) return { site: site[box.nodes[0]], share: 1 };
-    /** @type {Map<number, number>} */
-    const widths = new Map();
-    box.nodes.forEach((node, at) =>
-      widths.set(site[node], (widths.get(site[node]) ?? 0) + this.widthOf(box.items[at])),
-    );
-    const [hottest, width] = [...widths].reduce((most, each) => (each[1] > most[1] ? each : most));
-    return { site: hottest, share: width / [...widths.values()].reduce((sum, each) => sum + each) };
+    const { nodes, siteKind, siteModule, siteFile, siteLine } = this.profile;
+    if (box.nodes.length === 1) return { site: nodes.site[box.nodes[0]], share: 1 };
+    /** @type {Map<string, { site: number, width: number }>} */
+    const lines = new Map();
+    box.nodes.forEach((node, at) => {
+      // Where time is cut into calls, each address of a line has a site.
+      const site = nodes.site[node];
+      const key = [siteKind[site], siteModule[site], siteFile[site], siteLine[site]].join();
+      lines.set(key, { site, width: (lines.get(key)?.width ?? 0) + this.widthOf(box.items[at]) });
+    });
+    const { site, width } = [...lines.values()].reduce((most, each) => (each.width > most.width ? each : most));
+    return { site, share: width / [...lines.values()].reduce((sum, each) => sum + each.width, 0) };
   }
 }
 

@@ -60,13 +60,18 @@ function figuresOf(analysis, box) {
   const { profile, tree, after, change, states, order, zoomed } = analysis;
   const { unit } = profile;
   /** @type {(label: string, weight: number, tally?: Tally) => string[]} */
-  const row = (label, weight, tally = after) => [label, percentText(tally.share(weight)), weightText(weight, unit)];
+  const row = (label, weight, tally = after) => [
+    label,
+    percentText(tally.share(weight)),
+    weightText(weight / tally.calls, unit),
+  ];
   const total = tree.weigh(box, after);
   if (change) {
     const before = tree.weigh(box, change.before);
     const { points, isNoise } = change.of(before, total);
     const note = isNoise ? "points, within noise" : "points";
-    return [row("Before", before, change.before), row("After", total), ["Change", pointsText(points), note]];
+    const [earlier, later] = analysis.chosenCalls ? ["Per other call", "Per chosen call"] : ["Before", "After"];
+    return [row(earlier, before, change.before), row(later, total), ["Change", pointsText(points), note]];
   }
   const rows = [row("Total", total)];
   const self = tree.children(box).reduce((rest, child) => rest - tree.weigh(child, after), total);

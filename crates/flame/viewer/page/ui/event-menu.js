@@ -28,7 +28,7 @@ export class EventMenu {
     const { profile, view, order, zoomed, picked } = this.analysis;
     const [, ...path] = zoomed.path();
     const zoom = order === "time" ? [] : path.map(({ name }) => profile.names[name]);
-    writeView({ ...view, event: this.#menu.value, zoom: "", pick: "", state: "" }, this.defaults, "push");
+    writeView({ ...view, event: this.#menu.value, zoom: "", pick: "", calls: "", state: "" }, this.defaults, "push");
     loadEvent({ zoom, pick: profile.names[picked ?? -1] });
   }
 

@@ -6,7 +6,7 @@ const TIME_UNITS = { s: 1e9, ms: 1e6, µs: 1e3, ns: 1 };
 const SIZE_UNITS = { GB: 1e9, MB: 1e6, KB: 1e3 };
 
 /** @param {number} number */
-function numberText(number) {
+export function numberText(number) {
   return (number < 1 ? SMALL_NUMBERS : NUMBERS).format(number);
 }
 

@@ -36,7 +36,7 @@ export class GraphFrame {
     const { zoomed, tree, after, profile } = this.analysis;
     this.#memory.keep("frame", [zoomed, this.analysis.view.order], () => {
       const weight = tree.weigh(zoomed, after);
-      const share = zoomed === tree.root ? "" : ` · ${percentText(after.share(weight))}`;
+      const share = zoomed === tree.root ? "" : ` · ${percentText(weight / after.all)}`;
       byId("shown").textContent = weightText(weight, profile.unit) + share;
       byId("caption").textContent = this.#caption();
       this.#showScale();
@@ -58,7 +58,7 @@ export class GraphFrame {
   /** @returns {[problem: string, remedy: string, changes: Partial<View>]} */
   #whyEmpty() {
     const { profile, emptySide, before, charted, threads } = this.analysis;
-    const all = { cgroup: "", process: "", thread: "", space: "", state: "", range: "" };
+    const all = { cgroup: "", process: "", thread: "", space: "", state: "", range: "", calls: "" };
     if (charted && threads.some(({ inRange }) => inRange > 0)) {
       return [
         `${threadText(charted.thread)} has no samples in this range.`,
@@ -66,7 +66,8 @@ export class GraphFrame {
         { charted: "" },
       ];
     }
-    if (!before) return ["No samples are selected.", "Clear the filters and the range", all];
+    if (!before || this.analysis.chosenCalls)
+      return ["No samples are selected.", "Clear the filters and the range", all];
     const own = emptySide === "before" ? "The baseline" : "The range";
     const side = profile.baseline ? `What is selected of the profile ${emptySide}` : own;
     const problem = `${side} has no samples, so there is nothing to compare.`;
@@ -95,12 +96,18 @@ export class GraphFrame {
     const whyNot =
       view.order === "time" ? `${change ? "A comparison" : "Input without times"} has no flame chart. ` : "";
     const usual = WIDTHS.get(profile.event) ?? "Width is the share of the total";
-    const width = change ? "Width is the mean of the shares before and after" : usual;
+    const compared = this.analysis.chosenCalls
+      ? "Width is the time in a chosen call and in another"
+      : "Width is the mean of the shares before and after";
+    const width = change ? compared : usual;
     return `${order === "leaves" ? "Leaves first, then their callers. " : whyNot}${width}. Left to right is not time.`;
   }
 
   #legend() {
     const { change, states, profile } = this.analysis;
+    if (change && this.analysis.chosenCalls) {
+      return Object.entries({ more: "longer in a chosen call", less: "shorter" });
+    }
     if (change) {
       return Object.entries({ more: "grew", less: "shrank", same: change.judgesNoise ? "within noise" : "unchanged" });
     }

@@ -20,7 +20,7 @@ import { focusRows } from "#page/ui/function-rows.js";
 
 /** @type {Record<string, string>} */
 const KEY_LABELS = { ArrowUp: "↑", ArrowDown: "↓", ArrowLeft: "←", ArrowRight: "→", Escape: "Esc" };
-const CLEARED_IN_TURN = /** @type {const} */ (["zoom", "search", "pick", "range", "baseline"]);
+const CLEARED_IN_TURN = /** @type {const} */ (["zoom", "search", "calls", "pick", "range", "baseline"]);
 
 /**
  * @param {Parts} parts
@@ -33,7 +33,8 @@ function keyTable({ analysis, go, graph, timeline, toolbar, renderTables }) {
   const toggle = (key, on, off) => go({ [key]: analysis.view[key] === on ? off : on });
   const clearOne = () => {
     const isInPicked = byId("picked").contains(document.activeElement);
-    const key = isInPicked ? "pick" : CLEARED_IN_TURN.find((each) => analysis.view[each]);
+    const isInHistogram = byId("call-bars").contains(document.activeElement) && analysis.chosenCalls;
+    const key = isInPicked && !isInHistogram ? "pick" : CLEARED_IN_TURN.find((each) => analysis.view[each]);
     if (key) go({ [key]: "" });
   };
   /** @param {Parameters<Graph["move"]>[0]} direction */

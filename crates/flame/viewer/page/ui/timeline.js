@@ -2,6 +2,7 @@
 
 import { Memory } from "#page/data/analysis.js";
 import { spanText } from "#page/view.js";
+import { showChosenCalls } from "#page/ui/call-histogram.js";
 import { Surface, byId, clamp, element } from "#page/ui/dom.js";
 import { clockText, durationText, momentText, weightText } from "#page/ui/format.js";
 import { swatch } from "#page/ui/palette.js";
@@ -30,12 +31,13 @@ export class Timeline {
     byId("timeline").hidden = !analysis.profile.samples.times;
     byId("clear-range").onclick = () => go({ range: "" });
     byId("clear-baseline").onclick = () => go({ baseline: "" });
+    byId("clear-calls").onclick = () => go({ calls: "" });
     byId("make-baseline").onclick = () => go({ baseline: analysis.view.range, range: "" });
     byId("make-stripe").onclick = () => go({ range: spanText(this.#stripe) });
     const { canvas } = this.#surface;
     canvas.onpointerdown = (event) => {
       if (event.button !== 0) return;
-      const key = event.shiftKey && !analysis.profile.baseline ? "baseline" : "range";
+      const key = event.shiftKey && !analysis.profile.baseline && !analysis.chosenCalls ? "baseline" : "range";
       this.#drag = { key, bin: this.#binAt(event), moved: false };
       canvas.setPointerCapture(event.pointerId);
     };
@@ -64,8 +66,8 @@ export class Timeline {
   }
 
   get #plot() {
-    const { profile, filtered: weights, search, view } = this.analysis;
-    const surface = this.#surface;
+    const { profile, filtered, splitByCalls, search, view } = this.analysis;
+    const [weights, surface] = [splitByCalls?.chosen ?? filtered, this.#surface];
     const make = () => new (view.plot === "heat" ? HeatMap : Bars)({ profile, weights, search, surface });
     return this.#memory.keep("plot", [weights, search, view.plot, surface.width, surface.height], make);
   }
@@ -111,10 +113,13 @@ export class Timeline {
     byId("timeline").dataset.plot = view.plot;
     showChip("range", range);
     showChip("baseline", baselineRange);
-    byId("make-baseline").hidden = !range || baselineRange !== null || profile.baseline !== null;
+    showChosenCalls(this.analysis);
+    byId("make-baseline").hidden = !range || Boolean(baselineRange ?? profile.baseline ?? this.analysis.chosenCalls);
     byId("time-hint").textContent = this.#hint();
     const looks = [view.plot, this.palette(), this.#surface.canvas.clientWidth, devicePixelRatio];
-    this.#memory.keep("picture", [filtered, search, view.range, view.baseline, ...looks], () => this.#paint());
+    this.#memory.keep("picture", [filtered, search, view.range, view.baseline, view.calls, ...looks], () =>
+      this.#paint(),
+    );
     byId("make-stripe").hidden = this.#surface.width === 0 || !this.#stripe;
   }
 

@@ -1,14 +1,16 @@
 //! Splits a thread's elapsed time into running and waiting, by its context switches and wake-ups.
 
+mod rivals;
 #[cfg(test)]
 mod tests;
 mod wait;
 
 use prof_model::{Marker, StackId, State};
+use rivals::Rivals;
 pub(super) use wait::{Awaited, Cause, Wait, WalkedStack};
 
 use crate::SECOND;
-use crate::records::{BriefWaits, Switch};
+use crate::records::{BriefWaits, Occupant, Switch};
 
 /// A longer wait is written in pieces, so that a time range or a killed recorder gets its part.
 const LONGEST_PIECE: u64 = SECOND * 9 / 10;
@@ -29,6 +31,7 @@ pub(super) struct Timeline {
     pub leaving_on: Option<WalkedStack>,
     /// So is the file that it will wait for.
     pub leaving_for: Option<Awaited>,
+    rivals: Rivals,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -68,8 +71,25 @@ impl Timeline {
     pub(super) fn arrive(&mut self, time: u64, cpu: Option<u32>, sampling_began: u64) -> Option<Wait> {
         self.assume_waiting(sampling_began);
         let wait = self.piece(time, true);
-        (self.presence, self.leaving_on, self.leaving_for) = (Presence::Running { since: time, cpu }, None, None);
+        // An arrival that the kernel left out is told late.
+        let since = if let Presence::Running { since, .. } = self.presence { time.max(since) } else { time };
+        (self.presence, self.leaving_on, self.leaving_for) = (Presence::Running { since, cpu }, None, None);
         wait
+    }
+
+    /// Gives the wait on a run queue that ends now, and who had the CPU meanwhile by its `history`.
+    pub(super) fn arrive_after(&mut self, history: &[u8], time: u64) -> Option<(Wait, Option<Occupant>)> {
+        let Presence::Away { rest: Wait { state: State::Preempted, .. }, .. } = self.presence else { return None };
+        let wait = self.arrive(time, None, 0)?;
+        let shares = Occupant::shares(history, wait.start.saturating_sub(wait.earlier)..time);
+        Some((wait, self.rivals.choose(&shares, wait.earlier.saturating_add(wait.length()?))))
+    }
+
+    /// A tick shows that the thread runs. If its arrival was not reported, gives the wait up to a `period` ago.
+    pub(super) fn arrive_unseen(&mut self, time: u64, period: u64) -> Option<Wait> {
+        let Presence::Away { rest, .. } = self.presence else { return None };
+        let needed = period.saturating_sub(self.ran.max(0) as u64);
+        self.arrive(time.saturating_sub(needed).max(rest.start), None, 0)
     }
 
     /// Gives the time before, if a loss left it unknown. Any other wait that has no end is dropped, not stretched.

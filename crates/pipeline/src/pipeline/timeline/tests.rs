@@ -59,3 +59,22 @@ fn a_wait_that_is_told_twice_counts_once() {
     timeline.leave(Switch::Blocked, 10);
     assert_eq!(length(timeline.arrive(SECOND + 5, None, 0)), Some((5, State::Blocked)));
 }
+
+#[test]
+fn an_arrival_that_is_not_reported_loses_no_time() {
+    let mut timeline = Timeline::default();
+    timeline.arrive(0, None, 0);
+    timeline.leave(Switch::Preempted, 30);
+    assert_eq!(length(timeline.arrive_unseen(1000, 100)), Some((900, State::Preempted)));
+    assert_eq!(timeline.tick(1000, None), Some(100));
+    assert_eq!(length(timeline.arrive(940, None, 0)), None, "it is told after all");
+    assert_eq!(timeline.tick(1100, None), Some(100));
+}
+
+#[test]
+fn rivals_that_share_every_wait_are_named_by_their_shares() {
+    let [one, other] = [1, 2].map(|pid| Occupant::Process { pid, name: [0; 16] });
+    let mut rivals = Rivals::default();
+    let named: Vec<_> = (0..100).filter_map(|_| rivals.choose(&[(one, 30), (other, 70)], 1000)).collect();
+    assert_eq!((named[0], named.iter().filter(|&&it| it == one).count()), (other, 30));
+}

@@ -1,6 +1,6 @@
 //! A stretch of a thread's time that no tick stands for, which is nearly always time off the CPU.
 
-use prof_model::{Marker, StackId, State, StrId, Walk};
+use prof_model::{Counterpart, Marker, StackId, State, StrId, Walk};
 
 pub(crate) type WalkedStack = (Option<StackId>, Walk);
 
@@ -19,6 +19,8 @@ pub(crate) struct Wait {
     /// It goes on after this piece.
     pub is_open: bool,
     pub awaited: Option<Awaited>,
+    /// Only a wait that has ended has one.
+    pub counterpart: Option<Counterpart>,
 }
 
 /// The name of the file or socket that a thread waits for.
@@ -50,6 +52,7 @@ impl Wait {
             earlier: 0,
             is_open: false,
             awaited: None,
+            counterpart: None,
         }
     }
 

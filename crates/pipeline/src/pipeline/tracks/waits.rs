@@ -1,7 +1,7 @@
 //! Turns waits into rows. Equal ones share a row, so that the rate of switches cannot flood a recording.
 
 use foldhash::HashMap;
-use prof_model::{Attributes, Marker, Profile, Sample, State, ThreadId, Walk};
+use prof_model::{Attributes, Counterpart, Marker, Profile, Sample, State, ThreadId, Walk};
 
 use crate::SECOND;
 use crate::pipeline::output::Output;
@@ -46,6 +46,7 @@ struct Likeness {
     stack: WalkedStack,
     state: State,
     awaited: Option<Awaited>,
+    counterpart: Option<Counterpart>,
     rough_length: u64,
     turn: Option<u32>,
 }
@@ -72,6 +73,7 @@ impl Rows {
             wait_length: leading_bits(length, STORED_BITS),
             file: wait.awaited.filter(|it| !it.is_socket).map(|it| it.name),
             peer: wait.awaited.filter(|it| it.is_socket).map(|it| it.name),
+            counterpart: wait.counterpart,
         });
         let turn = self.turn(thread, wait.cause);
         // A reader joins the pieces of a wait by their exact times.
@@ -81,7 +83,8 @@ impl Rows {
                 _ if length < LEAST_LASTING << self.coarseness => (leading_bits(length, 1), None),
                 _ => (leading_bits(length, 5), Some(turn)),
             };
-            let likeness = Likeness { thread, stack: (stack, walk), state, awaited: wait.awaited, rough_length, turn };
+            let Wait { awaited, counterpart, .. } = *wait;
+            let likeness = Likeness { thread, stack: (stack, walk), state, awaited, counterpart, rough_length, turn };
             let position = self.positions.entry(likeness).or_insert(self.rows.len());
             if let Some(row) = self.rows.get_mut(*position)
                 && let slack = time.saturating_sub(row.sample.time.unwrap_or(time).saturating_add(row.sample.period))

@@ -1,6 +1,6 @@
 //! The event `wakeups`: each wait, with the stack that ended it.
 
-use prof_model::{FrameId, Profile, StackId, Walk};
+use prof_model::{Counterpart, FrameId, Profile, StackId, Walk};
 
 use super::waits::{self, Rows};
 use crate::pipeline::code::Frames;
@@ -37,7 +37,7 @@ impl Wakers {
         let walk = if matches!(walk, Walk::Whole | Walk::Imported) { waker_walk } else { walk };
         let (program, thread) = tasks.get(waiter);
         let row = thread.row(waiter, program, profile);
-        self.rows.add(wait, (Some(stack), walk), row, output);
+        self.rows.add(&Wait { counterpart: waker.process, ..*wait }, (Some(stack), walk), row, output);
     }
 
     pub(in crate::pipeline) fn write(&mut self, output: &mut Output) {
@@ -47,6 +47,7 @@ impl Wakers {
 
 pub(in crate::pipeline) struct Waker {
     name: String,
+    process: Option<Counterpart>,
     stack: WalkedStack,
 }
 
@@ -62,11 +63,13 @@ impl Waker {
         let kernel_chain = sample.kernel_chain;
         let is_idle = task.pid == 0 && sample.registers.is_empty();
         if let Some(chain) = stacks.kernel.within_interrupt(kernel_chain).or(is_idle.then_some(kernel_chain)) {
-            return Self { name: INTERRUPT.to_owned(), stack: (stacks.of_kernel(chain, frames), Walk::Whole) };
+            let stack = (stacks.of_kernel(chain, frames), Walk::Whole);
+            return Self { name: INTERRUPT.to_owned(), process: None, stack };
         }
         let task = if task.pid == 0 { Task::OUTSIDE } else { task };
         let (program, thread) = tasks.get(task);
-        Self { name: thread.name.clone(), stack: stacks.of(sample, task.tid, program, || true, frames) }
+        let process = Some(Counterpart { name: frames.profile.intern(&program.name), pid: task.pid.try_into().ok() });
+        Self { name: thread.name.clone(), process, stack: stacks.of(sample, task.tid, program, || true, frames) }
     }
 }
 

@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use prof_model::{Copier, Marker, Notice, Profile, State};
+use prof_model::{Copier, Counterpart, Marker, Notice, Profile, State};
 
 use super::waits::{self, Rows, WINDOW};
 use crate::pipeline::output::Output;
-use crate::pipeline::tasks::{Program, Tasks, Thread};
+use crate::pipeline::tasks::{Program, Tasks, Thread, stand_in};
 use crate::pipeline::timeline::{Awaited, Timeline, Wait, WalkedStack};
-use crate::records::{Descriptor, Stamp, Switch, Task, Watched};
+use crate::records::{Descriptor, Occupant, Stamp, Switch, Task, Watched};
 
 /// Each file takes rows of its own, so a profile tells only so many apart.
 const MOST_FILES: usize = 10_000;
 const OTHER_FILES: &str = "[other files and sockets]";
+const IDLE_CPU: &str = "[idle]";
 
 /// What one step on a timeline gives.
 type Ended = [Option<Wait>; 2];
@@ -88,14 +89,34 @@ impl Wall {
         });
     }
 
-    /// A sample shows where a thread is, of which that may not have been known.
-    pub(in crate::pipeline) fn sight(
+    /// The thread gets a CPU, of which `history` says who has had it.
+    pub(in crate::pipeline) fn arrive_after(
         &mut self,
         Stamp { time, task, .. }: Stamp,
+        history: &[u8],
         tasks: &mut Tasks,
         output: &mut Output,
     ) {
-        self.follow(task, tasks, output, |timeline| [timeline.unknown_until(time), None]);
+        let (program, thread) = tasks.get(task);
+        if !thread.has_exited
+            && let Some((wait, rival)) = thread.timeline.arrive_after(history, time)
+        {
+            let counterpart = rival.and_then(|rival| counterpart(rival, &mut output.profile));
+            self.add([Some(Wait { counterpart, ..wait }), None], task, program, thread, output);
+        }
+    }
+
+    /// A tick shows where a thread is, of which that may not have been known.
+    pub(in crate::pipeline) fn sight(
+        &mut self,
+        Stamp { time, task, .. }: Stamp,
+        period: u64,
+        tasks: &mut Tasks,
+        output: &mut Output,
+    ) {
+        self.follow(task, tasks, output, |timeline| {
+            [timeline.unknown_until(time).or_else(|| timeline.arrive_unseen(time, period)), None]
+        });
     }
 
     /// The running time that a sample stands for, if the thread's switches tell.
@@ -205,4 +226,14 @@ impl Wall {
             self.rows.add(&wait, (stack, walk), row, output);
         }
     }
+}
+
+fn counterpart(occupant: Occupant, profile: &mut Profile) -> Option<Counterpart> {
+    let (name, pid) = match occupant {
+        Occupant::Unknown => return None,
+        Occupant::Idle => (IDLE_CPU.to_owned(), 0),
+        Occupant::Outside => (stand_in(Task::OUTSIDE), 0),
+        Occupant::Process { pid, name } => (String::from_utf8_lossy(name.split(|&it| it == 0).next()?).into(), pid),
+    };
+    Some(Counterpart { name: profile.intern(&name), pid: pid.try_into().ok() })
 }

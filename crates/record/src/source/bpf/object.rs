@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 
 use aya::Ebpf;
 use aya::maps::{Array, Map, MapData};
-use aya::programs::{PerfEvent, Program, ProgramError, ProgramFd, UProbe};
+use aya::programs::{PerfEvent, Program, ProgramError, ProgramFd, RawTracePoint, UProbe};
 use perf_event_open::count::Counter;
 
 use super::hazard::Hazard;
@@ -34,6 +34,13 @@ pub(super) fn load_for_perf_event(object: &mut Ebpf, name: &str) -> Result<Progr
     Hazard::ReadInInterrupt.rule_out()?;
     let program = object.program_mut(name).ok_or_else(|| lacks(name))?;
     with_locked_memory(|| <&mut PerfEvent>::try_from(&mut *program)?.load())?;
+    descriptor(program)
+}
+
+pub(super) fn load_for_tracepoint(object: &mut Ebpf, name: &str) -> Result<ProgramFd, BpfObstacle> {
+    Hazard::ReadInInterrupt.rule_out()?;
+    let program = object.program_mut(name).ok_or_else(|| lacks(name))?;
+    with_locked_memory(|| <&mut RawTracePoint>::try_from(&mut *program)?.load())?;
     descriptor(program)
 }
 

@@ -1,10 +1,11 @@
 //! The programs on the scheduler's tracepoints: wake-ups, wakers, and context switches at less cost than perf's.
 
 use std::io;
+use std::os::fd::AsRawFd;
 use std::sync::{Mutex, PoisonError};
 
-use aya::maps::{Array, HashMap, MapData};
-use aya::programs::BtfTracePoint;
+use aya::maps::{Array, HashMap, Map, MapData};
+use aya::programs::{BtfTracePoint, RawTracePoint};
 use aya::{Btf, Ebpf};
 use perf_event_open::count::Counter;
 use prof_pipeline::records::{Switch, Task};
@@ -14,6 +15,7 @@ use super::hazard::Hazard;
 use super::locked_memory::with_locked_memory;
 use super::object::{BpfOutputs, program, take_map};
 use super::obstacle::{BpfObstacle, behind};
+use super::{StackCopier, Trigger};
 use crate::process::thread::takes_descriptor;
 
 static OBJECT: &[u8] = aya::include_bytes_aligned!("programs/scheduler.o");
@@ -44,6 +46,7 @@ pub(crate) struct Scheduler {
     /// The programs stay attached as long as this lives.
     _object: Ebpf,
     _namings: Array<MapData, u32>,
+    _waker_copier: Option<Array<MapData, i32>>,
     targets: Mutex<HashMap<MapData, u32, u32>>,
     frequent_switchers: HashMap<MapData, u32, Switcher>,
     /// For reports, and for snapshots.
@@ -55,7 +58,13 @@ impl Scheduler {
     pub(crate) const LARGEST_DUMP: u32 = 8192;
 
     /// It says nothing until an enabled event is [connected](Self::connect).
-    pub(crate) fn load(targets: Targets, dump_size: u32, takes_over: bool, wakers: bool) -> Result<Self, BpfObstacle> {
+    pub(crate) fn load(
+        targets: Targets,
+        dump_size: u32,
+        takes_over: bool,
+        wakers: bool,
+        waker_copier: Option<&StackCopier>,
+    ) -> Result<Self, BpfObstacle> {
         // Only switches and wakers come with stacks, and perf can report the switches.
         let may_read = Hazard::ReadInInterrupt.rule_out().is_ok();
         let takes_over = takes_over && may_read;
@@ -70,6 +79,8 @@ impl Scheduler {
         let (dump_size, low, high) = (dump_size.min(Self::LARGEST_DUMP), cgroup as u32, (cgroup >> 32) as u32);
         let constants = [("scope", scope), ("cgroup_low", low), ("cgroup_high", high), ("dump_size", dump_size)];
         let (mut object, btf) = (super::load(OBJECT, &constants)?, Btf::from_sys_fs().map_err(behind)?);
+        // A tracepoint runs its programs in the order in which they came. Without this one, wakers have their dumps.
+        let waker_copier = waker_copier.and_then(|copier| hand_wakers_to(copier, &mut object));
         let is_listed = matches!(targets, Targets::Listed);
         let hooks = [
             ("on_exit", "sched_process_exit", true),
@@ -93,6 +104,7 @@ impl Scheduler {
             rings: [BpfOutputs::take(&mut object, "report_rings")?, BpfOutputs::take(&mut object, "snapshot_rings")?],
             _object: object,
             _namings: namings,
+            _waker_copier: waker_copier,
         })
     }
 
@@ -117,6 +129,17 @@ impl Scheduler {
         let (task, woken_at) = (Task { pid: pid_and_reason as u32, tid }, (woken_at > 0).then_some(woken_at));
         (left_at > 0).then_some(OpenWait { task, switch, left_at, woken_at })
     }
+}
+
+/// Gives the map that holds the copier's program, which the kernel empties when it is closed.
+fn hand_wakers_to(copier: &StackCopier, object: &mut Ebpf) -> Option<Array<MapData, i32>> {
+    // To the kernel it is an array of descriptors.
+    let Map::ProgramArray(programs) = take_map(object, "waker_copier").ok()? else { return None };
+    let mut programs: Array<MapData, i32> = Map::Array(programs).try_into().ok()?;
+    programs.set(0, copier.program(Trigger::Waking)?.as_raw_fd(), 0).ok()?;
+    let hook = program::<RawTracePoint>(object, "before_waking").ok()?;
+    with_locked_memory(|| hook.load().and_then(|()| hook.attach("sched_waking"))).ok()?;
+    Some(programs)
 }
 
 /// Tells the programs which system calls wait for a descriptor, by the numbers of `enum naming`.

@@ -11,12 +11,13 @@ use prof_pipeline::records::Message;
 use prof_runtimes::{Layout, LayoutWords};
 use prof_unwind::HintWords;
 
-use super::object::{BpfOutputs, as_file, load_for_perf_event, load_probe, take_map};
+use super::object::{BpfOutputs, as_file, load_for_perf_event, load_for_tracepoint, load_probe, take_map};
 use super::obstacle::{BpfObstacle, behind};
 use super::variants::{Loader, Variants};
 
 static FOR_EVENTS: &[u8] = aya::include_bytes_aligned!("programs/sample.o");
 static FOR_PROBES: &[u8] = aya::include_bytes_aligned!("programs/probe.o");
+static FOR_WAKERS: &[u8] = aya::include_bytes_aligned!("programs/waker.o");
 
 /// Each has an entry point and rings of its own.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +27,8 @@ pub(crate) enum Trigger {
     Probe,
     /// The heap's program makes the copy itself.
     Allocation,
+    /// The scheduler's program hands over to it.
+    Waking,
 }
 
 pub(crate) struct StackCopier {
@@ -53,6 +56,7 @@ impl StackCopier {
     fn load_with(constants: &[(&str, u32)], triggers: &[Trigger]) -> Result<Self, BpfObstacle> {
         let (object, loader): (_, Loader) = match triggers {
             [Trigger::Probe] => (FOR_PROBES, load_probe),
+            [Trigger::Waking] => (FOR_WAKERS, load_for_tracepoint),
             _ => (FOR_EVENTS, load_for_perf_event),
         };
         let mut object = super::load(object, constants)?;
@@ -76,6 +80,10 @@ impl StackCopier {
     /// Has the program run before each sample of `event`, and of the events that tasks inherit from it.
     pub(crate) fn attach(&self, trigger: Trigger, event: &Counter) -> io::Result<()> {
         self.entry(trigger)?.program.iter().try_for_each(|program| event.attach_bpf(program))
+    }
+
+    pub(super) fn program(&self, trigger: Trigger) -> Option<&File> {
+        self.entry(trigger).ok()?.program.as_ref()
     }
 
     /// `output` is a `bpf-output` event that writes into the ring of that CPU's samples.
@@ -118,6 +126,7 @@ impl Entry {
             Trigger::Tick => (Some(load_for_perf_event(object, "on_tick")?), "tick_rings"),
             Trigger::Switch => (Some(load_for_perf_event(object, "on_switch")?), "switch_rings"),
             Trigger::Probe => (Some(load_probe(object, "on_probe")?), "tick_rings"),
+            Trigger::Waking => (Some(load_for_tracepoint(object, "on_waker")?), "tick_rings"),
             Trigger::Allocation => (None, "tick_rings"),
         };
         Ok(Self { trigger, program: program.map(as_file).transpose()?, outputs: BpfOutputs::take(object, rings)? })
@@ -166,7 +175,7 @@ mod tests {
         if let Some(obstacle) = obstacle::plain() {
             return assert!(std::env::var_os("CI").is_none(), "{obstacle}");
         }
-        for trigger in [Trigger::Tick, Trigger::Probe] {
+        for trigger in [Trigger::Tick, Trigger::Probe, Trigger::Waking] {
             let copier = StackCopier::load_with(&[("size_limit", 1 << 20), ("has_task_helpers", 0)], &[trigger]);
             assert_eq!(copier.and_then(|copier| copier.prepare_for_any_runtime()).err(), None);
         }

@@ -77,6 +77,8 @@ pub(crate) struct Sampling {
 pub(super) struct Waits {
     pub has_wakers: bool,
     pub scheduler: Option<Arc<Scheduler>>,
+    /// Present if the whole stacks of wakers are copied.
+    pub waker_copier: Option<Arc<StackCopier>>,
 }
 
 /// Events that replace others start from a copy, and so keep their BPF programs, with all that those have been told.
@@ -161,6 +163,7 @@ impl Plan {
         let of_event = || self.events.get(role.track())?.copier.as_ref();
         match role {
             Role::Allocations => Some((self.heap.as_ref()?.copier.as_ref()?, Trigger::Allocation)),
+            Role::Snapshots => Some((self.waits.as_ref()?.waker_copier.as_ref()?, Trigger::Waking)),
             Role::SwitchStacks => Some((of_event()?, Trigger::Switch)),
             Role::Samples(_) if self.sampling(role)?.event.is_probe() => Some((of_event()?, Trigger::Probe)),
             Role::Samples(_) => Some((of_event()?, Trigger::Tick)),

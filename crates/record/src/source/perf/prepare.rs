@@ -26,7 +26,9 @@ impl Plan {
                 (plan.probes, plan.heap) = (Some(heap.probes()), Some(Arc::new(heap)));
             }
             Mode::Wall { beside, .. } => {
-                plan.waits = Some(Waits { has_wakers: matches!(beside, BesideWall::Wakers), scheduler: None });
+                let has_wakers = matches!(beside, BesideWall::Wakers);
+                let waker_copier = has_wakers.then(|| waker_copier(options)).flatten().map(Arc::new);
+                plan.waits = Some(Waits { has_wakers, scheduler: None, waker_copier });
             }
             // Only then does prof hear of every new cgroup, and has every stack from a sample.
             Mode::Events { cpus, .. } => {
@@ -44,7 +46,8 @@ impl Plan {
             }
             plan.events.push(sampling);
         }
-        let mut copiers = plan.events.iter().filter_map(|sampling| sampling.copier.clone());
+        let of_wakers = plan.waits.as_ref().and_then(|waits| waits.waker_copier.clone());
+        let mut copiers = plan.events.iter().filter_map(|sampling| sampling.copier.clone()).chain(of_wakers);
         if let Some(first) = copiers.next() {
             copiers.for_each(|follower| first.pass_on_to(follower));
         }
@@ -88,6 +91,17 @@ impl Plan {
         let trace = trace.transpose().map_err(untraceable(event))?.map(Arc::new);
         Ok(Sampling { event: event.clone(), rate, in_kernel: event.in_kernel, call_graph, copier, trace })
     }
+}
+
+/// Where the kernel refuses it, a waker's stack is walked through a dump.
+fn waker_copier(options: &Options) -> Option<StackCopier> {
+    let CallGraph::Full { size } = options.call_graph else { return None };
+    let size = size.clamp(CallGraph::SMALLEST_COPY, CallGraph::LARGEST_COPY);
+    let copier = StackCopier::load(size, &[Trigger::Waking]).ok()?;
+    if matches!(options.target, Target::Children | Target::Machine) {
+        copier.prepare_for_any_runtime().ok()?;
+    }
+    Some(copier)
 }
 
 fn allowed_rate(event: &Event, rate: Rate, notices: &mut Vec<Notice>) -> Rate {

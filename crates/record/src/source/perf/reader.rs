@@ -58,11 +58,11 @@ impl Reader {
                 let is_shared = ring.output.is_some() || role.is_of_scheduler();
                 let of_program = is_shared.then(|| channel.layout.raw_bytes(raw.as_raw())).flatten();
                 let parsed = match of_program.map(|(task, bytes)| (task, bytes, Message::of(bytes))) {
-                    Some((_, bytes, _)) if role.is_of_scheduler() => parse_report(bytes, &mut room),
                     Some((task, _, Some(message))) => {
                         ring.pending_copy.add(task.tid, &message);
                         continue;
                     }
+                    Some((_, bytes, None)) if role.is_of_scheduler() => parse_report(bytes, &mut room),
                     _ => channel.layout.parse(raw.as_raw()),
                 };
                 let copy = ring.pending_copy.take(parsed.as_ref().map(|(stamp, _)| stamp.task.tid));

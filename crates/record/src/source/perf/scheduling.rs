@@ -13,7 +13,7 @@ use crate::source::bpf::{Scheduler, Targets, Tracing};
 /// Without them `--wall` goes on, and the verdict tells what that hides.
 pub(super) fn load(plan: &mut Plan, scope: &Scope) -> Result<(), Error> {
     let (call_graph, dump_size) = (plan.call_graph(Role::TICKS), plan.dump_size(Role::TICKS));
-    let Some(Waits { has_wakers, scheduler }) = &mut plan.waits else { return Ok(()) };
+    let Some(Waits { has_wakers, scheduler, waker_copier }) = &mut plan.waits else { return Ok(()) };
     let targets = match &scope.tasks {
         Tasks::Children | Tasks::Listed { .. } => Targets::Listed,
         Tasks::All => Targets::All,
@@ -23,7 +23,7 @@ pub(super) fn load(plan: &mut Plan, scope: &Scope) -> Result<(), Error> {
     // Wakers need every wait on its own, and larger stacks are left to perf.
     let takes_over = !*has_wakers && !is_full && dump_size <= Scheduler::LARGEST_DUMP;
     let dump_size = if is_full { Scheduler::LARGEST_DUMP } else { dump_size };
-    *scheduler = match Scheduler::load(targets, dump_size, takes_over, *has_wakers) {
+    *scheduler = match Scheduler::load(targets, dump_size, takes_over, *has_wakers, waker_copier.as_deref()) {
         Err(obstacle) if *has_wakers => return Err(Error::NoBpfForWakers(obstacle)),
         loaded => loaded.ok().filter(|scheduler| follow(scheduler, &scope.tasks).is_ok()).map(Arc::new),
     };

@@ -1,9 +1,9 @@
-//! The lengths of the waits at each place and for each file, and the waits that stand out.
+//! The lengths of the waits at each place and for each file, who took part in them, and the waits that stand out.
 
 use std::cmp::Reverse;
 
 use foldhash::HashMap;
-use prof_model::{Profile, Sample, State};
+use prof_model::{Counterpart, Profile, Sample, State};
 use serde::Serialize;
 
 use super::place::Spot;
@@ -21,6 +21,8 @@ const MOST_LONGEST: usize = 1000;
 pub struct RareWaits {
     pub function: String,
     pub waits_for: String,
+    /// The file or peer that most of their time was for, if any.
+    pub file: Option<String>,
     pub count: u64,
     pub time: u64,
     pub shortest: u64,
@@ -36,6 +38,18 @@ pub struct LongWait {
     pub function: String,
     pub waits_for: String,
     pub file: Option<String>,
+    /// The process that had the CPU or, in the event `wakeups`, that ended the wait.
+    pub counterpart: Option<String>,
+    pub counterpart_pid: Option<u32>,
+}
+
+/// The processes of one name that had a CPU while threads waited for it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Rival {
+    pub process: String,
+    /// The one that had it longest comes first.
+    pub pids: Vec<u32>,
+    pub time: u64,
 }
 
 /// The waits of one kind for one file or socket.
@@ -94,13 +108,27 @@ impl<'a> Measured<'a> {
                 let here = lengths.filter(|_| sample.state == State::Blocked).map(|lengths| lengths.p90);
                 let usual = here.into_iter().chain(usual_by_thread.get(&self.threads.who(sample)).copied()).min();
                 let least = usual.map_or(u64::MAX, |usual| usual.saturating_mul(RARE_FACTOR).max(SHORTEST_RARE));
-                wait.lengths().into_iter().filter(move |&(length, count)| count > 0 && length >= least)
+                let lengths = wait.lengths().into_iter().filter(move |&(length, count)| count > 0 && length >= least);
+                lengths.map(move |lengths| (lengths, self.file_of(wait)))
             });
-            let rare: Vec<(u64, u64)> = standing_out.collect();
+            let (rare, files): (Vec<(u64, u64)>, Vec<Option<&str>>) = standing_out.unzip();
             let Lengths { count, max: longest, .. } = Lengths::of(rare.iter().copied())?;
             let time = rare.iter().map(|&(length, count)| length.saturating_mul(count)).fold(0, u64::saturating_add);
+            let mut by_file: HashMap<Option<&str>, f64> = HashMap::default();
+            for (&(length, count), file) in rare.iter().zip(files) {
+                *by_file.entry(file).or_default() += length as f64 * count as f64;
+            }
+            let file = by_file.into_iter().find(|&(_, own)| 2.0 * own > time as f64).and_then(|(file, _)| file);
             let (function, waits_for) = (spot.function.to_owned(), spot.waits_for.to_owned());
-            Some(RareWaits { function, waits_for, count, time, shortest: rare.iter().min()?.0, longest })
+            Some(RareWaits {
+                function,
+                waits_for,
+                file: file.map(str::to_owned),
+                count,
+                time,
+                shortest: rare.iter().min()?.0,
+                longest,
+            })
         };
         let mut rare: Vec<RareWaits> = self.awake().filter_map(at_place).collect();
         rare.sort_by(|a, b| b.time.cmp(&a.time).then_with(|| a.function.cmp(&b.function)));
@@ -120,6 +148,8 @@ impl<'a> Measured<'a> {
                 function: spot.function.to_owned(),
                 waits_for: spot.waits_for.to_owned(),
                 file: self.file_of(wait).map(str::to_owned),
+                counterpart: self.counterpart_of(wait).map(|it| self.profile[it.name].to_owned()),
+                counterpart_pid: self.counterpart_of(wait).and_then(|it| it.pid).map(u32::from),
             }
         };
         waits.into_iter().take(MOST_LONGEST).map(describe).collect()
@@ -143,6 +173,45 @@ impl<'a> Measured<'a> {
         let mut files: Vec<FileWaits> = by_file.into_iter().filter_map(describe).collect();
         files.sort_by(|a, b| b.time.cmp(&a.time).then_with(|| a.file.cmp(&b.file)));
         files
+    }
+
+    pub(super) fn rivals(&self) -> Vec<Rival> {
+        let mut by_name: HashMap<&str, Vec<&Wait>> = HashMap::default();
+        let waits = self.awake().flat_map(|(_, waits, _)| waits);
+        for wait in waits.filter(|wait| self.profile.samples[wait.row].state == State::Preempted) {
+            if let Some(rival) = self.counterpart_of(wait) {
+                by_name.entry(&self.profile[rival.name]).or_default().push(wait);
+            }
+        }
+        let describe = |(name, waits): (&str, Vec<&Wait>)| {
+            let time = waits.iter().map(|wait| wait.time).fold(0, u64::saturating_add);
+            Rival { process: name.to_owned(), pids: self.pids(waits), time }
+        };
+        let mut rivals: Vec<Rival> = by_name.into_iter().map(describe).collect();
+        rivals.sort_by(|a, b| b.time.cmp(&a.time).then_with(|| a.process.cmp(&b.process)));
+        rivals
+    }
+
+    pub(super) fn waker_pids(&self, spot: &Spot<'_>) -> Vec<u32> {
+        let places: &HashMap<(&Spot<'_>, bool), _> = &self.places;
+        let woken = spot.waker.as_ref().and_then(|_| places.get(&(spot, false)));
+        woken.map(|(waits, _)| self.pids(waits)).unwrap_or_default()
+    }
+
+    /// Of their counterparts, the one with the most time first.
+    fn pids<'w>(&self, waits: impl IntoIterator<Item = &'w Wait>) -> Vec<u32> {
+        let mut times: HashMap<u32, u64> = HashMap::default();
+        for (pid, wait) in waits.into_iter().filter_map(|wait| Some((self.counterpart_of(wait)?.pid?, wait))) {
+            let time = times.entry(pid.get()).or_default();
+            *time = time.saturating_add(wait.time);
+        }
+        let mut pids: Vec<u32> = times.keys().copied().collect();
+        pids.sort_by_key(|pid| (Reverse(times[pid]), *pid));
+        pids
+    }
+
+    fn counterpart_of(&self, wait: &Wait) -> Option<Counterpart> {
+        self.profile[self.profile.samples[wait.row].attributes?].counterpart
     }
 
     fn file_of(&self, wait: &Wait) -> Option<&'a str> {

@@ -13,7 +13,7 @@ use serde::Serialize;
 use crate::Lengths;
 use crate::analysis::select::part_within;
 use crate::analysis::threads::{Identity, Threads, Who};
-pub use long::{FileWaits, LongWait, RareWaits};
+pub use long::{FileWaits, LongWait, RareWaits, Rival};
 
 /// All times are nanoseconds of thread time.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -40,6 +40,8 @@ pub struct Waiting {
     pub longest: Vec<LongWait>,
     /// Largest first.
     pub files: Vec<FileWaits>,
+    /// Largest first. Brief waits for a CPU name none, so they add up to less than `preempted`.
+    pub rivals: Vec<Rival>,
 }
 
 impl Waiting {
@@ -64,6 +66,8 @@ pub struct Place {
     pub waits_for: String,
     /// In the event `wakeups`: who ended the wait, and in which function.
     pub waker: Option<String>,
+    /// The processes of those wakers, from the one that ended the most waiting on.
+    pub waker_pids: Vec<u32>,
     pub time: f64,
     pub threads: usize,
     /// Of its waits, if they were recorded.
@@ -125,13 +129,14 @@ pub fn waiting(profile: &Profile, sleepers: &Sleepers) -> Waiting {
     let sleeps = |sample: &Sample| is_wall_clock && sample.state == State::Blocked && is_asleep(who(sample));
     let measured = long::Measured::of(profile, &threads, spot_of, sleeps);
     (all.rare, all.longest, all.files) = (measured.rare(), measured.longest(), measured.files());
+    all.rivals = measured.rivals();
     let slept = slept.into_iter().map(|(stack, who, time)| (&spots[&(stack, State::Blocked)], stack, who, time));
     all.places_asleep = sleepers::places(profile, slept, all.unmeasured == 0.0);
     [all.places, all.places_running] = lists.map(|list| {
         let place = |(spot, (time, threads)): (place::Spot<'_>, (f64, HashSet<Who>))| {
             let (function, waits_for) = (spot.function.to_owned(), spot.waits_for.to_owned());
-            let lengths = measured.lengths(&spot);
-            Place { function, under: None, waits_for, waker: spot.waker, time, threads: threads.len(), lengths }
+            let (lengths, waker_pids, threads) = (measured.lengths(&spot), measured.waker_pids(&spot), threads.len());
+            Place { function, under: None, waits_for, waker: spot.waker, waker_pids, time, threads, lengths }
         };
         let mut places: Vec<Place> = list.into_iter().map(place).collect();
         let words = |it: &Place| (it.function.clone(), it.waits_for.clone(), it.waker.clone());

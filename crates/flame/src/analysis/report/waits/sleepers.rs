@@ -45,6 +45,7 @@ pub(super) fn places<'a>(
             under: under.map(str::to_owned),
             waits_for: spot.waits_for.to_owned(),
             waker: None,
+            waker_pids: Vec::new(),
             time: times.values().sum(),
             threads: times.len(),
             lengths: Lengths::of(times.values().map(|&time| (time as u64, 1))).filter(|_| has_lengths),

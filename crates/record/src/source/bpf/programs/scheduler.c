@@ -4,6 +4,7 @@
 // only the top of its stack is put aside. When it returns, a long wait is reported like any other. Brief ones are added
 // up, and each millisecond of them comes with the stack of the wait that completed it.
 #include "descriptor.h"
+#include "queue.h"
 #include "report.h"
 #include "targets.h"
 
@@ -54,6 +55,7 @@ MAP(drafts, MAP_PERCPU_ARRAY, u32, struct draft, 1);
 // The loader gives these an entry for each CPU. A flood of snapshots must not cost the reports.
 MAP(report_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
 MAP(snapshot_rings, MAP_PERF_EVENT_ARRAY, u32, u32, 0);
+MAP(waker_copier, MAP_PROG_ARRAY, u32, u32, 1);
 
 static __attribute__((noinline)) int tell(void *context, struct task_struct *task, u32 subject, u64 time) {
     struct report report = report_of(task, subject, time);
@@ -84,6 +86,13 @@ static __attribute__((noinline)) int tell_awaited(void *context, struct task_str
     PIN(size);
     return size <= sizeof *description &&
            bpf_perf_event_output(context, &report_rings, CURRENT_CPU, description, size) == 0;
+}
+
+static inline void tell_occupancy(void *context, struct task_struct *task, u32 tid, u64 now) {
+    struct history *history = note_arrival(task, tid, now);
+    if (history) {
+        bpf_perf_event_output(context, &report_rings, CURRENT_CPU, history, __builtin_offsetof(struct history, count));
+    }
 }
 
 // The kernel's own walk ends by faulting on whatever the last frame pointer holds, and that is half of the cost here.
@@ -126,13 +135,13 @@ static __attribute__((noinline)) int put_aside(void *context, struct task_struct
     return 0;
 }
 
-// Without a stash, the task is the current one.
+// Without a stash, the task is the current one. With one, it may have run since, and then its kernel stack is gone.
 static __attribute__((noinline)) int portray(void *context, struct task_struct *task, struct draft *draft,
                                              struct stash *stash) {
     long filled = 0;
-    if (stash) {
+    if (stash && task != bpf_get_current_task()) {
         filled = bpf_get_task_stack(task, draft->rest, LONGEST_CHAIN, 0);
-    } else {
+    } else if (!stash) {
         filled = bpf_get_stack(context, draft->rest, LONGEST_CHAIN, 0);
         stash = &draft->blank.stash;
         put_aside(context, task, stash);
@@ -208,12 +217,11 @@ static inline void add_brief_wait(void *context, struct task_struct *task, struc
     }
 }
 
-static inline void arrive(void *context, struct task_struct *task, u32 tid, u64 now) {
+static __attribute__((noinline)) int arrive(void *context, struct task_struct *task, u32 tid, u64 now) {
     struct switcher *switcher = bpf_map_lookup_elem(&frequent_switchers, &tid);
     u64 left_at = switcher ? switcher->left_at : 0;
     if (!switcher || !left_at) {
-        tell(context, task, ARRIVED, now);
-        return;
+        return tell(context, task, ARRIVED, now);
     }
     if (now - left_at < BRIEF_WAIT) {
         add_brief_wait(context, task, switcher, now);
@@ -232,6 +240,7 @@ static inline void arrive(void *context, struct task_struct *task, u32 tid, u64 
         tell_sum(context, task, BRIEFLY_PREEMPTED, now + 1, &switcher->preempted);
         bpf_map_delete_elem(&frequent_switchers, &tid);
     }
+    return 0;
 }
 
 // A tracepoint's arguments.
@@ -247,13 +256,20 @@ static inline struct task_struct *first_task(const struct arguments *arguments) 
 SECTION("tp_btf/sched_switch") int on_switch(struct arguments *context) {
     struct task_struct *before = context->second, *after = context->third;
     u32 leaving = target_id(before), arriving = target_id(after), state = state_of(before);
-    u64 now = leaving || arriving ? bpf_ktime_get_ns() : 0;
+    u32 is_preempted = (u8)context->first || state == TASK_RUNNING;
+    u64 now = bpf_ktime_get_ns();
+    note_turn(before, after, now);
     if (state & TASK_DEAD) {
         bpf_map_delete_elem(&frequent_switchers, &leaving);
     } else if (leaving) {
-        leave(context, before, leaving, (u8)context->first || state == TASK_RUNNING, now);
+        u64 unreported_arrival = note_leaving(before, leaving, is_preempted, now);
+        if (unreported_arrival) {
+            arrive(context, before, leaving, unreported_arrival);
+        }
+        leave(context, before, leaving, is_preempted, now);
     }
     if (arriving) {
+        tell_occupancy(context, after, arriving, now);
         arrive(context, after, arriving, now);
     }
     return 0;
@@ -261,9 +277,17 @@ SECTION("tp_btf/sched_switch") int on_switch(struct arguments *context) {
 
 // For when perf reports the switches, which it does just after this.
 SECTION("tp_btf/sched_switch") int on_block(struct arguments *context) {
-    struct task_struct *task = context->second;
-    if (!(u8)context->first && target_id(task) && state_of(task) != TASK_RUNNING) {
-        tell_awaited(context, task, awaited_file(task), bpf_ktime_get_ns());
+    struct task_struct *before = context->second, *after = context->third;
+    u32 leaving = target_id(before), arriving = target_id(after);
+    u64 now = bpf_ktime_get_ns();
+    note_turn(before, after, now);
+    if (leaving) {
+        u32 is_preempted = (u8)context->first || state_of(before) == TASK_RUNNING;
+        note_leaving(before, leaving, is_preempted, now);
+        tell_awaited(context, before, is_preempted ? 0 : awaited_file(before), now);
+    }
+    if (arriving) {
+        tell_occupancy(context, after, arriving, now);
     }
     return 0;
 }
@@ -272,11 +296,16 @@ SECTION("tp_btf/sched_switch") int on_block(struct arguments *context) {
 static inline __attribute__((always_inline)) int on_queued(struct arguments *context) {
     struct task_struct *task = first_task(context);
     u32 tid = target_id(task);
-    struct switcher *switcher = tid ? bpf_map_lookup_elem(&frequent_switchers, &tid) : 0;
+    if (!tid) {
+        return 0;
+    }
+    struct switcher *switcher = bpf_map_lookup_elem(&frequent_switchers, &tid);
+    u64 now = bpf_ktime_get_ns();
+    note_wake_up(tid, now);
     if (switcher && switcher->left_at) {
-        switcher->woken_at = switcher->is_preempted ? 0 : bpf_ktime_get_ns();
-    } else if (tid) {
-        tell(context, task, WOKEN, bpf_ktime_get_ns());
+        switcher->woken_at = switcher->is_preempted ? 0 : now;
+    } else {
+        tell(context, task, WOKEN, now);
     }
     return 0;
 }
@@ -285,7 +314,14 @@ SECTION("tp_btf/sched_wakeup") int on_wakeup(struct arguments *context) { return
 
 SECTION("tp_btf/sched_wakeup_new") int on_birth(struct arguments *context) { return on_queued(context); }
 
-// Unlike the two above, this runs in the waker.
+// Unlike the two above, these run in the waker. The first has `waker.c` copy its whole stack ahead of its snapshot.
+SECTION("raw_tp/sched_waking") int before_waking(struct arguments *context) {
+    if (target_id(first_task(context))) {
+        bpf_tail_call(context, &waker_copier, 0);
+    }
+    return 0;
+}
+
 SECTION("tp_btf/sched_waking") int on_waking(struct arguments *context) {
     struct task_struct *waiter = first_task(context), *waker = current_task();
     struct draft *draft = of_this_cpu(&drafts);
