@@ -10,6 +10,7 @@ mod recording;
 mod table;
 mod terminal;
 mod viewer;
+mod wall;
 mod whole;
 
 use clap::ValueEnum;
@@ -56,6 +57,8 @@ enum Row {
     Slowdown,
     /// What --wall costs a target that does nothing but switch
     Wall,
+    /// The size of a --wall recording, and report --calls on a million samples
+    Calls,
     /// What --heap costs a target that does nothing but allocate, beside memleak and heaptrack
     Heap,
     /// Recording ten times the samples, threads and processes, in each way of recording
@@ -95,7 +98,8 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
             Row::Draw => reading::draw,
             Row::Lost => recording::lost,
             Row::Slowdown => recording::slowdown,
-            Row::Wall => recording::wall,
+            Row::Wall => wall::switches,
+            Row::Calls => wall::calls,
             Row::Heap => heap::slowdown,
             Row::Growth => growth::of_recording,
             Row::Reports => growth::of_reading,

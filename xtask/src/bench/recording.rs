@@ -111,14 +111,3 @@ pub(super) fn slowdown(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     });
     Ok(walks.into_iter().flatten().collect())
 }
-
-pub(super) fn wall(bench: &Bench) -> anyhow::Result<Vec<Line>> {
-    bench.compile("switches", include_str!("switches.c"))?;
-    let target = format!("./switches {}", bench.scaled(1e6));
-    let time = |profiler: &str| Ok(bench.output(&format!("{profiler} {target}"))?.parse::<f64>()?);
-    let record = |flag: &str| time(&format!("\"$PROF\" record --wall {flag} --"));
-    let [alone, by_pointer, by_tables] =
-        bench.alternate([&|| time(""), &|| record("-g"), &|| record(DWARF)]).map(|rounds| rounds.median(|&time| time));
-    let line = |work, time| Line::beside(work, Unit::Seconds, time, ("alone", alone.clone()), Target::None);
-    Ok(vec![line("`--wall`, frame pointers: one context switch", by_pointer), line("The same, DWARF", by_tables)])
-}
