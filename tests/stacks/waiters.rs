@@ -2,6 +2,7 @@
 
 use crate::fixture::built;
 use crate::support::deadline::wait_for;
+use crate::support::{Folder, have, may_sample, versions};
 
 #[test]
 fn threads_on_one_futex_are_together_and_unlisted_tasks_are_told_of() {
@@ -21,4 +22,32 @@ fn threads_on_one_futex_are_together_and_unlisted_tasks_are_told_of() {
         "{readers}"
     );
     assert!(alone.starts_with("4 threads, alone") && alone.ends_with("in futex"), "{alone}");
+}
+
+/// What `prof stacks` says on stderr of a program, once that has written `ready`.
+fn warnings(folder: &Folder, command_line: &str) -> String {
+    folder.sh("rm -f ready").ok();
+    let program = folder.start(command_line);
+    let pid = program.0.id();
+    folder.sh(&format!("{}; $PROF stacks -p {pid}", wait_for("[ -e ready ]", pid))).ok().stderr
+}
+
+#[test]
+fn a_jvm_that_has_run_virtual_threads_says_that_they_are_missing() {
+    let Some(folder) = (may_sample() && have(&["javac"])).then(Folder::default) else { return };
+    folder.sh("javac --release 11 -d . $WORKLOADS/java/Virtual.java").ok();
+    for java in versions("java").iter().filter(|java| java["java".len()..].parse::<u32>().unwrap() >= 21) {
+        let warns = |argument| warnings(&folder, &format!("{java} Virtual {argument}")).contains("virtual threads");
+        assert_eq!((warns("virtual"), warns("")), (true, false), "{java}");
+    }
+}
+
+#[test]
+fn node_says_that_its_async_functions_are_missing() {
+    let Some(folder) = may_sample().then(Folder::default) else { return };
+    folder.write("idle.js", "setTimeout(() => require('fs').writeFileSync('ready', '')); setTimeout(() => {}, 6e5);");
+    for node in versions("node") {
+        let said = warnings(&folder, &format!("{node} idle.js"));
+        assert!(said.contains("may have async functions"), "{node}: {said}");
+    }
 }

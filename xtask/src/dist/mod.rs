@@ -58,7 +58,11 @@ pub(crate) fn lay_out(shell: &Shell, binary: &Path, parent: &Path) -> anyhow::Re
     }
     shell.copy_file("contrib/prof.service", shell.create_dir(tree.join("lib/systemd/system"))?)?;
     let manual = shell.create_dir(tree.join("share/doc/prof"))?;
-    cmd!(shell, "cp -r README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md LICENSE-APACHE LICENSE-MIT contrib docs {manual}").run()?;
+    cmd!(
+        shell,
+        "cp -r README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md LICENSE-APACHE LICENSE-MIT contrib docs {manual}"
+    )
+    .run()?;
     Ok(tree)
 }
 

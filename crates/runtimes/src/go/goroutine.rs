@@ -159,7 +159,7 @@ impl Reader<'_> {
         };
         let is_on_thread = matches!(status, status::RUNNING | status::SYSCALL);
         let is_blocked = matches!(status, status::WAITING | status::SYSCALL | status::LEAKED);
-        // The first collection during a wait sets this.
+        // The first collection during a wait sets this to the end of the collection before.
         let since = Some(record.word(layout.waitsince)).filter(|&since| is_blocked && since != 0);
         Task {
             waits_for_lock: ["sync.Mutex.", "sync.RWMutex."].iter().any(|lock| state.starts_with(lock)),

@@ -7,7 +7,7 @@
 //! | `code_cache`, `nmethod`, `flow` | From an address to its code, and to the methods that were compiled into it |
 //! | `methods`, `class`, `packed` | From a method to its name and lines |
 //! | `frames`, `instructions` | From a frame to its caller |
-//! | `threads` | The names of threads |
+//! | `threads`, `virtual_threads` | The names of threads, and whether there are virtual ones |
 //! | `jvm` | Joins them to the walk |
 
 mod class;
@@ -24,6 +24,7 @@ mod packed;
 mod process;
 mod tables;
 mod threads;
+mod virtual_threads;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -32,6 +33,7 @@ use jvm::Jvm;
 use prof_model::{Language, Unsupported};
 use prof_symbols::Binary;
 use tables::Exports;
+pub(crate) use virtual_threads::VirtualThreads;
 
 use crate::{Build, Instance, Memory, Runtime};
 

@@ -17,7 +17,7 @@ pub use signs::Signs;
 
 use crate::{Memory, Weaver};
 
-static SCHEDULERS: &[&dyn Scheduler] = &[&crate::go::Go];
+static SCHEDULERS: &[&dyn Scheduler] = &[&crate::go::Go, &crate::hotspot::VirtualThreads];
 
 pub(crate) trait Scheduler: Sync {
     /// Is asked of every process, and gives `None` for one that does not have this scheduler.
@@ -93,7 +93,7 @@ pub struct Task {
     pub waits_for_lock: bool,
     /// The address of the lock, channel or future that it waits for.
     pub awaited: Option<u64>,
-    /// It has waited for at least so long.
+    /// It has waited for up to so long.
     pub waited: Option<Duration>,
     /// The thread that it is on, by the id that the process knows that by.
     pub thread: Option<u32>,

@@ -24,7 +24,6 @@ const KINDS: &[(TaskKind, &[Sign])] = {
     &[
         (TaskKind::Asyncio, &[Function("BaseEventLoop.run_"), Function("run_forever (base_events.py)")]),
         (TaskKind::Greenlet, &[File("_greenlet.")]),
-        (TaskKind::VirtualThread, &[Thread("VirtualThread-"), Function("jdk.internal.vm.Continuation.")]),
         (TaskKind::Promise, &[Function("node::SpinEventLoop"), Function("node::NodeMainInstance::Run")]),
         (TaskKind::RubyFiber, &[File("IO_Event."), Function("rb_fiber_"), Function("fiber_entry")]),
         (TaskKind::PhpFiber, &[File("swoole."), File("openswoole."), Function("zend_fiber_")]),

@@ -110,20 +110,16 @@ fn task_heading(group: &TaskGroup<'_>, names_process: bool, who: &impl Fn(u32) -
     text.extend(awaited.map(|address| format!(" at {address:#x}")));
     let hosts: Vec<u32> = tasks().filter_map(|task| task.thread).collect();
     text.extend((!hosts.is_empty()).then(|| format!(" on {}", listed(hosts.iter().map(|&tid| who(tid))))));
-    let (least, most) = (tasks().map(|task| task.waited).min().flatten(), tasks().filter_map(|task| task.waited).max());
-    text.extend(most.filter(|most| most.as_secs() > 0).map(roughly).map(|most| match least.map(roughly) {
-        Some(least) if least == most => format!(", for at least {most}"),
-        _ => format!(", the longest for at least {most}"),
-    }));
+    let longest = tasks().filter_map(|task| task.waited).max();
+    text.extend(longest.map(|time| format!(", for up to {}", rounded_up(time))));
     text
 }
 
-/// Rounds down.
-fn roughly(time: Duration) -> String {
-    match time.as_secs() {
+fn rounded_up(time: Duration) -> String {
+    match time.as_secs() + 1 {
         seconds @ ..120 => format!("{seconds} s"),
-        seconds @ ..7200 => format!("{} min", seconds / 60),
-        seconds => format!("{} h", seconds / 3600),
+        seconds @ ..36_000 => format!("{} min", seconds.div_ceil(60)),
+        seconds => format!("{} h", seconds.div_ceil(3600)),
     }
 }
 
