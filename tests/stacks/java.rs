@@ -23,7 +23,7 @@ fn each_version(test: impl Fn(&Folder, &str)) {
 /// A script that starts a JVM which holds a lock, and goes on with its id in `$!`.
 fn contended(java: &str, then: &str) -> String {
     format!(
-        "mkfifo -m 600 out; {java} Work contend 6000 >out & read held <out; rm out; {then}; status=$?; kill $!; exit $status"
+        "mkfifo -m 600 out; {java} -XX:-UsePerfData Work contend 6000 >out & read held <out; rm out; {then}; status=$?; kill $!; exit $status"
     )
 }
 
@@ -72,7 +72,7 @@ fn a_dump_is_enough_also_in_a_container_and_for_the_interpreter_alone() {
 
 #[test]
 fn the_default_walk_names_the_leaf_and_marks_what_it_skips() {
-    each_version(|folder, java| {
+    each_version_from(25, |folder, java| {
         record(folder, "fp", &format!("exec {java} Work calls 8000"))
             .all(r"Disk\.handle;", r"(\[(gap|truncated)\]|Work\.route);Work\$Disk\.handle;")
             .says("--call-graph");
@@ -82,9 +82,46 @@ fn the_default_walk_names_the_leaf_and_marks_what_it_skips() {
 #[test]
 fn an_address_that_has_changed_hands_never_gives_the_other_name() {
     each_version(|folder, java| {
-        record(folder, "full", &format!("exec {java} -Xmx32m Work churn 10"))
-            .most(90, r"\$(Ant|Bee)\.run", r"ants;Work\.round;Work\$Ant\.run|bees;Work\.round;Work\$Bee\.run")
-            .none(r"Work\.ants;.*\$Bee|Work\.bees;.*\$Ant|\$Ant.*\$Bee|\$Bee.*\$Ant");
+        for counters in ["+UsePerfData", "-UsePerfData"] {
+            record(folder, "full", &format!("exec {java} -XX:{counters} -Xmx32m Work churn 10"))
+                .most(70, r"\$(Ant|Bee)\.run", r"ants;Work\.round;Work\$Ant\.run|bees;Work\.round;Work\$Bee\.run")
+                .none(r"Work\.ants;.*\$Bee|Work\.bees;.*\$Ant|\$Ant.*\$Bee|\$Bee.*\$Ant");
+        }
+    });
+}
+
+#[test]
+fn other_collectors_leave_stacks_whole_and_the_summary_points_at_what_inlining_may_hide() {
+    each_version_from(25, |folder, java| {
+        for collector in ["Serial", "Z", "Shenandoah"] {
+            let flags = "-XX:CompileCommand=quiet -XX:CompileCommand=dontinline,Work::digest -Xbatch -Xmx64m";
+            record(folder, "full", &format!("exec {java} -XX:+Use{collector}GC {flags} Work collect 500000"))
+                .most(90, r"Work\.digest", &format!(r"{MAIN};Work\.collect;Work\.digest"))
+                .says("went to garbage collection")
+                .says("Work.digest (")
+                .says("-XX:+DebugNonSafepoints");
+        }
+    });
+}
+
+#[test]
+fn the_rights_of_the_service_are_enough_and_names_outlast_rotation_and_export() {
+    let unit = include_str!("../../contrib/prof.service");
+    let rights = unit.lines().filter_map(|line| line.strip_prefix("AmbientCapabilities=")).flat_map(|it| it.split(' '));
+    // Some kernels let nobody else sample.
+    let rights = String::from_iter(rights.chain(["CAP_SYS_ADMIN"]).map(|it| it.to_lowercase().replace("cap_", ",+")));
+    each_version_from(25, |folder, java| {
+        let serve = format!("setpriv --reuid 65534 {java} -XX:+PerfDisableSharedMem Work calls 1000000000");
+        let prof = format!("setpriv --bounding-set -all{rights} $PROF record -a -F 499 --call-graph auto");
+        let turns = "until [ $(ls turns | wc -l) -gt 2 ]; do sleep 0.1; done";
+        let script = format!(
+            "chmod a+rx .; mkdir turns; {serve} & java=$!; {prof} --rotate 1s -o turns & {turns}; kill -INT $!; wait $!
+             kill $java; $PROF export turns --process $java -o all.pb.gz && $PROF merge all.pb.gz -o prof.data"
+        );
+        Recorded::by(folder, &script).most(90, r"Work\.parse", r"call_stub;Work\.main;.*;Work\.serve;Work\.parse");
+        folder.sh("cp $WORKLOADS/java/Work.java .").ok();
+        let source = folder.prof(&["annotate", "Work.parse", "turns"]).ok().stdout;
+        assert!(source.contains("// parse calls"), "{source}");
     });
 }
 

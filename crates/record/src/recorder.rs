@@ -41,8 +41,9 @@ impl Recorder {
         let (settings, mut notices) = (tracks::of(options, &events), events.notices.clone());
         notices.extend(events.shrunken_rings().map(|bytes| Notice::SmallRings { bytes }));
         let (copier, heap, attached) = (events.copier(), events.heap(), events.existing_processes());
-        let (queue, stopper, start) = Drain::start(events, options)?;
-        let pipeline = Pipeline::new(settings, naming, start);
+        let mut pipeline = Pipeline::new(settings, naming, machine::now());
+        let (queue, stopper, start) = Drain::start(events, options, |found| pipeline.meet_runtimes(found))?;
+        pipeline.start_at(start);
         let (looks, overrun, elapsed) = (DutyCycle::one_part_in(20), None, Duration::ZERO);
         let mut recorder = Self { queue, pipeline, stopper, copier, heap, looks, overrun, notices, start, elapsed };
         if let Some(heap) = recorder.heap.clone() {

@@ -29,7 +29,7 @@ impl Capture {
     pub fn of(command: &mut Command, options: Options) -> Result<Self, Box<dyn std::error::Error>> {
         let events = Events::open(&options)?;
         let (settings, copier) = (tracks::of(&options, &events), events.copier());
-        let (queue, stopper, start) = Drain::start(events, &options)?;
+        let (queue, stopper, start) = Drain::start(events, &options, |_| {})?;
         // Without its hints, copies would be larger than in a recording.
         let mut pipeline = Pipeline::new(settings, Naming::start(&[])?, start);
         let mut child = command.spawn()?;

@@ -9,6 +9,7 @@ public class Work {
     static final Handler[] HANDLERS = {new Disk(), new Net(), new Idle()};
     static final Object LOCK = new Object();
     static long rounds, sink = 1;
+    static volatile byte[] garbage;
 
     interface Handler {
         long handle(long x);
@@ -110,6 +111,7 @@ public class Work {
     }
 
     static void contend() throws Exception {
+        System.gc();
         synchronized (LOCK) {
             new Thread(Work::enter, "a-thread-with-a-long-name").start();
             Thread.sleep(100);
@@ -118,10 +120,26 @@ public class Work {
         }
     }
 
+    // It has no safepoint, so nothing is left of it once it has been inlined.
+    static long mix(long x) {
+        for (int i = 0; i < 200; i++) x = x * 31 ^ x >>> 7;
+        return x;
+    }
+
+    static long digest(long x) { return mix(x) + 1; }
+
+    static void collect() {
+        while (goesOn()) {
+            garbage = new byte[2000];
+            sink = digest(sink);
+        }
+    }
+
     public static void main(String[] arguments) throws Exception {
         rounds = Long.parseLong(arguments[1]);
         if (arguments[0].equals("calls")) Class.forName("Work$Starter");
         if (arguments[0].equals("churn")) churn();
+        if (arguments[0].equals("collect")) collect();
         if (arguments[0].equals("virtual")) virtual();
         if (arguments[0].equals("contend")) contend();
         // Nothing can be read after an exit.

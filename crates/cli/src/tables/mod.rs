@@ -3,6 +3,7 @@
 mod calls;
 mod changes;
 mod grid;
+mod inlining;
 mod lengths;
 mod listing;
 mod load;
@@ -23,6 +24,7 @@ use prof_model::{Profile, printable};
 pub(crate) use calls::{neighbours, tree};
 pub(crate) use changes::changes;
 use grid::{Cell, Column, Grid};
+pub(crate) use inlining::hidden_by_inlining;
 pub(crate) use lengths::{Clock, length};
 pub(crate) use listing::listing;
 pub(crate) use load::{intervals, owners};

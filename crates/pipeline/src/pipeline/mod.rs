@@ -36,7 +36,7 @@ use tracks::{Events, Heap, Waker, Wakers, Wall};
 use crate::SECOND;
 use crate::files::Mapping;
 use crate::naming::{Namer, Naming};
-use crate::records::{Change, Record, Residence, Sample, Scheduling, Stamp, Task, Watched};
+use crate::records::{Change, ExistingProcess, Record, Residence, Sample, Scheduling, Stamp, Task, Watched};
 
 /// How often the frames of generated code are named again, in case the runtime has listed them since.
 const RENAMING_INTERVAL: u64 = 5 * SECOND;
@@ -187,6 +187,20 @@ impl Pipeline {
         }
         self.naming.exchange(&mut self.output.profile, Some(Duration::ZERO));
         self.output.publish(&self.naming.notices);
+    }
+
+    /// To be called before sampling starts. A runtime that is read after the fact can name only what is later than its
+    /// first look.
+    pub fn meet_runtimes(&mut self, processes: &[ExistingProcess<Mapping>]) {
+        let compiling = processes.iter().filter(|found| found.regions.iter().any(|region| region.jit.is_some()));
+        self.tasks.reset(compiling.cloned().collect(), 0, &mut self.stacks.codes);
+        self.tend_runtimes();
+    }
+
+    /// Sampling has started only now.
+    pub fn start_at(&mut self, start: u64) {
+        self.output.start_at(start);
+        self.output.publish(&[]);
     }
 
     /// For live processes, after each batch. Says how many nanoseconds the next may take, if a runtime cannot wait long.

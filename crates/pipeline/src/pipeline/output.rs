@@ -19,6 +19,12 @@ impl Output {
         Self { profile: Profile::default(), now: start, runs }
     }
 
+    /// Moves the start of runs that have no samples yet.
+    pub(super) fn start_at(&mut self, start: u64) {
+        self.now = start;
+        self.runs.iter_mut().for_each(|runs| runs.start = start);
+    }
+
     /// When the current runs began, on the clock of the records.
     pub(super) fn began(&self) -> u64 {
         self.runs[0].start

@@ -44,7 +44,7 @@ pub(super) fn sample(
             (opened, _) => break opened?,
         }
     };
-    let (queue, _stopper, _) = Drain::start(events, &options)?;
+    let (queue, _stopper, _) = Drain::start(events, &options, |_| {})?;
     let mut take = |stamp: Stamp, record: Record<&[u8], _>| match record {
         Record::Sample(sample) => {
             if let Some(seen) = all.get_mut(&stamp.task.tid).filter(|seen| seen.sample.is_none()) {

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::history::Counts;
 use super::nmethod::Nmethod;
 use super::process::Process;
 use super::tables::text;
@@ -39,12 +38,12 @@ pub(super) struct Blob {
     pub kind: Kind,
     block: u64,
     identity: Identity,
-    /// When it had first been read, and the counts then.
-    found: (u64, Option<Counts>),
-    /// Another was known at its address until then.
-    has_replaced: bool,
-    /// The newest reading when it was last seen to be still there.
-    confirmed: Cell<(u64, Option<Counts>)>,
+    /// When it had first been read, and the count of sweeps then.
+    found: (u64, u64),
+    /// When the newest reading had begun, as it was last seen to be still there.
+    confirmed: Cell<u64>,
+    /// The count of sweeps before the last sample that ran in it. It is not freed until that changes.
+    ran_at: Cell<Option<u64>>,
 }
 
 pub(super) enum Kind {
@@ -107,12 +106,11 @@ impl CodeCache {
 
     fn read_blob(&mut self, address: u64, process: &Process) -> Option<Rc<Blob>> {
         let block = self.heaps.iter().find(|heap| heap.addresses.contains(&address))?.block_at(address, process)?;
-        let mut blob = Blob::read(block, process).filter(|blob| blob.code.contains(&address))?;
+        let blob = Blob::read(block, process).filter(|blob| blob.code.contains(&address))?;
         while let Some((&start, old)) = self.blobs.range(..blob.code.end).next_back()
             && old.code.end > block
         {
             self.blobs.remove(&start);
-            blob.has_replaced = true;
         }
         self.bytes += size_of::<Blob>() + if let Kind::Compiled(nmethod) = &blob.kind { nmethod.size() } else { 0 };
         if self.bytes > MOST_BYTES {
@@ -163,9 +161,9 @@ impl Blob {
             kind,
             block,
             identity: Identity { name, compile_id },
-            found: (memory.now(), process.history.counts(memory)),
-            has_replaced: false,
-            confirmed: Cell::new((process.moment.latest_time, process.moment.latest)),
+            found: (memory.now(), process.counts()?.sweeps),
+            confirmed: Cell::new(process.moment.latest.began),
+            ran_at: Cell::new(None),
         };
         // It may have been freed while its scopes were read.
         blob.has_its_identity(process).then_some(blob)
@@ -178,40 +176,35 @@ impl Blob {
         })
     }
 
-    /// While the counts stand still, nothing has been put in its place.
     fn is_still_there(&self, process: &Process) -> bool {
-        let (moment, (time, counts)) = (&process.moment, self.confirmed.get());
-        let chances = |counts: Option<Counts>| counts.map(|counts| counts.chances_to_free);
-        match &self.kind {
-            Kind::Interpreter => return true,
-            Kind::Compiled(_) if moment.is_last => return chances(counts) == chances(moment.latest),
-            Kind::Stub(..) if moment.is_last => return true,
-            _ => {}
-        }
-        let is_there = time == moment.latest_time
-            || (counts.is_some() && counts == moment.latest)
-            || self.has_its_identity(process);
+        let latest = process.moment.latest;
+        let is_there = self.confirmed.get() == latest.began
+            || match &self.kind {
+                Kind::Interpreter => true,
+                Kind::Compiled(_) if self.ran_at.get() == Some(latest.counts.sweeps) => true,
+                Kind::Stub(..) if process.moment.is_last() => true,
+                Kind::Compiled(_) | Kind::Stub(..) => self.has_its_identity(process),
+            };
         if is_there {
-            self.confirmed.set((moment.latest_time, moment.latest));
+            self.confirmed.set(latest.began);
         }
         is_there
     }
 
-    /// It is there now. Whether other code can have run at its address at the time of the sample, and been freed since.
-    pub(super) fn was_there(&self, Process { moment, highest_id, .. }: &Process) -> bool {
-        let (found_at, counts) = self.found;
-        let Some(before) = moment.before.filter(|_| found_at > moment.time) else { return true };
-        counts.is_some_and(|counts| counts.chances_to_free == before.chances_to_free)
-            || (!self.has_replaced && self.identity.compile_id.is_none_or(|id| id <= before.compiles.max(*highest_id)))
+    /// Says that the sample's walk has come to it.
+    pub(super) fn note_running(&self, process: &Process) {
+        self.ran_at.set(Some(process.moment.before.sweeps));
     }
 
-    pub(super) fn compile_id(&self) -> Option<u64> {
-        self.identity.compile_id
-    }
-
-    /// Then no copy of another class's code can have taken its place.
-    pub(super) fn has_seen_no_unloading(&self, process: &Process) -> bool {
-        self.found.1.is_some_and(|counts| Some(counts.unloaded) == process.moment.unloaded)
+    /// It is there now. Whether no other code can have run at its address at the time of the sample.
+    pub(super) fn was_there(&self, Process { moment, .. }: &Process) -> bool {
+        let (found_at, sweeps) = self.found;
+        match self.kind {
+            Kind::Interpreter => true,
+            // It may have been replaced after the last reading.
+            Kind::Compiled(_) if moment.is_last() => false,
+            Kind::Compiled(_) | Kind::Stub(..) => found_at <= moment.time || sweeps == moment.before.sweeps,
+        }
     }
 }
 

@@ -2,8 +2,11 @@
 //!
 //! Compilers lay blocks out in any order, so the scope at the next address is often that of an unrelated method.
 
+use std::ops::Range;
+
 use foldhash::{HashMap, HashSet};
-use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic};
+
+use super::processor::{Control, Instruction};
 
 /// The instructions that are more than a step to the next, and the places that jumps lead to, in order.
 pub(super) struct Flow {
@@ -44,19 +47,23 @@ pub(super) struct Surroundings {
 
 impl Flow {
     pub(super) fn of(code: &[u8], start: u64, has_scope: impl Fn(u64) -> bool) -> Self {
-        let instructions: Vec<Instruction> =
-            Decoder::with_ip(64, code, start, DecoderOptions::NONE).into_iter().collect();
-        let kinds: Vec<Option<Kind>> = instructions.iter().map(|it| Kind::of(it, &has_scope)).collect();
-        let targets: HashSet<u64> = kinds.iter().flatten().filter_map(|kind| kind.target()).collect();
+        let (mut instructions, mut offset) = (Vec::new(), 0);
+        let address_at = |offset: usize| start.wrapping_add(offset as u64);
+        while let Some(instruction) = code.get(offset..).and_then(|rest| Instruction::decode(rest, address_at(offset)))
+        {
+            let (address, control) = (address_at(offset), instruction.control());
+            offset += instruction.size();
+            instructions.push((address, control, Kind::of(control, address..address_at(offset), &has_scope)));
+        }
+        let targets: HashSet<u64> = instructions.iter().filter_map(|&(_, _, kind)| kind?.target()).collect();
         let (mut points, mut is_entered_from_above) = (Vec::new(), true);
-        for (instruction, kind) in instructions.iter().zip(kinds) {
-            let address = instruction.ip();
+        for (address, control, kind) in instructions {
             if targets.contains(&address) {
                 points.push(Point { address, kind: Kind::Label { is_entered_from_above } });
                 is_entered_from_above = true;
             }
             points.extend(kind.map(|kind| Point { address, kind }));
-            if instruction.mnemonic() != Mnemonic::Nop {
+            if control != Control::Nop {
                 is_entered_from_above = !matches!(kind, Some(Kind::Jump(_) | Kind::Exit | Kind::Trap));
             }
         }
@@ -139,16 +146,15 @@ impl Flow {
 }
 
 impl Kind {
-    fn of(instruction: &Instruction, has_scope: impl Fn(u64) -> bool) -> Option<Self> {
-        let (here, next, target) = (instruction.ip(), instruction.next_ip(), instruction.near_branch_target());
-        match instruction.flow_control() {
-            _ if instruction.mnemonic() == Mnemonic::Hlt => Some(Self::Trap),
-            FlowControl::Next => (super::instructions::is_poll(instruction) && has_scope(here)).then_some(Self::Poll),
-            FlowControl::Call | FlowControl::IndirectCall => has_scope(next).then_some(Self::Call(next)),
-            FlowControl::ConditionalBranch => Some(Self::Branch(target)),
-            FlowControl::UnconditionalBranch => Some(Self::Jump(target)),
-            FlowControl::Return | FlowControl::IndirectBranch => Some(Self::Exit),
-            _ => Some(Self::Trap),
+    fn of(control: Control, Range { start, end }: Range<u64>, has_scope: impl Fn(u64) -> bool) -> Option<Self> {
+        match control {
+            Control::Next | Control::Nop | Control::EnterFrame | Control::LeaveFrame => None,
+            Control::Poll => has_scope(start).then_some(Self::Poll),
+            Control::Call => has_scope(end).then_some(Self::Call(end)),
+            Control::Branch(target) => Some(Self::Branch(target)),
+            Control::Jump(target) => Some(Self::Jump(target)),
+            Control::Return | Control::JumpTo(_) | Control::Dispatch => Some(Self::Exit),
+            Control::Trap => Some(Self::Trap),
         }
     }
 
@@ -164,9 +170,10 @@ mod tests {
     use super::Flow;
 
     #[test]
+    #[cfg(target_arch = "x86_64")]
     fn the_scopes_around_an_address_are_those_of_its_paths_and_not_of_its_neighbours() {
         // 0: call; 5: jmp 12; 7: call; 12: inc eax; 14: test [rbx], eax; 16: jne 12; 18: call; 23: inc eax; 25: ret
-        let code = b"\xe8\0\0\0\0\xeb\x05\xe8\0\0\0\0\xff\xc0\x85\x03\x75\xfa\xe8\0\0\0\0\xff\xc0\xc3";
+        let code = b"\xe8\0\0\0\x01\xeb\x05\xe8\0\0\0\x01\xff\xc0\x85\x03\x75\xfa\xe8\0\0\0\x01\xff\xc0\xc3";
         let flow = Flow::of(code, 0, |address| [5, 12, 14, 23].contains(&address));
         let around = |address| {
             let found = flow.around(address);

@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use prof_unwind::{Caller, CodeAddress, GeneratedFrame, Stuck};
+use prof_unwind::{Caller, CodeAddress, GeneratedFrame, Stuck, abi};
 
 use super::code_cache::{Blob, CodeCache, Kind, Stub};
-use super::instructions::{Event, Machine};
+use super::machine::{Event, Machine};
 use super::methods::{Call, Doubt, Methods};
 use super::nmethod::Nmethod;
 use super::process::Process;
+use super::processor::{self, BYTECODE_POINTER, THROWING_ADDRESS};
 
 const WORD: u64 = 8;
 /// Words below the frame pointer of an interpreted frame.
@@ -69,6 +70,7 @@ impl Walker {
         let Some(blob) = self.code.blob_at(address.inside(), &self.process) else {
             return (Shown::Unknown, Err(Stuck::NoRule));
         };
+        blob.note_running(&self.process);
         let mut follows_gap = false;
         let (shown, sender) = match &blob.kind {
             _ if address == CodeAddress::Return(self.call_stub_return) => {
@@ -87,15 +89,7 @@ impl Walker {
             }
         };
         let replaces_callee = matches!(shown, Shown::Nothing);
-        // Other code would not have a call at this very address, and a frame of the size that leads to another.
-        let fits = || {
-            matches!((&blob.kind, address), (Kind::Compiled(nmethod), CodeAddress::Return(at)) if nmethod.has_scope_at(at))
-                && sender.is_ok()
-                && blob.has_seen_no_unloading(&self.process)
-        };
-        let is_proven = blob.was_there(&self.process) || fits();
-        self.process.highest_id = self.process.highest_id.max(blob.compile_id().filter(|_| is_proven).unwrap_or(0));
-        let shown = if replaces_callee || is_proven { shown } else { Shown::Unknown };
+        let shown = if replaces_callee || blob.was_there(&self.process) { shown } else { Shown::Unknown };
         let caller = sender.map(|Sender { address, stack_pointer, frame_pointer }| {
             // An adapter may be about to push arguments, for a caller that has no use for its stack pointer.
             let stack_pointer = Some(stack_pointer).max(machine.stack_pointer());
@@ -120,7 +114,7 @@ impl Walker {
     fn interpreted(&mut self, machine: &Machine<'_>, newer: Option<u64>) -> (Shown, Result<Sender, Stuck>) {
         let Some(frame_pointer) = machine.frame_pointer() else { return (Shown::Unknown, Err(Stuck::NoRule)) };
         let slot = |words: u64| machine.word(frame_pointer.wrapping_sub(words * WORD));
-        let saved = slot(self.process.layout.bytecode_slot());
+        let saved = slot(processor::bytecode_slot(self.process.layout.version));
         let shown = match slot(METHOD_SLOT).map(|method| self.methods.at(method, &self.process)) {
             None | Some(Err(Doubt::Unproven)) => Shown::Unknown,
             Some(Ok(method)) if method.bytecode.is_empty() || saved.is_none_or(|at| method.bytecode.contains(&at)) => {
@@ -140,10 +134,15 @@ impl Walker {
         let (memory, mut has_left) = (self.process.memory.clone(), None);
         let framed = start.run(at, &blob.code, &*memory, |event, machine| {
             let sender = match event {
-                Event::UseFrame => return Some(self.interpreted(machine, start.r13())),
-                // It has yet to look up and push the address to which its callee will return.
-                Event::JumpThrough if machine.stack_pointer().is_some_and(|top| machine.has_written(top)) => {
-                    return Some(self.interpreted(machine, start.r13()));
+                Event::UseFrame => return Some(self.interpreted(machine, start.get(BYTECODE_POINTER))),
+                // It has yet to look up the address to which its callee will return.
+                Event::JumpThrough if processor::has_new_return_address(machine) => {
+                    return Some(self.interpreted(machine, start.get(BYTECODE_POINTER)));
+                }
+                Event::EnterFrame => {
+                    let (address, frame_pointer) = (machine.get(abi::RA)?, machine.frame_pointer());
+                    let sender = Sender { address, stack_pointer: self.sender_stack_pointer(machine)?, frame_pointer };
+                    return Some((Shown::Nothing, self.calling_java(sender)));
                 }
                 Event::Safepoint(_) => return None,
                 Event::JumpTo(Some(address)) if self.target(address) != Target::None => {
@@ -184,7 +183,7 @@ impl Walker {
             }
             _ => nmethod.complete_at.borrow().contains(&at),
         };
-        let shown = self.calls(nmethod, address);
+        let shown = if blob.was_there(&self.process) { self.calls(nmethod, address) } else { Shown::Unknown };
         let by_size = by_frame_size(start, blob);
         if is_complete {
             return (shown, by_size.and_then(|sender| self.calling_java(sender)));
@@ -207,7 +206,7 @@ impl Walker {
             (sender.err() != Some(Stuck::NoRule)).then_some(sender)
         });
         // No code can be read after an exit.
-        let at_exit = || by_size.ok().filter(|_| self.process.moment.is_last).map(|sender| self.calling_java(sender));
+        let at_exit = || by_size.ok().filter(|_| self.process.moment.is_last()).map(|sender| self.calling_java(sender));
         (shown, found.or_else(at_exit).unwrap_or(Err(Stuck::NoRule)))
     }
 
@@ -232,7 +231,7 @@ impl Walker {
         let found = start.run(address.next(), &blob.code, &*memory, |event, machine| {
             // A stub that passes an exception on has popped its return address.
             if let (Event::JumpTo(_) | Event::Leave, Some(address), Some(stack_pointer)) =
-                (event, machine.rdx(), machine.stack_pointer())
+                (event, machine.get(THROWING_ADDRESS), machine.stack_pointer())
                 && stub != Stub::Adapter
                 && machine.word(stack_pointer.wrapping_sub(WORD)) == Some(address)
                 && let Ok(sender) =
@@ -241,7 +240,9 @@ impl Walker {
                 return Some(Ok(sender));
             }
             let mut sender = match (event, on_top(machine)) {
-                (Event::Safepoint(_) | Event::UseFrame, _) | (_, Err(Stuck::NoRule)) => return None,
+                (Event::Safepoint(_) | Event::EnterFrame | Event::UseFrame, _) | (_, Err(Stuck::NoRule)) => {
+                    return None;
+                }
                 (_, Err(why)) => return Some(Err(why)),
                 (_, Ok(sender)) => sender,
             };
@@ -250,7 +251,7 @@ impl Walker {
                 && target == Target::Exact
                 && matches!(event, Event::JumpTo(_) | Event::JumpThrough)
             {
-                sender.stack_pointer = machine.r13()?;
+                sender.stack_pointer = self.sender_stack_pointer(machine)?;
             }
             let is_caller = match target {
                 Target::Framed | Target::Exact => true,
@@ -288,6 +289,10 @@ impl Walker {
         nmethod.calls(address, &mut self.methods, &self.process).map_or(Shown::Unknown, Shown::Compiled)
     }
 
+    fn sender_stack_pointer(&self, machine: &Machine<'_>) -> Option<u64> {
+        machine.get(processor::sender_register(self.process.layout.version))
+    }
+
     /// Few addresses call Java, so a wrong step hardly ever leads to one.
     fn calling_java(&mut self, sender: Sender) -> Result<Sender, Stuck> {
         matches!(self.target(sender.address), Target::Framed | Target::Exact).then_some(sender).ok_or(Stuck::NoRule)
@@ -311,9 +316,8 @@ impl Walker {
 
 /// For code that has nothing on the stack.
 fn on_top(machine: &Machine<'_>) -> Result<Sender, Stuck> {
-    let top = machine.stack_pointer().ok_or(Stuck::NoRule)?;
-    let address = machine.word(top).ok_or(if machine.has_written(top) { Stuck::NoRule } else { Stuck::OutsideDump })?;
-    Ok(Sender { address, stack_pointer: top.wrapping_add(WORD), frame_pointer: machine.frame_pointer() })
+    let (address, stack_pointer) = processor::after_return(machine)?;
+    Ok(Sender { address, stack_pointer, frame_pointer: machine.frame_pointer() })
 }
 
 fn by_frame_size(machine: &Machine<'_>, blob: &Blob) -> Result<Sender, Stuck> {
@@ -324,7 +328,7 @@ fn by_frame_pointer(machine: &Machine<'_>) -> Result<Sender, Stuck> {
     below(machine, machine.frame_pointer().ok_or(Stuck::NoRule)?.wrapping_add(2 * WORD))
 }
 
-/// Every frame begins with the return address and the caller's `rbp`, even if that is no frame pointer.
+/// Every frame begins with the return address and what the caller had in the frame pointer's register.
 fn below(machine: &Machine<'_>, stack_pointer: u64) -> Result<Sender, Stuck> {
     let address = machine.word(stack_pointer.wrapping_sub(WORD)).ok_or(Stuck::OutsideDump)?;
     Ok(Sender { address, stack_pointer, frame_pointer: machine.word(stack_pointer.wrapping_sub(2 * WORD)) })

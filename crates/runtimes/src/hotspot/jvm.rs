@@ -7,10 +7,11 @@ use foldhash::HashMap;
 use prof_model::{FrameId, Language, Marker, ModuleKind, Notice, Profile, Role, Symbol};
 use prof_unwind::{Caller, GeneratedFrame, Stuck, Walked};
 
+use super::counters::{Counters, Variables};
 use super::frames::{Shown, Walker};
-use super::history::{History, Moment};
-use super::layout::{Layout, VERSIONS};
+use super::layout::Layout;
 use super::process::Process;
+use super::processor::VERSIONS;
 use super::tables::{Exports, Tables};
 use super::threads::Threads;
 use crate::{Claim, Instance, Memory, Needs, Weaver};
@@ -18,8 +19,8 @@ use crate::{Claim, Instance, Memory, Needs, Weaver};
 const MILLISECOND: u64 = 1_000_000;
 /// How long a sample may wait. What changes hands meanwhile has no name, and nothing can be read after an exit.
 const PATIENCE: u64 = 20 * MILLISECOND;
-const PATIENCE_WHILE_UNLOADING: u64 = 4 * MILLISECOND;
-/// A JVM counts as busy, or as unloading, for so long after it was last seen to be.
+const PATIENCE_DURING_TURNOVER: u64 = 4 * MILLISECOND;
+/// A JVM counts as busy, or as replacing methods, for so long after it was last seen to be.
 const AFTERGLOW: u64 = 2000 * MILLISECOND;
 const GAP: Walked = Walked::Missing(Marker::Gap);
 const STUBS: &str = "JVM stubs";
@@ -27,7 +28,6 @@ const STUBS: &str = "JVM stubs";
 pub(super) struct Jvm {
     memory: Arc<dyn Memory>,
     state: State,
-    threads: Option<Threads>,
     last_sample: u64,
     /// A walk has come to generated code that nothing here could name.
     has_failed_a_walk: bool,
@@ -39,42 +39,39 @@ pub(super) struct Jvm {
 }
 
 enum State {
-    Starting { exports: Exports, bias: u64, next_attempt: u64, pause: u64 },
-    Running(Box<Walker>),
+    Starting { symbols: (Exports, Variables), bias: u64, next_attempt: u64, pause: u64 },
+    Running(Box<Walker>, Option<Box<Threads>>),
     Refused(String),
 }
 
 impl Jvm {
-    pub(super) fn new(exports: Option<Exports>, bias: u64, memory: Arc<dyn Memory>) -> Self {
-        let state = match exports {
+    pub(super) fn new(symbols: Option<(Exports, Variables)>, bias: u64, memory: Arc<dyn Memory>) -> Self {
+        let state = match symbols {
             _ if !cfg!(target_arch = "x86_64") => State::Refused("prof reads a JVM only on x86-64".to_owned()),
-            Some(exports) => State::Starting { exports, bias, next_attempt: 0, pause: 2 * MILLISECOND },
+            Some(symbols) => State::Starting { symbols, bias, next_attempt: 0, pause: 2 * MILLISECOND },
             None => State::Refused("it is not HotSpot, or was built without its tables for debuggers".to_owned()),
         };
-        let (threads, has_failed_a_walk, shown, profile_number, stubs, symbols) = Default::default();
-        Self {
-            last_sample: memory.now(),
-            memory,
-            state,
-            threads,
-            has_failed_a_walk,
-            shown,
-            profile_number,
-            stubs,
-            symbols,
-        }
+        let (has_failed_a_walk, shown, profile_number, stubs, symbols) = Default::default();
+        Self { last_sample: memory.now(), memory, state, has_failed_a_walk, shown, profile_number, stubs, symbols }
+    }
+
+    #[cfg(all(test, target_arch = "x86_64"))]
+    pub(super) fn with_tables(tables: &Tables, variables: Variables, memory: Arc<dyn Memory>) -> Option<Self> {
+        Some(Self { state: started(tables, variables, 0, &memory)?, ..Self::new(None, 0, memory) })
     }
 
     fn walker(&mut self) -> Option<&mut Walker> {
-        if let State::Starting { exports, bias, next_attempt, pause } = &mut self.state
+        if let State::Starting { symbols, bias, next_attempt, pause } = &mut self.state
             && self.memory.now() >= *next_attempt
         {
-            match started(*exports, *bias, &self.memory, &mut self.threads) {
+            let ((exports, variables), memory) = (*symbols, &self.memory);
+            let tables = Tables::read(exports, *bias, &**memory);
+            match tables.and_then(|tables| started(&tables, variables, *bias, memory)) {
                 Some(state) => self.state = state,
                 None => (*next_attempt, *pause) = (self.memory.now().saturating_add(*pause), AFTERGLOW.min(2 * *pause)),
             }
         }
-        if let State::Running(walker) = &mut self.state { Some(walker) } else { None }
+        if let State::Running(walker, _) = &mut self.state { Some(walker) } else { None }
     }
 
     fn frame(&mut self, shown: &Shown, weaver: &mut Weaver, profile: &mut Profile) -> Option<FrameId> {
@@ -98,43 +95,50 @@ impl Jvm {
 }
 
 /// Gives `None` until it has generated the stub through which it calls Java.
-fn started(exports: Exports, bias: u64, memory: &Arc<dyn Memory>, threads: &mut Option<Threads>) -> Option<State> {
-    let tables = Tables::read(exports, bias, &**memory)?;
-    let version = Layout::version(&tables, &**memory).filter(|&version| version > 0)?;
+fn started(tables: &Tables, variables: Variables, bias: u64, memory: &Arc<dyn Memory>) -> Option<State> {
+    let version = Layout::version(tables, &**memory).filter(|&version| version > 0)?;
     if !VERSIONS.contains(&version) {
-        return Some(State::Refused(format!("it is of version {version}, and prof reads 8, 11, 17, 21 and 25")));
+        let known = Vec::from_iter(VERSIONS.iter().map(u64::to_string)).join(", ");
+        return Some(State::Refused(format!("it is of version {version}, and prof reads only {known}")));
     }
-    let layout = match Layout::of(&tables, version) {
+    let layout = match Layout::of(tables, version) {
         Ok(layout) => layout,
         Err(missing) => return Some(State::Refused(format!("this build of version {version} lacks {missing}"))),
     };
     let call_stub_return = layout.call_stub_return.read_static(&**memory).filter(|&address| address != 0)?;
-    *threads = Threads::of(&tables).ok();
-    let (history, moment) = (History::of_version(version), Moment::default());
-    let walker =
-        Walker::new(Process { memory: memory.clone(), layout, history, moment, highest_id: 0 }, call_stub_return)?;
-    Some(State::Running(Box::new(walker)))
+    let counters =
+        Counters::new(layout.counters.read_static(&**memory)?, variables, bias, layout.may_redefine, version);
+    let mut process = Process::new(memory.clone(), layout, counters);
+    if process.take_reading().is_none() {
+        let why = "its library is stripped and it keeps no performance counters, so no name could be proved. In place \
+                   of -XX:-UsePerfData, start it with -XX:+PerfDisableSharedMem";
+        let is_alive = process.layout.counters.read_static(&**memory).is_some();
+        return is_alive.then(|| State::Refused(why.to_owned()));
+    }
+    Some(State::Running(Box::new(Walker::new(process, call_stub_return)?), Threads::of(tables).ok().map(Box::new)))
 }
 
 impl Instance for Jvm {
     fn tend(&mut self) -> Needs {
         let now = self.memory.now();
         let is_recent = |time: u64| now.saturating_sub(time) < AFTERGLOW;
-        let is_unloading = self.walker().is_some_and(|walker| {
+        let has_turnover = self.walker().is_some_and(|walker| {
             if !walker.process.history.reaches(now.saturating_sub(MILLISECOND)) {
-                walker.process.read_counters();
+                walker.process.take_reading();
             }
-            walker.process.history.last_unloading.is_some_and(is_recent)
+            // A count that stands in for that of unloaded classes would never let prof slow down.
+            walker.process.counters.counts_unloaded_classes()
+                && walker.process.history.last_turnover.is_some_and(is_recent)
         });
         let patience = match self.state {
             State::Refused(_) => None,
-            _ => Some(if is_unloading { PATIENCE_WHILE_UNLOADING } else { PATIENCE }),
+            _ => Some(if has_turnover { PATIENCE_DURING_TURNOVER } else { PATIENCE }),
         };
         let language = || Language::Java.name().to_owned();
         let notice = match &self.state {
             _ if !std::mem::take(&mut self.has_failed_a_walk) => None,
             State::Starting { .. } => Some(Notice::UnreadableRuntime { language: language() }),
-            State::Running(_) => None,
+            State::Running(..) => None,
             State::Refused(why) => Some(Notice::UnknownRuntime { language: language(), why: why.clone() }),
         };
         Needs { patience: patience.filter(|_| is_recent(self.last_sample)), notice }
@@ -149,7 +153,7 @@ impl Instance for Jvm {
     }
 
     fn step(&mut self, frame: &mut GeneratedFrame<'_, '_>) -> Option<Result<Caller, Stuck>> {
-        let State::Running(walker) = &mut self.state else {
+        let State::Running(walker, _) = &mut self.state else {
             self.has_failed_a_walk = true;
             return None;
         };
@@ -165,7 +169,7 @@ impl Instance for Jvm {
         let mut has_gaps = false;
         for (depth, walked) in walked.iter_mut().enumerate() {
             has_gaps |= *walked == GAP;
-            let (Walked::Frame(reached), State::Running(walker)) = (&mut *walked, &mut self.state) else { continue };
+            let (Walked::Frame(reached), State::Running(walker, _)) = (&mut *walked, &mut self.state) else { continue };
             if walker.code.addresses.contains(&reached.address.inside()) {
                 let stepped = self.shown.get_mut(depth).map(|shown| std::mem::replace(shown, Shown::Nothing));
                 let shown = stepped.unwrap_or_else(|| walker.shown_at(reached.address));
@@ -183,7 +187,7 @@ impl Instance for Jvm {
     }
 
     fn complete_thread_names(&mut self, names: &mut HashMap<u32, String>) {
-        if let (State::Running(walker), Some(threads)) = (&self.state, &self.threads) {
+        if let State::Running(walker, Some(threads)) = &self.state {
             threads.complete_names(names, &walker.process);
         }
     }

@@ -3,13 +3,11 @@
 use super::tables::{Field, Missing, Tables};
 use crate::Memory;
 
-/// Those whose interpreter frames and encodings are known, which no table describes.
-pub(super) const VERSIONS: [u64; 5] = [8, 11, 17, 21, 25];
-
 pub(super) struct Layout {
     pub version: u64,
     pub call_stub_return: Field,
     pub counters: Field,
+    pub may_redefine: Field,
     pub heap: Heap,
     pub blob: Blob,
     pub nmethod: Nmethod,
@@ -103,6 +101,7 @@ impl Layout {
             version,
             call_stub_return: tables.field(&["StubRoutines::_call_stub_return_address"])?,
             counters: tables.field(&["PerfMemory::_prologue"])?,
+            may_redefine: tables.field(&["JvmtiExport::_can_hotswap_or_post_breakpoint"])?,
             heap: Heap::of(tables)?,
             blob: Blob {
                 name: tables.field(&["CodeBlob::_name"])?,
@@ -122,11 +121,6 @@ impl Layout {
             },
             class: Class::of(tables)?,
         })
-    }
-
-    /// How many words below its frame pointer an interpreted frame keeps its bytecode pointer.
-    pub(super) fn bytecode_slot(&self) -> u64 {
-        if self.version == 8 { 7 } else { 8 }
     }
 
     /// What is added to each byte of a packed integer, so that none is zero.

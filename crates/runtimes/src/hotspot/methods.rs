@@ -9,6 +9,8 @@ use foldhash::HashMap;
 use prof_model::{Profile, Symbol};
 
 use super::class::Class;
+use super::counters::Counts;
+use super::history::Moment;
 use super::packed::Packed;
 use super::process::Process;
 
@@ -24,7 +26,7 @@ pub(super) struct Method {
     pub bytecode: Range<u64>,
     lines: Vec<(u32, u32)>,
     /// Its class is never unloaded.
-    pub is_permanent: bool,
+    is_permanent: bool,
     /// With the number of the profile that holds it.
     symbol: Cell<Option<(u32, Symbol)>>,
 }
@@ -51,92 +53,61 @@ pub(super) struct Methods {
 
 struct Known {
     method: Rc<Method>,
-    identity: Identity,
-    /// How many classes had been unloaded when it had been read.
-    unloaded: Option<u64>,
-    /// How many safepoints there had been when its identity was last compared.
-    compared_at: Option<u64>,
-}
-
-/// An agent that redefines a class frees methods without unloading anything. Their successors differ in this.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Identity {
-    constant_part: u64,
-    pool: u64,
-    name_index: u64,
-    code_size: u64,
-    words: u64,
-    has_lines: bool,
+    /// The counts before the sample for which it was read, and those after it had been read.
+    before: Counts,
+    after: Counts,
 }
 
 impl Methods {
     pub(super) fn at(&mut self, address: u64, process: &Process) -> Result<Rc<Method>, Doubt> {
-        let moment = &process.moment;
-        let safepoints = moment.latest.map(|counts| counts.safepoints).or(Some(moment.latest_time));
-        if let Some(known) = self.known.get_mut(&address).filter(|known| known.holds(process))
-            && (known.compared_at == safepoints
-                || moment.is_last
-                || Identity::read(address, process) == Some(known.identity))
-        {
-            known.compared_at = safepoints;
+        if let Some(known) = self.known.get(&address).filter(|known| known.holds(&process.moment)) {
             return Ok(known.method.clone());
         }
-        let read = Identity::read(address, process).and_then(|it| Some((it, Method::read(it, process)?)));
-        let unloaded = process.history.counts(&*process.memory).map(|counts| counts.unloaded);
-        let is_current = unloaded.is_some() && unloaded == moment.unloaded;
-        let (identity, method) = read.ok_or(if is_current { Doubt::NoMethod } else { Doubt::Unproven })?;
-        let known = Known { method: Rc::new(method), identity, unloaded, compared_at: safepoints };
-        let found = if known.holds(process) { Ok(known.method.clone()) } else { Err(Doubt::Unproven) };
+        let (method, before) = (Method::read(address, process), process.moment.before);
+        let after = process.counts().filter(|&after| !before.allow_redefinition(after)).ok_or(Doubt::Unproven)?;
+        let is_current = Some(after.unloaded) == process.moment.unloaded();
+        let method = Rc::new(method.ok_or(if is_current { Doubt::NoMethod } else { Doubt::Unproven })?);
+        let known = Known { method: method.clone(), before, after };
+        let holds = known.holds(&process.moment);
         // Any other may be of a class that is already counted as unloaded, and about to be written over.
-        if is_current || known.method.is_permanent {
-            let Method { name, lines, .. } = &*known.method;
-            self.bytes += size_of::<(Known, Method)>() + 2 * name.len() + size_of_val(&**lines);
+        if is_current || method.is_permanent {
+            self.bytes += size_of::<(Known, Method)>() + 2 * method.name.len() + size_of_val(&*method.lines);
             if self.bytes > MOST_BYTES {
                 *self = Self::default();
             }
             self.known.insert(address, known);
         }
-        found
+        holds.then_some(method).ok_or(Doubt::Unproven)
     }
 }
 
 impl Known {
     /// Whether it was at its address at the time of the sample.
-    fn holds(&self, Process { moment, .. }: &Process) -> bool {
-        if self.method.is_permanent {
-            moment.before.is_none_or(|before| self.unloaded <= Some(before.unloaded))
+    fn holds(&self, moment: &Moment) -> bool {
+        let is_of_same_class = if self.method.is_permanent {
+            self.after.unloaded <= moment.before.unloaded
         } else {
-            self.unloaded.is_some() && self.unloaded == moment.unloaded
-        }
-    }
-}
-
-impl Identity {
-    fn read(address: u64, process: &Process) -> Option<Self> {
-        let (layout, memory) = (&process.layout.method, &*process.memory);
-        let constant_part = layout.constant_part.read(memory, address)?;
-        let header = memory.bytes(constant_part, layout.header_size)?;
-        Some(Self {
-            constant_part,
-            pool: layout.pool.of(&header)?,
-            name_index: layout.name_index.of(&header)?,
-            code_size: layout.code_size.of(&header)?,
-            words: layout.words.of(&header)?,
-            has_lines: layout.flags.of(&header)? & HAS_LINES != 0,
-        })
+            Some(self.after.unloaded) == moment.unloaded()
+        };
+        let may_be_redefined = moment.before.allow_redefinition(self.after)
+            || moment.after.map_or(moment.latest.counts.has_agent, |after| self.before.allow_redefinition(after));
+        is_of_same_class && !may_be_redefined
     }
 }
 
 impl Method {
-    fn read(identity: Identity, process: &Process) -> Option<Self> {
-        let class = Class::of_pool(process, identity.pool)?;
-        let start = identity.constant_part.checked_add(process.layout.method.header_size as u64)?;
-        let bytecode = start..start.checked_add(identity.code_size)?;
-        let rest = identity.constant_part.checked_add(identity.words.checked_mul(8)?)?.checked_sub(bytecode.end)?;
-        let size = if identity.has_lines { rest.min(LARGEST_LINE_TABLE) } else { 0 };
-        let table = process.memory.bytes(bytecode.end, size as usize)?;
+    fn read(address: u64, process: &Process) -> Option<Self> {
+        let (layout, memory) = (&process.layout.method, &*process.memory);
+        let constant_part = layout.constant_part.read(memory, address)?;
+        let header = memory.bytes(constant_part, layout.header_size)?;
+        let class = Class::of_pool(process, layout.pool.of(&header)?)?;
+        let start = constant_part.checked_add(layout.header_size as u64)?;
+        let bytecode = start..start.checked_add(layout.code_size.of(&header)?)?;
+        let rest = constant_part.checked_add(layout.words.of(&header)?.checked_mul(8)?)?.checked_sub(bytecode.end)?;
+        let size = if layout.flags.of(&header)? & HAS_LINES == 0 { 0 } else { rest.min(LARGEST_LINE_TABLE) };
+        let table = memory.bytes(bytecode.end, size as usize)?;
         Some(Self {
-            name: class.method_name(identity.name_index)?,
+            name: class.method_name(layout.name_index.of(&header)?)?,
             file: class.source_path(),
             bytecode,
             lines: Packed { bytes: &table, excess: process.layout.packing_excess() }.lines(),

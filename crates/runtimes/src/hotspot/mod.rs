@@ -3,32 +3,37 @@
 //! | Where | What |
 //! |---|---|
 //! | `tables`, `layout` | Where this JVM keeps things, by its own account |
-//! | `history` | Whether what is read now was so at the time of a sample |
+//! | `counters`, `history` | Whether what is read now was so at the time of a sample |
 //! | `code_cache`, `nmethod`, `flow` | From an address to its code, and to the methods that were compiled into it |
 //! | `methods`, `class`, `packed` | From a method to its name and lines |
-//! | `frames`, `instructions` | From a frame to its caller |
+//! | `frames`, `machine`, `processor` | From a frame to its caller |
 //! | `threads`, `virtual_threads` | The names of threads, and whether there are virtual ones |
 //! | `jvm` | Joins them to the walk |
 
 mod class;
 mod code_cache;
+mod counters;
 mod flow;
 mod frames;
 mod history;
-mod instructions;
 mod jvm;
 mod layout;
+mod machine;
 mod methods;
 mod nmethod;
 mod packed;
 mod process;
+mod processor;
 mod tables;
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests;
 mod threads;
 mod virtual_threads;
 
 use std::path::Path;
 use std::sync::Arc;
 
+use counters::Variables;
 use jvm::Jvm;
 use prof_model::{Language, Unsupported};
 use prof_symbols::Binary;
@@ -40,7 +45,7 @@ use crate::{Build, Instance, Memory, Runtime};
 pub(crate) struct HotSpot;
 
 /// Another implementation may have the same name, and no tables.
-struct Library(Option<Exports>);
+struct Library(Option<(Exports, Variables)>);
 
 impl Runtime for HotSpot {
     fn language(&self) -> Language {
@@ -49,7 +54,8 @@ impl Runtime for HotSpot {
 
     /// Only the running JVM tells its version.
     fn recognise(&self, binary: &Arc<Binary>, path: &Path) -> Option<Result<Arc<dyn Build>, Unsupported>> {
-        (path.file_name()? == "libjvm.so").then(|| Ok(Arc::new(Library(Exports::of(binary))) as _))
+        let symbols = || Some((Exports::of(binary)?, Variables::of(binary)));
+        (path.file_name()? == "libjvm.so").then(|| Ok(Arc::new(Library(symbols())) as _))
     }
 }
 

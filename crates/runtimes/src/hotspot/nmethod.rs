@@ -118,15 +118,15 @@ impl Nmethod {
     /// The compiled method first, and then those that are inlined into it.
     pub(super) fn calls(&self, address: CodeAddress, methods: &mut Methods, process: &Process) -> Option<Rc<[Call]>> {
         if let Some(calls) = self.calls.borrow().get(&address) {
-            // Once the process has gone, nothing shows that this code has not been unloaded.
-            let is_safe = !process.moment.is_last || calls.iter().all(|call| call.method.is_permanent);
-            return is_safe.then(|| calls.clone());
+            return Some(calls.clone());
         }
         let call = |(method, offset): Scope| {
             let method = methods.at(method, process).ok()?;
             Some(Call { line: offset.and_then(|offset| method.line_at(offset)), method })
         };
-        let calls: Rc<[Call]> = self.scopes_at(address, process).into_iter().map(call).collect::<Option<_>>()?;
+        // A method that is in doubt now is still worth reading for the next sample.
+        let calls = Vec::from_iter(self.scopes_at(address, process).into_iter().map(call));
+        let calls: Rc<[Call]> = calls.into_iter().collect::<Option<_>>()?;
         self.calls.borrow_mut().insert(address, calls.clone());
         Some(calls)
     }

@@ -42,7 +42,7 @@ impl Exports {
 pub(super) struct Field {
     /// For a static field, its address.
     pub offset: u64,
-    size: usize,
+    pub size: usize,
 }
 
 impl Field {
@@ -73,10 +73,11 @@ impl Field {
     }
 }
 
+#[derive(Default)]
 pub(super) struct Tables {
     /// By `Type::field`.
-    fields: HashMap<String, Field>,
-    sizes: HashMap<String, u64>,
+    pub fields: HashMap<String, Field>,
+    pub sizes: HashMap<String, u64>,
 }
 
 /// The name of what the tables lack.
@@ -94,7 +95,7 @@ impl Tables {
             |first: u64, stride: u64| (0..MOST_ROWS).map(move |row| first.wrapping_add(row.wrapping_mul(stride)));
         (stride > 0 && type_stride > 0).then_some(())?;
 
-        let mut tables = Self { fields: HashMap::default(), sizes: HashMap::default() };
+        let mut tables = Self::default();
         for row in rows(types, type_stride) {
             let Some(name) = pages.text_at(row.wrapping_add(type_name)) else { break };
             tables.sizes.insert(name, pages.word(row.wrapping_add(size))?);

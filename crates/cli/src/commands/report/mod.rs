@@ -185,6 +185,9 @@ fn rows_view(page: &Page<'_>, by: By, heading: &str) -> anyhow::Result<View> {
         view.tables.push(tables::rows(&rows, &heading, page.whole(), page.width) + &more);
         view.json[key] = json!(rows);
     }
+    if by == By::Function {
+        view.tables.extend(tables::hidden_by_inlining(profile, page.weight, page.width));
+    }
     Ok(view)
 }
 

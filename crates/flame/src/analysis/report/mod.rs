@@ -5,6 +5,7 @@
 mod calls;
 mod chores;
 mod cpu;
+mod inlining;
 mod intervals;
 mod owners;
 mod unnamed;
@@ -22,6 +23,7 @@ use crate::analysis::select::with_line;
 use crate::analysis::tree::{Functions, Label, Naming, Order, Tree};
 pub use calls::{Branch, Neighbour, Neighbours, callee_tree, caller_tree, neighbours};
 pub use chores::chores;
+pub use inlining::unplaced_java;
 pub use intervals::{Interval, Leader, intervals};
 pub use owners::{Owner, Owners, owners};
 pub use unnamed::named_callers;

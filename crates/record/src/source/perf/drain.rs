@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prof_model::Notice;
-use prof_pipeline::files::Opener;
-use prof_pipeline::records::{Change, Record, Stamp};
+use prof_pipeline::files::{Mapping, Opener};
+use prof_pipeline::records::{Change, ExistingProcess, Record, Stamp};
 use rustix::buffer::spare_capacity;
 use rustix::event::epoll::{self, EventData, EventFlags};
 use rustix::event::{EventfdFlags, Timespec, eventfd};
@@ -68,8 +68,12 @@ pub(crate) struct Drain {
 }
 
 impl Drain {
-    /// Starts sampling. Gives the time at which it began.
-    pub(crate) fn start(events: Events, options: &Options) -> Result<(Queue, Stopper, u64), Error> {
+    /// Starts sampling. Gives the time at which it began. `prepare` sees the processes that exist, just before.
+    pub(crate) fn start(
+        events: Events,
+        options: &Options,
+        prepare: impl FnOnce(&[ExistingProcess<Mapping>]),
+    ) -> Result<(Queue, Stopper, u64), Error> {
         let stop = eventfd(0, EventfdFlags::CLOEXEC).map_err(Error::during("watch the sample buffers"))?;
         let stopper = Stopper { request: Arc::new(stop), probes: events.plan.probes.clone() };
         let epoll = watch(&events, &stopper)?;
@@ -99,6 +103,7 @@ impl Drain {
         reader.waiters =
             plan.waits.is_some().then(|| Waiters::new(&found, &watched, plan.scheduler().is_some(), interprets));
         found.iter().filter(|found| watched.includes(found.holder)).for_each(|found| reader.quotas.meet(found.pid));
+        prepare(&found);
         reader.collector.add_change(0, Change::Snapshot(found));
         reader.collector.watcher.iter().for_each(Watcher::catch_up);
         let (start, Events { plan, scope, .. }) = (machine::now(), &reader.events);
