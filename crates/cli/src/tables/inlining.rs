@@ -4,7 +4,7 @@ use prof_flame::{Weight, report};
 use prof_model::Profile;
 
 const MOST_METHODS: usize = 3;
-const LEAST_PERCENT: f64 = 5.0;
+const LEAST_PERCENT: f64 = 2.0;
 
 /// Absent unless that can hide a method of some weight.
 pub(crate) fn hidden_by_inlining(profile: &Profile, weight: Weight, width: usize) -> Option<String> {

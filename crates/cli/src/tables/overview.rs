@@ -48,8 +48,8 @@ pub(crate) fn overview(profile: &Profile, width: usize, height: usize) -> Vec<St
     let mut tables = vec![super::owners(&owners[..counts[0]], "Command", whole, width)];
     let functions = lists.iter().zip(&counts[1..]);
     tables.extend(functions.map(|((heading, rows), &count)| super::rows(&rows[..count], heading, whole, width)));
-    tables
-        .push(chores(profile, weight, width) + &super::hidden_by_inlining(profile, weight, width).unwrap_or_default());
+    tables.push(chores(profile, weight, width));
+    tables.extend(super::hidden_by_inlining(profile, weight, width));
     tables.retain(|table| !table.is_empty());
     tables
 }
