@@ -45,6 +45,16 @@ pub(crate) fn record_in_container(folder: &Folder, walk: &str, command: &str) ->
     record(folder, walk, "exec unshare --mount --pid --fork --mount-proc sh inside")
 }
 
+/// What `prof stacks` says of a command, once that has made the file `ready` and fallen asleep.
+#[track_caller]
+pub(crate) fn stacks_of_sleeper(folder: &Folder, command: &str) -> String {
+    folder.sh("rm -f ready").ok();
+    let running = folder.start(command);
+    let pid = running.0.id();
+    let is_asleep = format!("test -e ready && grep -q '^State:.S' /proc/{pid}/status");
+    folder.sh(&format!("until {is_asleep}; do sleep 0.01; done; $PROF stacks -p {pid}")).ok().stdout
+}
+
 pub(crate) fn sampling(walk: &str) -> String {
     format!("--no-flame -e cpu-clock:u -F 997 --call-graph {walk}")
 }

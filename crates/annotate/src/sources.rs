@@ -13,7 +13,7 @@ const LONGEST_LINE: usize = 400;
 /// Only these are opened, so that a binary cannot have root print a key or a password file.
 const EXTENSIONS: &str = "c h cc cp cpp cxx c++ hh hpp hxx h++ tcc ipp inl inc def i ii cu cuh m mm s asm y yy l ll rs go \
                           zig d nim swift f f77 f90 f95 f03 for adb ads pas ml hs jl cr v py pyx pxd java kt scala groovy \
-                          clj js mjs cjs jsx ts mts cts tsx";
+                          clj js mjs cjs jsx ts mts cts tsx php phtml rb ru rake erb";
 
 #[derive(Debug)]
 pub struct SourceFile {

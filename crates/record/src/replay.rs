@@ -7,7 +7,7 @@ use prof_pipeline::files::Mapping;
 use prof_pipeline::records::{Change, Layout, Record, Sample, Stamp, Task, field};
 use prof_pipeline::{Batch, Naming, Pipeline};
 use prof_unwind::REGISTER_MASK;
-use prof_unwind::copy::parts;
+use prof_unwind::copy::split;
 
 use crate::source::perf::{Drain, Events};
 use crate::tracks;
@@ -60,10 +60,7 @@ impl Capture {
 
     /// Of each sample, the parts that a runtime wrote, as they lie in its copy.
     pub fn runtime_parts(&self) -> impl Iterator<Item = Vec<u8>> {
-        self.samples.iter().map(|(_, copy)| {
-            let of_stack = parts(copy).take_while(|part| part.runtime == 0);
-            copy[of_stack.map(|part| 16 + part.bytes.len().next_multiple_of(8)).sum()..].to_vec()
-        })
+        self.samples.iter().map(|(_, copy)| split(copy).0.to_vec())
     }
 
     /// Parses, orders, unwinds and names about `samples` samples. `every_second` sees the profile grow.

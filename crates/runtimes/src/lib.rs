@@ -13,14 +13,24 @@
 
 #![forbid(unsafe_code)]
 
+mod counting;
 mod cpython;
+mod frame_list;
+mod frameless;
 mod go;
 mod hotspot;
 mod layout;
 mod listed;
+mod machine_code;
 mod memory;
+mod php;
 #[cfg(test)]
 mod replay;
+mod ruby;
+#[cfg(test)]
+#[allow(dead_code, unreachable_pub, reason = "it serves the tests of several crates")]
+#[path = "../../../tests/support/skip.rs"]
+mod skip;
 mod tasks;
 mod text;
 mod v8;
@@ -40,7 +50,7 @@ use prof_unwind::{Caller, GeneratedFrame, StackStarter, Stuck, Walked};
 pub use tasks::{LiveProcess, LoadedFile, Signs, Task, TaskKind, TaskList, TaskStacks, Unlisted, list_tasks};
 pub use weaver::Weaver;
 
-static REGISTRY: &[&dyn Runtime] = &[&cpython::CPython, &hotspot::HotSpot, &v8::V8];
+static REGISTRY: &[&dyn Runtime] = &[&cpython::CPython, &hotspot::HotSpot, &v8::V8, &php::Php, &ruby::Ruby];
 
 /// A runtime has more code than this, and nine files in ten have less.
 pub const LEAST_CODE: u64 = 1 << 20;

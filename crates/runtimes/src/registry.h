@@ -1,13 +1,17 @@
 // Has the runtime of a thread's process add what it must read within the sample.
 #pragma once
 #include "cpython/frames.h"
+#include "php/frames.h"
+#include "ruby/frames.h"
 #include "runtime.h"
 #include "v8/frames.h"
 
 // clang-format off
 #define EACH_RUNTIME(APPLY) \
     APPLY(CPYTHON, copy_cpython_frames) \
-    APPLY(V8, copy_v8_frames)
+    APPLY(V8, copy_v8_frames) \
+    APPLY(PHP, copy_php_frames) \
+    APPLY(RUBY, copy_ruby_frames)
 // clang-format on
 
 // Verifying takes time for each instruction, even one that is never reached. So most programs exist once for each
@@ -28,8 +32,10 @@ static inline __attribute__((always_inline)) void copy_runtime_frames(const stru
     if (!runtime) {
         return;
     }
+    // Clang keeps two comparisons that are joined by `||` from being folded, and with them every runtime's locals.
+    u32 wanted_ids = wanted == ANY_RUNTIME ? ~0U : 1U << wanted;
 #define COPY_IF_WANTED(runtime_id, copy_frames)                                                                        \
-    if ((wanted == (runtime_id) || wanted == ANY_RUNTIME) && runtime->id == (runtime_id)) {                            \
+    if ((wanted_ids >> (runtime_id)&1) && runtime->id == (runtime_id)) {                                               \
         copy_frames(copy, (const void *)runtime->layout, task, sp);                                                    \
         return;                                                                                                        \
     }

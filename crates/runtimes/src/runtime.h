@@ -7,6 +7,8 @@
 #define NO_RUNTIME 0
 #define CPYTHON 1
 #define V8 2
+#define PHP 3
+#define RUBY 4
 #define FIRST_KIND(runtime) ((runtime) << 8)
 
 // A program defines it if prof throws many of its copies away, so that none may rely on an earlier one.

@@ -12,6 +12,8 @@ use crate::text::Text;
 #[derive(Clone, Copy)]
 pub(crate) enum Interpreted<'a> {
     Frame(Function<'a>, Option<u32>),
+    /// A function of the language that is native code, and so has no source.
+    Builtin(Text<'a>),
     /// One or more frames that could not be read.
     Unknown,
     /// The frames since the last of these are run by the native frame that holds this address on the stack.
@@ -50,6 +52,10 @@ impl Weaver {
             match item {
                 Interpreted::Frame(function, line) => {
                     let symbol = Symbol { line, ..self.symbol(language, function, profile) };
+                    run.push(self.frame(language, &[symbol], profile));
+                }
+                Interpreted::Builtin(name) => {
+                    let symbol = Symbol::named(profile.intern(&name.decode()));
                     run.push(self.frame(language, &[symbol], profile));
                 }
                 Interpreted::Unknown => run.push(self.unknown(language, profile)),

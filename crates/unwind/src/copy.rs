@@ -44,6 +44,18 @@ pub fn parts(mut copy: &[u8]) -> impl Iterator<Item = Part<'_>> {
     })
 }
 
+/// A copy has the parts of a runtime first, and then those of the stack.
+pub fn split(copy: &[u8]) -> (&[u8], &[u8]) {
+    const HEADER: usize = 16;
+    let before = parts(copy).take_while(|part| part.of_stack() != Some(Kind::Stack));
+    let (mut size, mut of_runtime) = (0, 0);
+    for part in before {
+        size += HEADER + part.bytes.len().next_multiple_of(8);
+        of_runtime = if part.runtime == 0 { of_runtime } else { size };
+    }
+    copy.split_at_checked(of_runtime).unwrap_or((copy, &[]))
+}
+
 /// Some parts of a copy, which come through a ring just ahead of their sample.
 pub struct Message<'a> {
     pub is_first: bool,

@@ -112,6 +112,12 @@ impl Rules {
         self.binary.symbol_at(ElfAddress(address.inside())).map(|(name, _)| name)
     }
 
+    /// How far the caller's stack pointer lies above the frame's, unless a frame pointer says that.
+    pub fn frame_size(&self, address: CodeAddress) -> Option<u64> {
+        let Cfa::Offset(abi::SP, size) = self.row(address)?.cfa else { return None };
+        size.try_into().ok()
+    }
+
     pub fn calls_indirectly(&self, return_address: u64) -> bool {
         let read = |address, size| code_at(&self.binary, address, size);
         let mut known = self.indirect_calls.borrow_mut();

@@ -97,6 +97,10 @@ fn walk_tracking<'a>(
         }
         let rises = match (place.address, stack_pointer, registers.get(abi::SP)) {
             (_, before, after) if place.rule.is_signal_frame => before != after,
+            // Generated code that was jumped to shares the frame of what jumped.
+            (_, Some(before), Some(after)) if answer.is_some() && matches!(address, CodeAddress::Instruction(_)) => {
+                after >= before
+            }
             (CodeAddress::Return(_), Some(before), Some(after)) => after > before || dump.leads_home(before, after),
             (CodeAddress::Instruction(_), Some(before), Some(after)) => after >= before,
             _ => true,

@@ -32,7 +32,9 @@ static RUNTIME_FUNCTIONS: LazyLock<RegexSet> = LazyLock::new(|| {
 pub(crate) fn is_own(profile: &Profile, call: &Call<'_>) -> bool {
     let (is_interpreted, module) = (call.language.is_some(), call.module.map(|id| &profile[id]));
     let file = if is_interpreted { call.file } else { module.map(|module| &profile[module.path]) };
+    let is_builtin = call.script().is_none() && call.language.is_some_and(|it| !it.traits().extensions.is_empty());
     !matches!(call.kind, FrameKind::Kernel | FrameKind::Marker)
+        && !is_builtin
         && !file.is_some_and(|file| RUNTIME_FILES.is_match(file) || LIBRARY_FILES.is_match(file))
         && !call.file.is_some_and(|source| RUNTIME_SOURCES.is_match(source))
         && (is_interpreted

@@ -5,7 +5,7 @@ pub(super) const TRAITS: Traits = Traits {
     hue: 335,
     extensions: &[".rb", ".ru", ".rake", ".erb"],
     pseudo_files: &["<internal:", "(eval"],
-    library_files: &["/lib/ruby/", "/gems/", "^<internal:"],
+    library_files: &[r"/lib/ruby/\d", "^<internal:"],
     interpreter: Some(Interpreter {
         file_names: &["ruby", "libruby"],
         evaluators: &["rb_vm_exec", "vm_exec_core"],

@@ -109,7 +109,8 @@ impl Collector {
         if let Record::Sample(sample) = &mut record {
             let room = if sample.facts.at_switch { self.budget / 2 } else { self.budget };
             if sample.copy.len() > SHORT_COPY && used + sample.copy.len() > room / 4 * 3 {
-                (sample.copy, sample.facts.copy_is_short) = (&sample.copy[..SHORT_COPY], true);
+                let (_, stack) = prof_unwind::copy::split(sample.copy);
+                (sample.copy, sample.facts.copy_is_short) = (&stack[..SHORT_COPY.min(stack.len())], true);
             }
         } else if let Record::Change(change) = &record {
             self.watcher.iter().for_each(|watcher| watcher.observe(stamp.time, change));

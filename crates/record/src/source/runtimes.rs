@@ -9,7 +9,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use prof_pipeline::files::Mapping;
 use prof_pipeline::records::{Change, Region};
-use prof_runtimes::{LEAST_CODE, Layout};
+use prof_runtimes::{Build, LEAST_CODE, Layout};
 
 use crate::source::bpf::StackCopier;
 
@@ -18,6 +18,8 @@ const LONGEST_QUEUE: usize = 1 << 14;
 const PATIENCE: Duration = Duration::from_secs(5);
 /// Half of what the program's map holds.
 const CROWD: usize = 1 << 13;
+/// A build can hold its file open.
+const MOST_BUILDS: usize = 256;
 
 enum Update {
     Mapped(Box<Mapping>),
@@ -35,7 +37,7 @@ pub(crate) struct Watcher(SyncSender<(u64, u32, Update)>);
 impl Watcher {
     pub(crate) fn start(copier: Arc<StackCopier>) -> io::Result<Self> {
         let (sender, inbox) = mpsc::sync_channel(LONGEST_QUEUE);
-        let mut processes = Processes { copier, known: HashMap::default(), crowd: CROWD };
+        let mut processes = Processes { copier, builds: Builds::default(), known: HashMap::default(), crowd: CROWD };
         let follow = move || inbox.iter().for_each(|(time, pid, update)| processes.take(time, pid, update));
         std::thread::Builder::new().name("prof-runtimes".to_owned()).spawn(follow)?;
         Ok(Self(sender))
@@ -69,6 +71,7 @@ impl Watcher {
 
 struct Processes {
     copier: Arc<StackCopier>,
+    builds: Builds,
     /// With the time since which each has been so.
     known: HashMap<u32, (u64, Layout)>,
     crowd: usize,
@@ -81,7 +84,7 @@ impl Processes {
             return;
         }
         let layout = match update {
-            Update::Mapped(mapping) => match layout_in(&mapping) {
+            Update::Mapped(mapping) => match self.builds.layout_in(&mapping) {
                 None => return,
                 found => found,
             },
@@ -117,10 +120,23 @@ fn may_be_runtime(Mapping { region, file, .. }: &Mapping) -> bool {
     file.is_some() && region.addresses.end.saturating_sub(region.addresses.start) >= LEAST_CODE
 }
 
-pub(super) fn layout_in(mapping: &Mapping) -> Option<Layout> {
-    may_be_runtime(mapping).then_some(())?;
-    let (file, Region { addresses, file_offset, .. }) = (mapping.file.as_ref()?, &mapping.region);
-    let binary = file.binary().ok()?;
-    let bias = binary.load_bias(addresses.start, addresses.end - addresses.start, *file_offset)?;
-    prof_runtimes::recognise(&binary, &file.path)?.build.ok()?.layout(bias)
+/// What each file has turned out to be, by its build id. A server can have hundreds of workers.
+#[derive(Default)]
+pub(super) struct Builds(HashMap<Vec<u8>, Option<Arc<dyn Build>>>);
+
+impl Builds {
+    pub(super) fn layout_in(&mut self, mapping: &Mapping) -> Option<Layout> {
+        may_be_runtime(mapping).then_some(())?;
+        let (file, Region { addresses, file_offset, .. }) = (mapping.file.as_ref()?, &mapping.region);
+        let binary = file.binary().ok()?;
+        let bias = binary.load_bias(addresses.start, addresses.end - addresses.start, *file_offset)?;
+        let recognise = || prof_runtimes::recognise(&binary, &file.path)?.build.ok();
+        if binary.build_id().is_empty() {
+            return recognise()?.layout(bias);
+        }
+        if self.0.len() >= MOST_BUILDS {
+            self.0.clear();
+        }
+        self.0.entry(binary.build_id().to_vec()).or_insert_with(recognise).as_ref()?.layout(bias)
+    }
 }

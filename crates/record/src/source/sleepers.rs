@@ -50,8 +50,9 @@ impl Sleepers {
     /// Has the frames of these processes' interpreters read too.
     pub(crate) fn learn_interpreters(&mut self, processes: &[ExistingProcess<Mapping>]) {
         let Ok(reader) = &mut self.reader else { return };
+        let mut builds = super::runtimes::Builds::default();
         for process in processes {
-            let layout = process.regions.iter().find_map(super::runtimes::layout_in);
+            let layout = process.regions.iter().find_map(|region| builds.layout_in(region));
             self.has_met_interpreter |= layout.is_some();
             layout.into_iter().for_each(|layout| reader.set_runtime(process.pid, layout));
         }

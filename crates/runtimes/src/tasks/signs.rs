@@ -25,8 +25,11 @@ const KINDS: &[(TaskKind, &[Sign])] = {
         (TaskKind::Asyncio, &[Function("BaseEventLoop.run_"), Function("run_forever (base_events.py)")]),
         (TaskKind::Greenlet, &[File("_greenlet.")]),
         (TaskKind::Promise, &[Function("node::SpinEventLoop"), Function("node::NodeMainInstance::Run")]),
-        (TaskKind::RubyFiber, &[File("IO_Event."), Function("rb_fiber_"), Function("fiber_entry")]),
-        (TaskKind::PhpFiber, &[File("swoole."), File("openswoole."), Function("zend_fiber_")]),
+        (
+            TaskKind::RubyFiber,
+            &[File("IO_Event."), Function("Async::"), Function("rb_fiber_"), Function("fiber_entry")],
+        ),
+        (TaskKind::PhpFiber, &[File("swoole."), File("openswoole."), Function("Revolt\\"), Function("zend_fiber_")]),
         (TaskKind::Tokio, &[Thread("tokio-runtime-w"), Thread("tokio-rt-worker"), Function("tokio::runtime::")]),
         (TaskKind::ErlangProcess, &[File("beam.smp")]),
     ]

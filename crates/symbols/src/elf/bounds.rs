@@ -8,6 +8,17 @@ use super::Binary;
 
 pub(crate) struct Bounds(Vec<Range<u64>>);
 
+impl Binary {
+    /// The functions that hold these addresses, named or not, each once. Each call reads all unwind tables.
+    pub fn functions_around(&self, addresses: impl Iterator<Item = u64>) -> Vec<Range<u64>> {
+        let bounds = Bounds::read(self);
+        let mut functions: Vec<_> = addresses.filter_map(|address| bounds.around(address)).collect();
+        functions.sort_unstable_by_key(|function| function.start);
+        functions.dedup();
+        functions
+    }
+}
+
 impl Bounds {
     /// A damaged table gives the functions before the damage.
     pub(crate) fn read(binary: &Binary) -> Self {

@@ -72,7 +72,8 @@ fn unplaced(profile: &Profile, weight: Weight) -> Vec<Finding> {
     for sample in &profile.samples {
         total += weight.of(sample);
         let Some(leaf) = sample.stack.map(|stack| profile[stack].frame) else { continue };
-        let language = profile.frame_kind(leaf).language().filter(|language| language.traits().interpreter.is_some());
+        // The other languages' compilers keep a frame for each function that they inline.
+        let language = profile.frame_kind(leaf).language().filter(|&language| language == Language::JavaScript);
         let lacks_line = matches!(profile.symbols(leaf), [Symbol { start_line: Some(_), line: None, .. }]);
         if let Some(language) = language.filter(|_| lacks_line) {
             *shares.entry(language).or_default() += weight.of(sample);

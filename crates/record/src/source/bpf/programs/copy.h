@@ -29,6 +29,8 @@ struct message {
 struct outbox {
     u32 is_at_switch;
     u32 ring_is_full;
+    // Pages within the thread's stack that a runtime uses as its own memory. They are skipped, and count for nothing.
+    u64 hole, hole_size;
     struct message message;
 };
 
@@ -52,6 +54,7 @@ static inline u64 user_word(const struct copy *copy, u64 address) {
 
 static inline void begin_copy(struct outbox *outbox) {
     outbox->ring_is_full = 0;
+    outbox->hole_size = 0;
     outbox->message.all_ones = ~0U;
     outbox->message.is_first = 1;
     outbox->message.size = 0;

@@ -47,8 +47,8 @@ static inline __attribute__((always_inline)) int on_sample(void *context, int ru
         put_mark(&copy, SPARED);
     }
     if (debt <= DEBT + DEBT && start >= pace->paused_until) {
-        copy_stack(&copy, task, sp, debt > DEBT ? min(size_limit, SPARING_COPY) : size_limit);
         copy_runtime_frames(&copy, task, sp, runtime);
+        copy_stack(&copy, task, sp, debt > DEBT ? min(size_limit, SPARING_COPY) : size_limit);
         pace->paid_at = start + debt + SLICES * (bpf_ktime_get_ns() - start);
     }
     send(&copy);

@@ -55,14 +55,15 @@ static inline void copy_sleeping_stack(const struct copy *copy, struct task_stru
         return;
     }
     u64 sp = bpf_task_pt_regs(task)->sp, top = top_of_stack(task), size = UNKNOWN_STACK;
+    u64 limit = size_limit + copy->outbox->hole_size;
     int is_in_handler = sp - task->sas_ss_sp < task->sas_ss_size;
     if (is_in_handler) {
         size = task->sas_ss_sp + task->sas_ss_size - sp;
-    } else if (top - sp <= (task->group_leader == task ? MAIN_STACK_ROOM : size_limit)) {
+    } else if (top - sp <= (task->group_leader == task ? MAIN_STACK_ROOM : limit)) {
         size = top - sp;
     }
-    copy_range(&stack, STACK, sp, sp + min(size, size_limit));
-    if (size > size_limit) {
+    copy_range(&stack, STACK, sp, sp + min(size, limit));
+    if (size > limit) {
         put_mark(copy, CUT_AT_LIMIT);
     } else if (is_in_handler) {
         copy_range(&stack, HOME_STACK, top - UNKNOWN_STACK, top);
@@ -107,8 +108,8 @@ static inline __attribute__((always_inline)) int read_with_stack(struct bpf_iter
     sleeper->snapshot.kernel_size = chain_size(bpf_get_task_stack(task, sleeper->kernel_chain, LONGEST_CHAIN, 0));
     begin_copy(copy.outbox);
     if (sleeper->snapshot.has_registers) {
-        copy_sleeping_stack(&copy, task);
         copy_runtime_frames(&copy, task, bpf_task_pt_regs(task)->sp, runtime);
+        copy_sleeping_stack(&copy, task);
     }
     send(&copy);
     if (!copy.outbox->ring_is_full) {

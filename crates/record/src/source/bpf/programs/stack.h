@@ -45,15 +45,28 @@ static inline int open_stack_copy(struct stack_copy *stack) {
     return stack->cursor != 0;
 }
 
+// Does nothing unless this memory lies in the live part of the thread's own stack.
+static inline void leave_out_of_stack(const struct copy *copy, struct task_struct *task, u64 sp, u64 start, u64 end) {
+    u64 first = (start + PAGE - 1) & -(u64)PAGE, last = end & -(u64)PAGE;
+    if (sp < start && first < last && end < top_of_stack(task) && top_of_stack(task) - end <= size_limit) {
+        copy->outbox->hole = first;
+        copy->outbox->hole_size = last - first;
+    }
+}
+
 static long copy_page(u32 round, struct stack_copy *stack) {
     struct cursor *cursor = stack->cursor;
+    const struct outbox *outbox = stack->copy->outbox;
+    if (cursor->next - outbox->hole < outbox->hole_size) {
+        cursor->next = outbox->hole + outbox->hole_size;
+    }
     for (int i = 0; i < MOST_SKIPS; i++) {
         if (cursor->next == cursor->skips[i].from) {
             cursor->next = cursor->skips[i].to;
         }
     }
     u64 start = cursor->next;
-    if (start >= cursor->end || stack->copy->outbox->ring_is_full) {
+    if (start >= cursor->end || outbox->ring_is_full) {
         return BREAK;
     }
     cursor->next = min(cursor->end, (start | (PAGE - 1)) + 1);
@@ -123,8 +136,9 @@ static inline void copy_stack(const struct copy *copy, struct task_struct *task,
         end = signal_stack + signal_stack_size;
         home = top;
         reach = 0;
-    } else if (top - sp <= (is_main ? MAIN_STACK_ROOM : size_limit)) {
+    } else if (top - sp <= (is_main ? MAIN_STACK_ROOM : size_limit + copy->outbox->hole_size)) {
         end = top;
+        limit += copy->outbox->hole_size;
         reach = is_main ? 0 : reach;
     } else {
         // Of a stack that the program made itself, only the mapping is known.
