@@ -24,4 +24,8 @@ fn sums_of_a_long_recording_are_exact_in_any_window() {
     assert_eq!(folder.prof(&["fold", "day"]).ok().stdout, "app;main;rare 140000\napp;main;usual 420000\n");
     let part = folder.prof(&["fold", "day", "--since", "1.5", "--until", "68.25", "--cpu", "1"]).ok();
     assert_eq!(part.stdout, "app;main;rare 133500\n");
+    let report = folder.sh("$PROF report day --by time --interval 20s --json").ok().stdout;
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    let totals: Vec<_> = report["rows"].as_array().unwrap().iter().map(|row| row["total"].as_f64().unwrap()).collect();
+    assert_eq!(totals, [160_000.0, 160_000.0, 160_000.0, 80_000.0]);
 }

@@ -14,6 +14,7 @@ check() {
   else
     echo "FAILED  $1"
     journalctl --no-pager -n 40 -u prof -u collector
+    prof doctor || true
     prof report /var/lib/prof -n 15
     exit 1
   fi
@@ -41,13 +42,15 @@ mostly() {
 work() {
   install -d -m 700 -o daemon /home/daemon
   install -m 700 -o daemon frameless work.py /home/daemon
-  systemd-run --quiet --wait --uid=daemon -p PrivateTmp=yes --working-directory=/home/daemon "$@"
+  systemd-run --quiet --service-type=oneshot --uid=daemon -p PrivateTmp=yes --working-directory=/home/daemon "$@"
 }
 
 is_packaged() {
   ls /usr/share/{man/man1/prof.1.gz,bash-completion/completions/prof} \
     /usr/share/{zsh/vendor-completions/_prof,fish/vendor_completions.d/prof.fish} >/dev/null
 }
+
+starts_with_bpf() { eventually said 'recording with' && said 'recording with --call-graph full'; }
 
 is_sandboxed() {
   local pid
@@ -71,7 +74,7 @@ first_boot() {
   check 'and does not run' is ActiveState inactive
   manual 'systemctl enable'
   check "it starts with whole stacks, at perf_event_paranoid $(cat /proc/sys/kernel/perf_event_paranoid)" \
-    eventually said 'recording with.* full'
+    starts_with_bpf
   check 'it runs in its sandbox' is_sandboxed
   work ./frameless leaf 3000
   work /usr/bin/python3 work.py

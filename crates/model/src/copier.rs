@@ -25,17 +25,38 @@ pub struct Copier<'a> {
     threads: Vec<Option<ThreadId>>,
     /// The stacks on the way to a leaf that are yet to be copied.
     path: Vec<StackId>,
+    /// Those of the frame that is being copied.
+    symbols: Vec<Symbol>,
 }
 
 /// The target's rows, by their content.
 #[derive(Debug, Default)]
 pub(crate) struct Known {
     modules: HashMap<Module, ModuleId>,
-    frames: HashMap<FrameKey, FrameId>,
+    /// The first frame at each place. Most places have no other, and so are found without hashing any names.
+    first_frames: HashMap<Place, FrameId>,
+    other_frames: HashMap<(Place, Vec<Symbol>), FrameId>,
 }
 
-/// A module, an address and names.
-type FrameKey = (Option<ModuleId>, Option<u64>, Vec<Symbol>);
+/// A module and an address.
+type Place = (Option<ModuleId>, Option<u64>);
+
+impl Known {
+    fn frame(&mut self, place: Place, symbols: &[Symbol], target: &mut Profile) -> FrameId {
+        let add = |target: &mut Profile| {
+            let frame = target.add_frame(place.0, place.1);
+            target.name_frame(frame, symbols);
+            frame
+        };
+        let first = *self.first_frames.entry(place).or_insert_with(|| add(target));
+        // The kind and the marker follow from the name, and a caller may have left them out.
+        let stated = |symbol: &Symbol| Symbol { kind: None, marker: None, ..*symbol };
+        if target.symbols(first).iter().map(stated).eq(symbols.iter().map(stated)) {
+            return first;
+        }
+        *self.other_frames.entry((place, symbols.to_vec())).or_insert_with(|| add(target))
+    }
+}
 
 impl<'a> Copier<'a> {
     pub fn new(source: &'a Profile) -> Self {
@@ -49,6 +70,7 @@ impl<'a> Copier<'a> {
             processes: vec![None; source.tables.processes.len()],
             threads: vec![None; source.tables.threads.len()],
             path: Vec::new(),
+            symbols: Vec::new(),
         }
     }
 
@@ -93,27 +115,25 @@ impl<'a> Copier<'a> {
         if let Some(copy) = self.frames[id.index()] {
             return copy;
         }
-        let symbols = self.source.symbols(id).iter().map(|symbol| Symbol {
+        let mut symbols = std::mem::take(&mut self.symbols);
+        symbols.clear();
+        symbols.extend(self.source.symbols(id).iter().map(|symbol| Symbol {
             name: self.string(symbol.name, target),
             file: symbol.file.map(|file| self.string(file, target)),
             ..*symbol
-        });
-        let symbols = symbols.collect();
-        let copy = self.frame_named(id, symbols, target);
+        }));
+        let copy = self.frame_named(id, &symbols, target);
+        self.symbols = symbols;
         *self.frames[id.index()].insert(copy)
     }
 
     /// A frame's module and address, under symbols of the target.
-    pub fn frame_named(&mut self, id: FrameId, symbols: Vec<Symbol>, target: &mut Profile) -> FrameId {
+    pub fn frame_named(&mut self, id: FrameId, symbols: &[Symbol], target: &mut Profile) -> FrameId {
         let frame = &self.source[id];
-        let key = (frame.module.map(|module| self.module(module, target)), frame.address, symbols);
-        let copy = *self.known.frames.entry(key).or_insert_with_key(|(module, address, symbols)| {
-            let frame = target.add_frame(*module, *address);
-            target.name_frame(frame, symbols);
-            frame
-        });
-        if let Some(&Unnamed { start, label }) =
-            self.source.tables.unnamed.get(&id).filter(|_| target.symbols(copy).is_empty())
+        let place = (frame.module.map(|module| self.module(module, target)), frame.address);
+        let copy = self.known.frame(place, symbols, target);
+        if symbols.is_empty()
+            && let Some(&Unnamed { start, label }) = self.source.tables.unnamed.get(&id)
         {
             let label = label.map(|label| self.string(label, target));
             target.tables_mut().unnamed.entry(copy).or_insert(Unnamed { start, label });

@@ -43,6 +43,7 @@ mod unnamed;
 
 pub use allowance::Allowance;
 pub use call::Call;
+pub use condense::Condensing;
 pub use copier::Copier;
 pub use event::{event_matches, event_name};
 pub use hex::encode as hex;

@@ -1,11 +1,10 @@
 //! One profile out of many.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use foldhash::HashSet;
 
-use crate::condense::condense;
+use crate::condense::{Condensing, condense};
 use crate::copier::{Copier, Known};
 use crate::event::bare;
 use crate::join::join_rotated;
@@ -84,13 +83,12 @@ impl Merger {
         self.tracks.iter().map(|track| track.samples.len()).sum()
     }
 
-    /// Sums the samples in `window` that differ only in their times and, unless `keeps_cpus`, their CPUs. Elapsed time
-    /// stays as it is. [`Self::has_samples_of`] can miss what has been summed.
-    pub fn condense(&mut self, window: &Range<u64>, keeps_cpus: bool) {
+    /// Sums samples, but none of elapsed time. [`Self::has_samples_of`] can miss what has been summed.
+    pub fn condense(&mut self, condensing: &Condensing) {
         self.join();
         self.tracks = self.merged.tracks_mut().map(std::mem::take).collect();
         let tracks = self.tracks.iter_mut().filter(|track| !track.is_wall_clock());
-        tracks.for_each(|track| condense(track, window, keeps_cpus));
+        tracks.for_each(|track| condense(track, condensing));
     }
 
     pub fn finish(mut self) -> Profile {

@@ -22,7 +22,7 @@ pub(crate) fn run(shell: &Shell) -> anyhow::Result<()> {
     let unpacked = packages::unpack_kernel(shell, Guest::X86_64, &shell.create_dir("target/vm/x86_64")?)?;
     let kernel = cmd!(shell, "find {unpacked} -type f -name vmlinuz-*").quiet().read()?;
     let options = "console=ttyS0 loglevel=1 oops=panic panic=-1 root=/dev/nvme0n1 rw init=/lib/systemd/systemd \
-                   systemd.show_status=no systemd.mask=serial-getty@ttyS0.service systemd.wants=checks.service";
+                   systemd.show_status=no systemd.mask=getty.target systemd.wants=checks.service";
     // The script goes on where it was when the machine boots again.
     for last_line in ["@@ the first boot is over", "@@ all is well"] {
         cmd!(

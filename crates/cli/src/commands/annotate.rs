@@ -41,7 +41,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     args.select.lines = true;
     let input = args.read.read_profile(
         &args.inputs.paths(),
-        Needs { sums: true, addresses: true, ..Needs::default() },
+        Needs { sums: Needs::TOTALS, addresses: true, ..Needs::default() },
         &args.select,
     )?;
     args.select.lines = false;

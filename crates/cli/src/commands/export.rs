@@ -57,7 +57,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     output::check_not_read(&args.output, &args.inputs.paths())?;
     let needs = Needs {
         times: format != Format::Pprof,
-        sums: format == Format::Pprof,
+        sums: Needs::TOTALS.filter(|_| format == Format::Pprof),
         all_events: format != Format::Firefox,
         ..Needs::EVERYTHING
     };

@@ -37,7 +37,13 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     output::check_writable(path)?;
     output::check_not_read(path, &args.inputs.paths())?;
     let times = args.flamechart || graph::is_page(path);
-    let needs = Needs { times, sums: !times, all_events: graph::is_page(path), filter: true, ..Needs::default() };
+    let needs = Needs {
+        times,
+        sums: Needs::TOTALS.filter(|_| !times),
+        all_events: graph::is_page(path),
+        filter: true,
+        ..Needs::default()
+    };
     let input = args.read.read(&args.inputs.paths(), needs, &args.select)?;
 
     let mut options = Options::default();

@@ -37,7 +37,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    let needs = Needs { sums: true, addresses: args.addrs, filter: true, ..Needs::default() };
+    let needs = Needs { sums: Needs::TOTALS, addresses: args.addrs, filter: true, ..Needs::default() };
     let Selected { profile, weight, verdict } =
         args.select.apply(args.read.read_profile(&args.inputs.paths(), needs, &args.select)?)?;
     let tree = match (args.pid || args.tid, args.addrs) {

@@ -6,6 +6,7 @@ mod source;
 mod sum;
 
 use std::collections::VecDeque;
+use std::num::NonZeroU64;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::mpsc::sync_channel;
@@ -13,14 +14,14 @@ use std::thread;
 
 use anyhow::Context;
 use prof_flame::size::{self, View};
-use prof_model::{Clock, Profile, Run};
+use prof_model::{Clock, Condensing, Profile, Run};
 use prof_symbols::{DebugSearch, Lacking, name_afterwards};
 
 use crate::selection::SelectArgs;
 use crate::{advice, messages};
 use progress::Progress;
 use source::{Origin, Source};
-use sum::{Condensing, Sum};
+use sum::Sum;
 
 /// What to do about an input that is past the allowance of its size.
 const TRUST_IT: &str = "if it is real, --trust-input reads it, in as much memory and time as it takes";
@@ -39,6 +40,13 @@ pub(crate) struct Inputs {
 impl Inputs {
     pub(crate) fn paths(&self) -> Vec<PathBuf> {
         [&self.input[..], &self.inputs].concat()
+    }
+
+    /// Roughly how many nanoseconds `select` keeps of the intervals of `--rotate`, going by their names.
+    pub(crate) fn rotated_duration(&self, select: &SelectArgs) -> Option<u64> {
+        let span = source::span_of_starts(&source::list(&self.paths(), false).ok()?)?;
+        let window = select.window_in(&span).unwrap_or(0..u64::MAX);
+        span.end.min(window.end).checked_sub(span.start.max(window.start))
     }
 }
 
@@ -61,8 +69,9 @@ pub(crate) struct ReadArgs {
 pub(crate) struct Needs {
     /// Each sample with its time. Without this, text is summed as it is read, in far less memory.
     pub times: bool,
-    /// It only adds weights up, so that the samples of many intervals may be summed too.
-    pub sums: bool,
+    /// It only adds weights up between multiples of this many nanoseconds, so a long recording may be summed as it is
+    /// read.
+    pub sums: Option<NonZeroU64>,
     /// The address of each frame of `perf script` text. Without this, frames of one name are one frame.
     pub addresses: bool,
     /// Each event as a track. Without this, only the first is read.
@@ -72,9 +81,11 @@ pub(crate) struct Needs {
 }
 
 impl Needs {
+    /// For `sums`: over the whole recording.
+    pub(crate) const TOTALS: Option<NonZeroU64> = Some(NonZeroU64::MAX);
     /// All that the input says of one event.
     pub(crate) const EVERYTHING: Self =
-        Self { times: true, sums: false, addresses: true, all_events: false, filter: false };
+        Self { times: true, sums: None, addresses: true, all_events: false, filter: false };
 }
 
 pub(crate) struct Input {
@@ -126,8 +137,9 @@ impl Reader<'_> {
         if let [source] = sources.as_slice() {
             return self.read_one(source);
         }
-        let may_condense = self.needs.sums && select.calls.is_none() && source::are_distinct_intervals(&sources);
-        let condensing = |window| may_condense.then(|| Condensing::new(window, select.needs_cpus()));
+        let resolution = self.needs.sums.filter(|_| select.calls.is_none() && source::are_distinct_intervals(&sources));
+        let keeps_cpus = select.needs_cpus();
+        let condensing = |window| resolution.map(|resolution| Condensing { window, resolution, keeps_cpus });
         let mut sum = Sum::default();
         if !select.needs_times() {
             sum.condensing = condensing(0..u64::MAX);

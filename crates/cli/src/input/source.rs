@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use jiff::Timestamp;
+use prof_model::union_of_spans;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::FileType;
 
@@ -62,9 +63,13 @@ pub(super) fn list(paths: &[PathBuf], is_filter: bool) -> anyhow::Result<Vec<Sou
 /// Whether each is a file that `--rotate` named, and no two began at once. Then no sample is in two of them.
 pub(super) fn are_distinct_intervals(sources: &[Source]) -> bool {
     let mut starts = HashSet::new();
-    sources
-        .iter()
-        .all(|source| source.path.file_name().and_then(interval_name::start_of).is_some_and(|it| starts.insert(it)))
+    sources.iter().all(|source| source.start().is_some_and(|start| starts.insert(start)))
+}
+
+/// From the first start to the last, if each is a file that `--rotate` named.
+pub(super) fn span_of_starts(sources: &[Source]) -> Option<Range<u64>> {
+    let starts = sources.iter().map(|source| u64::try_from(source.start()?.as_nanosecond()).ok());
+    union_of_spans(starts.collect::<Option<Vec<_>>>()?.into_iter().map(|start| start..start))
 }
 
 fn stdin_is_pipe_or_file() -> bool {
@@ -136,6 +141,10 @@ impl Source {
 
     pub(super) fn is_empty_or_gone(&self) -> bool {
         fs::metadata(&self.path).map_or_else(|error| error.kind() == io::ErrorKind::NotFound, |file| file.len() == 0)
+    }
+
+    fn start(&self) -> Option<Timestamp> {
+        interval_name::start_of(self.path.file_name()?)
     }
 
     pub(super) fn is_terminal(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Context, bail, ensure};
-use prof_model::{Merger, Profile, union_of_spans};
+use prof_model::{Condensing, Merger, Profile, union_of_spans};
 
 use super::Input;
 use super::source::Source;
@@ -16,22 +16,10 @@ pub(super) struct Sum {
     profile: Option<Merger>,
     baseline: Option<Merger>,
     pub span: Option<Range<u64>>,
+    /// For a view that has no use for the time of each sample.
     pub condensing: Option<Condensing>,
-}
-
-/// For a view that has no use for the time of each sample.
-pub(super) struct Condensing {
-    /// Outside it a filter will drop samples, and needs their times for that.
-    window: Range<u64>,
-    keeps_cpus: bool,
-    /// The number of samples at which it is due.
-    due: usize,
-}
-
-impl Condensing {
-    pub(super) fn new(window: Range<u64>, keeps_cpus: bool) -> Self {
-        Self { window, keeps_cpus, due: BATCH }
-    }
+    /// The rows that were left when it was last done.
+    condensed: usize,
 }
 
 impl Sum {
@@ -41,12 +29,11 @@ impl Sum {
 
     pub(super) fn add(&mut self, input: &Input, source: &Source) -> anyhow::Result<()> {
         self.merge(input).with_context(|| format!("cannot add {source}"))?;
-        if let (Some(merger), Some(condensing)) = (&mut self.profile, &mut self.condensing)
-            && merger.sample_count() >= condensing.due
+        if let (Some(merger), Some(condensing)) = (&mut self.profile, &self.condensing)
+            && merger.sample_count() >= self.condensed + BATCH.max(self.condensed / 2)
         {
-            merger.condense(&condensing.window, condensing.keeps_cpus);
-            let left = merger.sample_count();
-            condensing.due = left + BATCH.max(left / 2);
+            merger.condense(condensing);
+            self.condensed = merger.sample_count();
         }
         Ok(())
     }

@@ -2,6 +2,8 @@
 
 use std::io;
 
+use zstd::zstd_safe::{DCtx, get_frame_content_size};
+
 const MARKER: &[u8; 4] = b"\xffchk";
 /// The marker, the payload's length and checksum, and a checksum of those three.
 const HEADER_SIZE: usize = 16;
@@ -30,14 +32,16 @@ pub(super) enum Piece {
 }
 
 pub(super) fn unwrap_all(mut bytes: &[u8]) -> impl Iterator<Item = Piece> + '_ {
+    // Making one takes as long as decompressing a usual chunk.
+    let mut context = DCtx::create();
     std::iter::from_fn(move || {
-        let (piece, size) = (!bytes.is_empty()).then(|| first_piece(bytes))?;
+        let (piece, size) = (!bytes.is_empty()).then(|| first_piece(bytes, &mut context))?;
         bytes = &bytes[size..];
         Some(piece)
     })
 }
 
-fn first_piece(bytes: &[u8]) -> (Piece, usize) {
+fn first_piece(bytes: &[u8], context: &mut DCtx) -> (Piece, usize) {
     let Some((header, rest)) = bytes.split_first_chunk::<HEADER_SIZE>() else {
         return (Piece::Cut(bytes.len()), bytes.len());
     };
@@ -50,11 +54,12 @@ fn first_piece(bytes: &[u8]) -> (Piece, usize) {
         return (Piece::Cut(bytes.len()), bytes.len());
     };
     let size = HEADER_SIZE + payload.len();
-    let content = (crc32fast::hash(payload) == word(8)).then(|| decompress(payload)).flatten();
+    let content = (crc32fast::hash(payload) == word(8)).then(|| decompress(payload, context)).flatten();
     (content.map_or(Piece::Damaged(size), Piece::Content), size)
 }
 
-fn decompress(payload: &[u8]) -> Option<Vec<u8>> {
-    let size = usize::try_from(zstd::zstd_safe::get_frame_content_size(payload).ok()??).ok()?;
-    (size <= MAX_CONTENT_SIZE).then(|| zstd::bulk::decompress(payload, size).ok())?
+fn decompress(payload: &[u8], context: &mut DCtx) -> Option<Vec<u8>> {
+    let size = usize::try_from(get_frame_content_size(payload).ok()??).ok().filter(|&size| size <= MAX_CONTENT_SIZE)?;
+    let mut content = Vec::with_capacity(size);
+    context.decompress(&mut content, payload).ok().map(|_| content)
 }

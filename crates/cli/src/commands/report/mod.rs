@@ -114,7 +114,11 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     }
     args.function.iter().for_each(|function| args.select.prepare_for(function));
     args.select.lines |= by == Grouping::Line;
-    let needs = Needs { times: by == Grouping::Time, sums: by != Grouping::Time, ..Needs::default() };
+    if by == Grouping::Time && args.interval.is_none() {
+        args.interval = args.inputs.rotated_duration(&args.select).and_then(time::length_if_long);
+    }
+    let sums = if by == Grouping::Time { args.interval } else { Needs::TOTALS };
+    let needs = Needs { times: by == Grouping::Time, sums, ..Needs::default() };
     let input = args.read.read_profile(&args.inputs.paths(), needs, &args.select)?;
     let mut select = args.select.clone();
     select.lines &= args.function.is_none();

@@ -74,6 +74,11 @@ pub(super) fn view(page: &Page<'_>) -> anyhow::Result<View> {
     })
 }
 
+/// The rows of a long recording are chosen before it is read, so that its samples need not all be kept.
+pub(super) fn length_if_long(duration: u64) -> Option<NonZeroU64> {
+    (duration >= DAY / 24).then(|| round_length(duration, u64::MAX))
+}
+
 fn round_length(duration: u64, samples: u64) -> NonZeroU64 {
     let least = duration / (samples / FEWEST_SAMPLES).clamp(4, DEFAULT_ROWS);
     let round = ROUND_LENGTHS.into_iter().map(|length| length * MILLISECOND).find(|&length| length >= least);

@@ -174,7 +174,7 @@ impl Rewriter<'_> {
             if self.source.symbols(frame).is_empty() && symbols.len() == 1 {
                 symbols.clear();
             }
-            let frame = self.copier.frame_named(frame, symbols, &mut self.target);
+            let frame = self.copier.frame_named(frame, &symbols, &mut self.target);
             stack = Some(self.target.stack(stack, frame));
             self.steps[last].stack = stack;
         }
