@@ -81,11 +81,13 @@ fn any_stretch_of_time_holds_that_much_of_a_thread_that_waits_often() {
     let Some(folder) = with(&["waits"]) else { return };
     folder.sh("$PROF record --wall -F 999 -- ./waits turns").ok();
     let profile = recording(&folder, "prof.data");
-    assert_near(milliseconds(&profile.samples), extent(&profile.samples), 10.0);
+    // The timer starts within exec, and the switches are followed from its end.
+    let first = matching(&profile, "main;turns").iter().filter_map(|sample| sample.time).min().unwrap();
+    let since_then = || profile.samples.iter().filter(|sample| sample.time >= Some(first));
+    assert_near(milliseconds(since_then()), extent(since_then()), 10.0);
     // A timer sample is not cut, and one stands for all the time in which a host had taken the CPU away.
     let ticks = profile.samples.iter().filter(|sample| sample.state == State::Running);
     let longest_tick = ticks.map(|sample| sample.period).max().unwrap() as f64 / 1e6;
-    let first = profile.samples.iter().filter_map(|sample| sample.time).min().unwrap();
     let first = first.saturating_sub(profile.span().unwrap().start) / 1_000_000;
     for from in (first + 300..first + 600).step_by(50) {
         let folded = folder.sh(&format!("$PROF fold prof.data --since {from}ms --until {}ms", from + 50)).ok().stdout;

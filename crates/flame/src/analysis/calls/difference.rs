@@ -143,6 +143,12 @@ impl<'a> Calls<'a> {
         // In an interpreter, only the interpreted frames are the program's.
         let is_alike = |at: usize| calls[at].language.is_some() == calls[innermost].language.is_some();
         let chosen = (0..=parting).rev().filter_map(own).find(|&at| at < rare && is_alike(at));
-        Some(calls[chosen.unwrap_or(innermost)].function)
+        let chosen = chosen.unwrap_or(innermost);
+        // A closure goes by the function that it was written in.
+        let encloses = |outer: &&str| {
+            let rest = calls[chosen].function.strip_prefix(outer.split_once(" (").map_or(*outer, |(bare, _)| bare));
+            rest.is_some_and(|rest| rest.starts_with(['.', ':']))
+        };
+        calls[chosen..rare].iter().map(|call| call.function).rfind(encloses).or(Some(calls[chosen].function))
     }
 }

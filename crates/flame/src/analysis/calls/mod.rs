@@ -65,6 +65,8 @@ pub struct Calls<'a> {
     paths: Paths<'a>,
     waits: Waits,
     moments: Vec<Moment>,
+    /// One for each moment. In the profile, those of a thread lie far apart, which makes each pass several times slower.
+    samples: Vec<Sample>,
     stretches: Vec<Stretch>,
     evidence: Evidence,
     /// The time between two samples of a thread that runs.
@@ -95,6 +97,7 @@ impl<'a> Calls<'a> {
             profile,
             paths: Paths::of(profile, function),
             waits: Waits::of(profile, &threads),
+            samples: moments.iter().map(|moment| profile.samples[moment.row]).collect(),
             moments,
             stretches: Vec::new(),
             evidence: Evidence::default(),
@@ -215,8 +218,8 @@ impl<'a> Calls<'a> {
         self.moments[moments.end - 1].end.saturating_sub(self.moments[moments.start].start)
     }
 
-    fn sample(&self, at: usize) -> &'a Sample {
-        &self.profile.samples[self.moments[at].row]
+    fn sample(&self, at: usize) -> &Sample {
+        &self.samples[at]
     }
 
     fn call(&self, length: u64, is_lower_bound: bool, moments: Range<usize>) -> Call {
