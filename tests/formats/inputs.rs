@@ -130,7 +130,7 @@ fn every_layout_of_a_real_perf_script_gives_the_same_stacks() {
     }
     let folder = folder();
     folder.sh("perf record -o perf.data -N -q -e cpu-clock -F 2000 -g --sample-cpu -- sh -c 'i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done'").ok();
-    let fold = |flags| folder.sh(&format!("perf script {flags} | $PROF fold --weight samples")).ok();
+    let fold = |flags| folder.sh(&format!("perf script {flags} | $PROF fold - --weight samples")).ok();
     let usual = fold("").stdout;
     let total: usize = usual.lines().map(|line| line.rsplit_once(' ').unwrap().1.parse::<usize>().unwrap()).sum();
     assert_eq!(total, folder.sh("perf script -G -F time").ok().stdout.lines().count());
