@@ -30,7 +30,7 @@ fn record_mixed(folder: &Folder, php: &str) -> String {
         .most(90, ";Shop.Handler::größe .*spin", &format!("{}{}", step("größe"), calls("spin")))
         .all(";hash;.*SHA512", &format!("{};hash;", step("digest")))
         .most(90, r"closure.*spin", &format!("{};usort(;.*)?{}", step("rank"), calls("Handler::{closure} spin")))
-        .most(90, ";php_pcre_match_impl", &format!("{};.*;pcre2_jit_match", step("search")))
+        .most(90, "search .*;php_pcre_match_impl", &format!("{};.*;pcre2_jit_match", step("search")))
         .most(90, "inner .*spin", &format!("{}{}", step("stream"), calls("outer middle inner spin")))
         .most(90, "on_fiber .*spin", &format!(r"^[^;]+(;zend_fiber_\w+)*{}", calls("on_fiber spin")))
         .none(r"execute_ex.*\(work\.php\)|(digest|search) .*spin|spin .*pcre");

@@ -72,10 +72,10 @@ static inline __attribute__((always_inline)) int describe_ruby_script(struct rub
     const struct copy *copy = ruby->copy;
     u64 first_line = user_word(copy, body + RUBY_BODY_FIRST_LINE), path = user_word(copy, body + RUBY_BODY_PATH);
     put(copy, RUBY_PART(LIST_FUNCTION), is_ruby_3_1(ruby) ? first_line >> 1 : first_line, key, 0);
-    // The path as it was given, and then the real one if there is a file.
+    // The path as it was given, and then the real one, or `nil` if there is no file.
     if (has_type(copy, path, RUBY_ARRAY)) {
         u64 real = ruby_element(copy, path, 1);
-        path = has_type(copy, real, RUBY_STRING) ? real : ruby_element(copy, path, 0);
+        path = real && real < PAGE ? ruby_element(copy, path, 0) : real;
     }
     if (method) {
         put_ruby_class(ruby, user_word(copy, method + RUBY_METHOD_OWNER));
