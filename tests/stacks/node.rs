@@ -1,11 +1,12 @@
 //! JavaScript's functions among the native ones, in each version of node that prof reads.
 
+use prof_model::ModuleKind;
 use regex::Regex;
 
 use crate::fixture::{GENTLY_FULL, Recorded, record, record_in_container, sampling};
 use crate::support::{Folder, may_sample, versions};
 
-/// Runs `test` with each version. Maglev is off where it would be on, since its leaves lack their inlined functions.
+/// Runs `test` with each version. Maglev is off where it would be on, since in node 24 its leaves lack their inlined functions.
 fn each(test: impl Fn(&Folder, &str)) {
     let Some(folder) = may_sample().then(Folder::default) else { return };
     folder.sh("cp $WORKLOADS/node/work.js .").ok();
@@ -42,6 +43,11 @@ fn javascript_calls_native_code_and_builtins_which_call_back() {
             .most(98, ";produce .*;spin ", &format!("{request};(.*;)?Builtins_Generator.*{}", calls("produce spin")))
             .most(90, r"\[regular expression\]$", &format!("{request}{};", calls("Handler.match")))
             .none(r"\[perf-\d+\.map\]");
+        // A frame for each address of generated code would make a profile grow as code comes and goes.
+        let profile = prof_input::open(folder.path("prof.data")).unwrap().profile;
+        let generated =
+            profile.frames().filter(|(_, it)| it.module.is_some_and(|id| profile[id].kind == ModuleKind::Jit));
+        assert_eq!(generated.count(), 1);
     });
 }
 
@@ -85,6 +91,8 @@ fn deep_stacks_and_resumed_functions_are_whole() {
         Recorded::by(folder, &format!("$PROF record {GENTLY_FULL} -- {node} work.js deep")).most(90, ";repeat ", &deep);
         let resumed = format!("node::Start;.*;Builtins_RunMicrotasks;.*{}", calls("resumed repeat"));
         record(folder, "full", &format!("exec {node} work.js resumed 0.3")).most(98, ";repeat ", &resumed);
+        let told = record(folder, "full", &format!("exec {node} work.js awaiting 0.3")).outcome.stderr;
+        assert!(!told.contains("lack its"), "time between microtasks is in no function: {told}");
     });
 }
 
@@ -136,8 +144,9 @@ fn without_the_whole_stack_the_verdict_counts_only_threads_that_run_javascript()
         let told = record(folder, "dwarf", &format!("exec {node} work.js helpers 0.1")).says("--call-graph full");
         let told = Vec::from_iter(told.outcome.stderr.split_whitespace()).join(" ");
         let share = Regex::new(r"([\d.]+)% of stacks are in JavaScript").unwrap().captures(&told).expect(&told);
-        let folded = folder.prof(&["fold", "prof.data"]).ok().stdout;
-        let of_helpers = 100.0 * count_in(&folded, "PBKDF2") as f64 / count_in(&folded, "") as f64;
+        let folded = folder.prof(&["fold", "prof.data", "--tid"]).ok().stdout;
+        let helper = folded.lines().find(|stack| stack.contains("PBKDF2")).unwrap().split(';').next().unwrap();
+        let of_helpers = 100.0 * count_in(&folded, &format!("{helper};")) as f64 / count_in(&folded, "") as f64;
         assert!(of_helpers > 5.0 && share[1].parse::<f64>().unwrap() < 101.0 - of_helpers, "{of_helpers}: {told}");
     });
 }

@@ -75,6 +75,13 @@ async function resumed() {
   repeat(() => spin(100000));
 }
 
+async function awaiting() {
+  await new Promise(setImmediate);
+  for (const end = process.cpuUsage().user + 1e6 * SECONDS; process.cpuUsage().user < end;) {
+    for (let round = 0; round < 1000; round++) await round;
+  }
+}
+
 function descend(depth) {
   return depth === 0 ? repeat(() => spin(100000)) : descend(depth - 1) + 1;
 }
@@ -125,4 +132,4 @@ function helpers() {
 }
 
 const deep = () => descend(600);
-({ mixed, tiers, resumed, deep, churnOnTwoThreads, assembly, secret, nap, helpers })[process.argv[2]]();
+({ mixed, tiers, resumed, awaiting, deep, churnOnTwoThreads, assembly, secret, nap, helpers })[process.argv[2]]();

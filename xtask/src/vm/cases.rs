@@ -13,7 +13,7 @@ pub(super) fn of(guest: Guest) -> Vec<Case> {
     cases.push(record("no frame pointers", "--call-graph dwarf -- /frameless leaf", "_start;…main;outer;middle;leaf"));
     cases.push(record("signal handler", "--call-graph dwarf -- /hardened signal", "middle;interrupt;…handler;leaf"));
     cases.extend(whole_stacks());
-    cases.extend(node());
+    cases.push(node());
     cases.extend(events());
     cases.extend(waiting());
     if guest != Guest::Aarch64 {
@@ -67,16 +67,11 @@ fn whole_stacks() -> Vec<Case> {
     ]
 }
 
-fn node() -> [Case; 2] {
-    let case = |name: &str, workload: &str, stack| Case {
-        packages: &["nodejs"],
-        files: &["tests/workloads/node/work.js"],
-        ..record(&format!("node, {name}"), &format!("--call-graph full -- /usr/bin/node /work.js {workload}"), stack)
-    };
-    [
-        case("inlined functions", "tiers 3", "_start;…repeat (work.js);outer (work.js);inner (work.js);spin (work.js)"),
-        case("native code", "mixed 8", "_start;…request (work.js);Handler.pack (work.js);…(node:zlib);…deflate"),
-    ]
+/// Debian's node takes long to start under emulation, so there is only one.
+fn node() -> Case {
+    let stack = "_start;…Worker.outer (work.js);…middle (work.js);leaf (work.js)";
+    let case = record("full, node", "--call-graph full -- /usr/bin/node /work.js", stack);
+    Case { packages: &["nodejs"], files: &["xtask/guest/work.js"], ..case }
 }
 
 fn events() -> Vec<Case> {

@@ -143,7 +143,8 @@ impl<'a> Export<'a> {
                 let info = fx::FrameInfo {
                     frame: fx::Frame::Label(self.target.intern_string(name)),
                     category_pair: self.categories.get(&kind).copied().unwrap_or(fx::CategoryHandle::OTHER).into(),
-                    flags: fx::FrameFlags::empty(),
+                    // The viewer can then hide native frames, whatever the language.
+                    flags: if kind.is_interpreted() { fx::FrameFlags::IS_JS } else { fx::FrameFlags::empty() },
                 };
                 let frame = self.target.intern_frame(thread, info);
                 handle = Some(self.target.intern_stack(thread, handle, frame));

@@ -11,7 +11,8 @@ pub(super) const TRAITS: Traits = Traits {
     library_files: &["^node:"],
     interpreter: Some(Interpreter {
         file_names: &["node", "libnode"],
-        evaluators: &["Builtins_InterpreterEntryTrampoline", "Builtins_JSEntry", "Builtins_JSRunMicrotasksEntry"],
+        // The entry to microtasks is not one: much of its time is between functions.
+        evaluators: &["Builtins_InterpreterEntryTrampoline", "Builtins_JSEntry"],
         // As its perf map begins the names of functions.
         trampolines: &["JS:", "LazyCompile:", "Function:"],
         // A builtin that calls back, such as `Builtins_ArrayMap`, is none of these.
@@ -22,7 +23,7 @@ pub(super) const TRAITS: Traits = Traits {
             r"^v8::(Function::Call|internal::FunctionCallbackArguments::Call)",
         ],
         not_machinery: &[],
-        supported: "a usual build of node 18, 20, 22 or 24",
+        supported: "a usual build of node 18, 20, 22, 24 or 26",
         describe: |unsupported| match unsupported {
             Unsupported::TooOld => "older than node 18",
             Unsupported::TooNew => "a version that prof does not know",

@@ -29,6 +29,7 @@ pub(super) struct Code {
 struct Seen {
     module: Option<ModuleId>,
     sites: HashMap<u64, (FrameId, Rule)>,
+    embedded: HashMap<u64, FrameId>,
     /// A runtime may list its generated code late, so its frames are named more than once.
     generated: Vec<Wanted>,
     /// So many of those wait for the end of the profile to be named once more.
@@ -61,6 +62,16 @@ impl Code {
         Place { frame, rule, address, rules: self.rules.as_ref() }
     }
 
+    /// For an address that it [embeds](Self::embeds), in a walk that needs no rule there. Finding one is slow.
+    pub(super) fn embedded_place(&self, address: CodeAddress, frames: &mut Frames<'_>) -> Place<'_> {
+        let known = self.seen.borrow().embedded.get(&address.inside()).copied();
+        let frame = known.unwrap_or_else(|| {
+            let frame = self.add_frame(address.inside(), frames);
+            *self.seen.borrow_mut().embedded.entry(address.inside()).or_insert(frame)
+        });
+        Place { frame, rule: Rule::GENERATED, address, rules: self.rules.as_ref() }
+    }
+
     /// Whether the address is in generated code that is part of a runtime's file.
     pub(super) fn embeds(&self, address: CodeAddress) -> bool {
         let build = self.runtime.as_ref().and_then(|runtime| runtime.build.as_ref().ok());
@@ -80,18 +91,22 @@ impl Code {
     #[inline(never)]
     fn add_site(&self, address: CodeAddress, frames: &mut Frames<'_>) -> (FrameId, Rule) {
         let rule = self.rules.as_ref().map_or(self.default_rule, |rules| rules.rule(address));
-        let (module, named_at) = (self.module(frames.profile), rule.address_to_name(address));
-        let frame = frames.profile.add_frame(Some(module), Some(named_at));
-        let mut seen = self.seen.borrow_mut();
-        seen.sites.insert(address.key(), (frame, rule));
+        let frame = self.add_frame(rule.address_to_name(address), frames);
+        self.seen.borrow_mut().sites.insert(address.key(), (frame, rule));
+        (frame, rule)
+    }
+
+    fn add_frame(&self, address: u64, frames: &mut Frames<'_>) -> FrameId {
+        let module = self.module(frames.profile);
+        let frame = frames.profile.add_frame(Some(module), Some(address));
         if let Some(namer) = self.namer.clone() {
-            let wanted = Wanted { namer, module, frame, address: named_at, time: frames.time };
+            let wanted = Wanted { namer, module, frame, address, time: frames.time };
             if self.kind == ModuleKind::Jit {
-                seen.generated.push(wanted.clone());
+                self.seen.borrow_mut().generated.push(wanted.clone());
             }
             frames.unnamed.push(wanted);
         }
-        (frame, rule)
+        frame
     }
 
     pub(super) fn name_generated_again(&self, unnamed: &mut Vec<Wanted>) {

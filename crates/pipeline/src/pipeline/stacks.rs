@@ -135,14 +135,11 @@ impl Stacks {
                 last = Some(load(space.find(address.inside())?, codes));
             }
             last.as_ref().map(|&(_, code, bias)| {
-                if is_woven && code.kind == ModuleKind::Jit {
-                    return Place { address, ..code.place(CodeAddress::Instruction(0), frames) };
-                }
-                let place = code.place(address.unbiased(bias), frames);
-                if has_copied_frames && code.embeds(place.address) {
-                    Place { rule: Rule::GENERATED, ..place }
-                } else {
-                    place
+                let address = address.unbiased(bias);
+                match code.kind {
+                    ModuleKind::Jit if is_woven => Place { address, ..code.place(CodeAddress::Instruction(0), frames) },
+                    _ if has_copied_frames && code.embeds(address) => code.embedded_place(address, frames),
+                    _ => code.place(address, frames),
                 }
             })
         };

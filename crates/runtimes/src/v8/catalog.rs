@@ -6,8 +6,9 @@ use std::num::NonZeroU32;
 use foldhash::HashMap;
 use prof_model::{Language, Profile, Symbol};
 
+use super::layout::Version;
 use super::parts::{Code, Description, Function, Key, Script, Site, Tier};
-use super::positions::{bytecode_at, position_at};
+use super::positions::{Position, bytecode_at, position_at};
 use super::source::Outline;
 use super::{Node, maglev};
 use crate::Memory;
@@ -73,25 +74,28 @@ impl Catalog {
         let code = self.codes.get(&site.code).map(|(_, code)| &**code);
         // A return address may already belong to the next line.
         let inside = site.offset.saturating_sub((!site.is_leaf).into());
+        let version = node.version;
         let places = match site.tier {
-            Tier::Interpreted => Some(vec![self.in_bytecode(site.function, site.offset)]),
+            Tier::Interpreted => Some(vec![self.in_bytecode(site.function, site.offset, version)]),
             Tier::Baseline => code
                 .and_then(|code| bytecode_at(&code.positions, &code.bytecode, node.bytecode_sizes(), inside))
-                .map(|offset| vec![self.in_bytecode(site.function, offset)]),
-            Tier::Maglev if site.is_leaf => None,
-            Tier::Maglev => code.and_then(|code| self.by_translation(site, code, node)),
-            Tier::TurboFan => code.and_then(|code| by_positions(site.function, code, inside)),
+                .map(|offset| vec![self.in_bytecode(site.function, offset, version)]),
+            Tier::Maglev if !version.maglev_has_positions => {
+                code.filter(|_| !site.is_leaf).and_then(|code| self.by_translation(site, code, version))
+            }
+            Tier::Maglev | Tier::TurboFan => code.and_then(|code| by_positions(site.function, code, inside, version)),
             Tier::Unplaced | Tier::RegExp | Tier::Wasm => None,
         };
         places.filter(|places| !places.is_empty()).unwrap_or_else(|| vec![(site.function, None)])
     }
 
-    fn in_bytecode(&self, key: Key, offset: i32) -> Place {
-        (key, self.functions.get(&key).and_then(|(_, it)| position_at(&it.positions, offset)?.in_source()))
+    fn in_bytecode(&self, key: Key, offset: i32, version: &Version) -> Place {
+        let position = |(_, it): &(u64, Function)| position_at(&it.positions, version.position_flags, offset);
+        (key, self.functions.get(&key).and_then(position).and_then(Position::in_source))
     }
 
-    fn by_translation(&self, site: Site, code: &Code, node: &Node) -> Option<Vec<Place>> {
-        let calls = maglev::calls(code, node.version, site.offset)?;
+    fn by_translation(&self, site: Site, code: &Code, version: &Version) -> Option<Vec<Place>> {
+        let calls = maglev::calls(code, version, site.offset)?;
         let &(own_literal, _) = calls.first()?;
         let function = |literal| match literal == own_literal {
             true => Some(site.function),
@@ -100,7 +104,7 @@ impl Catalog {
         Some(
             calls
                 .into_iter()
-                .filter_map(|(literal, offset)| Some(self.in_bytecode(function(literal)?, offset)))
+                .filter_map(|(literal, offset)| Some(self.in_bytecode(function(literal)?, offset, version)))
                 .collect(),
         )
     }
@@ -138,8 +142,8 @@ fn as_member(name: &str, class: Option<&str>) -> String {
     }
 }
 
-fn by_positions(own: Key, code: &Code, offset: i32) -> Option<Vec<Place>> {
-    let mut position = position_at(&code.positions, offset).filter(|_| offset < code.exits)?;
+fn by_positions(own: Key, code: &Code, offset: i32, version: &Version) -> Option<Vec<Place>> {
+    let mut position = position_at(&code.positions, version.position_flags, offset).filter(|_| offset < code.exits)?;
     let mut places = Vec::new();
     for _ in 0..DEEPEST_INLINING {
         let Some((literal, call)) = position.inlining(&code.inlinings)? else {

@@ -123,10 +123,10 @@ static inline void peek(const struct v8_copy *v8, u32 more, u64 address) {
     if (cursor->has_no_caller_to_find) {
         return;
     }
-    if (more > 0 && address + sizeof(u64) < cursor->fp) {
+    if (more > 0 && address + sizeof(u64) < cursor->registers.fp) {
         push(cursor, PEEK, 0, more - 1, address + sizeof(u64));
     }
-    u64 pc = cursor->link ? cursor->link & cursor->address_mask : return_address_at(v8, address);
+    u64 link = cursor->registers.link, pc = link ? link & cursor->address_mask : return_address_at(v8, address);
     if (pc && is_heap_code(v8, pc)) {
         push(cursor, EXAMINE, TOP_OF_STACK, 0, pc);
     }
@@ -136,7 +136,7 @@ static inline void peek(const struct v8_copy *v8, u32 more, u64 address) {
 static inline void examine(const struct v8_copy *v8, u16 origin, u64 pc) {
     struct v8_cursor *cursor = v8->cursor;
     struct v8_frame *frame = &cursor->frame;
-    u64 fp = origin == FRAME_RECORD ? frame->fp : cursor->fp;
+    u64 fp = origin == FRAME_RECORD ? frame->fp : cursor->registers.fp;
     *frame = (struct v8_frame){.fp = fp, .pc = pc, .origin = origin};
     cursor->site = cursor->is_settled = 0;
     u32 kind = origin == FRAME_RECORD ? kind_of_frame(cursor) : read_slots(v8, fp);
@@ -162,7 +162,7 @@ static inline void examine(const struct v8_copy *v8, u16 origin, u64 pc) {
 // Fills in the frame from the code around its address. The leaf may have no frame of its own yet, so its code tells
 // its function. Any other address must be in code of the frame's function.
 static inline void enter_code(const struct v8_copy *v8, u64 header) {
-    enum { CODE_KIND = 15, REGEXP_KIND = 3 };
+    enum { CODE_KIND = 15 };
     const struct copy *copy = v8->copy;
     struct v8_cursor *cursor = v8->cursor;
     const struct v8 *layout = &cursor->layout;
@@ -173,7 +173,7 @@ static inline void enter_code(const struct v8_copy *v8, u64 header) {
     if (offset > (u32)field(copy, code, layout->code_size)) {
         return;
     }
-    if (kind == REGEXP_KIND) {
+    if (kind == layout->regexp_kind) {
         tier = REGEXP;
         shared = 0;
     } else if (tier == MAGLEV || tier == TURBOFAN) {
@@ -181,8 +181,14 @@ static inline void enter_code(const struct v8_copy *v8, u64 header) {
         id = element(copy, deopt, layout->deopt_id);
         shared = element(copy, deopt, layout->deopt_shared);
         shared = layout->wrapper_shared ? field(copy, shared, layout->wrapper_shared) : shared;
-    } else if (tier != BASELINE || field(copy, shared, SHARED_DATA) != code) {
+    } else if (tier != BASELINE) {
         return;
+    } else if (field(copy, shared, SHARED_DATA) != code) {
+        // Baseline code does not point at its function. Until it has a frame, a register does.
+        shared = field(copy, cursor->registers.closure, layout->function_shared);
+        if (field(copy, shared, SHARED_DATA) != code) {
+            return;
+        }
     }
     if (frame->origin == INSTRUCTION_POINTER || shared == frame->function.address) {
         cursor->has_no_caller_to_find |= shared == frame->function.address;
@@ -206,9 +212,11 @@ static inline void seek(const struct v8_copy *v8, u64 address) {
     u64 candidates = 0;
 #pragma unroll
     for (u64 line = 0; line < LINES; line++) {
-        u64 word = cursor->chunk[line * (LINE / sizeof(u64)) + first];
+        u64 word = *(volatile u64 *)&cursor->chunk[line * (LINE / sizeof(u64)) + first];
         u64 is_other = ((word ^ 1) & (~0ULL << ADDRESS_BITS | 7)) >> 1 | ((word ^ 1) & 1);
         candidates |= (is_other - 1) >> 63 << line;
+        // Otherwise all the words are loaded first, and take more stack than old kernels allow.
+        PIN(candidates);
     }
     u64 lines_below = (address - start + LINE - first * sizeof(u64)) / LINE;
     candidates &= (1ULL << lines_below) - 1;
@@ -218,8 +226,8 @@ static inline void seek(const struct v8_copy *v8, u64 address) {
     }
     u64 last = 0;
 #pragma unroll
-    for (u64 line = 1; line < LINES; line++) {
-        last += -(candidates >> line) >> 63;
+    for (u64 step = LINES / 2; step > 0; step /= 2) {
+        last += (-(candidates >> (last + step)) >> 63) * step;
     }
     u64 header = start + last * LINE + first * sizeof(u64);
     if (type_of(v8, header + 1) == cursor->layout.header_type) {
@@ -326,9 +334,7 @@ static inline void copy_v8_frames(const struct copy *copy, const struct v8 *layo
     cursor->layout = *layout;
     cursor->sp = sp;
     cursor->top = sp + min(top_of_stack(task) - sp, size_limit);
-    struct v8_registers registers = v8_registers_of(task);
-    cursor->fp = registers.fp;
-    cursor->link = registers.link;
+    cursor->registers = v8_registers_of(task);
     cursor->address_mask = address_mask_of(task);
     cursor->window_start = NO_WINDOW;
     cursor->stamp = hash_of(now, sp, 0);
@@ -342,8 +348,8 @@ static inline void copy_v8_frames(const struct copy *copy, const struct v8 *layo
     push(cursor, MARK, V8_END, 0, 0);
     push(cursor, SCAN, 0, 0, sp & -sizeof(u64));
     push(cursor, EXAMINE, FRAME_POINTER, 0, 0);
-    push(cursor, PEEK, 0, registers.link ? 0 : NEAR_TOP, sp);
-    push(cursor, EXAMINE, INSTRUCTION_POINTER, 0, registers.pc);
+    push(cursor, PEEK, 0, cursor->registers.link ? 0 : NEAR_TOP, sp);
+    push(cursor, EXAMINE, INSTRUCTION_POINTER, 0, cursor->registers.pc);
     REPEAT(MOST_ROUNDS, run_task, &v8);
     if (cursor->has_described) {
         send(copy);

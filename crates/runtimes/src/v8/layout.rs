@@ -24,8 +24,9 @@ pub(super) struct Version {
     scope: [u32; 3],
     bytecode_positions: u32,
     /// Its flags, the bit that says that it holds code, a pointer to the rest of its header if any, and in that header
-    /// the start of its objects.
-    page: [u32; 4],
+    /// the start of its objects. Last, whether the flags are in that rest.
+    page: [u32; 5],
+    regexp_kind: u32,
     /// Of what precedes instructions: its pointer to the code object, unless it is that object.
     header_code: u32,
     /// Its data for deoptimisation, its positions, its flags and its size.
@@ -34,6 +35,9 @@ pub(super) struct Version {
     /// a wrapper, if it has one.
     deopt: [u32; 5],
     pub bytecode_count: usize,
+    /// How many bits of flags an offset has in a table of positions.
+    pub position_flags: u32,
+    pub maglev_has_positions: bool,
     /// How many operands each instruction of a frame translation has, if those of Maglev are read.
     pub translation_operands: &'static [u8],
 }
@@ -45,11 +49,14 @@ const NODE_18: Version = Version {
     shared: [16, 32, 52],
     scope: [12, 0, 32],
     bytecode_positions: 32,
-    page: [8, 0, 0, 24],
+    page: [8, 0, 0, 24, 0],
+    regexp_kind: 3,
     header_code: 0,
     code: [16, 24, 48, 40],
     deopt: [2, 5, 6, 7, 0],
     bytecode_count: 198,
+    position_flags: 1,
+    maglev_has_positions: false,
     translation_operands: &[],
 };
 
@@ -57,7 +64,7 @@ const NODE_20: Version = Version {
     node: 20,
     v8: (11, 3),
     function_types: [2066, 2081],
-    page: [8, 21, 0, 24],
+    page: [8, 21, 0, 24, 0],
     header_code: 8,
     code: [16, 24, 48, 56],
     ..NODE_18
@@ -68,7 +75,7 @@ const NODE_22: Version = Version {
     v8: (12, 4),
     function_types: [2066, 2082],
     bytecode_positions: 24,
-    page: [0, 18, 0, 32],
+    page: [0, 18, 0, 32, 0],
     code: [8, 16, 48, 52],
     bytecode_count: 203,
     ..NODE_20
@@ -80,7 +87,7 @@ const NODE_24: Version = Version {
     function_types: [2065, 2081],
     shared: [24, 40, 60],
     scope: [8, 32, 48],
-    page: [0, 21, 8, 72],
+    page: [0, 21, 8, 72, 0],
     code: [8, 16, 52, 56],
     deopt: [3, 6, 7, 8, 8],
     bytecode_count: 208,
@@ -91,8 +98,21 @@ const NODE_24: Version = Version {
     ..NODE_22
 };
 
+const NODE_26: Version = Version {
+    node: 26,
+    v8: (14, 6),
+    function_types: [2066, 2082],
+    page: [88, 4, 8, 72, 1],
+    regexp_kind: 4,
+    bytecode_count: 212,
+    position_flags: 2,
+    maglev_has_positions: true,
+    translation_operands: &[],
+    ..NODE_24
+};
+
 /// From the oldest to the newest.
-pub(super) static VERSIONS: [Version; 4] = [NODE_18, NODE_20, NODE_22, NODE_24];
+pub(super) static VERSIONS: [Version; 5] = [NODE_18, NODE_20, NODE_22, NODE_24, NODE_26];
 
 /// Gives `None` for a file that is not V8, and otherwise also the fields of `struct v8`.
 pub(super) fn of(binary: &Binary) -> Option<Result<(&'static Version, Vec<u32>), Unsupported>> {
@@ -128,7 +148,8 @@ impl Version {
             header_type,
         ];
         let marker = |frame: &str| published(&format!("frametype_{frame}Frame")).map(|kind| kind << 1);
-        let kinds = [marker("Wasm")?, marker("Irregexp").unwrap_or(0), published("CodeKindBaseline")?];
+        let kinds =
+            [marker("Wasm")?, marker("Irregexp").unwrap_or(0), self.regexp_kind, published("CodeKindBaseline")?];
         let function = [published("class_JSFunction__shared__SharedFunctionInfo")?];
         let bytecode = [self.bytecode_positions, published("class_BytecodeArray__data__uintptr_t")?];
         let has_translations = [u32::from(!self.translation_operands.is_empty())];

@@ -1,6 +1,6 @@
 //! Which functions a call in Maglev's code stands for.
 //!
-//! Maglev records no positions. But a call may have to be resumed by the interpreter, so it has a safepoint, which leads
+//! In node 24, Maglev records no positions. But a call may have to be resumed by the interpreter, so it has a safepoint, which leads
 //! to a translation: the instructions for rebuilding an interpreter's frame for each inlined function.
 
 use super::layout::Version;

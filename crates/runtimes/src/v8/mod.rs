@@ -1,4 +1,4 @@
-//! V8, as node 18, 20, 22 and 24 have it. `frames.h` is its part of the BPF program.
+//! V8, as node has it. `frames.h` is its part of the BPF program.
 //!
 //! JavaScript runs on the native stack and keeps frame pointers, so the native walk finds its frames. The program says
 //! which function each one runs, since by the time of the walk the collector may have moved that.

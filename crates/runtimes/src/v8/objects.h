@@ -105,7 +105,7 @@ static __attribute__((noinline)) u64 function_id(const struct v8_copy *v8, u64 s
     return memo->id_of_script ? memo->id_of_script | literal : 0;
 }
 
-// Whether an address is in one of the heap's pages of code, each of which begins by saying so.
+// Whether an address is in one of the heap's pages of code, each of which says so in its header.
 static __attribute__((noinline)) int is_heap_code(const struct v8_copy *v8, u64 address) {
     const struct copy *copy = v8->copy;
     const struct v8 *layout = &v8->cursor->layout;
@@ -113,12 +113,11 @@ static __attribute__((noinline)) int is_heap_code(const struct v8_copy *v8, u64 
     struct v8_memo *memo = memo_at(v8->cursor, key);
     if (memo->key != key) {
         memo->key = key;
-        memo->page_is_code = 0;
-        if (user_word(copy, page + layout->page_flags) >> layout->page_is_code & 1) {
-            u64 metadata = layout->page_metadata ? user_word(copy, page + layout->page_metadata) : page;
-            memo->page_is_code =
-                metadata >> ADDRESS_BITS == 0 && user_word(copy, metadata + layout->page_area) - page < HEAP_PAGE;
-        }
+        u64 metadata = layout->page_metadata ? user_word(copy, page + layout->page_metadata) : page;
+        u64 flags = (layout->metadata_has_flags ? metadata : page) + layout->page_flags;
+        memo->page_is_code = metadata >> ADDRESS_BITS == 0 && metadata >> 16 != 0 && metadata % sizeof(u64) == 0 &&
+                             user_word(copy, flags) >> layout->page_is_code & 1 &&
+                             user_word(copy, metadata + layout->page_area) - page < HEAP_PAGE;
     }
     return (int)memo->page_is_code;
 }

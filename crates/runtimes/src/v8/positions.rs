@@ -28,11 +28,11 @@ pub(super) fn take_number(bytes: &mut &[u8]) -> Option<u64> {
     Some(number.iter().rfold(0, |number, byte| number << 7 | u64::from(byte & 0x7f)))
 }
 
-/// The table has pairs of differences. The sign of the first only says whether a statement begins there.
-pub(super) fn position_at(mut table: &[u8], offset: i32) -> Option<Position> {
+/// The table has pairs of differences. The lowest bits of the first are flags, such as that a statement begins there.
+pub(super) fn position_at(mut table: &[u8], flags: u32, offset: i32) -> Option<Position> {
     let (mut reached, mut position, mut found) = (-1_i64, 0_i64, None);
     while !table.is_empty() {
-        reached = reached.saturating_add((take_number(&mut table)? >> 1).cast_signed());
+        reached = reached.saturating_add((take_number(&mut table)? >> flags).cast_signed());
         if reached > offset.into() {
             break;
         }
@@ -70,9 +70,9 @@ mod tests {
     fn a_position_holds_until_the_next_one() {
         // The function starts at 211, and its bytecodes at 0 and 3 are at 246 and 244.
         let table = [0x01, 0xd0, 0x06, 0x02, 0x8c, 0x01, 0x07, 0x07];
-        let positions = [-1, 0, 2, 3, 99].map(|offset| position_at(&table, offset)?.in_source());
+        let positions = [-1, 0, 2, 3, 99].map(|offset| position_at(&table, 1, offset)?.in_source());
         assert_eq!(positions, [211, 246, 246, 244, 244].map(Some));
-        assert_eq!(position_at(&table[..5], 3), None, "a table that was cut inside a number");
+        assert_eq!(position_at(&table[..5], 1, 3), None, "a table that was cut inside a number");
     }
 
     #[test]

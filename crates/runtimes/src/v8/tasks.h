@@ -9,10 +9,10 @@
 struct v8 {
     u32 first_function_type, last_function_type, shared_type, script_type, debug_info_type, scope_type;
     u32 bytecode_type, code_type, header_type;
-    u32 wasm_marker, regexp_marker, baseline_kind;
+    u32 wasm_marker, regexp_marker, regexp_kind, baseline_kind;
     u32 function_shared, shared_scope, shared_script, shared_literal;
     u32 scope_flags, scope_start, scope_locals, bytecode_positions, bytecode_bytes;
-    u32 page_flags, page_is_code, page_metadata, page_area;
+    u32 page_flags, page_is_code, page_metadata, page_area, metadata_has_flags;
     u32 header_size, header_code, code_deopt, code_positions, code_flags, code_size;
     u32 deopt_literals, deopt_id, deopt_shared, deopt_inlinings, wrapper_shared, has_translations;
 };
@@ -82,9 +82,18 @@ enum memo_kind { OF_MAP, OF_SCRIPT, OF_PAGE, OF_CLOSURE };
 
 enum { MOST_TASKS = 64, CHUNK_WORDS = 128, OBJECT_WORDS = 16, MEMOS = 128, PAGE_WORDS = PAGE / sizeof(u64) };
 
+struct v8_registers {
+    u64 pc, fp;
+    // A call passes the function itself in this one.
+    u64 closure;
+    // Only aarch64 keeps a return address in a register.
+    u64 link;
+};
+
 struct v8_cursor {
     struct v8 layout;
-    u64 sp, top, fp, link;
+    struct v8_registers registers;
+    u64 sp, top;
     // It takes the signature off a return address.
     u64 address_mask;
     // Part of each memo's key, so that none outlives its sample.

@@ -4,20 +4,14 @@
 
 #define NO_WINDOW (~0ULL)
 
-struct v8_registers {
-    u64 pc, fp;
-    // Only aarch64 keeps a return address in a register.
-    u64 link;
-};
-
 static inline __attribute__((always_inline)) struct v8_registers v8_registers_of(struct task_struct *task) {
-    enum { FP = 29, LINK = 30, PC = 32 };
+    enum { CLOSURE = 1, FP = 29, LINK = 30, PC = 32 };
     const struct pt_regs *saved = registers_of(task);
     if (HAS_FIELD(saved->bp)) {
-        return (struct v8_registers){READ(saved->ip), READ(saved->bp), 0};
+        return (struct v8_registers){READ(saved->ip), READ(saved->bp), READ(saved->di), 0};
     }
     const u64 *x = (const void *)saved;
-    return (struct v8_registers){READ(x[PC]), READ(x[FP]), READ(x[LINK])};
+    return (struct v8_registers){READ(x[PC]), READ(x[FP]), READ(x[CLOSURE]), READ(x[LINK])};
 }
 
 // Pointer authentication signs in the bits above the address space, at whose top the main thread's stack lies.

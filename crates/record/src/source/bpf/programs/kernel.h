@@ -28,7 +28,7 @@ enum { MAP_LRU_HASH = 9, MAP_RING = 27 };
 #define CURRENT_CPU 0xffffffffULL
 
 struct pt_regs {
-    unsigned long sp, bp, ip;
+    unsigned long sp, bp, ip, di;
 } RELOCATED;
 
 struct rb_node {
