@@ -8,13 +8,11 @@ use std::ops::Range;
 use prof_unwind::abi::{FP, SP};
 use prof_unwind::{Caller, CodeAddress, GeneratedFrame};
 
-use crate::frameless::{WORD, holds_call_from, indirect_call_in, return_slots, return_through};
+use crate::frameless::{WORD, holds_call_from, indirect_call_in, return_through};
 
 /// Compiled code may add a little to that frame, and has a few subroutines.
 const MOST_WORDS_ADDED: u64 = 8;
-/// With those. A pattern lies more than 500 bytes below it.
-const LARGEST_EVALUATOR_FRAME: u64 = 320;
-const MOST_MATCHER_WORDS: u64 = 1024;
+const MOST_WORDS_TO_ARGUMENTS: u64 = 16;
 
 /// That of one process.
 pub(super) struct GeneratedCode {
@@ -39,31 +37,28 @@ impl GeneratedCode {
             Some((address, place.rules?.frame_size(place.address)))
         });
         let (evaluator, size) = with_size.max_by_key(|&(_, size)| size.unwrap_or(u64::MAX))?;
-        let (start, record) = (frame.registers.get(SP)?, frame.registers.get(FP));
-        let mut holds_call = |&(_, slot): &(u64, u64)| holds_call_from(frame, slot, self.bias);
-        // The evaluator's stack pointer and the slot of its return address, if this is compiled PHP.
-        let compiled = match size {
-            Some(size) => {
-                let bases = (0..=MOST_WORDS_ADDED).map(|words| start.wrapping_add(words * WORD));
-                bases.map(|base| (base, base.wrapping_add(size).wrapping_sub(WORD))).find(&mut holds_call)
-            }
-            // It keeps a frame pointer. Compiled code leaves that alone, and so may a pattern, further down the stack.
-            None => (record.filter(|record| record.wrapping_sub(start) <= LARGEST_EVALUATOR_FRAME))
-                .map(|record| (start, record.wrapping_add(WORD)))
-                .filter(&mut holds_call),
+        let (start, frame_pointer) = (frame.registers.get(SP)?, frame.registers.get(FP));
+        let Some(size) = size else {
+            // The evaluator keeps a frame pointer, which compiled PHP leaves alone.
+            let is_php = holds_call_from(frame, frame_pointer?.wrapping_add(WORD), self.bias);
+            return if is_php { Some(evaluator.into()) } else { leave_pattern(frame, u64::MAX) };
         };
+        let slot_above = |base: u64| base.wrapping_add(size).wrapping_sub(WORD);
+        let mut bases = (0..=MOST_WORDS_ADDED).map(|words| start.wrapping_add(words * WORD));
+        let base = bases.find(|&base| holds_call_from(frame, slot_above(base), self.bias));
         // Earlier calls have left return addresses all over the frames further up, so the nearer one is taken.
-        leave_matcher(frame, compiled.map_or(u64::MAX, |(_, slot)| slot)).or_else(|| {
-            frame.registers.set(SP, Some(compiled?.0));
+        leave_pattern(frame, base.map_or(u64::MAX, slot_above)).or_else(|| {
+            frame.registers.set(SP, Some(base?));
             Some(evaluator.into())
         })
     }
 }
 
-fn leave_matcher(frame: &mut GeneratedFrame<'_, '_>, below: u64) -> Option<Caller> {
-    // It calls nothing that takes time.
-    frame.callee.is_none().then_some(())?;
-    let slot = return_slots(frame, MOST_MATCHER_WORDS).take_while(|&slot| slot < below).find(|&slot| {
+/// The frame pointer's register holds the address of its arguments, which are near the bottom of its caller's frame.
+fn leave_pattern(frame: &mut GeneratedFrame<'_, '_>, below: u64) -> Option<Caller> {
+    let (start, arguments) = (frame.registers.get(SP)?, frame.registers.get(FP)?);
+    let slots = (1..=MOST_WORDS_TO_ARGUMENTS).map(|words| arguments.wrapping_sub(words * WORD));
+    let slot = slots.filter(|slot| (start..below).contains(slot)).find(|&slot| {
         let caller = indirect_call_in(frame, slot).and_then(|place| place.rules?.symbol(place.address));
         caller.is_some_and(|name| name.contains("pcre2_jit_match"))
     })?;
