@@ -90,7 +90,9 @@ impl FrameList {
     /// By their keys, with their qualified names.
     fn functions<'a>(&self, copy: &'a [u8]) -> HashMap<u64, (Vec<u8>, Described<'a>)> {
         let mut all: Vec<(u64, Described<'_>)> = Vec::new();
+        let mut texts = HashMap::<u64, &[u8]>::default();
         for part in parts(copy).filter(|part| part.runtime == self.dialect.id) {
+            let mut text = || *texts.entry(part.address).or_insert(part.bytes);
             match (part.kind, all.last_mut()) {
                 (kind::FUNCTION, _) => {
                     all.push((part.address, Described { first_line: part.number, ..Described::default() }));
@@ -100,8 +102,8 @@ impl FrameList {
                     let name = self.literal(&part);
                     (last.is_unreadable, last.name) = (name.is_none(), name.unwrap_or_default().into());
                 }
-                (kind::CLASS, Some((_, last))) => last.class = Some((part.bytes, part.number as u8)),
-                (kind::FILE, Some((_, last))) => last.file = Some(part.bytes),
+                (kind::CLASS, Some((_, last))) => last.class = Some((text(), part.number as u8)),
+                (kind::FILE, Some((_, last))) => last.file = Some(text()),
                 _ => {}
             }
         }

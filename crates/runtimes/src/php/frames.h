@@ -32,6 +32,8 @@ struct php_cursor {
     // The evaluator keeps the innermost frame's instruction in a register, and stores it only where it may be needed.
     u64 live_instruction;
     struct described described;
+    // Of the frame at hand.
+    u64 fields[8], function[32];
 };
 
 MAP(php_cursors, MAP_PERCPU_ARRAY, u32, struct php_cursor, 1);
@@ -46,53 +48,82 @@ static inline int open_php_copy(struct php_copy *php) {
     return php->cursor != 0;
 }
 
-static __attribute__((noinline)) int put_php_string(const struct copy *copy, u16 kind, u64 string) {
-    return ((user_word(copy, string) >> 32) & PHP_TYPE_MASK) == PHP_STRING &&
-           put_text(copy, kind, ':', string + PHP_STRING_TEXT, user_word(copy, string + PHP_STRING_LENGTH));
-}
-
-static inline int is_php_script(u8 type) { return type == PHP_USER_FUNCTION || type == PHP_EVAL_CODE; }
-
-static inline __attribute__((always_inline)) int describe_php_function(struct php_copy *php, u64 function,
-                                                                       u64 is_script) {
-    const struct copy *copy = php->copy;
-    const struct php *layout = &php->cursor->layout;
-    u64 *slot = slot_of_key(&php->cursor->described, function);
-    if (*slot == function) {
-        return 1;
-    }
-    put(copy, PHP_PART(LIST_FUNCTION), is_script ? user_word(copy, function + layout->function_first_line) : 0,
-        function, 0);
-    // The code at the top of a file has no name, and the class of whoever included it.
-    u64 name = user_word(copy, function + PHP_FUNCTION_NAME), class = user_word(copy, function + PHP_FUNCTION_CLASS);
-    if ((name && !put_php_string(copy, PHP_PART(LIST_NAME), name)) ||
-        (name && class && !put_php_string(copy, PHP_PART(LIST_CLASS), user_word(copy, class + PHP_CLASS_NAME))) ||
-        (is_script && !put_php_string(copy, PHP_PART(LIST_FILE), user_word(copy, function + layout->function_file)))) {
+static __attribute__((noinline)) u64 put_php_string(const struct copy *copy, u16 kind, u64 string) {
+    u64 header[PHP_STRING_TEXT / sizeof(u64)];
+    if (read_user(copy, header, sizeof header, string) != 0 || ((header[0] >> 32) & PHP_TYPE_MASK) != PHP_STRING) {
         return 0;
     }
-    *slot = function;
+    return put_text(copy, kind, ':', string + PHP_STRING_TEXT, FIELD(header, PHP_STRING_LENGTH));
+}
+
+// `owner` is a class, or else the string itself.
+static inline __attribute__((always_inline)) int put_shared_php_string(struct php_copy *php, u16 kind, u64 owner) {
+    if (repeat_text(php->copy, &php->cursor->described, kind, owner)) {
+        return 1;
+    }
+    u64 string = kind == PHP_PART(LIST_CLASS) ? user_word(php->copy, owner + PHP_CLASS_NAME) : owner;
+    u64 text = put_php_string(php->copy, kind, string);
+    if (text) {
+        remember_text(&php->cursor->described, owner, text, ':');
+    }
+    return text != 0;
+}
+
+static inline u32 half_field(const struct php_cursor *cursor, u32 offset) {
+    return FIELD(cursor->function, offset) >> (offset % sizeof(u64) * 8);
+}
+
+static inline __attribute__((always_inline)) int describe_php_function(struct php_copy *php, u64 key, u64 is_script) {
+    struct php_cursor *cursor = php->cursor;
+    u64 *slot = slot_of_key(&cursor->described, key);
+    if (*slot == key) {
+        return 1;
+    }
+    put(php->copy, PHP_PART(LIST_FUNCTION), is_script ? half_field(cursor, cursor->layout.function_first_line) : 0, key,
+        0);
+    // The code at the top of a file has no name, and the class of whoever included it.
+    u64 name = FIELD(cursor->function, PHP_FUNCTION_NAME), class = FIELD(cursor->function, PHP_FUNCTION_CLASS);
+    if ((name && !put_php_string(php->copy, PHP_PART(LIST_NAME), name)) ||
+        (name && class && !put_shared_php_string(php, PHP_PART(LIST_CLASS), class)) ||
+        (is_script &&
+         !put_shared_php_string(php, PHP_PART(LIST_FILE), FIELD(cursor->function, cursor->layout.function_file)))) {
+        return 0;
+    }
+    *slot = key;
     return 1;
 }
 
-static __attribute__((noinline)) u32 php_line(struct php_copy *php, u64 frame, u64 function) {
-    const struct copy *copy = php->copy;
+static __attribute__((noinline)) u32 php_line(struct php_copy *php) {
     struct php_cursor *cursor = php->cursor;
-    u64 first = user_word(copy, function + cursor->layout.function_instructions);
-    u64 count = (u32)user_word(copy, function + cursor->layout.function_instruction_count);
+    u64 first = FIELD(cursor->function, cursor->layout.function_instructions);
+    u64 count = half_field(cursor, cursor->layout.function_instruction_count);
     u64 offset = cursor->live_instruction - first;
     if (offset / PHP_INSTRUCTION_SIZE >= count || offset % PHP_INSTRUCTION_SIZE) {
-        offset = user_word(copy, frame + PHP_FRAME_INSTRUCTION) - first;
+        offset = FIELD(cursor->fields, PHP_FRAME_INSTRUCTION) - first;
     }
-    return offset / PHP_INSTRUCTION_SIZE < count ? user_word(copy, first + offset + PHP_INSTRUCTION_LINE) : 0;
+    return offset / PHP_INSTRUCTION_SIZE < count ? user_word(php->copy, first + offset + PHP_INSTRUCTION_LINE) : 0;
 }
 
-// Says whether it is a script's.
-static __attribute__((noinline)) int put_php_frame(struct php_copy *php, u16 kind, u64 frame) {
-    u64 function = user_word(php->copy, frame + PHP_FRAME_FUNCTION);
-    u8 type = user_word(php->copy, function);
-    u64 is_script = is_php_script(type);
+// What cannot be read becomes zeros.
+static __attribute__((noinline)) int load_php_frame(struct php_copy *php, u64 frame) {
+    enum { LARGEST_FUNCTION = 184, SMALLEST_FUNCTION = 24 };
+    struct php_cursor *cursor = php->cursor;
+    read_user(php->copy, cursor->fields, sizeof cursor->fields, frame);
+    u64 function = FIELD(cursor->fields, PHP_FRAME_FUNCTION);
+    cursor->function[0] = 0;
+    if (function && read_user(php->copy, cursor->function, LARGEST_FUNCTION, function) != 0) {
+        read_user(php->copy, cursor->function, SMALLEST_FUNCTION, function);
+    }
+    return 0;
+}
+
+// Says whether the frame that is loaded is a script's.
+static __attribute__((noinline)) int put_php_frame(struct php_copy *php, u16 kind) {
+    u64 function = FIELD(php->cursor->fields, PHP_FRAME_FUNCTION);
+    u8 type = php->cursor->function[0];
+    u64 is_script = type == PHP_USER_FUNCTION || type == PHP_EVAL_CODE;
     if ((is_script || type == PHP_BUILTIN) && describe_php_function(php, function, is_script)) {
-        put(php->copy, kind, is_script ? php_line(php, frame, function) : 0, function, 0);
+        put(php->copy, kind, is_script ? php_line(php) : 0, function, 0);
     } else {
         put_mark(php->copy, PHP_PART(LIST_UNKNOWN_FRAME));
     }
@@ -107,26 +138,27 @@ static long copy_php_frame(u32 round, struct php_copy *php) {
         // The last one is running, and so is in the list itself.
         cursor->delegator = user_word(copy, delegator + PHP_GENERATOR_DELEGATE);
         if (cursor->delegator) {
-            put_php_frame(php, PHP_PART(LIST_REVERSED_FRAME), user_word(copy, delegator + PHP_GENERATOR_FRAME));
+            load_php_frame(php, user_word(copy, delegator + PHP_GENERATOR_FRAME));
+            put_php_frame(php, PHP_PART(LIST_REVERSED_FRAME));
         }
         return CONTINUE;
     }
     if (!frame) {
         return BREAK;
     }
-    cursor->frame = user_word(copy, frame + PHP_FRAME_CALLER);
-    u64 function = user_word(copy, frame + PHP_FRAME_FUNCTION), call = user_word(copy, frame + PHP_FRAME_CALL);
-    if (!function) {
+    load_php_frame(php, frame);
+    cursor->frame = FIELD(cursor->fields, PHP_FRAME_CALLER);
+    if (!FIELD(cursor->fields, PHP_FRAME_FUNCTION)) {
         // It stands in for the generator that was resumed, and lies inside that.
-        if (user_word(copy, frame + PHP_FRAME_THIS) == frame - PHP_GENERATOR_PLACEHOLDER) {
+        if (FIELD(cursor->fields, PHP_FRAME_THIS) == frame - PHP_GENERATOR_PLACEHOLDER) {
             cursor->delegator = frame - PHP_GENERATOR_PLACEHOLDER;
         }
-    } else if ((u8)user_word(copy, function) == PHP_BUILTIN && !user_word(copy, function + PHP_FUNCTION_NAME)) {
+    } else if ((u8)cursor->function[0] == PHP_BUILTIN && !FIELD(cursor->function, PHP_FUNCTION_NAME)) {
         // Unless it stands for a missing constructor, it is the root of a fiber, whose resumer is on another stack.
         if (round > 0) {
             cursor->frame = 0;
         }
-    } else if (put_php_frame(php, PHP_PART(LIST_FRAME), frame) && (call & PHP_CALL_TOP)) {
+    } else if (put_php_frame(php, PHP_PART(LIST_FRAME)) && (FIELD(cursor->fields, PHP_FRAME_CALL) & PHP_CALL_TOP)) {
         put_mark(copy, PHP_PART(LIST_ENTRY));
     }
     cursor->live_instruction = 0;
@@ -142,7 +174,8 @@ static inline void copy_php_frames(const struct copy *copy, const struct php *la
         return;
     }
     struct php_cursor *cursor = php.cursor;
-    *cursor = (struct php_cursor){0};
+    forget_described(&cursor->described);
+    cursor->delegator = 0;
     cursor->layout = *layout;
     const struct pt_regs___x86 *x86 = (const void *)registers_of(task);
     const struct pt_regs___arm *arm = (const void *)x86;

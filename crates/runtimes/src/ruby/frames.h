@@ -40,85 +40,79 @@ static long find_ruby_context(u32 round, struct ruby_copy *ruby) {
 
 LOOP(find_ruby_context, ruby_copy)
 
-// Gives 0 unless the frame is a method's.
-static inline u64 method_of(const struct copy *copy, u64 environment) {
-    u64 method = user_word(copy, environment - 2 * sizeof(u64));
+// Loads the method that this word of a frame's environment stands for. Gives 0 if there is none.
+static __attribute__((noinline)) u64 load_ruby_method(struct ruby_copy *ruby, u64 method) {
+    u64 flags = load_ruby_object(ruby, method);
     // A method that has set `$~` or `$_` has those here, and they lead on.
-    if (is_internal(copy, method, RUBY_SPECIAL_VARIABLES)) {
-        method = user_word(copy, method + RUBY_VARIABLES_METHOD);
+    if (is_internal(flags, RUBY_SPECIAL_VARIABLES)) {
+        method = LOADED(ruby, RUBY_VARIABLES_METHOD);
+        flags = load_ruby_object(ruby, method);
     }
-    return is_internal(copy, method, RUBY_METHOD) ? method : 0;
+    return is_internal(flags, RUBY_METHOD) ? method : 0;
 }
 
+// The method is loaded.
 static __attribute__((noinline)) int put_builtin_frame(struct ruby_copy *ruby, u64 method) {
     const struct copy *copy = ruby->copy;
-    u64 *slot = slot_of_key(&ruby->cursor->described, method);
+    u64 *slot = slot_of_key(&ruby->cursor->described, method), class = LOADED(ruby, RUBY_METHOD_OWNER);
     if (*slot != method) {
-        u64 name =
-            name_of_id(ruby, user_word(copy, user_word(copy, method + RUBY_METHOD_DEFINITION) + RUBY_DEFINITION_ID));
+        u64 name = name_of_id(ruby, user_word(copy, LOADED(ruby, RUBY_METHOD_DEFINITION) + RUBY_DEFINITION_ID));
         put(copy, RUBY_PART(LIST_FUNCTION), 0, method, 0);
         // Its native frame remains.
         if (!put_ruby_string(ruby, RUBY_PART(LIST_NAME), 0, name)) {
             return 0;
         }
-        put_ruby_class(ruby, user_word(copy, method + RUBY_METHOD_OWNER));
+        put_ruby_class(ruby, class);
         *slot = method;
     }
     return put(copy, RUBY_PART(LIST_FRAME), 0, method, 0);
 }
 
-static inline __attribute__((always_inline)) int describe_ruby_script(struct ruby_copy *ruby, u64 key, u64 body,
-                                                                      u64 method) {
+// The method is loaded, if there is one.
+static __attribute__((noinline)) int put_script_frame(struct ruby_copy *ruby, u64 method) {
+    enum { USED_OF_BODY = 152 };
     const struct copy *copy = ruby->copy;
-    u64 first_line = user_word(copy, body + RUBY_BODY_FIRST_LINE), path = user_word(copy, body + RUBY_BODY_PATH);
-    put(copy, RUBY_PART(LIST_FUNCTION), is_ruby_3_1(ruby) ? first_line >> 1 : first_line, key, 0);
-    // The path as it was given, and then the real one, or `nil` if there is no file.
-    if (has_type(copy, path, RUBY_ARRAY)) {
-        u64 real = ruby_element(copy, path, 1);
-        path = real && real < PAGE ? ruby_element(copy, path, 0) : real;
-    }
-    if (method) {
-        put_ruby_class(ruby, user_word(copy, method + RUBY_METHOD_OWNER));
-    }
-    return put_ruby_string(ruby, RUBY_PART(LIST_NAME), 0, user_word(copy, body + RUBY_BODY_LABEL)) &&
-           put_ruby_string(ruby, RUBY_PART(LIST_FILE), 0, path);
-}
-
-static __attribute__((noinline)) int put_script_frame(struct ruby_copy *ruby, u64 frame, u64 method) {
-    const struct copy *copy = ruby->copy;
-    u64 code = user_word(copy, frame + RUBY_FRAME_CODE), body = user_word(copy, code + RUBY_CODE_BODY);
+    struct ruby_cursor *cursor = ruby->cursor;
+    u64 class = method ? LOADED(ruby, RUBY_METHOD_OWNER) : 0, code = FIELD(cursor->fields, RUBY_FRAME_CODE);
     // Several classes can share one piece of code.
-    u64 key = method ? method : code, *slot = slot_of_key(&ruby->cursor->described, key);
-    if (*slot != key && !(is_internal(copy, code, RUBY_CODE) && describe_ruby_script(ruby, key, body, method))) {
+    u64 key = method ? method : code;
+    if (!is_internal(load_ruby_object(ruby, code), RUBY_CODE) ||
+        read_user(copy, cursor->body, USED_OF_BODY, LOADED(ruby, RUBY_CODE_BODY)) != 0) {
         return put(copy, RUBY_PART(LIST_UNKNOWN_FRAME), 0, 0, 0);
     }
-    *slot = key;
-    return put(copy, RUBY_PART(LIST_FRAME), ruby_line(ruby, body, user_word(copy, frame)), key, 0);
+    if (*slot_of_key(&cursor->described, key) != key) {
+        put(copy, RUBY_PART(LIST_FUNCTION), FIELD(cursor->body, RUBY_BODY_FIRST_LINE) >> is_ruby_3_1(ruby), key, 0);
+        put_ruby_class(ruby, class);
+        if (!put_ruby_string(ruby, RUBY_PART(LIST_NAME), 0, FIELD(cursor->body, RUBY_BODY_LABEL)) ||
+            !put_ruby_path(ruby, FIELD(cursor->body, RUBY_BODY_PATH))) {
+            return put(copy, RUBY_PART(LIST_UNKNOWN_FRAME), 0, 0, 0);
+        }
+        *slot_of_key(&cursor->described, key) = key;
+    }
+    return put(copy, RUBY_PART(LIST_FRAME), ruby_line(ruby), key, 0);
 }
 
 static long copy_ruby_frame(u32 round, struct ruby_copy *ruby) {
     const struct copy *copy = ruby->copy;
     struct ruby_cursor *cursor = ruby->cursor;
-    u64 frame = cursor->frame;
-    if (frame >= cursor->end) {
+    if (cursor->frame >= cursor->end) {
         return BREAK;
     }
+    read_user(copy, cursor->fields, sizeof cursor->fields, cursor->frame);
     cursor->frame += cursor->layout.frame_size;
-    u64 environment = user_word(copy, frame + RUBY_FRAME_ENVIRONMENT), flags = user_word(copy, environment);
+    // The frame points to the last of these: its method, its block and its flags.
+    read_user(copy, cursor->object, 3 * sizeof(u64), FIELD(cursor->fields, RUBY_FRAME_ENVIRONMENT) - 2 * sizeof(u64));
+    u64 method = cursor->object[0], flags = cursor->object[2];
     u32 magic = flags & RUBY_MAGIC_MASK;
-    if (magic == RUBY_MAGIC_BUILTIN) {
-        u64 method = method_of(copy, environment);
-        if (method) {
-            put_builtin_frame(ruby, method);
-        }
+    method = magic == RUBY_MAGIC_BUILTIN || magic == RUBY_MAGIC_METHOD ? load_ruby_method(ruby, method) : 0;
+    if (magic == RUBY_MAGIC_BUILTIN && method) {
+        put_builtin_frame(ruby, method);
+    }
+    // These run no script: a builtin, a block in C, the root, and what stands under the start of an extension.
+    if ((flags & RUBY_FLAG_NATIVE) || magic == RUBY_MAGIC_DUMMY || (magic == RUBY_MAGIC_TOP && !cursor->fields[0])) {
         return CONTINUE;
     }
-    // These run no script: the root, a block in C, and what stands under the start of an extension.
-    if (magic == RUBY_MAGIC_DUMMY || (flags & RUBY_FLAG_NATIVE) ||
-        (magic == RUBY_MAGIC_TOP && !user_word(copy, frame))) {
-        return CONTINUE;
-    }
-    put_script_frame(ruby, frame, magic == RUBY_MAGIC_METHOD ? method_of(copy, environment) : 0);
+    put_script_frame(ruby, method);
     if (flags & RUBY_FLAG_FINISH) {
         put_mark(copy, RUBY_PART(LIST_ENTRY));
     }
@@ -135,7 +129,8 @@ static inline void copy_ruby_frames(const struct copy *copy, const struct ruby *
     }
     struct ruby_cursor *cursor = ruby.cursor;
     cursor->layout = *layout;
-    cursor->described = (struct described){0};
+    forget_described(&cursor->described);
+    cursor->hidden_ids[0] = cursor->hidden_ids[1] = 0;
     cursor->main_thread_pointer = thread_pointer(READ(task->group_leader));
     cursor->has_context = 0;
     REPEAT(MOST_THREAD_LOCALS, find_ruby_context, &ruby);

@@ -20,17 +20,18 @@ static inline u64 stretches_up_to(const struct copy *copy, u64 index, u64 positi
     return (u32)user_word(copy, block) + before_word + __builtin_popcountll(bits);
 }
 
-// `next` is the instruction after the one that runs. Gives 0 if it lies outside the code.
-static __attribute__((noinline)) u32 ruby_line(struct ruby_copy *ruby, u64 body, u64 next) {
-    const struct copy *copy = ruby->copy;
-    u64 position = (next - user_word(copy, body + RUBY_BODY_INSTRUCTIONS)) / sizeof(u64);
-    if (position > (u32)user_word(copy, body + RUBY_BODY_SIZE)) {
+// Of the frame at hand, which points to the instruction after the one that runs. Gives 0 if that lies outside its code.
+static __attribute__((noinline)) u32 ruby_line(struct ruby_copy *ruby) {
+    const struct ruby_cursor *cursor = ruby->cursor;
+    u64 position = (cursor->fields[0] - FIELD(cursor->body, RUBY_BODY_INSTRUCTIONS)) / sizeof(u64);
+    if (position > cursor->body[0] >> (8 * RUBY_BODY_SIZE)) {
         return 0;
     }
-    u64 lines = body + ruby->cursor->layout.body_lines, rows = (u32)user_word(copy, lines + RUBY_LINES_COUNT), row = 0;
+    u64 lines = cursor->layout.body_lines, rows = (u32)FIELD(cursor->body, lines + RUBY_LINES_COUNT), row = 0;
     if (rows > 1) {
-        row = stretches_up_to(copy, user_word(copy, lines + RUBY_LINES_INDEX), position ? position - 1 : 0) - 1;
+        row =
+            stretches_up_to(ruby->copy, FIELD(cursor->body, lines + RUBY_LINES_INDEX), position ? position - 1 : 0) - 1;
     }
-    int line = row < rows ? (int)user_word(copy, user_word(copy, lines) + row * RUBY_LINE_SIZE) : 0;
+    int line = row < rows ? (int)user_word(ruby->copy, FIELD(cursor->body, lines) + row * RUBY_LINE_SIZE) : 0;
     return line > 0 ? line : 0;
 }
