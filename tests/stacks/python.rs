@@ -19,7 +19,12 @@ fn each_version(minors: &[&str], test: impl Fn(&Folder, &str)) {
     }
 }
 
-const ALL: &[&str] = &["11", "12", "13", "14"];
+const ALL: &[&str] = &["9", "10", "11", "12", "13", "13t", "14", "14t"];
+
+/// One for each way of keeping frames.
+fn some_versions() -> &'static [&'static str] {
+    if std::env::var_os("ALL_VERSIONS").is_some() { ALL } else { &["9", "11", "12", "13", "14t"] }
+}
 
 /// Functions of `work.py` that call each other.
 fn calls(functions: &str) -> String {
@@ -46,29 +51,50 @@ fn python_calls_native_code_which_calls_python_again() {
 
 #[test]
 fn coroutines_stand_on_the_task_that_runs_them() {
-    each_version(ALL, |folder, python| {
+    each_version(some_versions(), |folder, python| {
         let right = format!(r";Handle\._run \(events\.py\)(;.*)?{}", calls("handle fetch spin"));
         record(folder, "full", &format!("exec {python} -S work.py coroutines")).all(";spin ", &right);
     });
 }
 
 #[test]
+fn a_coroutine_that_is_thrown_into_never_gets_the_wrong_callers() {
+    each_version(&["9", "10"], |folder, python| {
+        let (thrower, cleaner) =
+            (calls("thrown repeat thrown.<locals>.cancel"), calls("thrown.<locals>.outer thrown.<locals>.inner spin"));
+        let right = format!(r"({START}{thrower}|;\[unknown Python function\])(;[^; ]+)*{cleaner}");
+        record(folder, "full", &format!("exec {python} -S work.py thrown 0.15")).all(";spin ", &right);
+    });
+}
+
+#[test]
+fn the_rare_paths_of_a_stripped_evaluator_count_as_its_own() {
+    each_version(&["9"], |folder, python| {
+        folder.sh(&format!("strip {python} -o python")).ok();
+        let home = format!("PYTHONHOME=$({python} -c 'import sys; print(sys.prefix)')");
+        let right = format!("{}(;[^; ]+)*{}", calls("rare.<locals>.enter"), calls("rare.<locals>.Lock.__aenter__"));
+        record(folder, "full", &format!("{home} exec ./python -S work.py rare 0.15")).all(";spin ", &right);
+    });
+}
+
+#[test]
 fn deep_stacks_are_whole_and_those_past_the_limit_are_marked() {
-    each_version(ALL, |folder, python| {
+    each_version(some_versions(), |folder, python| {
         let (descend, bounce, end) = (calls("descend"), calls("bounce"), calls("repeat spin"));
         let record =
             |case| Recorded::by(folder, &format!("$PROF record {GENTLY_FULL} -- {python} -S work.py {case} 0.2"));
         record("deep")
             .most(90, ";descend .*;spin ", &format!("{START}{}({descend}){{1200}}{end}", calls("deep")))
             .most(90, ";bounce .*;spin ", &format!("{START}{}({bounce}(;[^; ]+)*){{200}}{end}", calls("deep")));
-        let marked = format!(r";\[unknown Python function\]({descend})+{end}");
+        // Before 3.11, so many frames also need more of the native stack than is copied.
+        let marked = format!(r";\[unknown Python function\]({descend}|;\[gap\])+{end}");
         record("too_deep").all(";spin ", &marked);
     });
 }
 
 #[test]
 fn threads_and_forked_workers_have_their_own_frames_also_in_a_container() {
-    each_version(ALL, |folder, python| {
+    each_version(some_versions(), |folder, python| {
         let on_thread = format!(r";Thread\.run \(threading\.py\){}", calls("family.<locals>.on_thread repeat spin"));
         record(
             folder,
@@ -83,7 +109,7 @@ fn threads_and_forked_workers_have_their_own_frames_also_in_a_container() {
 
 #[test]
 fn an_address_that_is_reused_never_gives_the_earlier_name() {
-    each_version(ALL, |folder, python| {
+    each_version(some_versions(), |folder, python| {
         let right = r"left \(work\.py\);left_made \(left\.py\)|rite \(work\.py\);rite_made \(rite\.py\)";
         record(folder, "full", &format!("exec {python} -S work.py churn")).all("_made ", right);
     });
@@ -91,7 +117,7 @@ fn an_address_that_is_reused_never_gives_the_earlier_name() {
 
 #[test]
 fn a_frame_that_is_half_pushed_or_popped_is_right_or_unknown() {
-    each_version(ALL, |folder, python| {
+    each_version(some_versions(), |folder, python| {
         let record =
             format!("$PROF record --no-flame -e cpu-clock:u -F 3999 --call-graph full {python} -S work.py flicker");
         let (native, inner) =
@@ -112,7 +138,8 @@ fn a_running_process_gives_its_lines_and_its_machinery_on_request() {
         assert!(said.contains("spin (work.py)"), "{said}");
         let fold = |flag| folder.prof(&["fold", "prof.data", flag]).ok().stdout;
         assert!(fold("--lines").contains(&format!("spin (work.py) work.py:{}", line_of("The hot line"))));
-        assert!(fold("--interpreter-frames").contains(";_PyEval_EvalFrameDefault;<module> (work.py);"));
+        let evaluated = regex::Regex::new(r";_PyEval_EvalFrameDefault(;\w+)*;<module> \(work\.py\);").unwrap();
+        assert!(evaluated.is_match(&fold("--interpreter-frames")));
         let merged = folder.sh("$PROF merge prof.data -o merged && $PROF fold merged --interpreter-frames").ok();
         assert_eq!(merged.stdout, fold("--interpreter-frames"));
     });
@@ -139,13 +166,11 @@ fn the_verdict_says_why_python_has_no_frames() {
                 .says("prof record --call-graph full ");
         }
     });
-    for (minor, reason) in [("10", "it is CPython 3.10 or older."), ("13t", "it is a free-threaded build.")] {
-        each_version(&[minor], |folder, python| {
-            record(folder, "full", &format!("exec {python} -S work.py mixed"))
-                .all("_PyEval_EvalFrameDefault", "^[^;]+;_start;")
-                .says(&format!("lack its functions: {reason}"));
-        });
-    }
+    each_version(&["8"], |folder, python| {
+        record(folder, "full", &format!("exec {python} -S work.py mixed"))
+            .all("_PyEval_EvalFrameDefault", "^[^;]+;_start;")
+            .says("lack its functions: it is CPython 3.8 or older.");
+    });
 }
 
 /// The compiler's flag for the version's headers, if they are installed. Its library comes with them.
@@ -176,7 +201,7 @@ fn a_program_of_any_name_may_embed_a_shared_libpython_and_have_copies_of_its_var
 
 #[test]
 fn a_function_that_calls_back_has_the_same_callers_while_it_does_not() {
-    each_version(ALL, |folder, python| {
+    each_version(some_versions(), |folder, python| {
         let Some(headers) = headers(python) else { return };
         let source = "$WORKLOADS/python/extension.c";
         folder.sh(&format!("cc -O1 -shared -fPIC {headers} {source} -o extension.so")).ok();
@@ -211,7 +236,7 @@ fn a_greenlet_has_a_root_of_its_own_also_in_a_stripped_library() {
 
 #[test]
 fn a_subinterpreter_stands_on_the_code_that_runs_it() {
-    each_version(ALL, |folder, python| {
+    each_version(&["11", "12", "13", "14", "14t"], |folder, python| {
         let (native, script) = ("(;[^; ]+)*", |name| format!(r";<module> \(<\w+>\);{name} \(<\w+>\)"));
         let (relay, tenant) = (script("relay"), script("tenant"));
         let nested = format!("{START}{}{native}{relay}", calls("subinterpreters subinterpreters.<locals>.nested"));

@@ -1,9 +1,17 @@
 //! The one way in which a runtime reads a process outside a sample.
 
+use std::fs::File;
+use std::path::Path;
+
 /// The process runs on meanwhile, and may have exited.
 pub trait Memory: Send + Sync {
     /// Fills all of `into`, or gives `None`.
     fn read(&self, address: u64, into: &mut [u8]) -> Option<()>;
+
+    /// A regular file, by the path that the process knows it by.
+    fn open(&self, _: &Path) -> Option<File> {
+        None
+    }
 
     /// On the clock of the samples. Memory that was kept for a replay is later than them all.
     fn now(&self) -> u64 {

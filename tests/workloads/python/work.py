@@ -1,6 +1,7 @@
 """work.py JOB [SECONDS]: each job has a known call tree, and works for a given CPU time."""
 
 import asyncio
+import contextlib
 import importlib
 import os
 import sys
@@ -82,6 +83,42 @@ def mixed():
 
 def coroutines():
     repeat(lambda: asyncio.run(handle()))
+
+
+def thrown():
+    async def inner():
+        try:
+            await asyncio.sleep(0)
+        finally:
+            spin()
+
+    async def outer():
+        await inner()
+
+    def cancel():
+        coroutine = outer()
+        coroutine.send(None)
+        with contextlib.suppress(KeyError):
+            coroutine.throw(KeyError)
+
+    repeat(cancel)
+
+
+def rare():
+    """The profile that guides an optimised build of CPython has no `async with`."""
+
+    class Lock:
+        def __aenter__(self):
+            repeat(spin)
+            os._exit(0)
+
+        __aexit__ = None
+
+    async def enter():
+        async with Lock():
+            pass
+
+    enter().send(None)
 
 
 def deep():

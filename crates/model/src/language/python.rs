@@ -15,18 +15,18 @@ pub(super) const TRAITS: Traits = Traits {
             r"^_?Py(Eval|Object|Iter|Number|Mapping|Function|CFunction|Method|Gen|Run)_",
             r"(?i)vectorcall|fastcall|stackref",
             r"^(_TAIL_CALL|cfunction|method|slot|wrap|wrapper|wrapperdescr|pymain|pyrun|_Py_slot)_",
-            r"^(do_call_core|object_vacall|callmethod|call_(method|unbound\w*|attribute)|type_call)$",
+            r"^(do_call_core|object_vacall|callmethod|call_(function|method|unbound\w*|attribute)|type_call)$",
             r"^(property_descr_[gs]et|_?gen_(send|iternext|throw)\w*|async_gen_\w+|context_run|binary_op1?)$",
-            r"^(do_richcompare|Py_(Run|Bytes)?Main|run_mod|run_eval_code_obj|thread_run|pythread_wrapper)$",
+            r"^(do_richcompare|Py_(Run|Bytes)?Main|run_mod|run_eval_code_obj|thread_run|t_bootstrap|pythread_wrapper)$",
         ],
         // These manage memory and the GIL.
         not_machinery: &[
             r"^_?PyObject_(Malloc|Calloc|Realloc|Free|New|GC_)",
             r"^_?PyEval_(Save|Restore|Acquire|Release)",
         ],
-        supported: "a usual build of CPython 3.11 to 3.14",
+        supported: "CPython 3.9 to 3.14",
         describe: |unsupported| match unsupported {
-            Unsupported::TooOld => "CPython 3.10 or older",
+            Unsupported::TooOld => "CPython 3.8 or older",
             Unsupported::TooNew => "newer than CPython 3.14",
             Unsupported::FreeThreaded => "a free-threaded build",
             Unsupported::Implementation => "PyPy",

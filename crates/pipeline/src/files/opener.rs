@@ -8,7 +8,8 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use foldhash::HashMap;
 use prof_model::Problem;
-use prof_symbols::Binary;
+use prof_runtimes::LEAST_CODE;
+use prof_symbols::{Binary, Root};
 
 use super::JitSource;
 use super::mapped_file::{MappedFile, Proof, is_same_build};
@@ -21,6 +22,14 @@ pub struct Mapping {
     pub region: Region,
     pub file: Option<Arc<MappedFile>>,
     pub jit: Option<Arc<JitSource>>,
+    /// That of the process, if the file is large enough to be a runtime. Containers may share the file, but not this.
+    pub root: Option<Arc<Root>>,
+}
+
+impl Mapping {
+    pub fn unopened(region: Region) -> Self {
+        Self { region, file: None, jit: None, root: None }
+    }
 }
 
 /// Where records come from, which decides how their files can be reached. Times are those of the records.
@@ -33,6 +42,10 @@ pub trait Origin {
     fn open(&mut self, file: &mut MappedFile, time: u64, task: Task, region: &Region);
 
     fn jit(&mut self, task: Task) -> JitSource;
+
+    fn root(&mut self, _: Task) -> Option<Arc<Root>> {
+        None
+    }
 
     /// The part of a file of which an anonymous region is a copy.
     fn copied_text(&self, _: Task, _: &Region, _has_compiler: bool) -> Option<Region> {
@@ -68,7 +81,7 @@ impl<O: Origin> Opener<O> {
     pub fn mapping(&mut self, time: u64, task: Task, region: Region) -> Mapping {
         let (mut file, mut jit) = (None, None);
         if !task.is_one_thread() {
-            return Mapping { region, file, jit };
+            return Mapping::unopened(region);
         }
         let has_compiler = self.jits.get(&task.pid).is_some_and(|jit| jit.strong_count() > 0);
         let region = self.origin.copied_text(task, &region, has_compiler).unwrap_or(region);
@@ -85,7 +98,9 @@ impl<O: Origin> Opener<O> {
                 jit = Some(self.jit(task));
             }
         }
-        Mapping { region, file, jit }
+        let is_large = region.addresses.end.saturating_sub(region.addresses.start) >= LEAST_CODE;
+        let root = (file.is_some() && is_large).then(|| self.origin.root(task)).flatten();
+        Mapping { region, file, jit, root }
     }
 
     /// Closes files that nothing has had mapped for a while.

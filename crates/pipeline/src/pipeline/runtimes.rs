@@ -1,10 +1,13 @@
 //! The runtimes of one process, which are looked for when a sample first needs them.
 
+use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use prof_model::Language;
 use prof_runtimes::{Instance, LEAST_CODE, Memory};
+use prof_symbols::Root;
 use prof_unwind::{Caller, GeneratedFrame, Rule, Stepper, Stuck};
 
 use super::codes::Codes;
@@ -20,13 +23,20 @@ pub(super) struct Runtimes {
     memory: Arc<LiveMemory>,
 }
 
-/// Only a process that generates code is opened for reading.
 #[derive(Default)]
-struct LiveMemory(OnceLock<Arc<JitSource>>);
+struct LiveMemory {
+    /// Only a process that generates code is opened for reading.
+    source: OnceLock<Arc<JitSource>>,
+    root: OnceLock<Option<Arc<Root>>>,
+}
 
 impl Memory for LiveMemory {
     fn read(&self, address: u64, into: &mut [u8]) -> Option<()> {
-        self.0.get()?.memory.as_ref()?.read_exact_at(into, address).ok()
+        self.source.get()?.memory.as_ref()?.read_exact_at(into, address).ok()
+    }
+
+    fn open(&self, path: &Path) -> Option<File> {
+        self.root.get()?.as_ref()?.open_file(path).ok()
     }
 
     fn now(&self) -> u64 {
@@ -36,10 +46,10 @@ impl Memory for LiveMemory {
 }
 
 impl Runtimes {
-    pub(super) fn observe(&mut self, Mapping { region, file, jit }: &Mapping) {
+    pub(super) fn observe(&mut self, Mapping { region, file, jit, .. }: &Mapping) {
         self.has_looked &= file.is_none() || !is_large(region);
         if let Some(source) = jit {
-            self.memory.0.get_or_init(|| source.clone());
+            self.memory.source.get_or_init(|| source.clone());
         }
     }
 
@@ -53,6 +63,7 @@ impl Runtimes {
             if let Some(runtime) = &code.runtime
                 && self.instances.iter().all(|&(known, _)| known != runtime.language)
             {
+                self.memory.root.get_or_init(|| mapped.root.clone());
                 self.instances.extend(runtime.attach(*bias, self.memory.clone()).map(|it| (runtime.language, it)));
             }
         }
@@ -64,7 +75,7 @@ impl Runtimes {
 
     /// For the part of a walk that is left to the frame pointer.
     pub(super) fn rule_of_generated_code(&self) -> Rule {
-        self.memory.0.get().map_or(Rule::GENERATED_FRAMELESS, |source| source.listed.rule)
+        self.memory.source.get().map_or(Rule::GENERATED_FRAMELESS, |source| source.listed.rule)
     }
 
     pub(super) fn forget_profile(&mut self) {

@@ -6,6 +6,8 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use prof_symbols::Root;
+
 use super::code::Code;
 use crate::files::MappedFile;
 use crate::records::Region;
@@ -16,6 +18,7 @@ pub(super) struct Mapped {
     pub file: Option<Arc<MappedFile>>,
     /// The generated code of the process that mapped it.
     pub jit: Option<Rc<Code>>,
+    pub root: Option<Arc<Root>>,
     /// Its code and load bias, found when the first sample falls here.
     pub loaded: OnceCell<(Rc<Code>, u64)>,
 }
@@ -133,7 +136,7 @@ mod tests {
                     _child = Some(space.clone());
                 }
                 let region = Region::new(start..end, file_offset, b"", Identity::Unknown);
-                space.map(Mapped { region, file: None, jit: None, loaded: OnceCell::new() });
+                space.map(Mapped { region, file: None, jit: None, root: None, loaded: OnceCell::new() });
             }
             for address in 0..41 {
                 let last = ranges.iter().rposition(|&(start, end)| (start..end).contains(&address));

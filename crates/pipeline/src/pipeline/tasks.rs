@@ -199,11 +199,11 @@ impl Tasks {
     fn install(&mut self, task: Task, mapping: Mapping, codes: &mut Codes) {
         let program = self.get(task).0;
         program.runtimes.observe(&mapping);
-        let Mapping { region, file, jit } = mapping;
+        let Mapping { region, file, jit, root } = mapping;
         let jit = jit.as_ref().map(|source| program.jit.get_or_insert_with(|| codes.add_jit(source)).clone());
         match jit.as_ref().and_then(|jit| jit.namer.as_ref()).zip(file.as_ref()) {
             Some((namer, file)) if file.is_jitdump() => namer.add_jitdump(file),
-            _ => Rc::make_mut(&mut program.space).map(Mapped { region, file, jit, loaded: OnceCell::new() }),
+            _ => Rc::make_mut(&mut program.space).map(Mapped { region, file, jit, root, loaded: OnceCell::new() }),
         }
     }
 

@@ -56,7 +56,7 @@ impl Script {
 
 fn library(name: &str, inode: u64, start: u64) -> Mapping {
     let identity = Identity::Inode { device: (1, 1), inode, generation: 0 };
-    Mapping { region: Region::new(start..start + 0x1000, 0, name.as_bytes(), identity), file: None, jit: None }
+    Mapping::unopened(Region::new(start..start + 0x1000, 0, name.as_bytes(), identity))
 }
 
 fn found(Task { pid, tid }: Task, read_at: u64, regions: Vec<Mapping>) -> Vec<ExistingProcess<Mapping>> {

@@ -43,13 +43,13 @@ impl Origin for Live {
             (fs::read_link(&link).ok()? == region.path).then(|| open(link))?
         };
         let mapped = ids.iter().find_map(|id| open(format!("/proc/{id}/map_files/{start:x}-{end:x}")));
-        file.root = ids.into_iter().find_map(|id| self.root(id));
+        file.root = self.root(task);
         let can_spare_descriptor = |file: &_| !machine::is_among_last_descriptors(file);
         file.hold(mapped.or_else(|| as_program(task.tid)), date_of(time), can_spare_descriptor);
     }
 
     fn jit(&mut self, task: Task) -> JitSource {
-        let root = self.root(task.tid);
+        let root = self.root(task);
         let status = StatusFile::read(task.tid);
         let last_of = |label| status.as_ref()?.last(label);
         let mentions = |file: &str, word: &str| {
@@ -69,6 +69,10 @@ impl Origin for Live {
         JitSource { listed: ListedCode::new(perf_map, keeps_frame_pointers), memory }
     }
 
+    fn root(&mut self, task: Task) -> Option<Arc<Root>> {
+        self.root_of(task.tid).or_else(|| self.root_of(task.pid))
+    }
+
     /// Reading `/proc` for each of a JIT compiler's mappings would cost too much, so only its large ones are checked.
     fn copied_text(&self, task: Task, region: &Region, has_compiler: bool) -> Option<Region> {
         const HUGE_PAGE: u64 = 2 << 20;
@@ -85,7 +89,7 @@ impl Origin for Live {
 }
 
 impl Live {
-    fn root(&mut self, id: u32) -> Option<Arc<Root>> {
+    fn root_of(&mut self, id: u32) -> Option<Arc<Root>> {
         let path = PathBuf::from(format!("/proc/{id}/root"));
         let (namespace, folder) = (fs::metadata(format!("/proc/{id}/ns/mnt")).ok()?, fs::metadata(&path).ok()?);
         let known = self.roots.entry((namespace.ino(), folder.dev(), folder.ino())).or_default();
@@ -96,7 +100,7 @@ impl Live {
 pub(crate) fn kernel_modules() -> impl Iterator<Item = Change<Mapping>> {
     let task = Task { pid: Task::GONE, tid: 0 };
     let modules = machine::kernel_modules().into_iter();
-    modules.map(move |region| Change::Map { task, region: Mapping { region, file: None, jit: None } })
+    modules.map(move |region| Change::Map { task, region: Mapping::unopened(region) })
 }
 
 fn date_of(time: u64) -> SystemTime {

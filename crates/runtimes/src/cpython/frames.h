@@ -5,24 +5,34 @@
 #pragma once
 #include "../runtime.h"
 
-// Where things are in one process. `layout.rs` says what each offset means.
+// Where things are in one process. `offsets.rs` says what each offset means.
 struct cpython {
     // With the lowest bit set, each is the address of a slot that holds the address.
     u64 runtime, code_type;
     u32 interpreters, interpreter_next, interpreter_threads;
     u32 thread_next, thread_id, thread_frame, thread_free;
     u32 c_frame_current, c_frame_previous;
-    u32 frame_previous, frame_code, frame_instruction, frame_owner;
-    u32 code_file, code_name, code_lines, code_first_line, code_instructions;
-    u32 ascii_size;
+    u32 frame_previous, frame_code, frame_instruction, frame_owner, frame_top, frame_copy;
+    u32 code_file, code_name, code_lines, code_first_line, code_instructions, code_copies;
+    u32 header_size, ascii_size, non_ascii_extra, string_kind_bit;
     u32 minor_version;
 };
 
 // `mod.rs` reads these.
-enum { FRAME = FIRST_KIND(CPYTHON), UNKNOWN_FRAMES, CALLED_FROM, CODE, CODE_NAME, CODE_FILE, CODE_LINES, STALE_FRAMES };
+enum {
+    FRAME = FIRST_KIND(CPYTHON),
+    UNKNOWN_FRAMES,
+    CALLED_FROM,
+    CODE,
+    CODE_NAME,
+    CODE_FILE,
+    CODE_LINES,
+    STALE_FRAMES,
+    SUSPENDED_FRAME
+};
 
-// The same in every version.
-enum { OBJECT_TYPE = 8, OBJECT_LENGTH = 16, STRING_STATE = 32, BYTES_DATA = 32, OWNED_BY_C_STACK = 3 };
+// The same in every version. Fields count from the end of an object's header.
+enum { OBJECT_TYPE = -8, OBJECT_LENGTH = 0, STRING_STATE = 16, BYTES_DATA = 16, OWNED_BY_C_STACK = 3 };
 
 enum { MOST_THREADS = 16384, MOST_FRAMES = 4096, MOST_STEPS = 4 * MOST_FRAMES, LONGEST_TEXT = 4096, RECENT = 32 };
 // `pthread_self` is the thread pointer on x86-64, and lies just below it on aarch64.
@@ -70,8 +80,15 @@ static inline u64 live_address(const struct python_copy *python, u64 address) {
     return address & 1 ? word(python, address - 1) : address;
 }
 
-// Until 3.13, each call of the evaluator keeps its innermost frame in a structure on the C stack.
-static inline int has_c_frames(const struct cpython *layout) { return layout->minor_version < 13; }
+static inline u64 object_field(const struct python_copy *python, u64 object, long offset) {
+    return word(python, object + python->layout->header_size + offset);
+}
+
+// Until 3.11, each frame has a call of the evaluator to itself, which `evaluator.rs` finds.
+static inline int has_frame_objects(const struct cpython *layout) { return layout->minor_version < 11; }
+
+// In 3.11 and 3.12, each call of the evaluator keeps its innermost frame in a structure on the C stack.
+static inline int has_c_frames(const struct cpython *layout) { return layout->c_frame_previous != 0; }
 
 static inline void enter_c_frame(struct python_copy *python, u64 c_frame) {
     const struct cpython *layout = python->layout;
@@ -133,9 +150,11 @@ LOOP(find_thread, python_copy)
 
 // The part's number is the width of a character.
 static __attribute__((noinline)) int put_string(struct python_copy *python, u16 kind, u64 string) {
-    u64 state = word(python, string + STRING_STATE), length = word(python, string + OBJECT_LENGTH);
-    u64 width = (state >> 2) & 7, is_compact = (state >> 5) & 1, is_ascii = (state >> 6) & 1;
-    u64 header = python->layout->ascii_size + (is_ascii ? 0 : python->layout->minor_version == 11 ? 24 : 16);
+    const struct cpython *layout = python->layout;
+    u64 state = object_field(python, string, STRING_STATE) >> layout->string_kind_bit;
+    u64 length = object_field(python, string, OBJECT_LENGTH);
+    u64 width = state & 7, is_compact = (state >> 3) & 1, is_ascii = (state >> 4) & 1;
+    u64 header = layout->ascii_size + (is_ascii ? 0 : layout->non_ascii_extra);
     return is_compact && length <= LONGEST_TEXT && put(python->copy, kind, width, string + header, length * width);
 }
 
@@ -150,19 +169,41 @@ static inline int describe(struct python_copy *python, u64 code) {
     put_string(python, CODE_NAME, word(python, code + layout->code_name));
     put_string(python, CODE_FILE, word(python, code + layout->code_file));
     u64 lines = word(python, code + layout->code_lines);
-    return put(python->copy, CODE_LINES, 0, lines + BYTES_DATA, min(word(python, lines + OBJECT_LENGTH), LARGEST_PART));
+    u64 size = min(object_field(python, lines, OBJECT_LENGTH), LARGEST_PART);
+    return put(python->copy, CODE_LINES, 0, lines + layout->header_size + BYTES_DATA, size);
+}
+
+// What a frame's instruction counts from.
+static inline u64 first_instruction(const struct python_copy *python, u64 frame, u64 code) {
+    const struct cpython *layout = python->layout;
+    if (layout->code_copies) {
+        u64 index = (u32)word(python, frame + layout->frame_copy);
+        return word(python, word(python, code + layout->code_copies) + (1 + index) * sizeof(u64));
+    }
+    return has_frame_objects(layout) ? 0 : code + layout->code_instructions;
+}
+
+// Until 3.11, a generator that passes an exception on to another is on the list although no evaluator runs it.
+static inline int is_suspended(const struct python_copy *python, u64 frame) {
+    const struct cpython *layout = python->layout;
+    if (!has_frame_objects(layout)) {
+        return 0;
+    }
+    u64 top = word(python, frame + layout->frame_top);
+    return layout->minor_version == 9 ? top != 0 : (int)top >= 0;
 }
 
 static __attribute__((noinline)) int put_frame(struct python_copy *python, u64 frame) {
     const struct cpython *layout = python->layout;
     // From 3.14, the low bits say how the reference is counted.
     u64 code = word(python, frame + layout->frame_code) & ~3ULL;
-    if (word(python, code + OBJECT_TYPE) != python->cursor->code_type) {
+    if (object_field(python, code, OBJECT_TYPE) != python->cursor->code_type) {
         return put(python->copy, UNKNOWN_FRAMES, 0, 0, 0);
     }
     describe(python, code);
     u64 instruction = word(python, frame + layout->frame_instruction);
-    return put(python->copy, FRAME, instruction - code - layout->code_instructions, code, 0);
+    return put(python->copy, is_suspended(python, frame) ? SUSPENDED_FRAME : FRAME,
+               instruction - first_instruction(python, frame, code), code, 0);
 }
 
 // Each call of the evaluator runs some frames. They are followed by an address inside that call's native frame, with
@@ -172,7 +213,7 @@ static long copy_frame(u32 round, struct python_copy *python) {
     struct python_cursor *cursor = python->cursor;
     u64 frame = cursor->frame;
     // From 3.12, each call puts a frame of its own, which lies on the C stack, before those that it runs.
-    int is_shim = (u8)word(python, frame + layout->frame_owner) >= OWNED_BY_C_STACK;
+    int is_shim = !has_frame_objects(layout) && (u8)word(python, frame + layout->frame_owner) >= OWNED_BY_C_STACK;
     if (round >= MOST_FRAMES) {
         if (round % MOST_FRAMES == 0) {
             put_mark(python->copy, UNKNOWN_FRAMES);
@@ -187,6 +228,13 @@ static long copy_frame(u32 round, struct python_copy *python) {
     }
     if (cursor->frame == cursor->landmark) {
         cursor->frame = 0;
+    }
+    if (has_frame_objects(layout)) {
+        // In 3.9, such a generator hides the frames that called it.
+        if (!cursor->frame && is_suspended(python, frame)) {
+            put_mark(python->copy, UNKNOWN_FRAMES);
+        }
+        return cursor->frame && round + 1 < MOST_FRAMES ? CONTINUE : BREAK;
     }
     if (!has_c_frames(layout)) {
         if (is_shim) {
@@ -233,7 +281,8 @@ static inline void copy_cpython_frames(const struct copy *copy, const struct cpy
         cursor->stack_size = depth;
     }
     REPEAT(MOST_THREADS, find_thread, &python);
-    if (enter_next_state(&python) == CONTINUE) {
+    // Frame objects do not tell which of two interpreters called the other.
+    if ((cursor->found == 1 || !has_frame_objects(layout)) && enter_next_state(&python) == CONTINUE) {
         REPEAT(MOST_STEPS, copy_frame, &python);
     }
     if (cursor->frame || cursor->entered < cursor->found || cursor->found == MOST_STATES) {

@@ -9,6 +9,8 @@ use foldhash::HashMap;
 use prof_unwind::abi::{FP, RA, SP};
 use prof_unwind::{Caller, CodeAddress, GeneratedFrame, Place, Stuck};
 
+use crate::Instance;
+
 const WORD: u64 = 8;
 /// Of a trace and the shim together.
 const MOST_WORDS: u64 = 40;
@@ -24,12 +26,8 @@ pub(super) struct GeneratedCode {
     is_evaluator: HashMap<(usize, u64), bool>,
 }
 
-impl GeneratedCode {
-    pub(super) fn new(bias: u64) -> Self {
-        Self { bias, is_evaluator: HashMap::default() }
-    }
-
-    pub(super) fn step(&mut self, frame: &mut GeneratedFrame<'_, '_>) -> Option<Result<Caller, Stuck>> {
+impl Instance for GeneratedCode {
+    fn step(&mut self, frame: &mut GeneratedFrame<'_, '_>) -> Option<Result<Caller, Stuck>> {
         if !cfg!(target_arch = "x86_64") || frame.callee.is_some_and(|callee| callee.is_generated()) {
             return None;
         }
@@ -42,6 +40,12 @@ impl GeneratedCode {
         }
         // The trace does the evaluator's work, and has no name of its own.
         self.leave_trace(frame).map(|evaluator| Ok(Caller { replaces_callee: true, ..evaluator.into() }))
+    }
+}
+
+impl GeneratedCode {
+    pub(super) fn new(bias: u64) -> Self {
+        Self { bias, is_evaluator: HashMap::default() }
     }
 
     /// Gives `None` unless the evaluator is what called this code.

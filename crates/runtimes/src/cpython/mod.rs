@@ -1,9 +1,12 @@
-//! CPython 3.11 to 3.14. `frames.h` is its part of the BPF program.
+//! CPython 3.9 to 3.14. `frames.h` is its part of the BPF program.
 
+mod evaluator;
 mod generated;
 mod greenlet;
 mod layout;
 mod lines;
+mod offsets;
+mod scopes;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +20,7 @@ use prof_model::{Language, Profile, Unsupported};
 use prof_symbols::Binary;
 use prof_unwind::copy::parts;
 use prof_unwind::{Caller, GeneratedFrame, StackStarter, Stuck, Walked};
+use scopes::Sources;
 
 use crate::text::Text;
 use crate::weaver::{Function, Interpreted};
@@ -39,6 +43,8 @@ mod kind {
     pub(super) const CODE_LINES: u8 = 6;
     /// The frames since the last `CALLED_FROM` turned out not to be live.
     pub(super) const STALE_FRAMES: u8 = 7;
+    /// As `FRAME`, for one that shares the call of the evaluator before it.
+    pub(super) const SUSPENDED_FRAME: u8 = 8;
 }
 
 pub(crate) struct CPython;
@@ -61,7 +67,7 @@ impl Runtime for CPython {
     }
 
     fn attach_unread(&self, bias: u64) -> Option<Box<dyn Instance>> {
-        Some(Box::new(Interpreter(GeneratedCode::new(bias))))
+        Some(Box::new(GeneratedCode::new(bias)))
     }
 
     fn stack_starter(&self, binary: &Binary, path: &Path) -> Option<StackStarter> {
@@ -74,21 +80,45 @@ impl Build for Layout {
         Some(self.loaded_at(bias))
     }
 
-    fn attach(self: Arc<Self>, bias: u64, _: Arc<dyn Memory>) -> Box<dyn Instance> {
-        Box::new(Interpreter(GeneratedCode::new(bias)))
+    fn attach(self: Arc<Self>, bias: u64, memory: Arc<dyn Memory>) -> Box<dyn Instance> {
+        let (generated, sources) = (GeneratedCode::new(bias), Sources::default());
+        Box::new(Interpreter { layout: self, bias, memory, generated, sources })
     }
 }
 
-/// Each copy describes all of its frames, so nothing is read from the process later.
-struct Interpreter(GeneratedCode);
+/// Each copy describes all of its frames, so no sample needs the memory of the process later.
+struct Interpreter {
+    layout: Arc<Layout>,
+    bias: u64,
+    memory: Arc<dyn Memory>,
+    generated: GeneratedCode,
+    sources: Sources,
+}
 
 impl Instance for Interpreter {
     fn step(&mut self, frame: &mut GeneratedFrame<'_, '_>) -> Option<Result<Caller, Stuck>> {
-        self.0.step(frame)
+        self.generated.step(frame)
     }
 
     fn weave(&mut self, copy: &[u8], walked: &mut Vec<Walked>, weaver: &mut Weaver, profile: &mut Profile) {
-        weaver.weave(Language::Python, &frames(copy), walked, profile);
+        let mut frames = frames(copy, self.layout.minor_version);
+        let names: Vec<Option<Vec<u8>>>;
+        if self.layout.has_frame_objects() && !frames.is_empty() {
+            let qualified_name = |item: &Interpreted<'_>| match item {
+                Interpreted::Frame(function, _) => self.sources.qualified_name(function, &*self.memory),
+                _ => None,
+            };
+            names = frames.iter().map(qualified_name).collect();
+            for (item, name) in frames.iter_mut().zip(&names) {
+                if let (Interpreted::Frame(function, _), Some(bytes)) = (item, name) {
+                    function.name = Text { width: 4, bytes };
+                }
+            }
+            let parts = self.layout.evaluator();
+            let is_evaluator = |address: u64| parts.iter().any(|part| part.contains(&address.wrapping_sub(self.bias)));
+            frames = evaluator::pair(&frames, walked, is_evaluator);
+        }
+        weaver.weave(Language::Python, &frames, walked, profile);
     }
 }
 
@@ -101,9 +131,11 @@ struct Code<'a> {
 }
 
 /// An address stands for a code object only within one copy, where the object is described before its first frame.
-fn frames(copy: &[u8]) -> Vec<Interpreted<'_>> {
+fn frames(copy: &[u8], minor_version: u8) -> Vec<Interpreted<'_>> {
     let (mut frames, mut codes, mut described) = (Vec::new(), HashMap::<u64, Code<'_>>::default(), 0);
     let mut has_subinterpreters = false;
+    // `evaluator::pair` finds its address.
+    let own_call = (minor_version < layout::FIRST_WITH_INLINE_FRAMES).then_some(Interpreted::CalledFrom(0));
     for part in parts(copy).filter(|part| part.runtime == ID) {
         let text =
             Some(Text { width: part.number as u8, bytes: part.bytes }).filter(|text| matches!(text.width, 1 | 2 | 4));
@@ -115,8 +147,15 @@ fn frames(copy: &[u8]) -> Vec<Interpreted<'_>> {
             kind::CODE_NAME => codes.entry(described).or_default().name = text,
             kind::CODE_FILE => codes.entry(described).or_default().file = text,
             kind::CODE_LINES => codes.entry(described).or_default().lines = part.bytes,
-            kind::FRAME => frames.extend(codes.entry(part.address).or_default().frame(part.number.cast_signed())),
-            kind::UNKNOWN_FRAMES => frames.push(Interpreted::Unknown),
+            kind::FRAME | kind::SUSPENDED_FRAME => {
+                let frame = codes.entry(part.address).or_default().frame(minor_version, part.number.cast_signed());
+                if part.kind == kind::FRAME {
+                    frames.extend(frame.into_iter().chain(own_call));
+                } else if let Some(call) = frames.pop() {
+                    frames.extend(frame.into_iter().chain([call]));
+                }
+            }
+            kind::UNKNOWN_FRAMES => frames.extend([Interpreted::Unknown].into_iter().chain(own_call)),
             kind::STALE_FRAMES => {
                 let sound = frames.iter().rposition(|item| matches!(item, Interpreted::CalledFrom(_)));
                 frames.truncate(sound.map_or(0, |last| last + 1));
@@ -147,11 +186,11 @@ fn in_stack_order<'a>(frames: &[Interpreted<'a>]) -> Vec<Interpreted<'a>> {
 }
 
 impl<'a> Code<'a> {
-    fn frame(&self, instruction: i32) -> Option<Interpreted<'a>> {
+    fn frame(&self, minor_version: u8, instruction: i32) -> Option<Interpreted<'a>> {
         let Some(name) = self.name else { return Some(Interpreted::Unknown) };
         // From 3.13, a frame that no source describes stands under a constructor, to check what that returns.
         let is_shim = self.first_line == 0 && name.bytes == b"__init__";
-        let line = lines::line_at(self.lines, self.first_line, instruction);
+        let line = lines::line_at(minor_version, self.lines, self.first_line, instruction);
         (!is_shim).then_some(Interpreted::Frame(Function { name, file: self.file, first_line: self.first_line }, line))
     }
 }
