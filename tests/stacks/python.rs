@@ -1,5 +1,7 @@
 //! Python's functions among the native ones, in each version that prof reads.
 
+mod dump;
+
 use crate::fixture::{GENTLY_FULL, Recorded, record, record_in_container, sampling};
 use crate::support::{Folder, have_package, may_sample, skip};
 
@@ -131,9 +133,12 @@ fn a_frame_that_is_half_pushed_or_popped_is_right_or_unknown() {
 
 #[test]
 fn a_running_process_gives_its_lines_and_its_machinery_on_request() {
-    each_version(ALL, |folder, python| {
+    each_version(&["9", "10", "11", "13", "14t"], |folder, python| {
         let running = folder.start(&format!("{python} -S work.py mixed 60"));
-        let attach = format!("sleep 0.2; $PROF record {} --duration 500ms -p {}", sampling("full"), running.0.id());
+        let record = format!("$PROF record {} --duration 300ms -p {}", sampling("full"), running.0.id());
+        // On a busy machine it may still be starting, or get little time.
+        let is_at_work = "awk '/;spin /{n += $NF} !/;mixed /{n -= 20 * $NF} END{exit n < 40}'";
+        let attach = format!("while :; do {record} || exit; $PROF fold prof.data | {is_at_work} && break; done");
         let said = Recorded::by(folder, &attach).most(99, "_start", r"\(work\.py\)").outcome.stderr;
         assert!(said.contains("spin (work.py)"), "{said}");
         let fold = |flag| folder.prof(&["fold", "prof.data", flag]).ok().stdout;

@@ -116,8 +116,8 @@ pub trait Instance {
         false
     }
 
-    /// Is given names that the kernel has cut short, by the ids that the process knows its threads by.
-    fn complete_thread_names(&mut self, _names: &mut HashMap<u32, String>) {}
+    /// Replaces the kernel's names with its own, for `prof stacks`, which can read any process.
+    fn name_threads(&mut self, _: &mut ThreadNames, _: &dyn Memory) {}
 
     /// The handles that it holds are of a profile that has been cut off.
     fn forget_profile(&mut self) {}
@@ -128,6 +128,13 @@ pub struct Needs {
     /// How many nanoseconds a sample may wait to be walked, if the process soon forgets what it means.
     pub patience: Option<u64>,
     pub notice: Option<Notice>,
+}
+
+/// Ids are those that the process knows its threads by.
+pub struct ThreadNames {
+    pub by_id: HashMap<u32, String>,
+    /// The thread that has the id of the process.
+    pub first: Option<u32>,
 }
 
 /// Generated code that a runtime knows without a list.

@@ -50,10 +50,7 @@ impl Weaver {
         let (mut calls, mut run) = (Vec::new(), Vec::new());
         for &item in frames {
             match item {
-                Interpreted::Frame(function, line) => {
-                    let symbol = Symbol { line, ..self.symbol(language, function, profile) };
-                    run.push(self.frame(language, &[symbol], profile));
-                }
+                Interpreted::Frame(function, line) => run.push(self.function(language, function, line, profile)),
                 Interpreted::Builtin(name) => {
                     let symbol = Symbol::named(profile.intern(&name.decode()));
                     run.push(self.frame(language, &[symbol], profile));
@@ -66,6 +63,17 @@ impl Weaver {
         if !calls.is_empty() {
             *walked = interleave(walked, &calls, || self.unknown(language, profile));
         }
+    }
+
+    pub(crate) fn function(
+        &mut self,
+        language: Language,
+        function: Function<'_>,
+        line: Option<u32>,
+        profile: &mut Profile,
+    ) -> FrameId {
+        let symbol = Symbol { line, ..self.symbol(language, function, profile) };
+        self.frame(language, &[symbol], profile)
     }
 
     fn symbol(&mut self, language: Language, function: Function<'_>, profile: &mut Profile) -> Symbol {

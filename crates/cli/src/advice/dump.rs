@@ -51,6 +51,9 @@ fn unlisted(kind: TaskKind, why: &Unlisted, processes: &[(u32, String)]) -> Stri
         Unlisted::Kind => format!("{owners} may have {tasks} that wait on no thread, and prof cannot list those."),
         Unlisted::Version { found, known } => format!("{missing}: that is {found}, and prof reads those of {known}."),
         Unlisted::Layout => format!("{missing}: prof could not find them in this build."),
+        Unlisted::Changing => {
+            return format!("Some {tasks} of {owners} may be missing: their list kept changing. Try again.");
+        }
         Unlisted::Memory => return format!("{missing}: prof could not read that memory. Run it as root."),
         Unlisted::TooMany(most) => return format!("Only {} of {owners} are listed.", Amount(*most as f64, tasks)),
     };

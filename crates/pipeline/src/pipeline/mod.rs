@@ -210,9 +210,13 @@ impl Pipeline {
         needs.iter().filter_map(|needs| needs.patience).min()
     }
 
-    /// `names` are those that the kernel has cut short, by the ids that the task's process knows its threads by.
-    pub fn complete_thread_names(&mut self, task: Task, names: &mut foldhash::HashMap<u32, String>) {
-        self.tasks.get(task).0.runtimes.instances().for_each(|instance| instance.complete_thread_names(names));
+    pub fn name_threads(
+        &mut self,
+        task: Task,
+        names: &mut prof_runtimes::ThreadNames,
+        memory: &dyn prof_runtimes::Memory,
+    ) {
+        self.tasks.get(task).0.runtimes.instances().for_each(|instance| instance.name_threads(names, memory));
     }
 
     pub fn profile(&self) -> &Profile {

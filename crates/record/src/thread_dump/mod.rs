@@ -2,6 +2,7 @@
 
 mod calls;
 mod locks;
+mod memory;
 mod notices;
 mod running;
 mod tasks;
@@ -11,9 +12,11 @@ use prof_model::Profile;
 use prof_pipeline::files::Opener;
 use prof_pipeline::records::{Change, ExistingProcess, Facts, Record, Sample, Scheduling, Stamp, Task};
 use prof_pipeline::{Naming, Pipeline};
+use prof_runtimes::ThreadNames;
 
 pub use self::calls::SystemCall;
 pub use self::locks::{Awaited, AwaitedAs};
+use self::memory::OpenMemory;
 pub use self::notices::{DumpNotice, WhichThreads};
 pub use self::tasks::DumpedTasks;
 use crate::process::{Live, kernel_modules, listing, thread};
@@ -135,16 +138,16 @@ impl DumpedThread {
     }
 }
 
-/// The kernel keeps only the start of a name. A runtime may know the rest.
+/// The kernel keeps only the start of a name, if it is told at all. A runtime may know more.
 fn complete_names(threads: &mut [DumpedThread], sightings: &HashMap<u32, ThreadState>, pipeline: &mut Pipeline) {
-    const KEPT_BYTES: usize = 15;
-    let inner_id = |thread: &DumpedThread| Some(sightings.get(&thread.tid)?.status.inner_tid);
+    let inner_id = |tid: u32| Some(sightings.get(&tid)?.status.inner_tid);
     for threads in threads.chunk_by_mut(|one, next| one.pid == next.pid) {
-        let cut = threads.iter().filter(|thread| thread.name.len() >= KEPT_BYTES);
-        let mut names = cut.filter_map(|thread| Some((inner_id(thread)?, thread.name.clone()))).collect();
-        pipeline.complete_thread_names(Task { pid: threads[0].pid, tid: threads[0].tid }, &mut names);
+        let task = Task { pid: threads[0].pid, tid: threads[0].tid };
+        let by_id = threads.iter().filter_map(|thread| Some((inner_id(thread.tid)?, thread.name.clone()))).collect();
+        let mut names = ThreadNames { by_id, first: inner_id(task.pid) };
+        pipeline.name_threads(task, &mut names, &OpenMemory::of(task));
         for thread in threads {
-            if let Some(name) = inner_id(thread).and_then(|id| names.remove(&id)) {
+            if let Some(name) = inner_id(thread.tid).and_then(|id| names.by_id.remove(&id)) {
                 thread.name = name;
             }
         }

@@ -1,18 +1,14 @@
 //! The tasks that are on no thread, or else the notice that there are some.
 
-use std::fmt::Display;
-use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
-
 use foldhash::{HashMap, HashSet};
 use prof_model::Profile;
 use prof_pipeline::Pipeline;
 use prof_pipeline::files::Mapping;
 use prof_pipeline::records::{ExistingProcess, Task};
-use prof_runtimes::{Memory, Signs, TaskList, Unlisted};
+use prof_runtimes::{Signs, TaskList, Unlisted};
 
+use super::memory::OpenMemory;
 use super::{DumpedThread, ThreadState};
-use crate::{SECOND, machine};
 
 /// The tasks of one kind in one process. A task's thread has the id that prof knows it by.
 #[derive(Clone, Debug)]
@@ -31,35 +27,6 @@ pub(super) struct Owner {
     lists: Vec<TaskList>,
 }
 
-struct OpenMemory {
-    file: Option<File>,
-    /// A container that was restored from a checkpoint has a monotonic clock of its own.
-    clock_offset: i64,
-}
-
-impl OpenMemory {
-    fn of(tid: u32) -> Self {
-        let clock_offset = monotonic_offset(tid).unwrap_or(0) - monotonic_offset("self").unwrap_or(0);
-        Self { file: File::open(format!("/proc/{tid}/mem")).ok(), clock_offset }
-    }
-}
-
-fn monotonic_offset(process: impl Display) -> Option<i64> {
-    let offsets = fs::read_to_string(format!("/proc/{process}/timens_offsets")).ok()?;
-    let mut fields = offsets.strip_prefix("monotonic")?.split_whitespace().map(|field| field.parse::<i64>().ok());
-    fields.next()??.checked_mul(SECOND.cast_signed())?.checked_add(fields.next()??)
-}
-
-impl Memory for OpenMemory {
-    fn read(&self, address: u64, into: &mut [u8]) -> Option<()> {
-        self.file.as_ref()?.read_exact_at(into, address).ok()
-    }
-
-    fn now(&self) -> u64 {
-        machine::now().saturating_add_signed(self.clock_offset)
-    }
-}
-
 impl Owner {
     pub(super) fn of(process: &ExistingProcess<Mapping>) -> Self {
         let files = process.regions.iter().filter_map(|mapping| mapping.region.path.file_name());
@@ -72,7 +39,7 @@ impl Owner {
     }
 
     pub(super) fn read(&mut self, pipeline: &mut Pipeline, sightings: &HashMap<u32, ThreadState>) {
-        let memory = OpenMemory::of(self.holder.tid);
+        let memory = OpenMemory::of(self.holder);
         self.lists = pipeline.list_tasks(self.holder, &memory);
         for list in &mut self.lists {
             let own = sightings.values().filter(|seen| seen.task.pid == self.holder.pid);

@@ -8,6 +8,7 @@ use prof_symbols::{Binary, ElfAddress};
 
 use super::evaluator;
 use super::offsets::Offsets;
+use crate::Memory;
 
 pub(super) const FIRST_WITH_INLINE_FRAMES: u8 = 11;
 /// From this version on, a binary publishes its offsets, in the `_Py_DebugOffsets` at the start of its runtime state.
@@ -21,6 +22,7 @@ const IS_SLOT: u64 = 1;
 pub(super) struct Layout {
     pub offsets: Offsets,
     pub minor_version: u8,
+    pub is_free_threaded: bool,
     runtime: u64,
     code_type: u64,
     binary: Arc<Binary>,
@@ -56,6 +58,7 @@ impl Layout {
         Some(Ok(Self {
             offsets,
             minor_version,
+            is_free_threaded,
             runtime,
             code_type,
             binary: binary.clone(),
@@ -71,6 +74,11 @@ impl Layout {
     /// The addresses in the file.
     pub(super) fn evaluator(&self) -> &[Range<u64>] {
         self.evaluator.get_or_init(|| evaluator::addresses(&self.binary).unwrap_or_default())
+    }
+
+    pub(super) fn runtime_in(&self, bias: u64, memory: &dyn Memory) -> Option<u64> {
+        let address = self.runtime.wrapping_add(bias);
+        if address & IS_SLOT == 0 { Some(address) } else { memory.word(address - IS_SLOT) }
     }
 
     /// As `struct cpython`.

@@ -1,21 +1,27 @@
 //! CPython 3.9 to 3.14. `frames.h` is its part of the BPF program.
 
+mod asyncio;
+mod containers;
 mod evaluator;
 mod generated;
 mod greenlet;
 mod layout;
 mod lines;
+mod objects;
 mod offsets;
 mod scopes;
 #[cfg(test)]
 mod tests;
+mod threads;
 
 use std::path::Path;
 use std::sync::Arc;
 
+pub(crate) use asyncio::Asyncio;
 use foldhash::HashMap;
 use generated::GeneratedCode;
 use layout::Layout;
+use objects::Objects;
 use prof_model::{Language, Profile, Unsupported};
 use prof_symbols::Binary;
 use prof_unwind::copy::parts;
@@ -24,7 +30,7 @@ use scopes::Sources;
 
 use crate::text::Text;
 use crate::weaver::{Function, Interpreted};
-use crate::{Build, Instance, Memory, Runtime, Weaver};
+use crate::{Build, Instance, Memory, Runtime, ThreadNames, Weaver};
 
 /// As in `runtime.h`.
 const ID: u8 = 1;
@@ -98,6 +104,10 @@ struct Interpreter {
 impl Instance for Interpreter {
     fn step(&mut self, frame: &mut GeneratedFrame<'_, '_>) -> Option<Result<Caller, Stuck>> {
         self.generated.step(frame)
+    }
+
+    fn name_threads(&mut self, threads: &mut ThreadNames, memory: &dyn Memory) {
+        threads::name(&Objects::new(&self.layout, self.bias, memory), threads);
     }
 
     fn weave(&mut self, copy: &[u8], walked: &mut Vec<Walked>, weaver: &mut Weaver, profile: &mut Profile) {

@@ -67,6 +67,7 @@ static void print_published(void) {
     PUBLISHED(frame_code, interpreter_frame.executable);
     PUBLISHED(frame_instruction, interpreter_frame.instr_ptr);
     PUBLISHED(frame_owner, interpreter_frame.owner);
+    PUBLISHED(frame_locals, interpreter_frame.localsplus);
     PUBLISHED(frame_values, interpreter_frame.localsplus);
     PUBLISHED(code_file, code_object.filename);
     PUBLISHED(code_name, code_object.qualname);
@@ -114,6 +115,7 @@ static void print_before_they_were_published(void) {
     FIELD(frame_previous, PyFrameObject, f_back);
     FIELD(frame_code, PyFrameObject, f_code);
     FIELD(frame_instruction, PyFrameObject, f_lasti);
+    FIELD(frame_locals, PyFrameObject, f_localsplus);
     FIELD(frame_values, PyFrameObject, f_valuestack);
     FIELD(code_name, PyCodeObject, co_name);
     FIELD(generator_frame, PyGenObject, gi_frame);
@@ -127,6 +129,7 @@ static void print_before_they_were_published(void) {
     FIELD(frame_code, _PyInterpreterFrame, f_code);
     FIELD(frame_instruction, _PyInterpreterFrame, prev_instr);
     FIELD(frame_owner, _PyInterpreterFrame, owner);
+    FIELD(frame_locals, _PyInterpreterFrame, localsplus);
     FIELD(frame_values, _PyInterpreterFrame, localsplus);
     FIELD(code_name, PyCodeObject, co_qualname);
     FIELD(code_instructions, PyCodeObject, co_code_adaptive);

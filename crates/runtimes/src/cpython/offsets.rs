@@ -55,6 +55,7 @@ offsets! {
     /// An address, or until 3.11 an index.
     frame_instruction:   [  104,    96,    56,    56, P+248, P+248, P+272, P+272],
     frame_owner:         [    0,     0,    69,    70, P+264, P+264, P+288, P+288],
+    frame_locals:        [  360,   352,    72,    72, P+256, P+256, P+280, P+280],
     /// Its values, or until 3.11 a pointer to them.
     frame_values:        [   64,    64,    72,    72, P+256, P+256, P+280, P+280],
     /// Where they end while it is suspended: in 3.9 and 3.14 an address, and otherwise their number.

@@ -14,7 +14,7 @@ use super::process::Process;
 use super::processor::VERSIONS;
 use super::tables::{Exports, Tables};
 use super::threads::Threads;
-use crate::{Claim, Instance, Memory, Needs, Weaver};
+use crate::{Claim, Instance, Memory, Needs, ThreadNames, Weaver};
 
 const MILLISECOND: u64 = 1_000_000;
 /// How long a sample may wait. What changes hands meanwhile has no name, and nothing can be read after an exit.
@@ -186,9 +186,9 @@ impl Instance for Jvm {
         }
     }
 
-    fn complete_thread_names(&mut self, names: &mut HashMap<u32, String>) {
+    fn name_threads(&mut self, names: &mut ThreadNames, _: &dyn Memory) {
         if let State::Running(walker, Some(threads)) = &self.state {
-            threads.complete_names(names, &walker.process);
+            threads.complete_names(&mut names.by_id, &walker.process);
         }
     }
 

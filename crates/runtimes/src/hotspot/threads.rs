@@ -9,6 +9,7 @@ use super::process::Process;
 use super::tables::{Field, Missing, Tables};
 
 const MOST_THREADS: usize = 1 << 16;
+const KEPT_BYTES: usize = 15;
 const THREAD_BYTES: usize = 160;
 const STRING_BYTES: usize = 32;
 const LONGEST_NAME: usize = 512;
@@ -63,6 +64,7 @@ impl Threads {
         for thread in self.all(process).unwrap_or_default() {
             let id = self.native_thread.read(memory, thread).and_then(|native| self.id.read(memory, native));
             if let Some(name) = id.and_then(|id| names.get_mut(&(id as u32)))
+                && name.len() >= KEPT_BYTES
                 && let Some(whole) = self.name_of(thread, name, process)
             {
                 *name = whole;

@@ -17,7 +17,7 @@ pub use signs::Signs;
 
 use crate::{Memory, Weaver};
 
-static SCHEDULERS: &[&dyn Scheduler] = &[&crate::go::Go, &crate::hotspot::VirtualThreads];
+static SCHEDULERS: &[&dyn Scheduler] = &[&crate::cpython::Asyncio, &crate::go::Go, &crate::hotspot::VirtualThreads];
 
 pub(crate) trait Scheduler: Sync {
     /// Is asked of every process, and gives `None` for one that does not have this scheduler.
@@ -79,6 +79,8 @@ pub enum Unlisted {
     Layout,
     /// The memory of the process could not be read.
     Memory,
+    /// They started and ended so fast that their list could not be read to its end.
+    Changing,
     /// The list ends at this limit.
     TooMany(usize),
 }

@@ -68,10 +68,11 @@ fn counted(count: usize, [one, several]: [&str; 2]) -> String {
 
 fn heading(group: &Group<'_>, names_process: bool, who: &impl Fn(u32) -> String) -> String {
     let members = &group.threads;
-    let member = |thread: &&DumpedThread| match names_process && thread.tid != thread.pid {
-        true => format!("{} of {} ({})", who(thread.tid), thread.process, thread.pid),
-        false => who(thread.tid),
-    };
+    let member =
+        |thread: &&DumpedThread| match names_process && (thread.tid != thread.pid || thread.name != thread.process) {
+            true => format!("{} of {} ({})", who(thread.tid), thread.process, thread.pid),
+            false => who(thread.tid),
+        };
     let count = if members.len() > 1 { threads(members.len()) + ", " } else { String::new() };
     let mut text = format!("{count}{}: {}", listed(members.iter().map(member)), members[0].state);
     if let Some(call) = &members[0].call {
