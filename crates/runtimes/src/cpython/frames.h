@@ -206,6 +206,14 @@ static __attribute__((noinline)) int put_frame(struct python_copy *python, u64 f
                instruction - first_instruction(python, frame, code), code, 0);
 }
 
+static inline long leave_frame_object(struct python_copy *python, u64 frame, u32 round) {
+    // In 3.9, a suspended frame hides those that called it.
+    if (!python->cursor->frame && is_suspended(python, frame)) {
+        put_mark(python->copy, UNKNOWN_FRAMES);
+    }
+    return python->cursor->frame && round + 1 < MOST_FRAMES ? CONTINUE : BREAK;
+}
+
 // Each call of the evaluator runs some frames. They are followed by an address inside that call's native frame, with
 // the number of the state that they belong to.
 static long copy_frame(u32 round, struct python_copy *python) {
@@ -230,11 +238,7 @@ static long copy_frame(u32 round, struct python_copy *python) {
         cursor->frame = 0;
     }
     if (has_frame_objects(layout)) {
-        // In 3.9, such a generator hides the frames that called it.
-        if (!cursor->frame && is_suspended(python, frame)) {
-            put_mark(python->copy, UNKNOWN_FRAMES);
-        }
-        return cursor->frame && round + 1 < MOST_FRAMES ? CONTINUE : BREAK;
+        return leave_frame_object(python, frame, round);
     }
     if (!has_c_frames(layout)) {
         if (is_shim) {
