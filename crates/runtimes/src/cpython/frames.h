@@ -84,7 +84,7 @@ static inline u64 object_field(const struct python_copy *python, u64 object, lon
     return word(python, object + python->layout->header_size + offset);
 }
 
-// Until 3.11, each frame has a call of the evaluator to itself, which `evaluator.rs` finds.
+// Until 3.11, each frame has a call of the evaluator to itself, which `counting.rs` finds.
 static inline int has_frame_objects(const struct cpython *layout) { return layout->minor_version < 11; }
 
 // In 3.11 and 3.12, each call of the evaluator keeps its innermost frame in a structure on the C stack.

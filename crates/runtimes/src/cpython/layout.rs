@@ -1,15 +1,15 @@
 //! Recognises a build of CPython, and tells `frames.h` where that keeps things.
 
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use prof_model::Unsupported;
 use prof_symbols::{Binary, ElfAddress};
 
-use super::evaluator;
 use super::offsets::Offsets;
-use crate::Memory;
+use crate::counting::Evaluator;
+use crate::{Memory, machine_code};
 
+const EVALUATOR: &str = "_PyEval_EvalFrameDefault";
 pub(super) const FIRST_WITH_INLINE_FRAMES: u8 = 11;
 /// From this version on, a binary publishes its offsets, in the `_Py_DebugOffsets` at the start of its runtime state.
 const FIRST_TO_PUBLISH: u8 = 13;
@@ -26,7 +26,7 @@ pub(super) struct Layout {
     runtime: u64,
     code_type: u64,
     binary: Arc<Binary>,
-    evaluator: OnceLock<Vec<Range<u64>>>,
+    evaluator: OnceLock<Evaluator>,
 }
 
 impl Layout {
@@ -35,7 +35,7 @@ impl Layout {
         binary.is_native().then_some(())?;
         let runtime = binary.section_range(".PyRuntime").map(|section| section.start).or_else(|| {
             // A program that has only a copy of the variable lacks the function.
-            binary.dynamic_symbols(&[evaluator::NAME]).first()?;
+            binary.dynamic_symbols(&[EVALUATOR]).first()?;
             Some(binary.exported("_PyRuntime")?.0)
         })?;
         let code_type = binary.exported("PyCode_Type")?.0;
@@ -71,9 +71,11 @@ impl Layout {
         self.minor_version < FIRST_WITH_INLINE_FRAMES
     }
 
-    /// The addresses in the file.
-    pub(super) fn evaluator(&self) -> &[Range<u64>] {
-        self.evaluator.get_or_init(|| evaluator::addresses(&self.binary).unwrap_or_default())
+    pub(super) fn evaluator(&self) -> &Evaluator {
+        self.evaluator.get_or_init(|| {
+            let function = machine_code::function(&self.binary, EVALUATOR);
+            Evaluator { entry: machine_code::with_cold_parts(&self.binary, function.as_slice()), loops: Vec::new() }
+        })
     }
 
     pub(super) fn runtime_in(&self, bias: u64, memory: &dyn Memory) -> Option<u64> {

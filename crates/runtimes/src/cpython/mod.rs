@@ -2,7 +2,6 @@
 
 mod asyncio;
 mod containers;
-mod evaluator;
 mod generated;
 mod greenlet;
 mod layout;
@@ -14,6 +13,7 @@ mod scopes;
 mod tests;
 mod threads;
 
+use std::cell::OnceCell;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -28,6 +28,7 @@ use prof_unwind::copy::parts;
 use prof_unwind::{Caller, GeneratedFrame, StackStarter, Stuck, Walked};
 use scopes::Sources;
 
+use crate::counting::{self, Evaluator};
 use crate::text::Text;
 use crate::weaver::{Function, Interpreted};
 use crate::{Build, Instance, Memory, Runtime, ThreadNames, Weaver};
@@ -88,7 +89,7 @@ impl Build for Layout {
 
     fn attach(self: Arc<Self>, bias: u64, memory: Arc<dyn Memory>) -> Box<dyn Instance> {
         let (generated, sources) = (GeneratedCode::new(bias), Sources::default());
-        Box::new(Interpreter { layout: self, bias, memory, generated, sources })
+        Box::new(Interpreter { layout: self, bias, memory, generated, sources, evaluator: OnceCell::new() })
     }
 }
 
@@ -99,6 +100,19 @@ struct Interpreter {
     memory: Arc<dyn Memory>,
     generated: GeneratedCode,
     sources: Sources,
+    evaluator: OnceCell<Evaluator>,
+}
+
+impl Interpreter {
+    /// Until 3.11, nothing on the C stack says which call of the evaluator runs a frame.
+    fn with_calls<'a>(&self, frames: &[Interpreted<'a>], walked: &[Walked]) -> Vec<Interpreted<'a>> {
+        let runs = frames.split(|item| matches!(item, Interpreted::CalledFrom(_)));
+        let runs: Vec<&[Interpreted<'a>]> = runs.filter(|run| !run.is_empty()).collect();
+        let is_walk_whole = walked.iter().all(|it| it.reached().is_some_and(|frame| frame.stack_pointer.is_some()));
+        let are_whole = is_walk_whole && !matches!(runs.last(), Some([.., Interpreted::Unknown]));
+        let evaluator = self.evaluator.get_or_init(|| self.layout.evaluator().loaded_at(self.bias));
+        counting::pair(&runs, &evaluator.calls(walked, |_| false), are_whole)
+    }
 }
 
 impl Instance for Interpreter {
@@ -112,7 +126,7 @@ impl Instance for Interpreter {
 
     fn weave(&mut self, copy: &[u8], walked: &mut Vec<Walked>, weaver: &mut Weaver, profile: &mut Profile) {
         let mut frames = frames(copy, self.layout.minor_version);
-        let names: Vec<Option<Vec<u8>>>;
+        let names: Vec<Option<String>>;
         if self.layout.has_frame_objects() && !frames.is_empty() {
             let qualified_name = |item: &Interpreted<'_>| match item {
                 Interpreted::Frame(function, _) => self.sources.qualified_name(function, &*self.memory),
@@ -120,13 +134,11 @@ impl Instance for Interpreter {
             };
             names = frames.iter().map(qualified_name).collect();
             for (item, name) in frames.iter_mut().zip(&names) {
-                if let (Interpreted::Frame(function, _), Some(bytes)) = (item, name) {
-                    function.name = Text { width: 4, bytes };
+                if let (Interpreted::Frame(function, _), Some(name)) = (item, name) {
+                    function.name = Text::utf8(name.as_bytes());
                 }
             }
-            let parts = self.layout.evaluator();
-            let is_evaluator = |address: u64| parts.iter().any(|part| part.contains(&address.wrapping_sub(self.bias)));
-            frames = evaluator::pair(&frames, walked, is_evaluator);
+            frames = self.with_calls(&frames, walked);
         }
         weaver.weave(Language::Python, &frames, walked, profile);
     }
@@ -144,7 +156,7 @@ struct Code<'a> {
 fn frames(copy: &[u8], minor_version: u8) -> Vec<Interpreted<'_>> {
     let (mut frames, mut codes, mut described) = (Vec::new(), HashMap::<u64, Code<'_>>::default(), 0);
     let mut has_subinterpreters = false;
-    // `evaluator::pair` finds its address.
+    // `with_calls` finds its address.
     let own_call = (minor_version < layout::FIRST_WITH_INLINE_FRAMES).then_some(Interpreted::CalledFrom(0));
     for part in parts(copy).filter(|part| part.runtime == ID) {
         let text =

@@ -88,16 +88,12 @@ offsets! {
 }
 
 #[cfg(test)]
-#[allow(dead_code, unreachable_pub, reason = "it serves the tests of several crates")]
-#[path = "../../../../tests/support/skip.rs"]
-mod skip;
-
-#[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
     use std::process::Command;
 
     use super::*;
+    use crate::skip;
 
     #[test]
     fn the_offsets_are_those_of_each_builds_headers() {

@@ -19,15 +19,15 @@ const LARGEST_SOURCE: u64 = 4 << 20;
 pub(super) struct Sources(HashMap<Box<[u8]>, Scopes>);
 
 impl Sources {
-    /// As 3.11 would spell it, in code points of four bytes. Gives `None` where the function's own name has to do.
-    pub(super) fn qualified_name(&mut self, function: &Function<'_>, memory: &dyn Memory) -> Option<Vec<u8>> {
+    /// As 3.11 would spell it. Gives `None` where the function's own name has to do.
+    pub(super) fn qualified_name(&mut self, function: &Function<'_>, memory: &dyn Memory) -> Option<String> {
         let file = function.file.filter(|file| file.bytes.starts_with(b"/"))?;
         if !self.0.contains_key(file.bytes) {
             self.0.insert(file.bytes.into(), Scopes::of(&read(Path::new(&file.decode()), memory).unwrap_or_default()));
         }
         let name = function.name.decode();
         let prefix = self.0.get(file.bytes)?.prefix(&name, function.first_line)?;
-        Some(prefix.chars().chain(name.chars()).flat_map(|point| u32::from(point).to_le_bytes()).collect())
+        Some(format!("{prefix}{name}"))
     }
 }
 

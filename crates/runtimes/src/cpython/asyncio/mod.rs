@@ -164,7 +164,7 @@ impl Lister<'_> {
         let qualified =
             objects.layout.has_frame_objects().then(|| self.sources.qualified_name(&function, objects.memory));
         let qualified = qualified.flatten();
-        let name = qualified.as_deref().map_or(function.name, |bytes| Text { width: 4, bytes });
+        let name = qualified.as_deref().map_or(function.name, |name| Text::utf8(name.as_bytes()));
         let takes_lock = name.decode() == "Lock.acquire" && file.text().decode().ends_with("/asyncio/locks.py");
         let (weaver, profile) = self.stacks.weaver();
         Some((weaver.function(Language::Python, Function { name, ..function }, line, profile), takes_lock))
