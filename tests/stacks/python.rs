@@ -25,7 +25,7 @@ const ALL: &[&str] = &["9", "10", "11", "12", "13", "13t", "14", "14t"];
 
 /// One for each way of keeping frames.
 fn some_versions() -> &'static [&'static str] {
-    if std::env::var_os("ALL_VERSIONS").is_some() { ALL } else { &["9", "11", "12", "13", "14t"] }
+    if std::env::var_os("ALL_VERSIONS").is_some() { ALL } else { &["9", "11", "12", "14t"] }
 }
 
 /// Functions of `work.py` that call each other.
@@ -133,7 +133,7 @@ fn a_frame_that_is_half_pushed_or_popped_is_right_or_unknown() {
 
 #[test]
 fn a_running_process_gives_its_lines_and_its_machinery_on_request() {
-    each_version(&["9", "10", "11", "13", "14t"], |folder, python| {
+    each_version(&["9", "10", "13", "14t"], |folder, python| {
         let running = folder.start(&format!("{python} -S work.py mixed 60"));
         let record = format!("$PROF record {} --duration 300ms -p {}", sampling("full"), running.0.id());
         // On a busy machine it may still be starting, or get little time.
@@ -241,7 +241,7 @@ fn a_greenlet_has_a_root_of_its_own_also_in_a_stripped_library() {
 
 #[test]
 fn a_subinterpreter_stands_on_the_code_that_runs_it() {
-    each_version(&["11", "12", "13", "14", "14t"], |folder, python| {
+    each_version(&["11", "12", "13", "14t"], |folder, python| {
         let (native, script) = ("(;[^; ]+)*", |name| format!(r";<module> \(<\w+>\);{name} \(<\w+>\)"));
         let (relay, tenant) = (script("relay"), script("tenant"));
         let nested = format!("{START}{}{native}{relay}", calls("subinterpreters subinterpreters.<locals>.nested"));

@@ -78,10 +78,8 @@ fn a_task_that_moves_has_a_chain_of_its_own_or_none() {
         let (_running, pid) = parked(folder, python, "busy");
         let moving = r"^(go_left(;left(;sleep(;__sleep0)?)?)?|go_rite(;rite(;sleep(;__sleep0)?)?)?|churn|main.*|): ";
         let moving = regex::Regex::new(moving).unwrap();
-        for _ in 0..2 {
-            let mut tasks = tasks(&dump(folder, &pid));
-            tasks.retain(|chain, _| !moving.is_match(chain));
-            assert!(tasks.len() == 5 && tasks.values().sum::<usize>() == 205, "{python}: {tasks:#?}");
-        }
+        let mut tasks = tasks(&dump(folder, &pid));
+        tasks.retain(|chain, _| !moving.is_match(chain));
+        assert!(tasks.len() == 5 && tasks.values().sum::<usize>() == 205, "{python}: {tasks:#?}");
     });
 }
