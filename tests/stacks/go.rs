@@ -118,19 +118,22 @@ fn a_goroutine_that_moves_has_a_right_stack_or_none() {
     for go in compilers() {
         let folder = built(&go, "-ldflags='-s -w'");
         let (_work, pid) = started(&folder, "env GOMAXPROCS=2 nice ./work 0 restless");
-        let mut interrupted = 0;
-        for group in (0..4).flat_map(|_| groups(&folder, pid)) {
-            let task = &list(&group, "tasks")[0];
-            if group["created_by"]["function"] != "main.startMoving" {
-                continue;
-            }
-            let names = list(&group, "frames").iter().rev().map(|it| text(it, "function").split_once('.').unwrap().1);
-            let stack = names.collect::<Vec<_>>().join(";");
-            let has_excuse = task["moved"] == true || task["state"] == "running";
-            assert!(right.is_match(&stack) || (stack.is_empty() && has_excuse), "{go}: {stack} {task}");
-            interrupted += usize::from(stack.contains("spinner;spin;asyncPreempt"));
-        }
-        assert!(interrupted > 0);
+        // Says whether it found a goroutine that a signal had interrupted.
+        let check = || {
+            let groups = groups(&folder, pid);
+            let moving = groups.iter().filter(|group| group["created_by"]["function"] == "main.startMoving");
+            let stacks = moving.map(|group| {
+                let task = &list(group, "tasks")[0];
+                let names =
+                    list(group, "frames").iter().rev().map(|it| text(it, "function").split_once('.').unwrap().1);
+                let stack = names.collect::<Vec<_>>().join(";");
+                let has_excuse = task["moved"] == true || task["state"] == "running";
+                assert!(right.is_match(&stack) || (stack.is_empty() && has_excuse), "{go}: {stack} {task}");
+                stack
+            });
+            stacks.filter(|stack| stack.contains("spinner;spin;asyncPreempt")).count() > 0
+        };
+        assert_eq!((0..200).filter(|_| check()).take(3).count(), 3);
     }
 }
 

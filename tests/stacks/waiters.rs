@@ -24,12 +24,13 @@ fn threads_on_one_futex_are_together_and_unlisted_tasks_are_told_of() {
     assert!(alone.starts_with("4 threads, alone") && alone.ends_with("in futex"), "{alone}");
 }
 
-/// What `prof stacks` says on stderr of a program, once that has written `ready`.
+/// What `prof stacks` says on stderr of a program, once that has written `ready` and sleeps.
 fn warnings(folder: &Folder, command_line: &str) -> String {
     folder.sh("rm -f ready").ok();
     let program = folder.start(command_line);
     let pid = program.0.id();
-    folder.sh(&format!("{}; $PROF stacks -p {pid}", wait_for("[ -e ready ]", pid))).ok().stderr
+    let is_idle = wait_for(&format!("{{ [ -e ready ] && grep -q '^State:.S' /proc/{pid}/status; }}"), pid);
+    folder.sh(&format!("{is_idle}; $PROF stacks -p {pid}")).ok().stderr
 }
 
 #[test]

@@ -102,6 +102,17 @@ func dump() string {
 	return string(text[:runtime.Stack(text, true)])
 }
 
+func areInPlace(spares int) bool {
+	text := dump()
+	places := map[string]int{"[chan receive": spares, "sync.(*Mutex).Lock": 2, "[select": 1, "[sleep": 1, "[IO wait": 1, "[syscall": 1}
+	for place, count := range places {
+		if strings.Count(text, place) < count {
+			return false
+		}
+	}
+	return !strings.Contains(text, "[runnable") && !strings.Contains(text, "[GC ")
+}
+
 func main() {
 	spares, _ := strconv.Atoi(os.Args[1])
 	jobs := make(chan int)
@@ -115,7 +126,7 @@ func main() {
 	go descend(30)
 	go polled()
 	go blocked()
-	for text := dump(); strings.Contains(text, "[runnable") || !strings.Contains(text, "[syscall"); text = dump() {
+	for !areInPlace(spares) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	// Go notes since when a goroutine waits only when it collects.

@@ -1,4 +1,4 @@
-//! Reads one goroutine. Its stack counts only if the runtime's record of it is the same before and after.
+//! Reads one goroutine. Its stack counts only if two copies are equal, and so is the runtime's record before and after.
 
 use std::borrow::Cow;
 use std::time::Duration;
@@ -39,8 +39,7 @@ pub(super) struct Reader<'a> {
     pub walker: Walker,
 }
 
-/// A copy of the runtime's `g`. It counts the times that the goroutine has left a thread, so one that ran and came back
-/// to the same place still differs.
+/// A copy of the runtime's `g`. It counts the times that the goroutine has left a thread, though only in one byte.
 #[derive(PartialEq)]
 struct Record(Vec<u8>);
 
@@ -102,9 +101,7 @@ impl Reader<'_> {
                 status::IDLE | status::DEAD | status::DEAD_EXTRA => return None,
                 status::RUNNING => return Some((record, Found::Running)),
                 status::COPYING_STACK => None,
-                // The return from a system call is not always counted.
-                status::SYSCALL => self.stack(&record).filter(|first| self.stack(&record).as_ref() == Some(first)),
-                _ => self.stack(&record),
+                _ => self.stack(&record).filter(|first| self.stack(&record).as_ref() == Some(first)),
             };
             let after = self.record(address)?;
             if let Some(stack) = stack.filter(|_| after == record) {
