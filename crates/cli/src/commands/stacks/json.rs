@@ -1,4 +1,4 @@
-//! The stacks for programs. `docs/hangs.md` describes the fields.
+//! The stacks for programs. `docs/json.md` describes the fields.
 
 use prof_model::{Call, FrameKind};
 use prof_record::{AwaitedAs, DumpedTasks, DumpedThread, Task, ThreadDump};
