@@ -6,8 +6,8 @@ use super::tables::{Exports, Tables};
 use crate::tasks::Scheduler;
 use crate::{LiveProcess, Memory, TaskKind, TaskList, TaskStacks, Unlisted};
 
-/// It is loaded when the first one runs, and stays when its idle threads have gone.
-const CARRIER: &[u8] = b"jdk/internal/misc/CarrierThread";
+/// The first one loads this class. Their carriers are no sign: those end when idle, and any I/O loads their class.
+const CLASS: &[u8] = b"java/lang/VirtualThread$VThreadContinuation";
 const MOST_LOADERS: usize = 1 << 18;
 const MOST_CLASSES: usize = 1 << 16;
 
@@ -17,11 +17,11 @@ impl Scheduler for VirtualThreads {
     fn list(&self, process: &LiveProcess<'_>, _: &mut dyn TaskStacks) -> Option<TaskList> {
         let library = process.files.iter().find(|file| file.path.ends_with("libjvm.so"))?;
         let tables = Tables::read(Exports::of(&library.binary)?, library.bias, process.memory)?;
-        has_carriers(&tables, process.memory)?.then(|| TaskList::unlisted(TaskKind::VirtualThread, Unlisted::Kind))
+        has_class(&tables, process.memory)?.then(|| TaskList::unlisted(TaskKind::VirtualThread, Unlisted::Kind))
     }
 }
 
-fn has_carriers(tables: &Tables, memory: &dyn Memory) -> Option<bool> {
+fn has_class(tables: &Tables, memory: &dyn Memory) -> Option<bool> {
     let field = |name| tables.field(&[name]).ok();
     let (next_loader, next_class) = (field("ClassLoaderData::_next")?, field("Klass::_next_link")?);
     let (name, length, body) = (field("Klass::_name")?, field("Symbol::_length")?, field("Symbol::_body")?);
@@ -32,7 +32,7 @@ fn has_carriers(tables: &Tables, memory: &dyn Memory) -> Option<bool> {
     let first = present(field("ClassLoaderData::_klasses")?.read(memory, boot));
     let classes = successors(first, |&class| present(next_class.read(memory, class))).take(MOST_CLASSES);
     Some(classes.filter_map(|class| name.read(memory, class)).any(|symbol| {
-        length.read(memory, symbol) == Some(CARRIER.len() as u64)
-            && memory.bytes(symbol.wrapping_add(body.offset), CARRIER.len()).is_some_and(|bytes| bytes == CARRIER)
+        length.read(memory, symbol) == Some(CLASS.len() as u64)
+            && memory.bytes(symbol.wrapping_add(body.offset), CLASS.len()).is_some_and(|bytes| bytes == CLASS)
     }))
 }
