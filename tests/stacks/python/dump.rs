@@ -76,8 +76,8 @@ fn threads_have_their_names_and_tasks_their_chains_also_after_a_fork() {
 fn a_task_that_moves_has_a_chain_of_its_own_or_none() {
     each_version(&["9", "12", "14t"], |folder, python| {
         let (_running, pid) = parked(folder, python, "busy");
-        let moving = r"^(go_left(;left(;sleep(;__sleep0)?)?)?|go_rite(;rite(;sleep(;__sleep0)?)?)?|churn|main.*|): ";
-        let moving = regex::Regex::new(moving).unwrap();
+        let moving = r"^(go_left(;left(;sleep(;__sleep0)?)?)?|go_rite(;rite(;sleep(;__sleep0)?)?)?|churn|main.*|)";
+        let moving = regex::Regex::new(&format!(r"{moving}(;\[unknown Python function\])?: ")).unwrap();
         let mut tasks = tasks(&dump(folder, &pid));
         tasks.retain(|chain, _| !moving.is_match(chain));
         assert!(tasks.len() == 5 && tasks.values().sum::<usize>() == 205, "{python}: {tasks:#?}");

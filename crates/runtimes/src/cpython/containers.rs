@@ -5,6 +5,7 @@ use super::objects::{Objects, WORD};
 /// From the end of the object's header.
 const DICT_KEYS: u64 = 16;
 const DICT_VALUES: u64 = 24;
+const SET_USED: u64 = 8;
 const SET_MASK: u64 = 16;
 const SET_TABLE: u64 = 24;
 
@@ -81,17 +82,23 @@ impl Objects<'_> {
         Some(words.chunks_exact(size).filter_map(|entry| entry.last_chunk().copied()).collect())
     }
 
-    /// Gives `None` if the set was moved meanwhile, and says whether these are all.
+    /// Gives `None` if the set was being moved, and says whether these are all.
     pub(super) fn members(&self, set: u64) -> Option<(Vec<u64>, bool)> {
-        let place = || {
+        let header = || {
             self.refresh();
-            self.field(self.of_type(set, "set")?, SET_TABLE).zip(self.field(set, SET_MASK))
+            let set = self.of_type(set, "set")?;
+            Some((self.field(set, SET_TABLE)?, self.field(set, SET_MASK)?, self.field(set, SET_USED)?))
         };
-        let (table, mask) = place()?;
+        let (table, mask, used) = header()?;
         let words = self.words(table, 2 * mask.saturating_add(1).min(MOST_SLOTS))?;
         // A member that was removed leaves a hash of -1.
         let members = words.as_chunks().0.iter().filter(|&&[key, hash]| key != 0 && hash != u64::MAX);
-        (place()? == (table, mask)).then(|| (members.map(|&[key, _]| key).collect(), mask < MOST_SLOTS))
+        let members: Vec<u64> = members.map(|&[key, _]| key).collect();
+        let (later_table, later_mask, later_used) = header()?;
+        // A new table is in place before it is filled. A few members may also come and go during the read.
+        let (least, is_whole) = (used.min(later_used), mask < MOST_SLOTS);
+        let is_filled = !is_whole || members.len() as u64 >= least - least / 100;
+        ((later_table, later_mask) == (table, mask) && is_filled).then_some((members, is_whole))
     }
 
     fn words(&self, address: u64, count: u64) -> Option<Vec<u64>> {

@@ -29,6 +29,7 @@ FOLLOWS_HEADER(PyBytesObject, ob_sval, 16);
 FOLLOWS_HEADER(PyWeakReference, wr_object, 0);
 FOLLOWS_HEADER(PyDictObject, ma_keys, 16);
 FOLLOWS_HEADER(PyDictObject, ma_values, 24);
+FOLLOWS_HEADER(PySetObject, used, 8);
 FOLLOWS_HEADER(PySetObject, mask, 16);
 FOLLOWS_HEADER(PySetObject, table, 24);
 FOLLOWS_HEADER(PyTypeObject, tp_name, 8);

@@ -111,7 +111,7 @@ mod tests {
             let printed: BTreeSet<_> = printed.lines().filter(|line| !line.ends_with(" 0")).map(String::from).collect();
             let cells = ROWS.iter().map(|(name, row)| (name, row[column])).filter(|&(_, cell)| cell != 0);
             let expected = cells.map(|(name, cell)| format!("{name} {}{}", if cell < P { "" } else { "P+" }, cell % P));
-            assert_eq!(printed, expected.collect(), "{python}: {}", String::from_utf8_lossy(&output.stderr));
+            assert_eq!(printed, BTreeSet::from_iter(expected), "{python}: {}", String::from_utf8_lossy(&output.stderr));
         }
     }
 }
