@@ -32,11 +32,16 @@ has_files() { (($(file_count) >= $1)); }
 rotates() { eventually has_files $(($(file_count) + 2)); }
 fails() { ! "$@"; }
 
-# Whether nine in ten of a process's samples in an input have a stack that matches.
-mostly() {
-  prof fold "$1" --process "$2" 2>/dev/null |
-    awk -v stack="$3" '{ all += $NF } $0 ~ stack { good += $NF } END { print "        " good + 0 " of " all + 0; exit !(all >= 20 && good >= 0.9 * all) }'
+# Whether the stacks that match have this share of a process's samples in an input.
+has_stacks() {
+  prof fold "$1" --process "$2" 2>/dev/null | awk -v stack="$3" -v share="$4" '
+    { all += $NF }
+    $0 ~ stack { good += $NF }
+    END { print "        " good + 0 " of " all + 0; exit !(good >= 20 && good >= share * all) }'
 }
+
+# On an emulated CPU, Python takes about as long to start as to run the script.
+has_python() { has_stacks "$1" python3 'outer \\(work.py\\);(.*;)?leaf \\(work.py\\)' 0.3; }
 
 # As another user, who keeps the programs in a private home.
 work() {
@@ -65,8 +70,6 @@ stops_cleanly() {
     grep unfinished
 }
 
-python_stack='outer \\(work.py\\);(.*;)?leaf \\(work.py\\)'
-
 first_boot() {
   manual 'dpkg --install' >/dev/null
   check 'the package has the manual page and the completions' is_packaged
@@ -76,11 +79,12 @@ first_boot() {
   check "it starts with whole stacks, at perf_event_paranoid $(cat /proc/sys/kernel/perf_event_paranoid)" \
     starts_with_bpf
   check 'it runs in its sandbox' is_sandboxed
-  work ./frameless leaf 3000
+  work /home/daemon/frameless leaf 3000
   work /usr/bin/python3 work.py
   check 'it rotates' rotates
-  check 'stacks are whole without frame pointers' mostly /var/lib/prof frameless '^frameless;_start;.*;main;outer;middle;leaf'
-  check "Python's frames have names" mostly /var/lib/prof python3 "$python_stack"
+  check 'stacks are whole without frame pointers' \
+    has_stacks /var/lib/prof frameless '^frameless;_start;.*;main;outer;middle;leaf' 0.9
+  check "Python's frames have names" has_python /var/lib/prof
   check "so have the kernel's" eval "prof fold /var/lib/prof 2>/dev/null | grep -q ';do_syscall_64;'"
   systemctl restart prof
   check 'it goes on after a restart' rotates
@@ -94,7 +98,7 @@ first_boot() {
 second_boot() {
   check 'it starts with the machine' eventually is ActiveState active
   check 'and goes on' rotates
-  check 'it keeps what it recorded before' mostly /var/lib/prof python3 "$python_stack"
+  check 'it keeps what it recorded before' has_python /var/lib/prof
   check 'it stops cleanly' stops_cleanly
 
   # The manual's settings for the Collector and for the service, with this machine as the server.
@@ -114,7 +118,7 @@ second_boot() {
   check 'it stops cleanly while it sends' stops_cleanly
   check 'and has dropped nothing' said 'pushed [0-9]* samples$'
   systemctl stop collector
-  check "the Collector has Python's frames" mostly profiles.pb python3 "$python_stack"
+  check "the Collector has Python's frames" has_python profiles.pb
 
   systemctl start prof
   dpkg --remove prof >/dev/null
