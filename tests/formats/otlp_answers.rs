@@ -15,11 +15,13 @@ use crate::support::{Folder, Outcome};
 /// It stays silent, with the connection open.
 const NOTHING: u16 = 0;
 
+/// Its head, in lower case, and its body.
+type Request = (String, Vec<u8>);
+
 #[derive(Clone)]
 struct Server {
     url: String,
-    /// The head of each, in lower case, and its body.
-    requests: Arc<Mutex<Vec<(String, Vec<u8>)>>>,
+    requests: Arc<Mutex<Vec<Request>>>,
 }
 
 impl Server {
@@ -56,7 +58,7 @@ impl Server {
         self.run(&folder(), "$PROF push app.perf --otlp $URL --push-timeout 1m")
     }
 
-    fn requests(&self) -> Vec<(String, Vec<u8>)> {
+    fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
 }
@@ -131,7 +133,7 @@ fn a_large_profile_is_sent_in_requests_of_at_most_4_mib() {
     folder.write("big", (0..600).map(|n| format!("main;f{n}{} 1\n", "x".repeat(10_000))).collect::<String>());
     let push = "OTEL_EXPORTER_OTLP_COMPRESSION=none $PROF push big --otlp $URL --push-timeout 1m";
     server.run(&folder, push).ok().says("pushed 600 samples");
-    let samples = |(_, body): &(String, Vec<u8>)| {
+    let samples = |(_, body): &Request| {
         assert!(body.len() <= 4 << 20);
         let request = ExportProfilesServiceRequest::decode(&body[..]).unwrap();
         request.resource_profiles[0].scope_profiles[0].profiles[0].samples.len()

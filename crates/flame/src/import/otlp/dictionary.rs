@@ -173,11 +173,14 @@ impl Code {
     }
 }
 
+/// Where the code of a frame is from.
+type Origin = (Option<ModuleId>, Option<Language>);
+
 /// What the indices of one dictionary have become.
 #[derive(Default)]
 struct Known<'a> {
     /// By a mapping and a type of frame.
-    modules: HashMap<(i32, &'a str), (Option<ModuleId>, Option<Language>)>,
+    modules: HashMap<(i32, &'a str), Origin>,
     functions: HashMap<(i32, Option<Language>), Option<Symbol>>,
 }
 
