@@ -164,11 +164,11 @@ fn an_attached_recording_ends_with_its_target() {
 #[test]
 fn workers_that_ran_before_the_start_are_pointed_out() {
     let Some(folder) = with(&[]) else { return };
-    let attach = "$PROF record --no-flame --duration 10ms -p";
+    let attach = "$PROF record --no-flame --duration 100ms -p";
     let script = format!("sleep 9 & echo $$; {attach} $$; {attach} $$,$! 2>all; kill $!");
     let outcome = folder.sh(&script).ok();
     let pid = outcome.stdout.trim().to_owned();
-    outcome.says(&format!("Process {pid} has children")).says("add --children");
+    outcome.says(&format!("Process {pid} has children")).says("The work may be in its children");
     assert!(!folder.read("all").contains("children"));
 }
 

@@ -39,6 +39,15 @@ fn lines_have_their_share_and_inlined_code_stands_under_its_call() {
 }
 
 #[test]
+fn a_library_without_source_is_shown_only_where_it_is_entered() {
+    let Some(folder) = may_sample().then(Folder::default) else { return };
+    folder.sh("cc -O1 -g $WORKLOADS/annotate/library.c -o work && $PROF record -F 9999 -- ./work").ok();
+    let listing = folder.prof(&["annotate", "main"]).ok().stdout;
+    assert!(listing.contains("library_entry") && listing.contains("the callback's line"), "{listing}");
+    assert!(!listing.contains("library_inside"), "{listing}");
+}
+
+#[test]
 fn instructions_have_their_share_between_their_lines() {
     let Some((folder, _)) = recorded("") else { return };
     let listing = folder.prof(&["annotate", "split", "--asm"]).ok().stdout;

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use prof_model::Call;
+
 use crate::listing::{file_name, stretches};
 use crate::sites::Site;
 use crate::{Lister, Row, RowKind, Weights};
@@ -30,7 +32,7 @@ impl<'a> Lister<'a> {
     pub(crate) fn by_line(&mut self, sites: &[Site<'a>]) {
         let mut outermost = Bodies::new();
         for site in sites {
-            let (mut bodies, mut calls) = (&mut outermost, site.calls(self.profile).take(DEEPEST).peekable());
+            let (mut bodies, mut calls) = (&mut outermost, self.calls_to_show(site).into_iter().peekable());
             while let Some(call) = calls.next() {
                 let body = bodies.entry((call.function, call.file)).or_default();
                 body.total += site.weights.total;
@@ -41,6 +43,17 @@ impl<'a> Lister<'a> {
             }
         }
         self.add_bodies(&outermost, 0);
+    }
+
+    /// Beside source that can be read, a library without source is shown only where it is entered.
+    fn calls_to_show(&mut self, site: &Site<'a>) -> Vec<Call<'a>> {
+        let mut has_source = |call: &Call<'a>| call.file.is_some_and(|file| self.sources.length(file) > 0);
+        let mut calls: Vec<Call<'a>> = site.calls(self.profile).take(DEEPEST).collect();
+        if calls.first().is_some_and(&mut has_source) {
+            let mut caller_has_source = true;
+            calls.retain(|call| std::mem::replace(&mut caller_has_source, has_source(call)) || caller_has_source);
+        }
+        calls
     }
 
     fn add_bodies(&mut self, bodies: &Bodies<'a>, depth: usize) {

@@ -102,7 +102,8 @@ fn source_faults(sources: &[SourceFile]) -> Vec<(String, String)> {
                 let folder = Path::new(&file.stated).parent().unwrap_or(Path::new("/")).display();
                 let fix =
                     format!("Say where the sources are: --source-map {folder}=DIR, or the same for a folder above.");
-                (format!("not read ({})", error.kind()), fix)
+                let is_missing = error.kind() == std::io::ErrorKind::NotFound;
+                (if is_missing { "not found".to_owned() } else { format!("not read ({})", error.kind()) }, fix)
             }
             _ => continue,
         };

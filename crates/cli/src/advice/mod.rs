@@ -17,7 +17,7 @@ pub(crate) use names::for_lines;
 pub(crate) use notices::describe;
 pub(crate) use probes::after_overrun;
 use prof_flame::{Cause, Finding, Verdict};
-use prof_model::{Module, ModuleKind, Problem, Profile, event_matches};
+use prof_model::{Module, ModuleKind, Notice, Problem, Profile, event_matches};
 
 use crate::{caption, events};
 
@@ -100,6 +100,9 @@ fn fix(cause: &Cause, profile: &Profile) -> Option<String> {
         }
         Cause::AllLost => "Lower -F, or the dump size.",
         Cause::Idle => "To see where threads wait, use --wall.",
+        Cause::NothingRan | Cause::FewSamples if leaves_children_out(profile) => {
+            "The work may be in its children, which were not sampled: add --children."
+        }
         Cause::TooShort | Cause::FewSamples => "Raise -F, or give the target more work.",
         Cause::NothingRan if profile.is_wall_clock() => "Raise -F, or record longer.",
         Cause::NothingRan => {
@@ -112,6 +115,10 @@ fn fix(cause: &Cause, profile: &Profile) -> Option<String> {
         Cause::Notice(_) | Cause::Other => return None,
     };
     Some(fix.to_owned())
+}
+
+fn leaves_children_out(profile: &Profile) -> bool {
+    profile.runs.iter().flat_map(|run| &run.notices).any(|notice| matches!(notice, Notice::ChildrenLeftOut { .. }))
 }
 
 fn for_gaps(profile: &Profile) -> Option<String> {

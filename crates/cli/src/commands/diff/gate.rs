@@ -1,6 +1,7 @@
 //! `--fail-above`.
 
 use prof_flame::diff::{Blame, Change, Diff, Row};
+use prof_model::Marker;
 
 use crate::comparison::Comparison;
 use crate::messages;
@@ -11,8 +12,10 @@ const WHOLE: &str = "the total";
 /// Names what grew too much, and says whether anything did.
 pub(super) fn raise_alarm(comparison: &Comparison, points: f64) -> bool {
     let diff = &comparison.diff;
-    let (whole, grown) =
-        (diff.whole.filter(|whole| whole.is_real_above(points)), Vec::from_iter(diff.grown_above(points)));
+    let (whole, grown) = (
+        diff.whole.filter(|whole| whole.is_real_above(points)),
+        Vec::from_iter(diff.grown_above(points).filter(is_code)),
+    );
     let has_grown = whole.is_some() || !grown.is_empty();
     whole.inspect(|whole| tell_of_growth(comparison, WHOLE, whole, points));
     if has_grown {
@@ -24,6 +27,11 @@ pub(super) fn raise_alarm(comparison: &Comparison, points: f64) -> bool {
         tell_of_doubt(diff, points);
     }
     has_grown
+}
+
+/// More stacks without a root are no cause of anything, and the verdict counts them.
+fn is_code(row: &&Row) -> bool {
+    !Marker::named(&row.name).is_some_and(Marker::stands_for_frames)
 }
 
 /// The program's own come first, since a reader can change those, and of them the ones in which the growth lies.

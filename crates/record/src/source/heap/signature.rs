@@ -114,7 +114,8 @@ impl Signature {
     }
 
     fn of_usual(name: &str) -> Option<Self> {
-        Some(match name {
+        // Redis adds such forms to its jemalloc. Their further arguments come last.
+        Some(match name.trim_end_matches("_with_usize") {
             "malloc" | "valloc" | "pvalloc" | "mallocx" => Self::MALLOC,
             "calloc" => Self::new(Role::Allocate, &[Count, Size]),
             "memalign" | "aligned_alloc" => Self::new(Role::Allocate, &[Other, Size]),
@@ -173,6 +174,7 @@ mod tests {
         for (symbol, expected) in [
             ("_rjem_posix_memalign", [0, 3, 0, 1, 0]),
             ("tc_newarray_aligned_nothrow", [0, 1, 0, 0, 0]),
+            ("je_realloc_with_usize", [1, 2, 0, 0, 0]),
             ("tc_delete_sized", [1, 0, 0, 0, 0]),
             ("mi_free_size_aligned", [1, 0, 0, 0, 0]),
             ("mi_aligned_alloc", [0, 2, 0, 0, 0]),
