@@ -37,7 +37,7 @@ fn with_all_cpus_short_processes_have_their_cgroups_although_both_are_gone() {
     let (name, parent) = (format!("brief{}", std::process::id()), parent.0.display());
     folder.write(
         "run",
-        &format!(
+        format!(
             "for group in $(seq 10); do mkdir {parent}/$group
                sh -c \"echo \\$\\$ >{parent}/$group/cgroup.procs; exec ./{name} 10\"; rmdir {parent}/$group
              done

@@ -25,7 +25,8 @@ mod packed;
 mod process;
 mod processor;
 mod tables;
-#[cfg(all(test, target_arch = "x86_64"))]
+#[cfg(test)]
+#[cfg(target_arch = "x86_64")]
 mod tests;
 mod threads;
 mod virtual_threads;

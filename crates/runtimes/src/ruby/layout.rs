@@ -68,7 +68,7 @@ fn evaluator(binary: &Binary) -> Option<Evaluator> {
     let is_loop = |code: &Range<u64>| code.end - code.start >= SMALLEST_LOOP;
     let core = function(binary, "vm_exec_core").or_else(|| {
         let near = callees(binary, &entry);
-        near.iter().cloned().find(is_loop).or_else(|| callees(binary, &near).into_iter().find(is_loop))
+        near.iter().find(|code| is_loop(code)).cloned().or_else(|| callees(binary, &near).into_iter().find(is_loop))
     });
     Some(Evaluator { entry, loops: with_cold_parts(binary, core.as_slice()) })
 }
