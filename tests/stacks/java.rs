@@ -23,7 +23,7 @@ fn each_version(test: impl Fn(&Folder, &str)) {
 /// A script that starts a JVM which holds a lock, and goes on with its id in `$!`.
 fn contended(java: &str, then: &str) -> String {
     format!(
-        "mkfifo -m 600 out; {java} -XX:-UsePerfData Work contend 6000 >out & read held <out; rm out; {then}; status=$?; kill $!; exit $status"
+        "mkfifo -m 600 out; {java} Work contend 6000 >out & read held <out; rm out; {then}; status=$?; kill $!; exit $status"
     )
 }
 
@@ -82,11 +82,13 @@ fn the_default_walk_names_the_leaf_and_marks_what_it_skips() {
 #[test]
 fn an_address_that_has_changed_hands_never_gives_the_other_name() {
     each_version(|folder, java| {
-        for counters in ["+UsePerfData", "-UsePerfData"] {
-            record(folder, "full", &format!("exec {java} -XX:{counters} -Xmx32m Work churn 10"))
-                .most(70, r"\$(Ant|Bee)\.run", r"ants;Work\.round;Work\$Ant\.run|bees;Work\.round;Work\$Bee\.run")
-                .none(r"Work\.ants;.*\$Bee|Work\.bees;.*\$Ant|\$Ant.*\$Bee|\$Bee.*\$Ant");
-        }
+        let mixed = r"Work\.ants;.*\$Bee|Work\.bees;.*\$Ant|\$Ant.*\$Bee|\$Bee.*\$Ant";
+        record(folder, "full", &format!("exec {java} -Xmx32m Work churn 10"))
+            .most(90, r"\$(Ant|Bee)\.run", r"ants;Work\.round;Work\$Ant\.run|bees;Work\.round;Work\$Bee\.run")
+            .none(mixed);
+        record(folder, "full", &format!("exec {java} -XX:-UsePerfData -Xmx32m Work churn 6"))
+            .none(mixed)
+            .says("Java function");
     });
 }
 
@@ -111,12 +113,13 @@ fn the_rights_of_the_service_are_enough_and_names_outlast_rotation_and_export() 
     // Some kernels let nobody else sample.
     let rights = String::from_iter(rights.chain(["CAP_SYS_ADMIN"]).map(|it| it.to_lowercase().replace("cap_", ",+")));
     each_version_from(25, |folder, java| {
-        let serve = format!("setpriv --reuid 65534 {java} -XX:+PerfDisableSharedMem Work calls 1000000000");
-        let prof = format!("setpriv --bounding-set -all{rights} $PROF record -a -F 499 --call-graph auto");
-        let turns = "until [ $(ls turns | wc -l) -gt 2 ]; do sleep 0.1; done";
+        let user = format!("setpriv --reuid 65534 --inh-caps -all{rights} --ambient-caps -all{rights}");
         let script = format!(
-            "chmod a+rx .; mkdir turns; {serve} & java=$!; {prof} --rotate 1s -o turns & {turns}; kill -INT $!; wait $!
-             kill $java; $PROF export turns --process $java -o all.pb.gz && $PROF merge all.pb.gz -o prof.data"
+            "chmod a+rx .; mkdir -m 777 turns; {java} Work calls 1000000000 & java=$!
+             until [ $(cut -d ' ' -f 14 /proc/$java/stat) -gt 50 ]; do sleep 0.1; done
+             {user} $PROF record -a -F 499 --call-graph auto --rotate 1s -o turns &
+             until [ $(ls turns | wc -l) -gt 2 ]; do sleep 0.1; done; kill -INT $!; wait $!; kill $java
+             $PROF export turns --process $java -o all.pb.gz && $PROF merge all.pb.gz -o prof.data"
         );
         Recorded::by(folder, &script).most(90, r"Work\.parse", r"call_stub;Work\.main;.*;Work\.serve;Work\.parse");
         folder.sh("cp $WORKLOADS/java/Work.java .").ok();

@@ -78,12 +78,17 @@ public class Work {
 
     static void bees(byte[] bytes) throws Exception { round(bytes); }
 
-    // Two classes of one size take turns at the same addresses.
-    static void churn() throws Exception {
+    static ByteArrayOutputStream classFile() throws Exception {
         ByteArrayOutputStream file = new ByteArrayOutputStream();
         try (InputStream in = Work.class.getResourceAsStream("Work$Ant.class")) {
             for (int next = in.read(); next >= 0; next = in.read()) file.write(next);
         }
+        return file;
+    }
+
+    // Two classes of one size take turns at the same addresses.
+    static void churn() throws Exception {
+        ByteArrayOutputStream file = classFile();
         byte[] bee = file.toString("ISO-8859-1").replace("Ant", "Bee").getBytes(StandardCharsets.ISO_8859_1);
         while (goesOn()) {
             ants(file.toByteArray());
@@ -111,6 +116,8 @@ public class Work {
     }
 
     static void contend() throws Exception {
+        // Once a class has been unloaded, no name is certain without a look at the JVM from before the sample.
+        round(classFile().toByteArray());
         System.gc();
         synchronized (LOCK) {
             new Thread(Work::enter, "a-thread-with-a-long-name").start();
