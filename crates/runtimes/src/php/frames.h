@@ -127,7 +127,7 @@ static __attribute__((noinline)) int put_php_frame(struct php_copy *php, u16 kin
     } else {
         put_mark(php->copy, PHP_PART(LIST_UNKNOWN_FRAME));
     }
-    return is_script;
+    return is_script != 0;
 }
 
 static long copy_php_frame(u32 round, struct php_copy *php) {
