@@ -20,6 +20,9 @@ pub(super) fn of(guest: Guest) -> Vec<Case> {
         // The walk leads back to the thread's own stack, which is copied only if the end of the mapping was found.
         cases.push(record("full, a stack of its own", "--call-graph full -- /own_stack", "main;…enter;body;inner"));
     }
+    if guest == Guest::Aarch64 {
+        cases.push(super::java::on_aarch64());
+    }
     if guest == Guest::Linux5_10 {
         cases.retain(|case| !case.command.contains("--heap"));
         cases.extend(old_kernel());

@@ -61,8 +61,11 @@ pub(super) fn build(shell: &Shell, guest: Guest, cases: &[Case], toolchain: Opti
     if guest != Guest::Aarch64 {
         compile("../../tests/workloads/stacks/own_stack.c", "own_stack", &["-DLINKED", "-DMILLISECONDS=2000"])?;
     }
-    for file in cases.iter().flat_map(|case| case.files) {
+    for file in cases.iter().flat_map(|case| case.files).collect::<BTreeSet<_>>() {
         shell.copy_file(file, &root)?;
+        if Path::new(file).extension().is_some_and(|extension| extension == "java") {
+            cmd!(shell, "javac --release 8 -d {root} {file}").quiet().run()?;
+        }
     }
     // These come after the libraries, since a copy onto one of their links would follow it out of the root.
     for package in cases.iter().flat_map(|case| case.packages).collect::<BTreeSet<_>>() {

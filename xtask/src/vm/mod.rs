@@ -3,6 +3,7 @@
 mod case;
 mod cases;
 mod image;
+mod java;
 mod packages;
 pub(crate) mod service;
 

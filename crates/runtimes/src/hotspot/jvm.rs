@@ -47,7 +47,6 @@ enum State {
 impl Jvm {
     pub(super) fn new(symbols: Option<(Exports, Variables)>, bias: u64, memory: Arc<dyn Memory>) -> Self {
         let state = match symbols {
-            _ if !cfg!(target_arch = "x86_64") => State::Refused("prof reads a JVM only on x86-64".to_owned()),
             Some(symbols) => State::Starting { symbols, bias, next_attempt: 0, pause: 2 * MILLISECOND },
             None => State::Refused("it is not HotSpot, or was built without its tables for debuggers".to_owned()),
         };
