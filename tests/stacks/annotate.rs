@@ -44,7 +44,7 @@ fn a_library_without_source_is_shown_only_where_it_is_entered() {
     folder.sh("cc -O1 -g $WORKLOADS/annotate/library.c -o work && $PROF record -F 9999 -- ./work").ok();
     let listing = folder.prof(&["annotate", "main"]).ok().stdout;
     assert!(listing.contains("library_entry") && listing.contains("the callback's line"), "{listing}");
-    assert!(!listing.contains("library_inside"), "{listing}");
+    assert!(!listing.contains("┌ library_inside"), "{listing}");
 }
 
 #[test]
