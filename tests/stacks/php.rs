@@ -28,7 +28,9 @@ fn record_mixed(folder: &Folder, php: &str) -> String {
     let step = |name: &str| format!("{START}{}", calls(&format!("mixed repeat Handler::{name}")));
     record(folder, "full", &format!("exec {php} work.php mixed"))
         .most(90, ";Shop.Handler::größe .*spin", &format!("{}{}", step("größe"), calls("spin")))
-        .all(";hash;.*SHA512", &format!("{};hash;", step("digest")))
+        .most(90, ";hash;.*SHA512", &format!("{};hash;", step("digest")))
+        // While the JIT records a trace, the root is marked as missing. PHP's own frames are right even then.
+        .all(";hash;.*SHA512", &format!("{};hash;", calls("mixed repeat Handler::digest")))
         .most(90, r"closure.*spin", &format!("{};usort(;.*)?{}", step("rank"), calls("Handler::{closure} spin")))
         .most(90, "search .*;php_pcre_match_impl", &format!("{};.*;pcre2_jit_match", step("search")))
         .most(90, "inner .*spin", &format!("{}{}", step("stream"), calls("outer middle inner spin")))
