@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { resolve } from "node:path";
 import { test } from "node:test";
+import { settled } from "./browser.js";
 import { numberIn, percent, prof, report, run, write } from "./support.js";
 import { openPage } from "./viewer.js";
 
@@ -127,10 +128,12 @@ test("choosing slow calls selects those of the report, and compares them by time
   prof("record", "--wall", "--call-graph", "dwarf", "-o", "tail.data", "--flame", "tail.html", "--", "./tail");
   const page = await openPage(t, "tail.html", "sort=total");
   await page.tab.getByTitle("handle", { exact: true }).click();
-  const bars = page.tab.locator("#call-bars button");
-  await page.tab.getByTitle("of 50 ms to 100 ms").click();
-  await bars.last().click({ modifiers: ["Shift"] });
-  if ((await page.inUrl("calls")) === null) await bars.last().click();
+  const [first, last] = [page.tab.getByTitle("of 50 ms to 100 ms"), page.tab.locator("#call-bars button").last()];
+  await first.click();
+  await settled(page.tab);
+  // On a busy machine some calls take longer. A second click on the same bar would clear the choice.
+  if ((await last.getAttribute("aria-pressed")) !== "true") await last.click({ modifiers: ["Shift"] });
+  await settled(page.tab);
   assert.match(await page.text("#calls-text"), /^50 ms to .* in handle$/);
 
   const chosen = await page.tab.$$eval("#call-bars [aria-pressed=true]", (all) => all.map(({ title }) => title));
