@@ -33,7 +33,8 @@ impl Arrivals {
     pub(super) fn observe(&mut self, time: u64, change: &Change, is_of_target: bool) {
         match *change {
             Change::Fork { child, parent } if child.pid == child.tid => match self.sampled.get(&parent.pid) {
-                Some(&attached) if !is_of_target && time < attached => self.suspects.push(child.pid),
+                // Events are attached one by one, so a child may have inherited some and still lack others.
+                Some(&attached) if time < attached => self.suspects.push(child.pid),
                 None if !is_of_target => {}
                 _ => drop(self.sampled.entry(child.pid).or_insert(0)),
             },
@@ -70,5 +71,24 @@ impl Arrivals {
             self.searches.ran(since, machine::now());
         }
         new
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use prof_pipeline::records::Task;
+
+    use super::*;
+
+    #[test]
+    fn a_child_that_is_forked_while_its_parent_is_attached_is_attached_too() {
+        let mut arrivals = Arrivals::new(Selector::default(), Vec::new());
+        arrivals.note_attached(10, 1000);
+        for (time, pid) in [(999, 11), (1001, 12)] {
+            let fork = Change::Fork { child: Task { pid, tid: pid }, parent: Task { pid: 10, tid: 10 } };
+            arrivals.observe(time, &fork, true);
+        }
+        assert_eq!(arrivals.suspects, [11]);
+        assert_eq!([11, 12].map(|pid| arrivals.sampled.contains_key(&pid)), [false, true]);
     }
 }
