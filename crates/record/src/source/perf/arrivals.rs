@@ -12,6 +12,8 @@ use crate::process::selection::{Candidate, with_descendants};
 use crate::{SECOND, Selector, machine};
 
 const SHORTEST_PAUSE: u64 = SECOND / 5;
+/// A child inherits events when its fork begins, and is reported when that ends.
+const LONGEST_FORK: u64 = SECOND / 50;
 
 pub(super) struct Arrivals {
     selector: Selector,
@@ -34,7 +36,7 @@ impl Arrivals {
         match *change {
             Change::Fork { child, parent } if child.pid == child.tid => match self.sampled.get(&parent.pid) {
                 // Events are attached one by one, so a child may have inherited some and still lack others.
-                Some(&attached) if time < attached => self.suspects.push(child.pid),
+                Some(&attached) if attached > 0 && time < attached + LONGEST_FORK => self.suspects.push(child.pid),
                 None if !is_of_target => {}
                 _ => drop(self.sampled.entry(child.pid).or_insert(0)),
             },
@@ -84,7 +86,7 @@ mod tests {
     fn a_child_that_is_forked_while_its_parent_is_attached_is_attached_too() {
         let mut arrivals = Arrivals::new(Selector::default(), Vec::new());
         arrivals.note_attached(10, 1000);
-        for (time, pid) in [(999, 11), (1001, 12)] {
+        for (time, pid) in [(1001, 11), (1000 + LONGEST_FORK, 12)] {
             let fork = Change::Fork { child: Task { pid, tid: pid }, parent: Task { pid: 10, tid: 10 } };
             arrivals.observe(time, &fork, true);
         }
