@@ -1,12 +1,11 @@
 //! The command runs as if prof were not there, and however the recording ends, it is kept.
 
-use std::fs::File;
 use std::io::Read;
 
 use rustix::process::Signal;
-use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 
 use crate::fixture::*;
+use crate::pty::open_terminal;
 use crate::support::{Folder, PROF};
 
 #[test]
@@ -98,13 +97,10 @@ fn only_a_terminal_gets_a_progress_line() {
 }
 
 fn on_terminal(folder: &Folder) -> String {
-    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-    let terminal = openpt(flags).unwrap();
-    unlockpt(&terminal).unwrap();
-    let stderr = ioctl_tiocgptpeer(&terminal, flags).unwrap();
+    let (mut master, stderr) = open_terminal();
     folder.command(PROF).args(["record", "true"]).env("TERM", "xterm").stderr(stderr).status().unwrap();
     let mut shown = Vec::new();
     // A terminal that nobody has open any more ends with an error.
-    let _ = File::from(terminal).read_to_end(&mut shown);
+    let _ = master.read_to_end(&mut shown);
     String::from_utf8(shown).unwrap()
 }

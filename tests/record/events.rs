@@ -55,8 +55,8 @@ fn every_walk_serves_tracepoints_and_probes() {
 fn a_process_keeps_its_probes_when_its_children_exit() {
     let Some(folder) = with_calls() else { return };
     // On one CPU, the kernel switches straight from parent to child.
-    let (cpu, script) = (rustix::thread::sched_getcpu(), "for run in 1 2 3 4 5 6 7 8; do ./calls 25; done");
-    folder.sh(&format!("$PROF record -e {ADDS} taskset -c {cpu} sh -c '{script}'")).ok();
+    let script = "for run in 1 2 3 4 5 6 7 8; do ./calls 25; done";
+    folder.sh(&format!("$PROF record -e {ADDS} {} sh -c '{script}'", on_one_cpu())).ok();
     assert_eq!(total(&recording(&folder, "prof.data"), ""), 800);
 }
 
@@ -83,22 +83,26 @@ fn tracepoints_need_no_mounted_tracefs_and_mount_none() {
 #[test]
 fn each_overload_of_a_running_process_is_counted() {
     let Some(folder) = with_calls() else { return };
-    let calls = folder.start("./calls");
-    wait_until(|| folder.sh(&format!("grep -q calls /proc/{}/comm", calls.0.id())).code == Some(0));
+    let calls = running(&folder, "./calls 100 go", "calls");
+    wait_for_sleepers(&calls, 1);
     let saves = "uprobe:./calls:save";
-    folder.sh(&format!("$PROF record -e {ADDS},{saves} --max-slowdown none -p {} --duration 1s", calls.0.id())).ok();
+    let prof = Background::start(&folder, &format!("-e {ADDS},{saves} --max-slowdown none -p {}", calls.0.id()));
+    // The probes are switched on one after another, so the calls wait for the last.
+    wait_for_recording(&folder, |_| true);
+    folder.write("go", "");
+    prof.outcome(&folder).ok();
     let mut profile = recording(&folder, "prof.data");
-    let adds = total(&profile, "");
-    assert!(profile.select_event(saves) && adds > 30);
-    assert_near(adds as f64, 3.0 * total(&profile, "") as f64, 9.0);
+    assert_eq!(total(&profile, ""), 300);
+    assert!(profile.select_event(saves));
+    assert_eq!(total(&profile, ""), 100);
 }
 
 #[test]
 fn a_probe_ends_with_a_prof_that_is_killed() {
     let Some(folder) = with_calls() else { return };
-    let mut calls = folder.start("./calls");
+    let mut calls = running(&folder, "./calls", "calls");
+    wait_for_sleepers(&calls, 1);
     let pid = calls.0.id();
-    wait_until(|| folder.sh(&format!("grep -q calls /proc/{pid}/comm")).code == Some(0));
     let code = || code(pid, "/calls");
     let (before, prof) =
         (code(), Background::start(&folder, &format!("-e uprobe:calls:save --call-graph full -p {pid}")));

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use prof_model::{Profile, Sample};
+use prof_model::{Profile, Sample, State};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{Folder, Outcome, Running, may_sample, skip};
@@ -45,6 +45,11 @@ pub(crate) fn of_process<'a>(profile: &'a Profile, process: &Running) -> Vec<&'a
 
 pub(crate) fn milliseconds<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> f64 {
     samples.into_iter().map(|sample| sample.period as f64 / 1e6).sum()
+}
+
+/// The milliseconds that the matching stacks spent in a state.
+pub(crate) fn in_state(profile: &Profile, pattern: &str, state: State) -> f64 {
+    milliseconds(matching(profile, pattern).into_iter().filter(|sample| sample.state == state))
 }
 
 /// The milliseconds from the start of the first sample to the end of the last. A timer sample comes at its own end.
@@ -101,6 +106,18 @@ pub(crate) fn started(folder: &Folder, command_line: &str) -> Running {
         name => ["spin", "starter"].contains(&name),
     });
     process
+}
+
+/// Starts a program, and waits until its process has this name. The kernel gives the name before it maps the program.
+pub(crate) fn running(folder: &Folder, command_line: &str, name: &str) -> Running {
+    let process = folder.start(command_line);
+    wait_until(|| std::fs::read_to_string(format!("/proc/{}/comm", process.0.id())).unwrap().trim() == name);
+    process
+}
+
+/// Keeps the command that follows on one CPU.
+pub(crate) fn on_one_cpu() -> String {
+    format!("taskset -c {}", rustix::thread::sched_getcpu())
 }
 
 /// Runs prof as root, but without the capabilities that BPF takes.

@@ -80,11 +80,8 @@ fn every_walk_finds_the_leaks_of_a_command() {
 #[test]
 fn finds_the_leaks_of_a_running_process_and_ends_with_it() {
     let Some(folder) = with_leak("") else { return };
-    let leak = folder.start("./leak 2000 go");
-    wait_until(|| {
-        folder.sh(&format!("grep -q 'r-xp.*libc.so' /proc/{0}/maps && grep -q leak /proc/{0}/comm", leak.0.id())).code
-            == Some(0)
-    });
+    let leak = running(&folder, "./leak 2000 go", "leak");
+    wait_for_sleepers(&leak, 1);
     let prof = Background::start(&folder, &format!("--heap --max-slowdown none -p {}", leak.0.id()));
     wait_for_recording(&folder, |_| true);
     folder.write("go", "");
@@ -117,8 +114,7 @@ fn a_process_that_comes_to_have_the_name_brings_no_growth_and_leaves_no_descript
         "import os, sys, time\nold = b'x' * 10**8\nopen('/proc/self/comm', 'w').write('{name}')\ntime.sleep(float(sys.argv[1]))\nos._exit(0)"
     );
     folder.write("late.py", &script);
-    let first = folder.start("/usr/bin/python3.11 late.py 600");
-    wait_until(|| std::fs::read_to_string(format!("/proc/{}/comm", first.0.id())).unwrap().trim() == name);
+    let _first = running(&folder, "/usr/bin/python3.11 late.py 600", &name);
     let prof = Background::start(&folder, &format!("--heap --max-slowdown none -p {name}"));
     wait_for_recording(&folder, |_| true);
     let descriptors_after = |runs| {

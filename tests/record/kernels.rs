@@ -3,6 +3,7 @@
 use prof_model::State;
 
 use crate::fixture::*;
+use crate::probes::with_probes;
 use crate::support::{Folder, have};
 
 /// As Debian's Linux 6.1.`patch` shows itself inside a container, where neither its configuration nor its mode of
@@ -53,7 +54,7 @@ fn wall_and_stacks_keep_the_programs_that_are_safe() {
 
 #[test]
 fn probes_run_no_program_where_preemption_could_crash_the_kernel() {
-    let Some(folder) = with_unshare(&["spin"]) else { return };
+    let Some(folder) = with_probes(&["spin"]).filter(|_| have(&["unshare"])) else { return };
     let prof = prof_on(&folder, 44);
     for flags in ["--heap", "-e uprobe:./spin:outer --call-graph full"] {
         folder.sh(&format!("{prof} record {flags} -- ./spin 1")).exits(1).says("could crash the machine");

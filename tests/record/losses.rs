@@ -14,10 +14,6 @@ fn with_libraries() -> Option<Folder> {
     Some(folder)
 }
 
-fn on_one_cpu() -> String {
-    format!("taskset -c {}", rustix::thread::sched_getcpu())
-}
-
 #[test]
 fn lost_mappings_give_no_wrong_name_and_what_proc_confirms_keeps_its_own() {
     for stays in [false, true] {

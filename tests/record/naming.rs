@@ -4,19 +4,15 @@ use prof_model::Profile;
 use rustix::process::Signal;
 
 use crate::fixture::*;
+use crate::support::deadline::wait_for;
 use crate::support::{Folder, Running, have};
 
 /// Copies `spin` to a name that no other process has.
 fn service(folder: &Folder, test: &str) -> String {
     let name = format!("{test}{}", std::process::id());
-    std::fs::copy(folder.path("spin"), folder.path(&name)).unwrap();
+    // If this process wrote it, another test's child could inherit the descriptor and make the program too busy to run.
+    folder.sh(&format!("cp spin {name}")).ok();
     name
-}
-
-fn running(folder: &Folder, command_line: &str, name: &str) -> Running {
-    let process = folder.start(command_line);
-    wait_until(|| std::fs::read_to_string(format!("/proc/{}/comm", process.0.id())).unwrap().trim() == name);
-    process
 }
 
 fn has(profile: &Profile, process: &Running) -> bool {
@@ -73,8 +69,8 @@ fn a_name_has_its_descendants_and_an_id_only_with_children() {
     let Some(folder) = with(&["spin"]) else { return };
     let name = format!("boss{}", std::process::id());
     folder.sh(&format!("cp /bin/sh {name}")).ok();
-    let script =
-        format!("./{name} -c './spin 3000 & echo $! >child; wait' & boss=$!; until [ -s child ]; do sleep 0.01; done");
+    let child_spins = wait_for("{ [ -s child ] && grep -q spin /proc/$(cat child)/comm; }", "$boss");
+    let script = format!("./{name} -c './spin & echo $! >child; wait' & boss=$!; {child_spins}");
     let look =
         format!("$PROF stacks -p {name} >named; $PROF stacks -p $boss --children >all; $PROF stacks -p $boss >alone");
     folder.sh(&format!("{script}; {look}; kill $(cat child)")).ok();

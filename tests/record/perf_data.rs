@@ -115,10 +115,12 @@ fn merge_keeps_each_event_as_it_reads_alone() {
         assert_eq!(folder.prof(&["merge", "perf.data", "-o", "prof.data"]).ok().stderr, "");
         for event in ["cpu-clock", "page-faults"] {
             let script = |input| folder.prof(&["script", input, "--event-filter", event]).ok().stdout;
-            assert!(
-                script("prof.data").contains(event) && script("prof.data") == script("perf.data"),
-                "{events}: {event}"
-            );
+            let (merged, alone) = (script("prof.data"), script("perf.data"));
+            assert!(merged.contains(event), "{events}: no {event} in\n{merged}");
+            for (merged, alone) in merged.split("\n\n").zip(alone.split("\n\n")) {
+                assert!(merged == alone, "{events}: a sample reads, merged:\n{merged}\nand alone:\n{alone}");
+            }
+            assert_eq!(merged, alone, "{events}: {event}");
         }
     }
 }

@@ -81,9 +81,8 @@ fn a_go_function_that_grows_its_stack_is_counted_once() {
 #[test]
 fn a_probe_on_a_running_process_has_a_budget_and_one_on_a_command_none() {
     let Some(folder) = with_probes(&["churn"]) else { return };
-    let mut churn = folder.start("./churn");
+    let mut churn = running(&folder, "./churn", "churn");
     let pid = churn.0.id();
-    wait_until(|| std::fs::read_to_string(format!("/proc/{pid}/comm")).unwrap() == "churn\n");
     let record = |flags: &str| folder.sh(&format!("$PROF record --no-flame -e uprobe:libc:malloc {flags}"));
     record(&format!("-p {pid}")).exits(1).says(&format!("made churn ({pid})")).says("add --max-slowdown");
     assert!(!matching(&recording(&folder, "prof.data"), "churn;malloc").is_empty());
@@ -112,11 +111,8 @@ fn starting_threads_is_charged_and_ctrl_z_does_not_lift_the_budget() {
 fn each_copy_of_a_program_is_probed() {
     let Some(folder) = with_probes(&["churn"]) else { return };
     folder.sh("mkdir other && cp churn other").ok();
-    let copies = ["./churn", "other/churn"].map(|program| folder.start(program));
+    let copies = ["./churn", "other/churn"].map(|program| running(&folder, program, "churn"));
     let [one, other] = copies.each_ref().map(|copy| copy.0.id());
-    wait_until(|| {
-        [one, other].iter().all(|pid| std::fs::read_link(format!("/proc/{pid}/exe")).unwrap().ends_with("churn"))
-    });
     folder.sh(&format!("$PROF record --no-flame -e uprobe:churn:churn -p {one},{other} --duration 1s"));
     let profile = recording(&folder, "prof.data");
     assert!(copies.iter().all(|copy| !of_process(&profile, copy).is_empty()));

@@ -9,14 +9,6 @@ use serde_json::Value;
 use crate::fixture::*;
 use crate::support::{Folder, skip};
 
-fn in_state(profile: &Profile, pattern: &str, state: State) -> f64 {
-    milliseconds(matching(profile, pattern).into_iter().filter(|sample| sample.state == state))
-}
-
-fn on_one_cpu() -> String {
-    format!("taskset -c {}", rustix::thread::sched_getcpu())
-}
-
 fn state_report(folder: &Folder, flags: &str) -> Value {
     serde_json::from_str(&folder.sh(&format!("$PROF report --by state --json {flags}")).ok().stdout).unwrap()
 }
@@ -57,14 +49,6 @@ fn without_wake_ups_the_verdict_gives_schedstats_figure() {
     let said = outcome.says("By the kernel's schedstat the threads waited").stderr;
     let seconds: f64 = said.split("threads waited").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
     assert!((0.2..4.0).contains(&seconds), "{said}");
-}
-
-struct Cgroup(PathBuf);
-
-impl Drop for Cgroup {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir(&self.0);
-    }
 }
 
 #[test]

@@ -131,14 +131,15 @@ fn a_target_is_never_stopped_traced_or_woken() {
     let pid = crowd.0.id();
     // A stop of any kind makes a busy thread give up its CPU, and a sleeping one wake and sleep again.
     let observe = || folder.sh(&format!("grep -E '^(voluntary_ctxt|TracerPid)' /proc/{pid}/task/*/status")).ok().stdout;
-    wait_until(|| folder.sh(&format!("grep -q 'State:.S' /proc/{pid}/status")).code == Some(0));
+    wait_for_sleepers(&crowd, 3);
     let before = observe();
     for flags in ["-g", "--call-graph dwarf", "--wall"] {
         folder.sh(&format!("$PROF record {flags} -F 999 -p {pid} --duration 300ms")).ok().says("left");
         assert_eq!(observe(), before, "with {flags}");
     }
-    folder.sh(&format!("kill -STOP {pid}; sleep 0.2; kill -CONT {pid}")).ok();
-    assert_ne!(observe(), before, "a stop would have shown");
+    // A stop would have shown.
+    folder.sh(&format!("kill -STOP {pid}")).ok();
+    wait_until(|| observe() != before);
 }
 
 #[test]
@@ -165,7 +166,7 @@ fn an_attached_recording_ends_with_its_target() {
 fn workers_that_ran_before_the_start_are_pointed_out() {
     let Some(folder) = with(&[]) else { return };
     let attach = "$PROF record --no-flame --duration 100ms -p";
-    let script = format!("sleep 9 & echo $$; {attach} $$; {attach} $$,$! 2>all; kill $!");
+    let script = format!("sleep 600 & echo $$; {attach} $$; {attach} $$,$! 2>all; kill $!");
     let outcome = folder.sh(&script).ok();
     let pid = outcome.stdout.trim().to_owned();
     outcome.says(&format!("Process {pid} has children")).says("The work may be in its children");

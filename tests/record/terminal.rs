@@ -22,7 +22,8 @@ fn top_finds_a_hot_function_its_caller_and_its_line_and_saves_them() {
     folder.sh("cc -g -O1 -fno-omit-frame-pointer $WORKLOADS/record/spin.c -o spin").ok();
     let spin = started(&folder, "./spin");
     let mut top = Pty::start(&folder, &format!("$PROF top -F 499 -p {}", spin.0.id()));
-    top.shows(r"last .* \d{3} samples · CPU").shows("▏outer").press("/inner\r").shows(r"\ninner\n.* of all");
+    // A hundred or more, since a busy machine may never draw a count of three digits.
+    top.shows(r"last .* (\d,)?\d{3} samples · CPU").shows("▏outer").press("/inner\r").shows(r"\ninner\n.* of all");
     top.press("\r")
         .shows("\n▏inner\n")
         .press("c")
@@ -46,12 +47,13 @@ fn top_finds_a_hot_function_its_caller_and_its_line_and_saves_them() {
 #[test]
 fn a_command_cannot_tear_the_screen_and_ends_with_the_viewer() {
     let Some(folder) = with(&["spin"]) else { return };
-    folder
-        .write("noisy", r"printf '\033[2Jout\n'; echo err >&2; echo direct >/dev/tty; cat; echo $$ >pid; exec ./spin");
+    // No function that could be drawn has these words in its name.
+    let noise = r"printf '\033[2Jout\n'; echo grumble >&2; echo graffiti >/dev/tty";
+    folder.write("noisy", format!("{noise}; cat; echo $$ >pid; exec ./spin"));
     let mut top = Pty::start(&folder, "$PROF top sh noisy");
     top.shows("▏inner").shows(r"sh noisy \(--call-graph full\)");
-    assert!(!top.bytes().contains("err") && !top.bytes().contains("direct"));
-    top.press("5").shows("\nout\nerr\n").press("\x03").exits(0).shows("^out\nerr\n");
+    assert!(!top.bytes().contains("grumble") && !top.bytes().contains("graffiti"));
+    top.press("5").shows("\nout\ngrumble\n").press("\x03").exits(0).shows("^out\ngrumble\n");
     let status = std::fs::read_to_string(format!("/proc/{}/stat", folder.read("pid").trim()));
     assert!(status.is_err() || status.is_ok_and(|status| status.contains(") Z ")));
 }

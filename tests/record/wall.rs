@@ -1,12 +1,8 @@
 //! `--wall`: where elapsed time goes.
 
-use prof_model::{Profile, State};
+use prof_model::State;
 
 use crate::fixture::*;
-
-fn in_state(profile: &Profile, pattern: &str, state: State) -> f64 {
-    milliseconds(matching(profile, pattern).into_iter().filter(|sample| sample.state == state))
-}
 
 #[test]
 fn spinning_and_sleeping_take_what_the_program_measures_with_both_walks() {
@@ -35,8 +31,7 @@ fn a_contended_mutex_shows_who_waits_and_who_holds_it() {
 #[test]
 fn threads_that_share_a_cpu_are_preempted() {
     let Some(folder) = with(&["spin"]) else { return };
-    let cpu = rustix::thread::sched_getcpu();
-    folder.sh(&format!("$PROF record --wall -- taskset -c {cpu} sh -c './spin 300 & ./spin 300; wait'")).ok();
+    folder.sh(&format!("$PROF record --wall -- {} sh -c './spin 300 & ./spin 300; wait'", on_one_cpu())).ok();
     let profile = recording(&folder, "prof.data");
     let running = in_state(&profile, "outer;inner", State::Running);
     assert!(running > 520.0 && running < extent(&profile.samples) + 20.0, "{running}");
@@ -60,8 +55,7 @@ fn a_wait_that_is_open_at_the_end_counts_up_to_the_end_across_intervals() {
 #[test]
 fn a_flood_of_switches_keeps_its_totals_in_few_rows() {
     let Some(folder) = with(&["waits"]) else { return };
-    let cpu = rustix::thread::sched_getcpu();
-    folder.sh(&format!("$PROF record --wall -- taskset -c {cpu} ./waits switches")).ok();
+    folder.sh(&format!("$PROF record --wall -- {} ./waits switches", on_one_cpu())).ok();
     let profile = recording(&folder, "prof.data");
     let echo = matching(&profile, "^echo");
     let switches: f64 = echo.iter().map(|sample| sample.count).sum();
