@@ -10,8 +10,8 @@ use prof_unwind::abi::{FP, RA, SP};
 use prof_unwind::{Caller, CodeAddress, GeneratedFrame, Place, Stuck};
 
 use crate::Instance;
+use crate::frameless::{WORD, call_from, first_slots, place_in, return_restoring};
 
-const WORD: u64 = 8;
 /// Of a trace and the shim together.
 const MOST_WORDS: u64 = 40;
 /// From the trace's return address to the shim's, in 3.14 and in 3.13.
@@ -39,7 +39,7 @@ impl Instance for GeneratedCode {
             return Some(leave_trampoline(frame).map(Caller::from));
         }
         // The trace does the evaluator's work, and has no name of its own.
-        self.leave_trace(frame).map(|evaluator| Ok(Caller { replaces_callee: true, ..evaluator.into() }))
+        self.leave_trace(frame).map(|evaluator| Ok(Caller { replaces_callee: true, ..evaluator }))
     }
 }
 
@@ -49,38 +49,32 @@ impl GeneratedCode {
     }
 
     /// Gives `None` unless the evaluator is what called this code.
-    fn leave_trace(&self, frame: &mut GeneratedFrame<'_, '_>) -> Option<CodeAddress> {
-        let (start, stack, from) = (frame.registers.get(SP)?, frame.stack, frame.address);
-        let mut place_in = |slot: u64| (frame.locate)(CodeAddress::Return(stack.word(slot).ok()?));
-        let calls_shim = |slot: u64, place: &Place<'_>| {
-            let in_interpreter = stack.word(slot) == Ok(place.address.next().wrapping_add(self.bias));
-            place.rules.filter(|_| in_interpreter).is_some_and(|rules| {
-                // A stripped evaluator's cold part has no name.
-                (is_evaluator(place) || rules.symbol(place.address).is_none())
-                    && rules.calls_indirectly(place.address.next())
-            })
-        };
-        let slots = |count: u64| (0..count).map(|index| start.wrapping_add(index * WORD));
-        // A trace's locals may still hold the return address of its last call, so the nearer of two is the shim's.
-        let in_trace = slots(MOST_WORDS).skip((SHIM_SIZES[0] / WORD) as usize).find_map(|outer| {
-            place_in(outer).filter(|place| calls_shim(outer, place))?;
-            let mut inner = SHIM_SIZES.into_iter().map(|size| outer.wrapping_sub(size)).filter(|&inner| inner >= start);
-            Some((inner.find(|&inner| place_in(inner).is_some_and(|place| place.is_generated()))?, outer))
-        });
-        let (inner, outer) = in_trace.or_else(|| {
-            let mut in_shim = slots(SHIM_SIZES[1] / WORD).filter(|_| matches!(from, CodeAddress::Instruction(_)));
-            let holds_call = |&slot: &u64| place_in(slot).is_some_and(|it| is_evaluator(&it) && calls_shim(slot, &it));
-            in_shim.find(holds_call).map(|outer| (start, outer))
-        })?;
-
+    fn leave_trace(&self, frame: &mut GeneratedFrame<'_, '_>) -> Option<Caller> {
+        let (inner, outer) = self.slots_in_trace(frame).or_else(|| self.slots_in_shim(frame))?;
         // Whichever of the two uses the frame pointer's register saves it first.
-        let saved = [outer, inner].map(|slot| stack.word(slot.wrapping_sub(WORD)).ok().filter(|_| slot > start));
-        let is_frame_record = |&record: &u64| {
-            record.wrapping_sub(outer) < LARGEST_EVALUATOR_FRAME && place_in(record.wrapping_add(WORD)).is_some()
-        };
-        let current = frame.registers.get(FP);
-        let frame_pointer = [current].into_iter().chain(saved).flatten().find(is_frame_record).or(current);
-        Some(frame.registers.return_to(stack.word(outer).ok()?, Some(outer.wrapping_add(WORD)), frame_pointer))
+        let saved_at = [outer, inner].map(|slot| slot.wrapping_sub(WORD));
+        return_restoring(frame, outer, saved_at, LARGEST_EVALUATOR_FRAME)
+    }
+
+    /// Where the trace has its return address, and where the shim has its own.
+    fn slots_in_trace(&self, frame: &mut GeneratedFrame<'_, '_>) -> Option<(u64, u64)> {
+        let start = frame.registers.get(SP)?;
+        // A stripped evaluator's cold part has no name.
+        let may_be_evaluator = |place: &Place<'_>| is_evaluator(place) || symbol(place).is_none();
+        // A trace's locals may still hold the return address of its last call, so the nearer of two is the shim's.
+        first_slots(frame, MOST_WORDS).skip((SHIM_SIZES[0] / WORD) as usize).find_map(|outer| {
+            call_from(frame, outer, self.bias).filter(may_be_evaluator)?;
+            let mut inner = SHIM_SIZES.into_iter().map(|size| outer.wrapping_sub(size)).filter(|&inner| inner >= start);
+            Some((inner.find(|&inner| place_in(frame, inner).is_some_and(|place| place.is_generated()))?, outer))
+        })
+    }
+
+    /// The same for a sample in the shim itself, where the stack pointer stands for the trace's slot.
+    fn slots_in_shim(&self, frame: &mut GeneratedFrame<'_, '_>) -> Option<(u64, u64)> {
+        let start = frame.registers.get(SP).filter(|_| matches!(frame.address, CodeAddress::Instruction(_)))?;
+        let mut slots = first_slots(frame, SHIM_SIZES[1] / WORD);
+        let outer = slots.find(|&slot| call_from(frame, slot, self.bias).is_some_and(|place| is_evaluator(&place)))?;
+        Some((start, outer))
     }
 }
 
@@ -96,7 +90,10 @@ fn leave_trampoline(frame: &mut GeneratedFrame<'_, '_>) -> Result<CodeAddress, S
     Ok(CodeAddress::Return(address))
 }
 
+fn symbol<'code>(place: &Place<'code>) -> Option<&'code str> {
+    place.rules?.symbol(place.address)
+}
+
 fn is_evaluator(place: &Place<'_>) -> bool {
-    let name = place.rules.and_then(|rules| rules.symbol(place.address));
-    matches!(name, Some("_PyEval_EvalFrameDefault" | "_PyEval_EvalFrameDefault.cold"))
+    matches!(symbol(place), Some("_PyEval_EvalFrameDefault" | "_PyEval_EvalFrameDefault.cold"))
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use prof_unwind::abi::{FP, SP};
 use prof_unwind::{Caller, CodeAddress, GeneratedFrame};
 
-use crate::frameless::{WORD, holds_call_from, indirect_call_in, return_through};
+use crate::frameless::{WORD, call_from, indirect_call_in, return_through};
 
 /// Compiled code may add a little to that frame, and has a few subroutines.
 const MOST_WORDS_ADDED: u64 = 8;
@@ -40,12 +40,12 @@ impl GeneratedCode {
         let (start, frame_pointer) = (frame.registers.get(SP)?, frame.registers.get(FP));
         let Some(size) = size else {
             // The evaluator keeps a frame pointer, which compiled PHP leaves alone.
-            let is_php = holds_call_from(frame, frame_pointer?.wrapping_add(WORD), self.bias);
+            let is_php = call_from(frame, frame_pointer?.wrapping_add(WORD), self.bias).is_some();
             return if is_php { Some(evaluator.into()) } else { leave_pattern(frame, u64::MAX) };
         };
         let slot_above = |base: u64| base.wrapping_add(size).wrapping_sub(WORD);
         let mut bases = (0..=MOST_WORDS_ADDED).map(|words| start.wrapping_add(words * WORD));
-        let base = bases.find(|&base| holds_call_from(frame, slot_above(base), self.bias));
+        let base = bases.find(|&base| call_from(frame, slot_above(base), self.bias).is_some());
         // Earlier calls have left return addresses all over the frames further up, so the nearer one is taken.
         leave_pattern(frame, base.map_or(u64::MAX, slot_above)).or_else(|| {
             frame.registers.set(SP, Some(base?));

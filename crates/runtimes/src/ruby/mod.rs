@@ -13,7 +13,7 @@ use prof_symbols::Binary;
 use prof_unwind::{Caller, GeneratedFrame, Stuck, Walked};
 
 use crate::frame_list::{Described, Dialect, FrameList};
-use crate::frameless::{holds_call_from, return_slots, return_through};
+use crate::frameless::{call_from, return_slots, return_through};
 use crate::{Build, Instance, Memory, Runtime, Weaver};
 
 /// Its id is as in `runtime.h`.
@@ -54,7 +54,8 @@ struct Interpreter {
 
 impl Instance for Interpreter {
     fn step(&mut self, frame: &mut GeneratedFrame<'_, '_>) -> Option<Result<Caller, Stuck>> {
-        let slot = return_slots(frame, MOST_COMPILED_WORDS).find(|&slot| holds_call_from(frame, slot, self.bias))?;
+        let mut slots = return_slots(frame, MOST_COMPILED_WORDS);
+        let slot = slots.find(|&slot| call_from(frame, slot, self.bias).is_some())?;
         let caller = return_through(frame, slot)?;
         self.frames.compiled_callers.insert(caller.address.next());
         Some(Ok(caller))
