@@ -34,6 +34,7 @@ mod skip;
 mod tasks;
 mod text;
 mod v8;
+mod variable;
 mod weaver;
 
 use std::ops::Range;

@@ -7,7 +7,8 @@ use prof_symbols::{Binary, ElfAddress};
 
 use super::offsets::Offsets;
 use crate::counting::Evaluator;
-use crate::{Memory, machine_code};
+use crate::machine_code;
+use crate::variable::Variable;
 
 const EVALUATOR: &str = "_PyEval_EvalFrameDefault";
 pub(super) const FIRST_WITH_INLINE_FRAMES: u8 = 11;
@@ -16,15 +17,13 @@ const FIRST_TO_PUBLISH: u8 = 13;
 const FREE_THREADED_FLAG: u32 = 16;
 /// The versions that lack `Py_Version`, each with a function that it was the first to export.
 const UNNUMBERED: [(u8, &str); 2] = [(10, "PyIter_Send"), (9, "PyCMethod_New")];
-/// Marks the address of a slot of the global offset table, in place of that of the variable itself.
-const IS_SLOT: u64 = 1;
 
 pub(super) struct Layout {
     pub offsets: Offsets,
     pub minor_version: u8,
     pub is_free_threaded: bool,
-    runtime: u64,
-    code_type: u64,
+    pub runtime: Variable,
+    code_type: Variable,
     binary: Arc<Binary>,
     evaluator: OnceLock<Evaluator>,
 }
@@ -52,15 +51,12 @@ impl Layout {
         let Some(offsets) = Offsets::of((minor_version, is_free_threaded), published).filter(|_| major == 3) else {
             return Some(Err(Unsupported::TooNew));
         };
-        // A program that links the library and names one of its variables gets a copy of it, which is the live one.
-        let live = |name, address| binary.slot_of(name).map_or(address, |slot| slot.0 | IS_SLOT);
-        let (runtime, code_type) = (live("_PyRuntime", runtime), live("PyCode_Type", code_type));
         Some(Ok(Self {
             offsets,
             minor_version,
             is_free_threaded,
-            runtime,
-            code_type,
+            runtime: Variable::of(binary, "_PyRuntime", runtime),
+            code_type: Variable::of(binary, "PyCode_Type", code_type),
             binary: binary.clone(),
             evaluator: OnceLock::new(),
         }))
@@ -78,15 +74,10 @@ impl Layout {
         })
     }
 
-    pub(super) fn runtime_in(&self, bias: u64, memory: &dyn Memory) -> Option<u64> {
-        let address = self.runtime.wrapping_add(bias);
-        if address & IS_SLOT == 0 { Some(address) } else { memory.word(address - IS_SLOT) }
-    }
-
     /// As `struct cpython`.
     #[rustfmt::skip]
     pub(super) fn loaded_at(&self, bias: u64) -> crate::Layout {
-        let (addresses, at) = ([self.runtime, self.code_type].map(|address| address.wrapping_add(bias)), &self.offsets);
+        let (addresses, at) = ([self.runtime, self.code_type].map(|variable| variable.loaded_at(bias)), &self.offsets);
         let fields = [
             at.interpreters, at.interpreter_next, at.interpreter_threads,
             at.thread_next, at.thread_id, at.thread_frame, at.thread_free,
@@ -96,6 +87,6 @@ impl Layout {
             at.header_size, at.ascii_size, at.non_ascii_extra, at.string_kind_bit,
             self.minor_version.into(),
         ];
-        crate::Layout::new(super::ID, &addresses, fields.map(|field| field as u32))
+        crate::Layout::new(super::parts::ID, &addresses, fields.map(|field| field as u32))
     }
 }

@@ -104,7 +104,7 @@ impl<'a> Objects<'a> {
 
     /// Gives `None` if the process cannot be read.
     pub(super) fn interpreters(&self) -> Option<Vec<u64>> {
-        let first = self.word(self.layout.runtime_in(self.bias, self.memory)?, self.at().interpreters)?;
+        let first = self.word(self.layout.runtime.address_in(self.bias, self.memory)?, self.at().interpreters)?;
         Some(self.linked(first, self.at().interpreter_next).take(MOST_INTERPRETERS).collect())
     }
 

@@ -1,7 +1,7 @@
 use prof_model::Profile;
 use prof_unwind::CodeAddress;
-use prof_unwind::copy::parts;
 
+use super::parts::{frames, kind};
 use super::*;
 use crate::replay::{fixture, native, woven};
 
@@ -20,7 +20,7 @@ fn a_sample_replays_without_its_interpreter() {
         let (copy, mut profile) = (fixture(&format!("python-3.{version}")), Profile::default());
         let (frame, address) = (profile.add_frame(None, None), CodeAddress::Return(1));
         // A native frame around each call of the evaluator, and one that calls it.
-        let calls = parts(&copy).filter(|part| part.kind == kind::CALLED_FROM);
+        let calls = prof_unwind::copy::parts(&copy).filter(|part| part.kind == kind::CALLED_FROM);
         let walked = calls.flat_map(|call| [call.address, call.address + 8].map(|at| native(frame, address, at)));
         let stack = woven(&mut Replayed(version), &copy, walked.collect(), profile);
         let callers =

@@ -5,12 +5,11 @@ use prof_symbols::Binary;
 
 use crate::counting::Evaluator;
 use crate::machine_code::{function, with_cold_parts};
+use crate::variable::Variable;
 
 const OLDEST: (u8, u8) = (8, 1);
 /// The version follows it, in every kind of build.
 const HEADER: &[u8] = b"X-Powered-By: PHP/";
-/// Marks the address of a slot of the global offset table, in place of that of the variable itself.
-const IS_SLOT: u64 = 1;
 
 /// The fields of `struct php` in their order, with a column for each minor version.
 pub(super) const OFFSETS: [[u32; 5]; 5] = [
@@ -22,7 +21,7 @@ pub(super) const OFFSETS: [[u32; 5]; 5] = [
 ];
 
 pub(super) struct Layout {
-    globals: u64,
+    globals: Variable,
     column: usize,
     pub evaluator: Evaluator,
 }
@@ -37,15 +36,14 @@ impl Layout {
             _ => return Some(Err(Unsupported::TooNew)),
         };
         let Some(globals) = binary.exported("executor_globals") else { return Some(Err(Unsupported::FreeThreaded)) };
-        // A program that embeds the library and names the variable gets a copy of it, which is the live one.
-        let globals = binary.slot_of("executor_globals").map_or(globals.0, |slot| slot.0 | IS_SLOT);
+        let globals = Variable::of(binary, "executor_globals", globals.0);
         let evaluator = Evaluator { entry: with_cold_parts(binary, &[evaluator]), loops: Vec::new() };
         Some(Ok(Self { globals, column, evaluator }))
     }
 
     /// As `struct php`.
     pub(super) fn loaded_at(&self, bias: u64) -> crate::Layout {
-        crate::Layout::new(super::PHP.id, &[self.globals.wrapping_add(bias)], OFFSETS.map(|row| row[self.column]))
+        crate::Layout::new(super::PHP.id, &[self.globals.loaded_at(bias)], OFFSETS.map(|row| row[self.column]))
     }
 }
 
