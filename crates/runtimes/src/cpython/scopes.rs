@@ -13,21 +13,38 @@ use crate::Memory;
 use crate::weaver::Function;
 
 const LARGEST_SOURCE: u64 = 4 << 20;
+/// The bytes that are kept for one process. One file may take half of them.
+const MOST_KEPT: usize = 16 << 20;
+/// About what an entry of a table takes, besides its text.
+const ENTRY_SIZE: usize = 128;
 
 /// Those of one process, by the bytes of their paths.
 #[derive(Default)]
-pub(super) struct Sources(HashMap<Box<[u8]>, Scopes>);
+pub(super) struct Sources {
+    files: HashMap<Box<[u8]>, Scopes>,
+    size: usize,
+}
 
 impl Sources {
     /// As 3.11 would spell it. Gives `None` where the function's own name has to do.
     pub(super) fn qualified_name(&mut self, function: &Function<'_>, memory: &dyn Memory) -> Option<String> {
         let file = function.file.filter(|file| file.bytes.starts_with(b"/"))?;
-        if !self.0.contains_key(file.bytes) {
-            self.0.insert(file.bytes.into(), Scopes::of(&read(Path::new(&file.decode()), memory).unwrap_or_default()));
+        if !self.files.contains_key(file.bytes) {
+            self.add(file.bytes, Scopes::of(&read(Path::new(&file.decode()), memory).unwrap_or_default()));
         }
         let name = function.name.decode();
-        let prefix = self.0.get(file.bytes)?.prefix(&name, function.first_line)?;
+        let prefix = self.files.get(file.bytes)?.prefix(&name, function.first_line)?;
         Some(format!("{prefix}{name}"))
+    }
+
+    /// Scripts come and go, so a full table starts anew. The files that are still in use are read again.
+    fn add(&mut self, path: &[u8], scopes: Scopes) {
+        let size = ENTRY_SIZE + path.len() + scopes.size;
+        if self.size + size > MOST_KEPT {
+            *self = Self::default();
+        }
+        self.size += size;
+        self.files.insert(path.into(), scopes);
     }
 }
 
@@ -46,6 +63,8 @@ struct Scopes {
     definitions: HashMap<u32, (String, String)>,
     /// Those that may hold a lambda or a comprehension, in order, each with its prefix.
     statements: Vec<(RangeInclusive<u32>, String)>,
+    /// In bytes. Each entry repeats its prefix, so this can be far more than the source.
+    size: usize,
 }
 
 /// Python refuses to indent more often.
@@ -58,6 +77,9 @@ impl Scopes {
         // The indentation of each definition that is open, and the prefix of what is in it.
         let mut open: Vec<(usize, String)> = Vec::new();
         for Statement { lines, code } in statements(source) {
+            if scopes.size > MOST_KEPT / 2 {
+                break;
+            }
             let (indentation, code) = (code.len() - code.trim_start().len(), code.trim());
             open.truncate(open.partition_point(|&(outer, _)| outer < indentation));
             let mut prefix = open.last().map(|(_, prefix)| prefix.clone()).unwrap_or_default();
@@ -71,6 +93,7 @@ impl Scopes {
                 if open.len() >= DEEPEST || inner.len() > LONGEST_PREFIX {
                     break;
                 }
+                scopes.size += ENTRY_SIZE + name.len() + prefix.len();
                 scopes.definitions.insert(first_line, (name.to_owned(), prefix.clone()));
                 // Its body is on the same line.
                 if !code.ends_with(':') {
@@ -79,6 +102,7 @@ impl Scopes {
                 open.push((indentation, inner));
             }
             if words.any(|word| word == "lambda" || word == "for") {
+                scopes.size += ENTRY_SIZE + prefix.len();
                 scopes.statements.push((lines, prefix));
             }
         }
@@ -147,7 +171,10 @@ fn string_size(text: &[u8]) -> usize {
 mod tests {
     use proptest::prelude::*;
 
-    use super::Scopes;
+    use super::{MOST_KEPT, Scopes, Sources};
+    use crate::replay::Exited;
+    use crate::text::Text;
+    use crate::weaver::Function;
 
     const SOURCE: &str = r#"class Größe(Base):  # it's (not code
     """\"""
@@ -194,6 +221,25 @@ def main():
         for (name, line) in [("put", 6), ("get", 7), ("quoted", 3), ("<lambda>", 10), ("<listcomp>", 99)] {
             assert_eq!(scopes.prefix(name, line), None, "{name}");
         }
+    }
+
+    #[test]
+    fn scripts_that_come_and_go_are_not_kept_for_ever() {
+        let mut sources = Sources::default();
+        for number in 0..2 * MOST_KEPT / 4096 {
+            let path = format!("/{number:04095}");
+            let function = Function { name: Text::utf8(b"f"), file: Some(Text::utf8(path.as_bytes())), first_line: 1 };
+            assert_eq!(sources.qualified_name(&function, &Exited), None);
+        }
+        assert!((1..=MOST_KEPT / 4096).contains(&sources.files.len()));
+    }
+
+    #[test]
+    fn a_long_prefix_is_not_repeated_without_bound() {
+        let class = "C".repeat(1000);
+        let scopes = Scopes::of(&format!("class {class}:\n{}", " lambda:0\n".repeat(2 * MOST_KEPT / 1000)));
+        assert_eq!(scopes.prefix("<lambda>", 2), Some(format!("{class}.").as_str()));
+        assert!(scopes.statements.iter().map(|(_, prefix)| prefix.len()).sum::<usize>() < MOST_KEPT);
     }
 
     proptest! {
