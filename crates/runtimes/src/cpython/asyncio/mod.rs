@@ -45,7 +45,9 @@ impl Scheduler for Asyncio {
         };
         let objects = Objects::new(&layout, bias, process.memory);
         let Some(interpreters) = objects.interpreters() else { return unlisted(Unlisted::Memory) };
-        let mut registries: Vec<_> = interpreters.into_iter().filter_map(|it| Registry::of(&objects, it)).collect();
+        let interpreter_tasks = registry::interpreter_tasks(process.files);
+        let registries = interpreters.into_iter().filter_map(|it| Registry::of(&objects, it, interpreter_tasks));
+        let mut registries: Vec<_> = registries.collect();
         let mut lister = Lister { objects: &objects, stacks, sources: Sources::default(), frames: HashMap::default() };
         let mut list = TaskList { kind: TaskKind::Asyncio, tasks: Vec::new(), unlisted: None };
         for registry in &mut registries {
@@ -64,9 +66,9 @@ struct Lister<'a> {
     frames: HashMap<(u64, Progress), (FrameId, bool)>,
 }
 
-/// One look at a task.
+/// One read of a task.
 #[derive(PartialEq, Eq)]
-struct Sighting {
+struct Snapshot {
     fields: Fields,
     name: String,
     chain: Option<Chain>,
@@ -87,17 +89,17 @@ impl Lister<'_> {
         }));
     }
 
-    /// It counts once two looks in a row agree. Gives `None` if it has ended, and else also the task that it awaits.
+    /// It counts once two snapshots in a row agree. Gives `None` if it has ended, and else also the task that it awaits.
     fn read(&mut self, registry: &Registry<'_>, address: u64) -> Option<(Task, Option<String>)> {
         let objects = self.objects;
-        let look = || {
+        let snapshot = || {
             objects.refresh();
             let fields = registry.fields(address)?;
-            Some(Sighting { fields, name: registry.name(&fields), chain: chain::follow(objects, fields.coroutine) })
+            Some(Snapshot { fields, name: registry.name(&fields), chain: chain::follow(objects, fields.coroutine) })
         };
-        let mut last = look()?;
+        let mut last = snapshot()?;
         for _ in 0..ATTEMPTS {
-            let next = look()?;
+            let next = snapshot()?;
             if let Some(chain) = next.chain.as_ref().filter(|_| next == last) {
                 let awaited_task =
                     next.fields.awaited.and_then(|future| Some(registry.name(&registry.fields(future)?)));

@@ -6,15 +6,25 @@
 use std::rc::Rc;
 
 use super::{ATTEMPTS, MOST_TASKS};
-use crate::Unlisted;
 use crate::cpython::objects::{Class, Objects, WORD, field};
+use crate::{LoadedFile, Unlisted};
 
 /// Of the fields after the context.
 const MOST_TRAILING_WORDS: u64 = 4;
+/// The position of `asyncio_interpreter_state.asyncio_tasks_head` in `_Py_AsyncioModuleDebugOffsets`, in words.
+const PUBLISHED_INTERPRETER_TASKS: usize = 8;
+
+/// Where an interpreter has the head of its own list of tasks. From 3.14, the file that holds `_asyncio` publishes it.
+pub(super) fn interpreter_tasks(files: &[LoadedFile<'_>]) -> Option<u64> {
+    let published = files.iter().find_map(|file| file.binary.section(".AsyncioDebug"))?;
+    published.data.as_chunks().0.get(PUBLISHED_INTERPRETER_TASKS).copied().map(u64::from_le_bytes)
+}
 
 pub(super) struct Registry<'a> {
     objects: &'a Objects<'a>,
     interpreter: u64,
+    /// The offset of its own list.
+    interpreter_tasks: Option<u64>,
     module: u64,
     /// The class that is written in C. That in Python, which `nest_asyncio` uses, has plain attributes.
     native: Option<Rc<Class>>,
@@ -30,10 +40,10 @@ pub(super) struct Fields {
 
 impl<'a> Registry<'a> {
     /// Gives `None` if the interpreter has not imported asyncio.
-    pub(super) fn of(objects: &'a Objects<'a>, interpreter: u64) -> Option<Self> {
+    pub(super) fn of(objects: &'a Objects<'a>, interpreter: u64, interpreter_tasks: Option<u64>) -> Option<Self> {
         let module = objects.module(interpreter, "asyncio.tasks")?;
         let native = objects.attribute(module, "_CTask").and_then(|class| objects.class(class));
-        Some(Self { objects, interpreter, module, native, context_offset: None })
+        Some(Self { objects, interpreter, interpreter_tasks, module, native, context_offset: None })
     }
 
     /// Some may have ended. Where the list is not whole, the error says why.
@@ -44,9 +54,10 @@ impl<'a> Registry<'a> {
         let (references, is_whole) = (0..ATTEMPTS).find_map(|_| objects.members(set)).ok_or(Unlisted::Changing)?;
         tasks.extend(references.into_iter().filter_map(|reference| objects.field(reference, field::TARGET)));
         let mut is_still = true;
-        // From 3.14, those in C are on a list of the thread that made them.
-        for state in objects.thread_states(self.interpreter).filter(|_| objects.at().thread_tasks != 0) {
-            let head = state.wrapping_add(objects.at().thread_tasks);
+        // From 3.14, those in C are on a list of the thread that made them, and on the interpreter's once that ends.
+        let of_threads = objects.thread_states(self.interpreter).map(|it| it.wrapping_add(objects.at().thread_tasks));
+        let of_interpreter = self.interpreter_tasks.map(|offset| self.interpreter.wrapping_add(offset));
+        for head in of_threads.chain(of_interpreter).filter(|_| objects.at().thread_tasks != 0) {
             is_still &= (0..ATTEMPTS).any(|_| self.add_listed(head, tasks).is_some());
             if tasks.len() > ATTEMPTS * MOST_TASKS {
                 break;
