@@ -7,7 +7,7 @@ use prof_model::Marker;
 use prof_unwind::CodeAddress;
 
 use super::layout::Layout;
-use super::walk::{Saved, Walked, Walker};
+use super::walk::{Backtrace, Saved, Walker};
 use crate::{Memory, Task, TaskStacks};
 
 const ATTEMPTS: usize = 8;
@@ -45,7 +45,7 @@ struct Record(Vec<u8>);
 
 enum Found {
     Running,
-    Resting(Walked),
+    Parked(Backtrace),
     Moving,
 }
 
@@ -64,19 +64,19 @@ impl Record {
 }
 
 impl Reader<'_> {
-    /// Gives its id too. As in Go's own dump, those that only keep the runtime's house are left out.
+    /// Gives its id too. As in Go's own dump, the runtime's internal ones are left out.
     pub(super) fn read(&mut self, address: u64, stacks: &mut dyn TaskStacks) -> Option<(u64, Task)> {
-        let (record, found) = self.settle(address)?;
+        let (record, found) = self.snapshot(address)?;
         let mut task = self.describe(&record);
-        let addresses = if let Found::Resting(walked) = &found { &walked.addresses[..] } else { &[] };
+        let addresses = if let Found::Parked(backtrace) = &found { &backtrace.addresses[..] } else { &[] };
         let mut places = addresses.iter().map(|address| address.next()).chain([record.word(self.layout.startpc)]);
-        if places.all(|place| self.walker.is_housekeeping(place)) {
+        if places.all(|place| self.walker.is_internal(place)) {
             return None;
         }
         match found {
             Found::Running => {}
             Found::Moving => task.moved = true,
-            Found::Resting(Walked { addresses, is_whole }) => {
+            Found::Parked(Backtrace { addresses, is_whole }) => {
                 let mut frames: Vec<_> = addresses.into_iter().map(|address| stacks.native(address)).collect();
                 frames.extend((!is_whole).then(|| stacks.weaver().1.marker(Marker::Truncated)));
                 task.stack = stacks.stack(&frames);
@@ -94,7 +94,7 @@ impl Reader<'_> {
     }
 
     /// Gives `None` for one that has ended.
-    fn settle(&mut self, address: u64) -> Option<(Record, Found)> {
+    fn snapshot(&mut self, address: u64) -> Option<(Record, Found)> {
         let mut record = self.record(address)?;
         for _ in 0..ATTEMPTS {
             let stack = match record.status(&self.layout) {
@@ -105,8 +105,8 @@ impl Reader<'_> {
             };
             let after = self.record(address)?;
             if let Some(stack) = stack.filter(|_| after == record) {
-                let walked = self.walker.walk(self.saved(&record).1, &stack);
-                return Some((record, Found::Resting(walked)));
+                let backtrace = self.walker.walk(self.saved(&record).1, &stack);
+                return Some((record, Found::Parked(backtrace)));
             }
             record = after;
         }

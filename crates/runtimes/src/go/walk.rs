@@ -25,7 +25,7 @@ struct Site {
     is_injected: bool,
     /// Its caller's frame may be on another stack.
     switches_stacks: bool,
-    is_housekeeping: bool,
+    is_internal: bool,
 }
 
 /// The registers that a goroutine left its thread with.
@@ -35,7 +35,7 @@ pub(super) struct Saved {
     pub link: Option<u64>,
 }
 
-pub(super) struct Walked {
+pub(super) struct Backtrace {
     /// From the leaf to the root.
     pub addresses: Vec<CodeAddress>,
     pub is_whole: bool,
@@ -57,21 +57,21 @@ impl Walker {
                 is_injected: INJECTED.contains(&name),
                 // A call back from C goes on below the goroutine's own call of C.
                 switches_stacks: frame.writes_stack_pointer && name != "runtime.cgocallback",
-                is_housekeeping: name.starts_with("runtime.") && name != "runtime.main",
+                is_internal: name.starts_with("runtime.") && name != "runtime.main",
             })
         })
     }
 
     /// Whether it is the runtime's code, apart from that which runs the program's `main`.
-    pub(super) fn is_housekeeping(&mut self, address: u64) -> bool {
-        self.site(address).is_some_and(|site| site.is_housekeeping)
+    pub(super) fn is_internal(&mut self, address: u64) -> bool {
+        self.site(address).is_some_and(|site| site.is_internal)
     }
 
     /// `stack` starts at the saved stack pointer.
-    pub(super) fn walk(&mut self, saved: Saved, stack: &[u8]) -> Walked {
+    pub(super) fn walk(&mut self, saved: Saved, stack: &[u8]) -> Backtrace {
         let mut addresses = Vec::new();
         let is_whole = self.walk_into(saved, stack, &mut addresses).is_some();
-        Walked { addresses, is_whole }
+        Backtrace { addresses, is_whole }
     }
 
     /// Gives `None` short of the root. Each step takes up stack or the link register, so the walk ends.

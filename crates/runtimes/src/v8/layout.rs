@@ -18,22 +18,15 @@ pub(super) struct Version {
     /// Only one minor version of each is ever in node.
     v8: (u32, u32),
     function_types: [u32; 2],
-    /// Of what all closures of a function share: its scope, its script, and its number within that.
-    shared: [u32; 3],
-    /// Its flags, its position unless that follows the names, and its variables.
-    scope: [u32; 3],
+    shared: Shared,
+    scope: Scope,
     bytecode_positions: u32,
-    /// Its flags, the bit that says that it holds code, a pointer to the rest of its header if any, and in that header
-    /// the start of its objects. Last, whether the flags are in that rest.
-    page: [u32; 5],
+    page: Page,
     regexp_kind: u32,
     /// Of what precedes instructions: its pointer to the code object, unless it is that object.
     header_code: u32,
-    /// Its data for deoptimisation, its positions, its flags and its size.
-    code: [u32; 4],
-    /// Indices in that data: the literals, the id, the function and the inlinings. Last, the offset of the function in
-    /// a wrapper, if it has one.
-    deopt: [u32; 5],
+    code: Code,
+    deopt: Deopt,
     pub bytecode_count: usize,
     /// How many bits of flags an offset has in a table of positions.
     pub position_flags: u32,
@@ -42,18 +35,62 @@ pub(super) struct Version {
     pub translation_operands: &'static [u8],
 }
 
+/// What all closures of a function share.
+struct Shared {
+    scope: u32,
+    script: u32,
+    /// Its number within that script.
+    literal: u32,
+}
+
+struct Scope {
+    flags: u32,
+    /// Its position in the source, or 0 if that follows the names.
+    start: u32,
+    locals: u32,
+}
+
+/// The header of a page of the heap.
+struct Page {
+    flags: u32,
+    /// Which of the flags says that it holds code.
+    code_bit: u32,
+    /// A pointer to the rest of the header, if there is one.
+    metadata: u32,
+    /// In that rest if there is one: where its objects start.
+    area: u32,
+    metadata_has_flags: bool,
+}
+
+struct Code {
+    deopt: u32,
+    positions: u32,
+    flags: u32,
+    size: u32,
+}
+
+/// Indices into the data for deoptimisation.
+struct Deopt {
+    literals: u32,
+    id: u32,
+    shared: u32,
+    inlinings: u32,
+    /// The offset of the function in a wrapper, if it has one.
+    wrapper_shared: u32,
+}
+
 const NODE_18: Version = Version {
     node: 18,
     v8: (10, 2),
     function_types: [2065, 2080],
-    shared: [16, 32, 52],
-    scope: [12, 0, 32],
+    shared: Shared { scope: 16, script: 32, literal: 52 },
+    scope: Scope { flags: 12, start: 0, locals: 32 },
     bytecode_positions: 32,
-    page: [8, 0, 0, 24, 0],
+    page: Page { flags: 8, code_bit: 0, metadata: 0, area: 24, metadata_has_flags: false },
     regexp_kind: 3,
     header_code: 0,
-    code: [16, 24, 48, 40],
-    deopt: [2, 5, 6, 7, 0],
+    code: Code { deopt: 16, positions: 24, flags: 48, size: 40 },
+    deopt: Deopt { literals: 2, id: 5, shared: 6, inlinings: 7, wrapper_shared: 0 },
     bytecode_count: 198,
     position_flags: 1,
     maglev_has_positions: false,
@@ -64,9 +101,9 @@ const NODE_20: Version = Version {
     node: 20,
     v8: (11, 3),
     function_types: [2066, 2081],
-    page: [8, 21, 0, 24, 0],
+    page: Page { flags: 8, code_bit: 21, metadata: 0, area: 24, metadata_has_flags: false },
     header_code: 8,
-    code: [16, 24, 48, 56],
+    code: Code { deopt: 16, positions: 24, flags: 48, size: 56 },
     ..NODE_18
 };
 
@@ -75,8 +112,8 @@ const NODE_22: Version = Version {
     v8: (12, 4),
     function_types: [2066, 2082],
     bytecode_positions: 24,
-    page: [0, 18, 0, 32, 0],
-    code: [8, 16, 48, 52],
+    page: Page { flags: 0, code_bit: 18, metadata: 0, area: 32, metadata_has_flags: false },
+    code: Code { deopt: 8, positions: 16, flags: 48, size: 52 },
     bytecode_count: 203,
     ..NODE_20
 };
@@ -85,11 +122,11 @@ const NODE_24: Version = Version {
     node: 24,
     v8: (13, 6),
     function_types: [2065, 2081],
-    shared: [24, 40, 60],
-    scope: [8, 32, 48],
-    page: [0, 21, 8, 72, 0],
-    code: [8, 16, 52, 56],
-    deopt: [3, 6, 7, 8, 8],
+    shared: Shared { scope: 24, script: 40, literal: 60 },
+    scope: Scope { flags: 8, start: 32, locals: 48 },
+    page: Page { flags: 0, code_bit: 21, metadata: 8, area: 72, metadata_has_flags: false },
+    code: Code { deopt: 8, positions: 16, flags: 52, size: 56 },
+    deopt: Deopt { literals: 3, id: 6, shared: 7, inlinings: 8, wrapper_shared: 8 },
     bytecode_count: 208,
     translation_operands: &[
         6, 4, 3, 3, 2, 1, 3, 4, 3, 3, 3, 1, 0, 0, 3, 3, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,
@@ -102,7 +139,7 @@ const NODE_26: Version = Version {
     node: 26,
     v8: (14, 6),
     function_types: [2066, 2082],
-    page: [88, 4, 8, 72, 1],
+    page: Page { flags: 88, code_bit: 4, metadata: 8, area: 72, metadata_has_flags: true },
     regexp_kind: 4,
     bytecode_count: 212,
     position_flags: 2,
@@ -154,12 +191,25 @@ impl Version {
         let bytecode = [self.bytecode_positions, published("class_BytecodeArray__data__uintptr_t")?];
         let has_translations = [u32::from(!self.translation_operands.is_empty())];
         let Self { function_types, shared, scope, page, code, deopt, .. } = self;
-        let objects: [&[u32]; 7] = [function_types, &types, &kinds, &function, shared, scope, &bytecode];
-        Some([&objects.concat()[..], page, &header, code, deopt, &has_translations].concat())
+        let fields: [&[u32]; 12] = [
+            function_types,
+            &types,
+            &kinds,
+            &function,
+            &[shared.scope, shared.script, shared.literal],
+            &[scope.flags, scope.start, scope.locals],
+            &bytecode,
+            &[page.flags, page.code_bit, page.metadata, page.area, u32::from(page.metadata_has_flags)],
+            &header,
+            &[code.deopt, code.positions, code.flags, code.size],
+            &[deopt.literals, deopt.id, deopt.shared, deopt.inlinings, deopt.wrapper_shared],
+            &has_translations,
+        ];
+        Some(fields.concat())
     }
 
     /// How many fields of the data for deoptimisation precede its points.
     pub(super) fn first_deopt_point(&self) -> usize {
-        self.deopt[3] as usize + 4
+        self.deopt.inlinings as usize + 4
     }
 }

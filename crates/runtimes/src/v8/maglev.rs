@@ -1,7 +1,7 @@
 //! Which functions a call in Maglev's code stands for.
 //!
-//! In node 24, Maglev records no positions. But a call may have to be resumed by the interpreter, so it has a safepoint, which leads
-//! to a translation: the instructions for rebuilding an interpreter's frame for each inlined function.
+//! In node 24, Maglev records no positions. But a call may have to be resumed by the interpreter, so it has a
+//! safepoint. That leads to a translation: the instructions for rebuilding the frame of each inlined function.
 
 use super::layout::Version;
 use super::parts::Code;
