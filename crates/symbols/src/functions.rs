@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::elf::{Bounds, Definition, Plt};
 use crate::search::Placed;
-use crate::spelling::{spell_go_symbol, spell_symbol};
+use crate::spelling::{is_mangled, spell_go_symbol, spell_symbol};
 use crate::{Binary, DebugSearch, ElfAddress};
 
 const MOST_RESEMBLING: usize = 8;
@@ -92,7 +92,7 @@ impl Functions {
     pub fn merged_with(&self, wanted: &str, entries: &[Entry]) -> Option<(String, Entry)> {
         let (mut own, mut others) = (BTreeSet::new(), Vec::new());
         self.each(|symbol, entry| {
-            if entries.contains(&entry) && ["_Z", "_R"].iter().any(|mangled| symbol.starts_with(mangled)) {
+            if entries.contains(&entry) && is_mangled(symbol) {
                 let spelled = spell_symbol(symbol).to_string();
                 if symbol == wanted || spelled == wanted {
                     own.insert((spelled, entry));

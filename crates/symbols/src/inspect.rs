@@ -8,6 +8,7 @@ use gimli::{AArch64, BaseAddresses, CfaRule, CieOrFde, LittleEndian, RegisterRul
 use object::elf;
 use prof_model::Problem;
 
+use crate::elf::STUB_SECTIONS;
 use crate::{Binary, BinaryNames, DebugSearch};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,7 +78,7 @@ impl Tally {
     ) {
         // The linker and the C library wrote these, whatever flags the program was built with.
         let entry = binary.entry().0;
-        let stubs = [".plt", ".plt.got", ".plt.sec", ".iplt"].into_iter().filter_map(|name| binary.section_range(name));
+        let stubs = STUB_SECTIONS.into_iter().filter_map(|name| binary.section_range(name));
         let foreign: Vec<Range<u64>> = stubs.chain(std::iter::once(entry..entry.saturating_add(1))).collect();
         let mut context = gimli::UnwindContext::new();
         let mut entries = table.entries(bases);

@@ -6,9 +6,10 @@
 //! | [`Binary`] | One ELF file: its segments, sections and symbols |
 //! | [`DebugSearch`] | Where separate debug files are looked for |
 //! | [`BinaryNames`] | The functions at an address of a binary, inlined ones included |
-//! | [`GoTable`], [`GoModule`] | What even a stripped Go binary says of itself |
 //! | [`KernelNames`] | The same for the kernel, its modules and BPF programs |
 //! | [`JitNames`] | The same for code that a runtime generated |
+//! | [`Functions`] | From the name of a function to its addresses, for probes |
+//! | [`GoTable`], [`GoModule`] | What even a stripped Go binary says of itself |
 //! | [`name_afterwards`] | Names for a finished recording |
 //! | [`inspect`] | What a binary offers a profiler |
 //!

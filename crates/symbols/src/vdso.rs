@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use gimli::UnwindSection;
 use object::elf;
 
+use crate::elf::Bounds;
 use crate::{Binary, ElfAddress};
 
 const EXPORTS: [&str; 4] = ["__vdso_clock_gettime", "__vdso_gettimeofday", "__vdso_clock_getres", "__vdso_getrandom"];
@@ -23,12 +23,7 @@ pub(crate) fn hidden_bodies(binary: &Binary) -> Vec<(Range<u64>, u64)> {
             _ => return None,
         };
         // Only the call frame information says where the function ends.
-        let section = binary.section(".eh_frame")?;
-        let bases = gimli::BaseAddresses::default().set_eh_frame(section.address);
-        let function = gimli::EhFrame::new(&section.data, gimli::LittleEndian)
-            .fde_for_address(&bases, export.end.wrapping_add_signed(distance), gimli::EhFrame::cie_from_offset)
-            .ok()?;
-        Some((function.initial_address()..function.end_address(), export.start))
+        Some((Bounds::read(binary).around(export.end.wrapping_add_signed(distance))?, export.start))
     };
     EXPORTS.iter().filter_map(|name| body(binary.symbol_named(name)?)).collect()
 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use gimli::{AttributeValue, UnitOffset, constants as dw};
 
-use super::limits::MAX_RANGES;
 use super::reader::Reader;
 use super::sections::Sections;
 use super::unit::{ORIGIN, Unit};
@@ -16,6 +15,8 @@ use crate::spelling::{is_mangled, spell_go_symbol, spell_plain, spell_symbol};
 
 /// How many entries one name may be put together from. References can form a loop.
 const MAX_ENTRIES: u32 = 64;
+/// Of one unit.
+const MAX_SCOPES: usize = 8 << 20;
 
 /// The identity of a file's sections, and an offset in them.
 type Key = (usize, usize);
@@ -191,7 +192,7 @@ fn read_scopes(unit: &Unit) -> Result<Vec<Scope>> {
             }
             scopes.push(Scope { offset: entry.offset, tag: entry.tag(), parent, ordinal: 0 });
         }
-        if scopes.len() > MAX_RANGES { Err(BinaryError::TooLarge) } else { Ok(()) }
+        if scopes.len() > MAX_SCOPES { Err(BinaryError::TooLarge) } else { Ok(()) }
     })?;
     nameless.sort_unstable();
     for siblings in nameless.chunk_by(|a, b| a.0 == b.0) {

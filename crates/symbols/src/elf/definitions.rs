@@ -15,9 +15,8 @@ pub(crate) struct Definition<'a> {
 
 impl Binary {
     pub(crate) fn each_function(&self, mut visit: impl FnMut(Definition<'_>)) -> Result<()> {
-        let section = self.section_of_kind(elf::SHT_SYMTAB).or(self.section_of_kind(elf::SHT_DYNSYM));
-        let Some(section) = section.filter(|_| self.is_64_bit()) else { return Ok(()) };
-        let (table, strings) = (self.contents(section)?.load()?, self.linked_contents(section)?.load()?);
+        let Some(section) = self.fullest_symbol_section().filter(|_| self.is_64_bit()) else { return Ok(()) };
+        let (table, strings) = self.load_symbols(section)?;
         for row in rows::<Sym64<LE>>(&table).iter().filter(|row| row.st_shndx.get(LE) != elf::SHN_UNDEF) {
             let is_resolver = row.st_type() == elf::STT_GNU_IFUNC;
             if (is_resolver || row.st_type() == elf::STT_FUNC)
@@ -29,13 +28,5 @@ impl Binary {
             }
         }
         Ok(())
-    }
-
-    /// Of an address in code.
-    pub fn file_offset(&self, address: u64) -> Option<u64> {
-        self.loaded_segments().filter(|segment| segment.is_code).find_map(|segment| {
-            let skipped = address.checked_sub(segment.address).filter(|&skipped| skipped < segment.file_size)?;
-            segment.offset.checked_add(skipped)
-        })
     }
 }

@@ -26,8 +26,7 @@ impl Binary {
     pub fn dynamic_symbols(&self, prefixes: &[&str]) -> Vec<(String, ElfAddress)> {
         let read = || {
             let section = self.section_of_kind(elf::SHT_DYNSYM).filter(|_| self.is_64_bit())?;
-            let (table, strings) = (self.contents(section).ok()?, self.linked_contents(section).ok()?);
-            let (table, strings) = (table.load().ok()?, strings.load().ok()?);
+            let (table, strings) = self.load_symbols(section).ok()?;
             let wanted = |row: &Sym64<LE>| {
                 let rest = strings.get(row.st_name.get(LE) as usize..)?;
                 prefixes.iter().find(|prefix| rest.starts_with(prefix.as_bytes()))?;
@@ -54,8 +53,7 @@ impl Binary {
         is_wanted: impl Fn(&Sym64<LE>) -> bool,
     ) -> Option<(usize, Sym64<LE>)> {
         self.is_64_bit().then_some(())?;
-        let (table, strings) = (self.contents(section).ok()?, self.linked_contents(section).ok()?);
-        let (table, strings) = (table.load().ok()?, strings.load().ok()?);
+        let (table, strings) = self.load_symbols(section).ok()?;
         rows::<Sym64<LE>>(&table).iter().copied().enumerate().find(|(_, row)| {
             let rest = strings.get(row.st_name.get(LE) as usize..).and_then(|it| it.strip_prefix(name.as_bytes()));
             is_wanted(row) && matches!(rest, Some([0, ..]))

@@ -21,12 +21,12 @@ use self::symbols::SymbolTable;
 use crate::ElfAddress;
 use crate::cache::Cache;
 use crate::error::{BinaryError, Result};
-use crate::extent::Extent;
+use crate::extent::{Bytes, Extent};
 
 pub(crate) use self::bounds::Bounds;
 pub(crate) use self::definitions::Definition;
 pub(crate) use self::headers::build_id_in;
-pub(crate) use self::plt::Plt;
+pub(crate) use self::plt::{Plt, STUB_SECTIONS};
 
 /// An executable, a shared library or a debug file. Only its headers are read until more is asked for.
 pub struct Binary {
@@ -96,6 +96,14 @@ impl Binary {
         let mapped = self.loaded_segments().filter(|segment| overlap(segment) > 0);
         let segment = mapped.max_by_key(|segment| (segment.is_code, overlap(segment)))?;
         Some(map_start.wrapping_sub(file_offset).wrapping_add(segment.offset).wrapping_sub(segment.address))
+    }
+
+    /// Where the file has the code at an address.
+    pub fn file_offset(&self, address: u64) -> Option<u64> {
+        self.loaded_segments().filter(|segment| segment.is_code).find_map(|segment| {
+            let skipped = address.checked_sub(segment.address).filter(|&skipped| skipped < segment.file_size)?;
+            segment.offset.checked_add(skipped)
+        })
     }
 
     /// A section, decompressed. `None` if it is absent, empty, damaged or too large.
@@ -220,6 +228,16 @@ impl Binary {
 
     fn section_of_kind(&self, kind: u32) -> Option<&SectionHeader> {
         self.headers.sections.iter().find(|section| section.kind == kind)
+    }
+
+    /// The table of all symbols or, in a stripped file, that of its exports.
+    fn fullest_symbol_section(&self) -> Option<&SectionHeader> {
+        self.section_of_kind(elf::SHT_SYMTAB).or(self.section_of_kind(elf::SHT_DYNSYM))
+    }
+
+    /// All rows of a symbol table, and all of its names.
+    fn load_symbols(&self, section: &SectionHeader) -> Result<(Bytes, Bytes)> {
+        Ok((self.contents(section)?.load()?, self.linked_contents(section)?.load()?))
     }
 
     /// The contents of the section that `section` refers to, such as a symbol table's names.

@@ -12,6 +12,7 @@ use super::headers::{SectionHeader, rows};
 use crate::ElfAddress;
 use crate::extent::MAX_PIECE;
 
+pub(crate) const STUB_SECTIONS: [&str; 4] = [".plt", ".plt.sec", ".plt.got", ".iplt"];
 const MAX_RELOCATION_SECTIONS: usize = 4;
 
 #[derive(Default)]
@@ -60,8 +61,7 @@ impl Plt {
 }
 
 fn stub_sections(binary: &Binary) -> impl Iterator<Item = &SectionHeader> {
-    let sections = binary.headers.sections.iter();
-    sections.filter(|section| matches!(&*section.name, ".plt" | ".plt.sec" | ".plt.got" | ".iplt"))
+    binary.headers.sections.iter().filter(|section| STUB_SECTIONS.contains(&section.name.as_str()))
 }
 
 pub(super) fn read_slots(binary: &Binary) -> HashMap<u64, Rela64<LE>> {

@@ -47,9 +47,7 @@ pub(super) struct SymbolTable {
 
 impl SymbolTable {
     pub(super) fn read(binary: &Binary) -> Result<Self> {
-        let Some(section) = binary.section_of_kind(elf::SHT_SYMTAB).or(binary.section_of_kind(elf::SHT_DYNSYM)) else {
-            return Ok(Self::default());
-        };
+        let Some(section) = binary.fullest_symbol_section() else { return Ok(Self::default()) };
         let table = binary.contents(section)?;
         let mut strings = binary.linked_contents(section)?;
         if table.len().max(strings.len()) > MAX_PIECE {

@@ -8,11 +8,10 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{env, io};
 
-use prof_model::Notice;
+use prof_model::{Notice, hex};
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::hex;
 use crate::{Binary, open_regular};
 
 const PATIENCE: Duration = Duration::from_secs(30);
