@@ -4,6 +4,7 @@ mod bench;
 mod bpf;
 mod ci;
 mod dist;
+mod metadata;
 mod redis;
 mod release;
 mod runtimes;

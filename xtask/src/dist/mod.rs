@@ -1,6 +1,7 @@
 //! `cargo xtask dist`: an archive and a Debian package, with a static binary, its manual page, its completions and its service.
 
 pub(crate) mod deb;
+mod licenses;
 
 use std::path::{Path, PathBuf};
 
@@ -63,6 +64,7 @@ pub(crate) fn lay_out(shell: &Shell, binary: &Path, parent: &Path) -> anyhow::Re
         "cp -r README.md CHANGELOG.md CONTRIBUTING.md SECURITY.md LICENSE-APACHE LICENSE-MIT contrib docs {manual}"
     )
     .run()?;
+    shell.write_file(manual.join("THIRD-PARTY-LICENSES"), licenses::notices(&crate::metadata::read()?)?)?;
     Ok(tree)
 }
 

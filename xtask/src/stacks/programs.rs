@@ -5,7 +5,6 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use anyhow::Context;
-use serde_json::Value;
 use xshell::{Shell, cmd};
 
 use crate::redis::Redis;
@@ -102,10 +101,7 @@ impl Running {
 pub(crate) fn compile_regex_syntax() -> anyhow::Result<String> {
     let shell = Shell::new()?;
     shell.change_dir(crate::project_root());
-    let (host, sysroot) =
-        (cmd!(shell, "rustc --print host-tuple").read()?, cmd!(shell, "rustc --print sysroot").read()?);
-    let metadata: Value =
-        serde_json::from_str(&cmd!(shell, "cargo metadata --format-version 1 --filter-platform {host}").read()?)?;
+    let (sysroot, metadata) = (cmd!(shell, "rustc --print sysroot").read()?, crate::metadata::read()?);
     let mut packages = metadata["packages"].as_array().into_iter().flatten();
     let package = packages.find(|package| package["name"] == "regex-syntax").context("no regex-syntax to compile")?;
     let features = ["default", "unicode"].iter().filter_map(|group| package["features"][group].as_array()).flatten();
