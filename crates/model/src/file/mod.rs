@@ -1,11 +1,14 @@
 //! The recording format: a header, then chunks that each add rows to the tables. See `docs/format.md`.
 
+mod codes;
 mod cost;
+mod deltas;
 mod framing;
 mod handles;
 mod limits;
 mod read;
 mod rows;
+mod run;
 mod schema;
 mod write;
 

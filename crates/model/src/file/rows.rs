@@ -1,7 +1,9 @@
 //! Adds the rows of a chunk to a profile.
 
+use super::codes::{KINDS, PROBLEMS, STATES, WALKS, decode, decode_role};
+use super::deltas::from_deltas;
 use super::handles::Handles;
-use super::schema::{self, Chunk, KINDS, PROBLEMS, STATES, WALKS, decode, decode_role, from_deltas};
+use super::schema::{self, Chunk};
 use crate::{
     Attributes, AttributesId, Counterpart, FrameId, Label, Marker, ModuleId, Process, ProcessId, Profile, Run, Sample,
     StackId, StrId, Symbol, Thread, ThreadId,

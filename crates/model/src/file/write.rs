@@ -5,9 +5,12 @@ use std::ops::Range;
 
 use prost::Message;
 
+use super::codes::{KINDS, PROBLEMS, STATES, WALKS, encode, encode_role};
 use super::cost::Cost;
+use super::deltas::to_deltas;
 use super::limits::{self, RowCount};
-use super::schema::{self, Chunk, KINDS, PROBLEMS, STATES, WALKS, encode, encode_role, to_deltas};
+use super::run::Run;
+use super::schema::{self, Chunk};
 use super::{MAGIC, VERSION, framing};
 use crate::allowance::{Footprint, Needs};
 use crate::{Allowance, Attributes, FrameId, Problem, Profile, Role, Sample, Stack, ThreadId};
@@ -200,7 +203,7 @@ fn optional(value: Option<impl Into<u64>>) -> u64 {
 fn runs(profile: &Profile) -> Chunk {
     let mut chunk = Chunk::default();
     for (position, track) in (0_u32..).zip(profile.tracks()) {
-        for mut run in track.runs.iter().map(schema::Run::from) {
+        for mut run in track.runs.iter().map(Run::from) {
             run.track = position.saturating_sub(1);
             let runs = if position == 0 { &mut chunk.runs } else { &mut chunk.other_runs };
             runs.push(run);
