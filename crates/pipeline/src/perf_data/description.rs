@@ -10,7 +10,7 @@ use linux_perf_data::linux_perf_event_reader::{
     AttrFlags, BranchSampleFormat, PerfEventAttr, PerfEventType, SamplingPolicy, SoftwareCounterType,
 };
 use linux_perf_data::{AttributeDescription, PerfFile};
-use prof_model::{CallGraph, Clock, Notice, Run, Track, Unit, event_matches, event_name};
+use prof_model::{CallGraph, Clock, Notice, Run, Track, Unit, event_matches, event_name, printable};
 
 use super::group::Member;
 use super::header::RawAttributes;
@@ -35,8 +35,8 @@ pub(super) fn describe(
     options: &PerfData,
 ) -> Result<(Description, Settings), PerfDataError> {
     let all = file.event_attributes();
-    let names: Vec<String> =
-        all.iter().map(|event| event_name(event.name().unwrap_or_default()).into_owned()).collect();
+    let name = |event: &AttributeDescription| printable(&event_name(event.name().unwrap_or_default())).into_owned();
+    let names: Vec<String> = all.iter().map(name).collect();
     let (chosen, others) = choose(all, &names, options)?;
     let build_ids = file.build_ids().unwrap_or_default().into_values();
     let build_ids: HashMap<PathBuf, Vec<u8>> =
@@ -140,7 +140,7 @@ fn settings(
     };
     let clock = file.clock_data().ok().flatten();
     let run = Run {
-        host: file.hostname().ok().flatten().unwrap_or_default().to_owned(),
+        host: printable(file.hostname().ok().flatten().unwrap_or_default()).into_owned(),
         event,
         unit: if is_clock { Unit::Nanoseconds } else { Unit::Events },
         frequency,
@@ -167,5 +167,25 @@ fn settings(
         kernel_build_id: kernel_build_id.cloned().unwrap_or_default(),
         kernel_is_running,
         consumers: Consumers::Events,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::PerfData;
+
+    #[test]
+    fn the_names_of_a_host_and_an_event_cannot_steer_the_terminal() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/deferred-chains.perf");
+        let mut bytes = std::fs::read(path).unwrap();
+        let event = bytes.windows(9).position(|word| word == b"cpu-clock").unwrap();
+        bytes[event + 3] = 0x1b;
+        // A feature record of 32 bytes, with the host's name (feature 3) as a string of 12.
+        let host = b"\x50\0\0\0\0\0\x20\0\x03\0\0\0\0\0\0\0\x0c\0\0\0web\x1b[2J\0\0\0\0\0";
+        let (header, records) = bytes.split_at(16);
+        let file = [header, host.as_slice(), records].concat();
+        let profile = PerfData::default().read_stream(file.as_slice()).unwrap();
+        let run = &profile.runs[0];
+        assert_eq!((run.host.as_str(), run.event.as_str()), ("web\u{fffd}[2J", "cpu\u{fffd}clock"));
     }
 }
