@@ -41,7 +41,7 @@ pub enum Error {
     TooLarge,
     #[error("it unpacks to far more than a real profile of its size")]
     PastAllowance,
-    #[error("it is a perf.data, which only prof-record reads")]
+    #[error("it is a perf.data, which only prof-input reads")]
     PerfData,
 }
 

@@ -1,6 +1,6 @@
 //! Reads a profile of any format, told apart by content. Each format has a module.
 //!
-//! A `perf.data` is recognised here but read by `prof-record`, which needs Linux. `prof-input` joins the two.
+//! A `perf.data` is recognised here but read by `prof-pipeline`, which needs Linux. `prof-input` joins the two.
 
 mod content;
 mod cpuprofile;

@@ -117,11 +117,7 @@ impl<'a> Reader<'a> {
         let span = start.map(|start| start..start.saturating_add(u64::try_from(*duration_nanos).unwrap_or(0)));
         let event = |(index, kind): (usize, &schema::ValueType)| {
             let (unit, scale) = units::convert(self.string(kind.unit)?).unwrap_or((Unit::Events, 1.0));
-            let name = match (self.string(kind.name)?, unit) {
-                ("cpu", Unit::Nanoseconds) => "cpu-clock",
-                ("wall", Unit::Nanoseconds) => Run::WALL_CLOCK,
-                (name, _) => name,
-            };
+            let name = units::event_name(self.string(kind.name)?, unit);
             let own_counts = counts.filter(|_| unit == Unit::Nanoseconds);
             let is_count = counts == Some(index);
             let run = Run {

@@ -14,6 +14,15 @@ pub(super) fn convert(unit: &str) -> Option<(Unit, f64)> {
     })
 }
 
+/// Our name for a type of sample, as pprof and OpenTelemetry name them.
+pub(super) fn event_name(sample_type: &str, unit: Unit) -> &str {
+    match (sample_type, unit) {
+        ("cpu", Unit::Nanoseconds) => "cpu-clock",
+        ("wall", Unit::Nanoseconds) => Run::WALL_CLOCK,
+        _ => sample_type,
+    }
+}
+
 /// Of rows that are weighed by their periods.
 pub(super) fn weighed_run(event: &str, unit: Unit) -> Run {
     Run { event: printable(event).into_owned(), unit, uneven_periods: true, ..Run::default() }

@@ -89,43 +89,44 @@ impl ThreadDump {
                 .extend(wanted.map(|(tid, name)| DumpedThread::named(process.pid, *tid, &process.threads[0].1, name)));
         }
         let is_whole = |process: &&ExistingProcess<_>| process.threads.iter().all(|&(tid, _)| watched.includes(tid));
-        let mut owners: Vec<_> = found.iter().filter(is_whole).map(tasks::Owner::of).collect();
+        let mut whole_processes: Vec<_> = found.iter().filter(is_whole).map(tasks::WholeProcess::of).collect();
 
         let mut pipeline = Pipeline::new(tracks::of_dump(options), naming, machine::now());
         for change in kernel_modules().chain([Change::Snapshot(found)]) {
             pipeline.take(Stamp::default(), Record::Change(Box::new(change)));
         }
         pipeline.tend_runtimes();
-        let mut sightings: HashMap<u32, ThreadState> = HashMap::default();
+        let mut states: HashMap<u32, ThreadState> = HashMap::default();
         let mut unread: Vec<Task> = threads.iter().map(|it| Task { pid: it.pid, tid: it.tid }).collect();
         let (mut notices, mut obstacle_to_running) = (Vec::new(), None);
         for attempt in 0..=ATTEMPTS {
             if attempt == ATTEMPTS {
                 let has_bpf = sleepers.obstacle().is_none();
-                match running::sample(&mut sightings, has_bpf, &mut pipeline) {
+                match running::sample(&mut states, has_bpf, &mut pipeline) {
                     Ok(obstacle) => obstacle_to_running = obstacle,
                     Err(error) => notices.push(DumpNotice::RunningUnread { error: error.to_string() }),
                 }
             }
-            unread.retain(|task| sightings.get(&task.tid).is_none_or(|seen| seen.sample.is_none()));
-            read_waiting(&unread, &mut sleepers, &mut pipeline, &mut sightings);
+            unread.retain(|task| states.get(&task.tid).is_none_or(|seen| seen.sample.is_none()));
+            read_waiting(&unread, &mut sleepers, &mut pipeline, &mut states);
         }
         pipeline.tend_runtimes();
-        complete_names(&mut threads, &sightings, &mut pipeline);
-        owners.iter_mut().for_each(|owner| owner.read(&mut pipeline, &sightings));
+        complete_names(&mut threads, &states, &mut pipeline);
+        whole_processes.iter_mut().for_each(|process| process.read(&mut pipeline, &states));
         let profile = pipeline.cut();
-        notices.extend(notices::of_threads(&sleepers, obstacle_to_running.as_ref(), &sightings));
+        notices.extend(notices::of_threads(&sleepers, obstacle_to_running.as_ref(), &states));
 
-        let mut awaited = locks::awaited(&sightings, &profile);
-        let deadlocks = locks::deadlocks(&awaited, &sightings);
+        let mut awaited = locks::awaited(&states, &profile);
+        let deadlocks = locks::deadlocks(&awaited, &states);
         threads.retain_mut(|thread| {
-            let Some(seen) = sightings.remove(&thread.tid) else { return false };
+            let Some(seen) = states.remove(&thread.tid) else { return false };
             (thread.state, thread.sample, thread.call) = (state_name(seen.status.state), seen.sample, seen.call);
             (thread.futex, thread.awaited) = (seen.futex.map(|futex| futex.address), awaited.remove(&thread.tid));
             true
         });
         threads.sort_by_key(|thread| (thread.pid, thread.tid));
-        let tasks: Vec<_> = owners.into_iter().flat_map(|owner| owner.finish(&threads, &profile)).collect();
+        let tasks: Vec<_> =
+            whole_processes.into_iter().flat_map(|process| process.finish(&threads, &profile)).collect();
         notices.extend(notices::of_tasks(&tasks));
         Ok(Self { profile, threads, deadlocks, tasks, notices })
     }
@@ -139,8 +140,8 @@ impl DumpedThread {
 }
 
 /// The kernel keeps only the start of a name, if it is told at all. A runtime may know more.
-fn complete_names(threads: &mut [DumpedThread], sightings: &HashMap<u32, ThreadState>, pipeline: &mut Pipeline) {
-    let inner_id = |tid: u32| Some(sightings.get(&tid)?.status.inner_tid);
+fn complete_names(threads: &mut [DumpedThread], states: &HashMap<u32, ThreadState>, pipeline: &mut Pipeline) {
+    let inner_id = |tid: u32| Some(states.get(&tid)?.status.inner_tid);
     for threads in threads.chunk_by_mut(|one, next| one.pid == next.pid) {
         let task = Task { pid: threads[0].pid, tid: threads[0].tid };
         let by_id = threads.iter().filter_map(|thread| Some((inner_id(thread.tid)?, thread.name.clone()))).collect();

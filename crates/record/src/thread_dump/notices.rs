@@ -39,11 +39,10 @@ pub enum WhichThreads {
 pub(super) fn of_threads(
     sleepers: &Sleepers,
     obstacle_to_running: Option<&BpfObstacle>,
-    sightings: &HashMap<u32, ThreadState>,
+    states: &HashMap<u32, ThreadState>,
 ) -> impl Iterator<Item = DumpNotice> {
     let is_closed = |seen: &ThreadState| seen.sample.is_none() && !matches!(seen.status.state, 'R' | 'Z' | 'X');
-    let closed =
-        (sleepers.obstacle().is_some() && sightings.values().any(is_closed)).then_some(DumpNotice::ClosedThreads);
+    let closed = (sleepers.obstacle().is_some() && states.values().any(is_closed)).then_some(DumpNotice::ClosedThreads);
     let lacks = match (sleepers.obstacle(), obstacle_to_running) {
         (Some(_), None) if sleepers.proc_will_do() => None,
         (Some(obstacle @ BpfObstacle::OldKernel { .. }), None) => Some((WhichThreads::Waiting, obstacle)),

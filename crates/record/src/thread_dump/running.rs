@@ -11,7 +11,7 @@ use super::{ThreadState, add_sample};
 use crate::source::perf::{Drain, Events};
 use crate::{BpfObstacle, Error, Event, Mode, Options, Rate, Selector, Target};
 
-const PATIENCE: Duration = Duration::from_millis(50);
+const SAMPLING_TIME: Duration = Duration::from_millis(50);
 
 /// Samples the threads that have kept moving, and takes the first sample of each. Returns why their stacks could not be
 /// copied whole, if so.
@@ -28,7 +28,7 @@ pub(super) fn sample(
     }
     let mut options = Options::new(Target::Tasks { processes: Vec::new(), threads, selector: Selector::default() });
     options.call_graph = CallGraph::FULL;
-    (options.mode, options.duration) = (Mode::of(Event::default(), Rate::Frequency(999)), Some(PATIENCE));
+    (options.mode, options.duration) = (Mode::of(Event::default(), Rate::Frequency(999)), Some(SAMPLING_TIME));
     let mut obstacle = None;
     let events = loop {
         match (Events::open(&options), &mut options.target) {

@@ -20,14 +20,14 @@ pub struct DumpedTasks {
 }
 
 /// A process of which all threads are dumped.
-pub(super) struct Owner {
+pub(super) struct WholeProcess {
     holder: Task,
     name: String,
     file_names: Vec<String>,
     lists: Vec<TaskList>,
 }
 
-impl Owner {
+impl WholeProcess {
     pub(super) fn of(process: &ExistingProcess<Mapping>) -> Self {
         let files = process.regions.iter().filter_map(|mapping| mapping.region.path.file_name());
         Self {
@@ -38,11 +38,11 @@ impl Owner {
         }
     }
 
-    pub(super) fn read(&mut self, pipeline: &mut Pipeline, sightings: &HashMap<u32, ThreadState>) {
+    pub(super) fn read(&mut self, pipeline: &mut Pipeline, states: &HashMap<u32, ThreadState>) {
         let memory = OpenMemory::of(self.holder);
         self.lists = pipeline.list_tasks(self.holder, &memory);
         for list in &mut self.lists {
-            let own = sightings.values().filter(|seen| seen.task.pid == self.holder.pid);
+            let own = states.values().filter(|seen| seen.task.pid == self.holder.pid);
             let ids: HashMap<u32, u32> = own.map(|seen| (seen.status.inner_tid, seen.task.tid)).collect();
             list.tasks.iter_mut().for_each(|task| task.thread = task.thread.and_then(|id| ids.get(&id).copied()));
         }

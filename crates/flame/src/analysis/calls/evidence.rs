@@ -33,31 +33,31 @@ pub(super) struct Evidence {
 
 /// What a moment adds to those before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Sight {
+enum Observation {
     Tick,
     Blocked(u64),
     Preempted(u64),
     /// A later piece of a wait, or the time on the run queue that ends it.
-    Sequel,
+    Continuation,
 }
 
 impl Evidence {
     pub(super) fn of(calls: &Calls<'_>) -> Self {
         let (paths, stretches) = (&calls.paths.all, calls.stretches.len());
-        let (mut takers, mut latest) = (vec![0_usize; paths.len()], vec![usize::MAX; paths.len()]);
+        let (mut counts, mut latest) = (vec![0_usize; paths.len()], vec![usize::MAX; paths.len()]);
         let mut once: HashMap<Option<StackId>, usize> = HashMap::default();
         for (index, stretch) in calls.stretches.iter().enumerate() {
             for at in stretch.moments.clone() {
                 let mut next = calls.path(at);
                 while let Some(path) = next.filter(|&path| latest[path] != index) {
-                    (takers[path], latest[path], next) = (takers[path] + 1, index, paths[path].parent);
+                    (counts[path], latest[path], next) = (counts[path] + 1, index, paths[path].parent);
                 }
             }
             for (stack, count) in calls.blocked(stretch.moments.clone()) {
                 *once.entry(stack).or_default() += usize::from(count == 1);
             }
         }
-        let shares: Vec<f64> = takers.iter().map(|&takers| takers as f64 / stretches as f64).collect();
+        let shares: Vec<f64> = counts.iter().map(|&count| count as f64 / stretches as f64).collect();
         let mut rare_roots: Vec<Option<usize>> = Vec::with_capacity(paths.len());
         for (index, path) in paths.iter().enumerate() {
             let own = (stretches >= FEWEST_STRETCHES && shares[index] <= RARE).then_some(index);
@@ -75,8 +75,9 @@ impl Evidence {
 impl Calls<'_> {
     /// Whether most stretches are a lone sample, as those of a function are that takes less than a sampling period.
     pub fn are_mostly_missed(&self) -> bool {
-        let is_lone =
-            |moments: &Range<usize>| moments.len() == 1 && !matches!(self.sight(moments.start), Sight::Blocked(_));
+        let is_lone = |moments: &Range<usize>| {
+            moments.len() == 1 && !matches!(self.observation(moments.start), Observation::Blocked(_))
+        };
         2 * self.stretches.iter().filter(|stretch| is_lone(&stretch.moments)).count() > self.stretches.len()
     }
 
@@ -96,10 +97,10 @@ impl Calls<'_> {
         }
         let (mut ticks, mut preemptions) = (0, 0_u64);
         for at in rest {
-            match self.sight(at) {
-                Sight::Tick => ticks += 1,
-                Sight::Preempted(count) => preemptions = preemptions.saturating_add(count),
-                Sight::Blocked(_) | Sight::Sequel => {}
+            match self.observation(at) {
+                Observation::Tick => ticks += 1,
+                Observation::Preempted(count) => preemptions = preemptions.saturating_add(count),
+                Observation::Blocked(_) | Observation::Continuation => {}
             }
         }
         (ticks <= NEGLIGIBLE_SAMPLES && preemptions <= 1) || self.is_no_accident(self.evidence.share_of_callers, ticks)
@@ -110,8 +111,12 @@ impl Calls<'_> {
         let mut stays = self.rare_stays(moments.clone()).into_iter().peekable();
         let (mut parts, mut at) = (Vec::new(), moments.start);
         while at < moments.end {
-            let is_one_wait = matches!(self.sight(at), Sight::Blocked(1) | Sight::Preempted(1));
-            let end = || (at + 1..moments.end).find(|&next| self.sight(next) != Sight::Sequel).unwrap_or(moments.end);
+            let is_one_wait = matches!(self.observation(at), Observation::Blocked(1) | Observation::Preempted(1));
+            let end = || {
+                (at + 1..moments.end)
+                    .find(|&next| self.observation(next) != Observation::Continuation)
+                    .unwrap_or(moments.end)
+            };
             let part = stays.next_if(|stay| stay.start <= at).or_else(|| is_one_wait.then(|| at..end()));
             let part = part.map(|part| at..part.end).filter(|part| !part.is_empty());
             at = part.as_ref().map_or(at + 1, |part| part.end);
@@ -133,8 +138,9 @@ impl Calls<'_> {
             if end < moments.end && self.rare_root(end) == root {
                 continue;
             }
-            let sights = || (start..end).filter(|&at| self.sight(at) != Sight::Sequel).count() as u64;
-            if root.is_some_and(|root| self.is_no_accident(self.evidence.shares[root], sights())) {
+            let observations =
+                || (start..end).filter(|&at| self.observation(at) != Observation::Continuation).count() as u64;
+            if root.is_some_and(|root| self.is_no_accident(self.evidence.shares[root], observations())) {
                 stays.push(start..end);
             }
             start = end;
@@ -151,7 +157,7 @@ impl Calls<'_> {
     fn blocked(&self, moments: impl Iterator<Item = usize>) -> HashMap<Option<StackId>, u64> {
         let mut counts: HashMap<Option<StackId>, u64> = HashMap::default();
         for at in moments {
-            if let Sight::Blocked(count) = self.sight(at) {
+            if let Observation::Blocked(count) = self.observation(at) {
                 let sum = counts.entry(self.sample(at).stack).or_default();
                 *sum = sum.saturating_add(count);
             }
@@ -163,15 +169,15 @@ impl Calls<'_> {
         self.paths.inside(self.sample(at)).map(|inside| inside.path)
     }
 
-    fn sight(&self, at: usize) -> Sight {
+    fn observation(&self, at: usize) -> Observation {
         let sample = self.sample(at);
         let count = sample.attributes.map_or(sample.count as u64, |id| self.profile[id].wait_count.into());
         let is_queued = || self.path(at).is_some_and(|it| self.paths.all[it].call.marker == Some(Marker::RunQueue));
         match sample.state {
-            State::Running => Sight::Tick,
-            _ if count == 0 || (count == 1 && is_queued()) => Sight::Sequel,
-            State::Blocked => Sight::Blocked(count),
-            State::Preempted => Sight::Preempted(count),
+            State::Running => Observation::Tick,
+            _ if count == 0 || (count == 1 && is_queued()) => Observation::Continuation,
+            State::Blocked => Observation::Blocked(count),
+            State::Preempted => Observation::Preempted(count),
         }
     }
 }

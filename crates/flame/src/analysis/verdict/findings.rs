@@ -22,10 +22,12 @@ pub(super) fn findings(profile: &Profile, tally: &Tally) -> Vec<Finding> {
     if profile.samples.is_empty() {
         findings.extend((tally.lost_in_gaps == 0.0).then(|| why_empty(profile, tally)));
     } else {
-        let is_chance = few_samples(profile, tally).map(|finding| findings.push(finding)).is_some();
+        let too_few = few_samples(profile, tally);
+        let has_enough = too_few.is_none();
+        findings.extend(too_few);
         findings.extend(super::interpreters::findings(profile));
         findings.extend(broken_walks(profile, tally));
-        findings.extend(missing_names(profile, tally).into_iter().filter(|_| !is_chance));
+        findings.extend(missing_names(profile, tally).into_iter().filter(|_| has_enough));
         findings.extend(missing_samples(profile, tally));
     }
     findings.extend(gaps(profile, tally));

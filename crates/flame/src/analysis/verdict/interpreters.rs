@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use prof_model::{CallGraph, Language, ModuleId, Profile, Role, Symbol, ThreadId, Unsupported};
+use prof_model::{CallGraph, FrameId, Language, ModuleId, Profile, Role, Symbol, ThreadId, Unsupported};
 
 use super::culprits::{Culprits, notable};
-use super::{Cause, Finding, NOTABLE_PERCENT, percent_text};
+use super::{Cause, Finding, NOTABLE_PERCENT, percent, percent_text};
 use crate::Weight;
 use crate::analysis::interpreted::{Contents, contents_of_stacks};
 
@@ -49,10 +49,7 @@ pub(super) fn findings(profile: &Profile) -> Vec<Finding> {
         let problem = format!("{share} of stacks are in {name} ({names}) and lack its functions: {why}.");
         Finding { problem, fix: None, cause, gravity }
     };
-    notable(by_reason, profile.samples.iter().map(|sample| weight.of(sample)).sum())
-        .map(tell)
-        .chain(unplaced(profile, weight))
-        .collect()
+    notable(by_reason, weight.total(profile)).map(tell).chain(unplaced(profile, weight)).collect()
 }
 
 /// Those that were never seen to run the language, though another thread of their process was. They compile and collect.
@@ -67,28 +64,22 @@ fn helper_threads(profile: &Profile, contents: &[Contents]) -> BTreeSet<ThreadId
 }
 
 /// Samples that end in a function whose source is known, and not the line: a compiler has kept no positions there.
-fn unplaced(profile: &Profile, weight: Weight) -> Vec<Finding> {
-    let (mut shares, mut total) = (BTreeMap::<Language, f64>::new(), 0.0);
-    for sample in &profile.samples {
-        total += weight.of(sample);
-        let Some(leaf) = sample.stack.map(|stack| profile[stack].frame) else { continue };
-        // The other languages' compilers keep a frame for each function that they inline.
-        let language = profile.frame_kind(leaf).language().filter(|&language| language == Language::JavaScript);
-        let lacks_line = matches!(profile.symbols(leaf), [Symbol { start_line: Some(_), line: None, .. }]);
-        if let Some(language) = language.filter(|_| lacks_line) {
-            *shares.entry(language).or_default() += weight.of(sample);
-        }
-    }
-    let shares = shares.into_iter().map(|(language, share)| (language.name(), 100.0 * share / total));
-    let tell = |(name, share)| {
-        let problem = format!(
-            "{} of samples end in compiled {name} that has no positions, as Maglev's has none between calls. The time \
-             of functions that were inlined there counts as their caller's own.",
-            percent_text(share)
-        );
-        Finding::new(problem).affecting(share)
+fn unplaced(profile: &Profile, weight: Weight) -> Option<Finding> {
+    // The other languages' compilers keep a frame for each function that they inline.
+    let language = Language::JavaScript;
+    let is_unplaced = |leaf: FrameId| {
+        profile.frame_kind(leaf).language() == Some(language)
+            && matches!(profile.symbols(leaf), [Symbol { start_line: Some(_), line: None, .. }])
     };
-    shares.filter(|&(_, share)| share >= NOTABLE_PERCENT).map(tell).collect()
+    let samples = profile.samples.iter().filter(|it| it.stack.is_some_and(|stack| is_unplaced(profile[stack].frame)));
+    let share = percent(samples.map(|sample| weight.of(sample)).sum(), weight.total(profile));
+    let problem = format!(
+        "{} of samples end in compiled {} that has no positions, as Maglev's has none between calls. The time of \
+         functions that were inlined there counts as their caller's own.",
+        percent_text(share),
+        language.name()
+    );
+    (share >= NOTABLE_PERCENT).then(|| Finding::new(problem).affecting(share))
 }
 
 fn unsupported(profile: &Profile, module: ModuleId) -> Option<Unsupported> {

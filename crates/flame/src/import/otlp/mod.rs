@@ -204,11 +204,7 @@ fn run_of(profile: &proto::Profile, resource: &Resource) -> Result<(Run, Values)
     let (name, unit) = if are_counts { dictionary.value_type(profile.period_type)? } else { sample_type };
     let (unit, scale) = units::convert(unit).map_or((Unit::Events, 1), |(unit, scale)| (unit, scale as u64));
     let attribute = |key| dictionary.find(&profile.attribute_indices, key);
-    let event = attribute(conventions::EVENT).unwrap_or(match (name, unit) {
-        ("cpu", Unit::Nanoseconds) => "cpu-clock",
-        ("wall", Unit::Nanoseconds) => Run::WALL_CLOCK,
-        _ => name,
-    });
+    let event = attribute(conventions::EVENT).unwrap_or(units::event_name(name, unit));
     let (start, period) = (profile.time_unix_nano, u64::try_from(profile.period).unwrap_or(0).saturating_mul(scale));
     let run = Run {
         host: resource.host.clone(),

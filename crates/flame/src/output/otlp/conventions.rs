@@ -5,20 +5,20 @@ use prof_model::{FrameKind, Label, Language};
 pub const HOST: &str = "host.name";
 pub const SERVICE: &str = "service.name";
 pub const PID: &str = "process.pid";
-pub const PROCESS: &str = "process.executable.name";
+pub(crate) const PROCESS: &str = "process.executable.name";
 pub const COMMAND_LINE: &str = "process.command_line";
 pub const CONTAINER: &str = "container.id";
 pub const TID: &str = "thread.id";
 pub const THREAD: &str = "thread.name";
 pub const CPU: &str = "cpu.logical_number";
 pub const BUILD_ID: &str = "process.executable.build_id.gnu";
-pub const FRAME_TYPE: &str = "profile.frame.type";
+pub(crate) const FRAME_TYPE: &str = "profile.frame.type";
 /// Of a profile: the event, as perf names it.
 pub const EVENT: &str = "prof.event";
 /// Of one profile of each event: the samples that the recorder lost.
 pub const LOST: &str = "prof.lost_samples";
 /// Of a sample of elapsed time.
-pub const STATE: &str = "prof.thread.state";
+pub(crate) const STATE: &str = "prof.thread.state";
 /// Of a sample whose values are periods: how many samples each stands for, unless it is one.
 pub const COUNT: &str = "prof.sample.count";
 

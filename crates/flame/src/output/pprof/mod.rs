@@ -84,7 +84,7 @@ fn message(profile: &Profile, samples: &[Sample], others: &[Profile], descriptio
         rows.push(tables.sample(key, values.skip(omits_counts.into()), width));
     }
     for track in others {
-        let has_periods = track.samples.iter().all(|sample| sample.period > 0 || sample.state != State::Running);
+        let has_periods = Weight::Period.is_known_for(track);
         for (key, (count, period)) in sums(&track.samples) {
             let value = if has_periods { signed(period) } else { count.round() as i64 };
             rows.push(tables.sample(key, repeat_n(0, sample_types.len()).chain([value]), width));

@@ -45,7 +45,7 @@ enum Presence {
         cpu: Option<u32>,
     },
     /// `rest` is what has not been written of the wait.
-    Away {
+    OffCpu {
         began: u64,
         rest: Wait,
     },
@@ -79,7 +79,7 @@ impl Timeline {
 
     /// Gives the wait on a run queue that ends now, and who had the CPU meanwhile by its `history`.
     pub(super) fn arrive_after(&mut self, history: &[u8], time: u64) -> Option<(Wait, Option<Occupant>)> {
-        let Presence::Away { rest: Wait { state: State::Preempted, .. }, .. } = self.presence else { return None };
+        let Presence::OffCpu { rest: Wait { state: State::Preempted, .. }, .. } = self.presence else { return None };
         let wait = self.arrive(time, None, 0)?;
         let shares = Occupant::shares(history, wait.start.saturating_sub(wait.earlier)..time);
         Some((wait, self.rivals.choose(&shares, wait.earlier.saturating_add(wait.length()?))))
@@ -87,7 +87,7 @@ impl Timeline {
 
     /// A tick shows that the thread runs. If its arrival was not reported, gives the wait up to a `period` ago.
     pub(super) fn arrive_unseen(&mut self, time: u64, period: u64) -> Option<Wait> {
-        let Presence::Away { rest, .. } = self.presence else { return None };
+        let Presence::OffCpu { rest, .. } = self.presence else { return None };
         let needed = period.saturating_sub(self.ran.max(0) as u64);
         self.arrive(time.saturating_sub(needed).max(rest.start), None, 0)
     }
@@ -97,8 +97,8 @@ impl Timeline {
         let (unknown, stack) = (self.unknown_until(time), self.leaving_on.take().map(Cause::Stack));
         let awaited = self.leaving_for.take().filter(|_| switch == Switch::Blocked);
         let start = match &mut self.presence {
-            Presence::Away { rest, .. } if rest.cause == Cause::LostSwitches => rest.start,
-            Presence::Away { began, rest } if time.saturating_sub(*began) < SAME_SWITCH => {
+            Presence::OffCpu { rest, .. } if rest.cause == Cause::LostSwitches => rest.start,
+            Presence::OffCpu { began, rest } if time.saturating_sub(*began) < SAME_SWITCH => {
                 rest.cause = stack.filter(|_| rest.cause == Cause::LostStack).unwrap_or(rest.cause);
                 rest.awaited = rest.awaited.or(awaited.filter(|_| rest.state == State::Blocked));
                 return None;
@@ -109,7 +109,7 @@ impl Timeline {
         self.run_until(start);
         let state = if switch == Switch::Preempted { State::Preempted } else { State::Blocked };
         let rest = Wait { awaited, ..Wait::from(start, state, stack.unwrap_or(Cause::LostStack)) };
-        self.presence = Presence::Away { began: time, rest };
+        self.presence = Presence::OffCpu { began: time, rest };
         unknown
     }
 
@@ -120,7 +120,7 @@ impl Timeline {
         }
         self.blocked_until(time, sampling_began)?;
         let wait = self.piece(time, true);
-        if let Presence::Away { rest, .. } = &mut self.presence {
+        if let Presence::OffCpu { rest, .. } = &mut self.presence {
             *rest = rest.queued_from(rest.start);
         }
         wait
@@ -129,7 +129,7 @@ impl Timeline {
     /// All of the wait that the thread is blocked in, as far as it lies in the current run.
     pub(super) fn blocked_until(&mut self, time: u64, sampling_began: u64) -> Option<Wait> {
         self.assume_waiting(sampling_began);
-        let Presence::Away { began, rest } = self.presence else { return None };
+        let Presence::OffCpu { began, rest } = self.presence else { return None };
         let is_blocked = rest.state == State::Blocked && rest.cause != Cause::LostSwitches;
         is_blocked.then_some(Wait { start: began.max(sampling_began), end: time, earlier: 0, ..rest })
     }
@@ -139,10 +139,10 @@ impl Timeline {
         let (unknown, cause) = (self.unknown_until(time), Cause::Stack(stack));
         match &mut self.presence {
             Presence::Unseen => self.begin(Wait::from(sampling_began, state, cause)),
-            Presence::Away { rest, .. } if rest.cause == Cause::LostSwitches => {
+            Presence::OffCpu { rest, .. } if rest.cause == Cause::LostSwitches => {
                 *rest = Wait::from(rest.start, state, cause)
             }
-            Presence::Away { rest, .. } if matches!(rest.cause, Cause::LostStack | ALREADY_WAITING) => {
+            Presence::OffCpu { rest, .. } if matches!(rest.cause, Cause::LostStack | ALREADY_WAITING) => {
                 rest.cause = cause
             }
             _ => {}
@@ -168,7 +168,9 @@ impl Timeline {
         let known_until = match self.presence {
             Presence::Unknown => return None,
             Presence::Running { cpu, .. } if lossy_cpu.is_some() && cpu != lossy_cpu => return None,
-            Presence::Running { since, .. } | Presence::Away { rest: Wait { start: since, .. }, .. } => since.max(time),
+            Presence::Running { since, .. } | Presence::OffCpu { rest: Wait { start: since, .. }, .. } => {
+                since.max(time)
+            }
             Presence::Unseen => sampling_began.max(time),
         };
         self.run_until(known_until);
@@ -179,7 +181,7 @@ impl Timeline {
 
     /// Takes the time that a loss has left unknown.
     pub(super) fn unknown_until(&mut self, time: u64) -> Option<Wait> {
-        let is_unknown = matches!(self.presence, Presence::Away { rest, .. } if rest.cause == Cause::LostSwitches);
+        let is_unknown = matches!(self.presence, Presence::OffCpu { rest, .. } if rest.cause == Cause::LostSwitches);
         is_unknown.then(|| self.piece(time, true))?
     }
 
@@ -191,7 +193,7 @@ impl Timeline {
 
     /// Takes the past of an open wait, if it is long or `whatever_its_length`.
     pub(super) fn piece(&mut self, now: u64, whatever_its_length: bool) -> Option<Wait> {
-        let Presence::Away { rest, .. } = &mut self.presence else { return None };
+        let Presence::OffCpu { rest, .. } = &mut self.presence else { return None };
         let is_due = now.saturating_sub(rest.start) > if whatever_its_length { 0 } else { LONGEST_PIECE };
         is_due.then(|| {
             let piece = rest.until(now);
@@ -203,7 +205,7 @@ impl Timeline {
     /// The stacks that it holds, which must move when the profile is replaced.
     pub(super) fn stacks(&mut self) -> impl Iterator<Item = &mut Option<StackId>> {
         let waiting_on = match &mut self.presence {
-            Presence::Away { rest: Wait { cause: Cause::Stack(stack), .. }, .. } => Some(stack),
+            Presence::OffCpu { rest: Wait { cause: Cause::Stack(stack), .. }, .. } => Some(stack),
             _ => None,
         };
         waiting_on.into_iter().chain(&mut self.leaving_on).map(|(stack, _)| stack)
@@ -212,14 +214,14 @@ impl Timeline {
     /// So must the names of the files that it holds.
     pub(super) fn files(&mut self) -> impl Iterator<Item = &mut Awaited> {
         let waiting_for = match &mut self.presence {
-            Presence::Away { rest, .. } => rest.awaited.as_mut(),
+            Presence::OffCpu { rest, .. } => rest.awaited.as_mut(),
             _ => None,
         };
         waiting_for.into_iter().chain(&mut self.leaving_for)
     }
 
     fn begin(&mut self, rest: Wait) {
-        self.presence = Presence::Away { began: rest.start, rest };
+        self.presence = Presence::OffCpu { began: rest.start, rest };
     }
 
     fn assume_waiting(&mut self, sampling_began: u64) {

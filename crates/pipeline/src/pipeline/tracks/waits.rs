@@ -24,7 +24,7 @@ const STORED_BITS: u32 = 7;
 #[derive(Default)]
 pub(super) struct Rows {
     rows: Vec<Row>,
-    positions: HashMap<Likeness, usize>,
+    positions: HashMap<RowKey, usize>,
     /// Where each thread waited last, and how often that has changed.
     turns: HashMap<ThreadId, (Cause, u32)>,
     /// How often the slack has been doubled.
@@ -41,7 +41,7 @@ struct Row {
 
 /// What the waits of one row have in common.
 #[derive(PartialEq, Eq, Hash)]
-struct Likeness {
+struct RowKey {
     thread: ThreadId,
     stack: WalkedStack,
     state: State,
@@ -84,8 +84,8 @@ impl Rows {
                 _ => (leading_bits(length, 5), Some(turn)),
             };
             let Wait { awaited, counterpart, .. } = *wait;
-            let likeness = Likeness { thread, stack: (stack, walk), state, awaited, counterpart, rough_length, turn };
-            let position = self.positions.entry(likeness).or_insert(self.rows.len());
+            let key = RowKey { thread, stack: (stack, walk), state, awaited, counterpart, rough_length, turn };
+            let position = self.positions.entry(key).or_insert(self.rows.len());
             if let Some(row) = self.rows.get_mut(*position)
                 && let slack = time.saturating_sub(row.sample.time.unwrap_or(time).saturating_add(row.sample.period))
                 && slack <= LEAST_SLACK << self.coarseness

@@ -15,13 +15,13 @@ use crate::machine;
 const MOST_EVENTS: u64 = 16384;
 
 #[derive(Default)]
-pub(super) struct Holders(Vec<Lineage>);
+pub(super) struct Holders(Vec<InheritedEvents>);
 
 /// The events of a thread, which pass to all that it starts.
-struct Lineage {
+struct InheritedEvents {
     events: Vec<Counter>,
     /// It hangs up once they have all exited. Only an event with a ring tells that.
-    pulse: Option<(Counter, Sampler)>,
+    exit_watch: Option<(Counter, Sampler)>,
 }
 
 impl Holders {
@@ -35,7 +35,7 @@ impl Holders {
             if rank > 0 && !self.has_room_for(2 * ids.len()) {
                 break;
             }
-            match Lineage::open(ids, tid) {
+            match InheritedEvents::open(ids, tid) {
                 // The thread has exited since it was listed.
                 Err(error) if error.raw_os_error() == Some(libc::ESRCH) => {}
                 opened => self.0.push(opened?),
@@ -45,28 +45,28 @@ impl Holders {
     }
 
     pub(super) fn close_ended(&mut self) {
-        self.0.retain(|lineage| !lineage.has_ended());
+        self.0.retain(|inherited| !inherited.has_ended());
     }
 
     pub(super) fn has_room_for(&self, more: usize) -> bool {
-        let open: usize = self.0.iter().map(|lineage| lineage.events.len() + 1).sum();
+        let open: usize = self.0.iter().map(|inherited| inherited.events.len() + 1).sum();
         (open + more) as u64 <= MOST_EVENTS.min(machine::raise_descriptor_limit() / 2)
     }
 }
 
-impl Lineage {
+impl InheritedEvents {
     fn open(ids: &[u64], tid: u32) -> io::Result<Self> {
         let on_execve = (tid == 0).then_some(OnExecve::Enable);
         let opts = Opts { inherit: Some(Inherit::NewChild), on_execve, ..Opts::default() };
-        let pulse = Counter::new(Software::Dummy, (Proc(tid), Cpu(0)), &opts).ok();
-        let pulse = pulse.and_then(|pulse| pulse.sampler(0).ok().map(|ring| (pulse, ring)));
+        let exit_watch = Counter::new(Software::Dummy, (Proc(tid), Cpu(0)), &opts).ok();
+        let exit_watch = exit_watch.and_then(|event| event.sampler(0).ok().map(|ring| (event, ring)));
         let events = ids.iter().map(|&id| Counter::new(Tracepoint { id }, (Proc(tid), Cpu::ALL), &opts));
-        Ok(Self { events: events.collect::<io::Result<_>>()?, pulse })
+        Ok(Self { events: events.collect::<io::Result<_>>()?, exit_watch })
     }
 
     fn has_ended(&self) -> bool {
-        let Some((pulse, _)) = &self.pulse else { return false };
-        let mut polled = [PollFd::new(pulse.file(), PollFlags::empty())];
+        let Some((exit_watch, _)) = &self.exit_watch else { return false };
+        let mut polled = [PollFd::new(exit_watch.file(), PollFlags::empty())];
         poll(&mut polled, Some(&Timespec::default())).is_ok() && polled[0].revents().contains(PollFlags::HUP)
     }
 }

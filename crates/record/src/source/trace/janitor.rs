@@ -40,7 +40,7 @@ impl Janitor {
     pub(super) fn hold(&self, descriptor: BorrowedFd<'_>) -> io::Result<()> {
         // SAFETY: the message and all that it points to live through the call.
         let send = |message: &mut _| unsafe { libc::sendmsg(self.0.as_raw_fd(), message, libc::MSG_NOSIGNAL) };
-        if with_envelope(descriptor.as_raw_fd(), send) < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+        if with_descriptor_message(descriptor.as_raw_fd(), send) < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
     }
 
     /// A container ends with its first process, which may be prof, and takes the janitor along. So there it is awaited.
@@ -71,7 +71,7 @@ unsafe fn serve(prof: &UnixStream, definitions: &File, removal: &mut [u8]) -> ! 
         libc::syscall(libc::SYS_close_range, 2, u32::MAX, 0);
         let mut count = 0;
         // The descriptor that comes with each byte stays open.
-        while with_envelope(-1, |message| libc::recvmsg(0, message, 0)) > 0 {
+        while with_descriptor_message(-1, |message| libc::recvmsg(0, message, 0)) > 0 {
             count += 1;
         }
         libc::syscall(libc::SYS_close_range, 2, u32::MAX, 0);
@@ -92,7 +92,7 @@ unsafe fn serve(prof: &UnixStream, definitions: &File, removal: &mut [u8]) -> ! 
 }
 
 /// Lends a message of one byte and one descriptor.
-fn with_envelope(descriptor: RawFd, transfer: impl FnOnce(&mut libc::msghdr) -> isize) -> isize {
+fn with_descriptor_message(descriptor: RawFd, transfer: impl FnOnce(&mut libc::msghdr) -> isize) -> isize {
     #[repr(C)]
     struct Rights(libc::cmsghdr, RawFd);
     let mut byte = 0_u8;

@@ -91,6 +91,9 @@ impl Sleepers {
     }
 }
 
+/// The time at each place, and the threads that spent it.
+type TimesByPlace<'a> = HashMap<place::Spot<'a>, (f64, HashSet<Who>)>;
+
 pub fn waiting(profile: &Profile, sleepers: &Sleepers) -> Waiting {
     let threads = Threads::of(profile);
     let who = |sample: &Sample| threads.who(sample);
@@ -100,15 +103,15 @@ pub fn waiting(profile: &Profile, sleepers: &Sleepers) -> Waiting {
 
     let (mut all, mut asleep, is_wall_clock) = (Waiting::default(), HashSet::default(), profile.is_wall_clock());
     let mut spots = HashMap::default();
-    let mut lists: [HashMap<place::Spot<'_>, (f64, HashSet<Who>)>; 2] = Default::default();
+    let (mut off_cpu, mut on_cpu) = (TimesByPlace::default(), TimesByPlace::default());
     let mut slept = Vec::new();
     for ((stack, state, who), time) in sums {
         let spot = spots.entry((stack, state)).or_insert_with(|| place::of(profile, stack, state));
         let (total, list) = match state {
-            State::Running => (&mut all.running, 1),
-            State::Preempted => (&mut all.preempted, 0),
-            State::Blocked if spot.marker == Some(Marker::LostSwitches) => (&mut all.unknown, 0),
-            State::Blocked if !is_asleep(who) || !is_wall_clock => (&mut all.blocked, 0),
+            State::Running => (&mut all.running, &mut on_cpu),
+            State::Preempted => (&mut all.preempted, &mut off_cpu),
+            State::Blocked if spot.marker == Some(Marker::LostSwitches) => (&mut all.unknown, &mut off_cpu),
+            State::Blocked if !is_asleep(who) || !is_wall_clock => (&mut all.blocked, &mut off_cpu),
             State::Blocked => {
                 all.asleep += time;
                 asleep.insert(who);
@@ -117,7 +120,7 @@ pub fn waiting(profile: &Profile, sleepers: &Sleepers) -> Waiting {
             }
         };
         *total += time;
-        let (sum, threads) = lists[list].entry(spot.clone()).or_default();
+        let (sum, threads) = list.entry(spot.clone()).or_default();
         *sum += time;
         threads.insert(who);
     }
@@ -132,7 +135,7 @@ pub fn waiting(profile: &Profile, sleepers: &Sleepers) -> Waiting {
     all.rivals = measured.rivals();
     let slept = slept.into_iter().map(|(stack, who, time)| (&spots[&(stack, State::Blocked)], stack, who, time));
     all.places_asleep = sleepers::places(profile, slept, all.unmeasured == 0.0);
-    [all.places, all.places_running] = lists.map(|list| {
+    [all.places, all.places_running] = [off_cpu, on_cpu].map(|list| {
         let place = |(spot, (time, threads)): (place::Spot<'_>, (f64, HashSet<Who>))| {
             let (function, waits_for) = (spot.function.to_owned(), spot.waits_for.to_owned());
             let (lengths, waker_pids, threads) = (measured.lengths(&spot), measured.waker_pids(&spot), threads.len());
