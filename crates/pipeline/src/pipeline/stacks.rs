@@ -152,7 +152,8 @@ impl Stacks {
             self.walked.extend(state.first_frame(&leaf).into_iter().chain([Walked::Missing(Marker::Truncated)]));
             Walk::ThirtyTwoBit
         } else {
-            let walk = prof_unwind::walk(&state, leaf, &mut locate, runtimes, &mut program.roots, &mut self.walked);
+            let roots = &mut program.roots[usize::from(self.walking.relies_on_chain)];
+            let walk = prof_unwind::walk(&state, leaf, &mut locate, runtimes, roots, &mut self.walked);
             self.hints.learn(tid, &state, &self.walked, walk);
             if is_from_proc && !matches!(walk, Walk::Whole | Walk::CutByDump) { Walk::TooFewRegisters } else { walk }
         };

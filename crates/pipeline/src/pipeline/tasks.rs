@@ -50,7 +50,9 @@ pub(super) struct Program {
     jit: Option<Rc<Code>>,
     /// It has called exec, and samples may still carry the registers of the program before.
     pub is_entering: bool,
-    pub roots: Roots,
+    /// For events that walk a dump, and for those that rely on the chain. A `perf.data` can have both, and each must read
+    /// the same without the other.
+    pub roots: [Roots; 2],
     pub runtimes: Runtimes,
 }
 
