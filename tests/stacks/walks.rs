@@ -1,6 +1,6 @@
 //! Frames that are hard to get past.
 
-use crate::fixture::{BOTH_WALKS, FRAME_POINTERS, MAIN, NO_FRAME_POINTERS, build, built, record};
+use crate::fixture::{BOTH_WALKS, FRAME_POINTERS, MAIN, NO_FRAME_POINTERS, Recorded, build, built, record};
 use crate::support::{Folder, have, may_sample};
 
 const NO_TABLES: &str = "-fno-asynchronous-unwind-tables -fno-unwind-tables";
@@ -71,12 +71,15 @@ fn plt_stubs_of_each_linker_are_walked_and_named() {
         if !have(&[&format!("ld.{linker}")]) {
             return;
         }
-        let Some(folder) = built("stubs", &format!("-fno-builtin -fuse-ld={linker} -DMILLISECONDS=500")) else {
-            return;
-        };
+        let flags = format!("-fno-builtin -fuse-ld={linker}");
+        let Some(folder) = built("stubs", &flags) else { return };
         record(&folder, "dwarf", "./work")
-            .all(";abs(@plt)?$", &format!("{MAIN};call_out;abs(@plt)?$"))
+            .all(";(call_out|abs|abs@plt)$", &format!("{MAIN};call_out(;abs(@plt)?)?$"))
             .none(r"\[work\]");
+        // On some processors a timer hardly ever stops at the one instruction of a stub.
+        build(&folder, "evicted_stubs", &format!("{flags} -fno-toplevel-reorder"));
+        Recorded::by(&folder, "$PROF record --no-flame -e page-faults -c 1 --call-graph dwarf ./work")
+            .all(";abs@plt$", &format!("{MAIN};call_out;abs@plt$"));
     }
 }
 
