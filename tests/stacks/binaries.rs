@@ -60,11 +60,15 @@ fn a_binary_that_was_written_over_before_prof_could_open_it_has_no_names() {
 #[test]
 fn code_that_was_copied_to_anonymous_memory_keeps_its_names_and_its_unwind_tables() {
     for linker in ["", "-fuse-ld=lld"].into_iter().filter(|flag| flag.is_empty() || have(&["ld.lld"])) {
-        let flags = format!("-fno-toplevel-reorder -DMILLISECONDS=600 {linker}");
+        let flags = format!("-fno-toplevel-reorder {linker}");
         let Some(folder) = built("remapped", &flags) else { return };
         record(&folder, "dwarf", "./work").shows_the_chain();
-        let attach = format!("{}; $PROF record {} -p $!", wait_for("[ -e ready ]", "$!"), sampling("dwarf"));
-        Recorded::by(&folder, &format!("rm ready; ./work & {attach}")).shows_the_chain();
+        folder.sh("rm ready").ok();
+        build(&folder, "remapped", &format!("{flags} -DMILLISECONDS=60000"));
+        let process = folder.start("./work");
+        let pid = process.0.id();
+        let attach = format!("$PROF record {} -p {pid} -- sleep 0.5", sampling("dwarf"));
+        Recorded::by(&folder, &format!("{}; {attach}", wait_for("[ -e ready ]", pid))).shows_the_chain();
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use regex::Regex;
 
+use crate::support::deadline::wait_for;
 use crate::support::{Folder, Outcome, may_sample};
 
 pub(crate) const FRAME_POINTERS: &str = "-fno-omit-frame-pointer";
@@ -47,12 +48,12 @@ pub(crate) fn record_in_container(folder: &Folder, walk: &str, command: &str) ->
 
 /// What `prof stacks` says of a command, once that has made the file `ready` and fallen asleep.
 #[track_caller]
-pub(crate) fn stacks_of_sleeper(folder: &Folder, command: &str) -> String {
+pub(crate) fn stacks_of_sleeper(folder: &Folder, command: &str) -> Outcome {
     folder.sh("rm -f ready").ok();
     let running = folder.start(command);
     let pid = running.0.id();
-    let is_asleep = format!("test -e ready && grep -q '^State:.S' /proc/{pid}/status");
-    folder.sh(&format!("until {is_asleep}; do sleep 0.01; done; $PROF stacks -p {pid}")).ok().stdout
+    let until_asleep = wait_for(&format!("{{ [ -e ready ] && grep -q '^State:.S' /proc/{pid}/status; }}"), pid);
+    folder.sh(&format!("{until_asleep}; $PROF stacks -p {pid}")).ok()
 }
 
 pub(crate) fn sampling(walk: &str) -> String {

@@ -4,6 +4,7 @@ use prof_model::ModuleKind;
 use regex::Regex;
 
 use crate::fixture::{GENTLY_FULL, Recorded, record, record_in_container, sampling};
+use crate::support::deadline::wait_for;
 use crate::support::{Folder, may_sample, versions};
 
 /// Runs `test` with each version. Maglev is off where it would be on, since in node 24 its leaves lack their inlined functions.
@@ -131,7 +132,9 @@ fn a_running_process_shows_the_line_that_waits_and_the_one_that_works() {
         assert!(blocked.contains(&format!("nap (work.js) work.js:{line};")), "{blocked}");
 
         let busy = folder.start(&format!("{node} work.js tiers 60"));
-        let attach = format!("sleep 0.5; $PROF record {} --duration 500ms -p {}", sampling("full"), busy.0.id());
+        let pid = busy.0.id();
+        let until_warm = wait_for(&format!("[ $(cut -d ' ' -f 14 /proc/{pid}/stat) -gt 40 ]"), pid);
+        let attach = format!("{until_warm}; $PROF record {} --duration 500ms -p {pid}", sampling("full"));
         Recorded::by(folder, &attach)
             .most(98, ";spin ", &calls("tiers repeat outer inner spin"))
             .says("spin (work.js)");

@@ -89,7 +89,7 @@ fn each_request_of_a_worker_has_its_own_names() {
 #[test]
 fn a_sleeper_shows_the_line_that_waits() {
     each_version(|folder, php| {
-        let text = stacks_of_sleeper(folder, &format!("{php} work.php waits"));
+        let text = stacks_of_sleeper(folder, &format!("{php} work.php waits")).stdout;
         let waiting = format!("sleep  PHP\n    Shop\\waits (work.php)  line {}\n", line_of("The line that waits"));
         assert!(text.contains(&waiting), "{text}");
     });

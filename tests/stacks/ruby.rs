@@ -87,7 +87,7 @@ fn frames_past_the_limit_are_marked() {
 #[test]
 fn a_sleeper_shows_the_line_that_waits() {
     each_version(|folder, ruby| {
-        let text = stacks_of_sleeper(folder, &format!("{ruby} work.rb waits"));
+        let text = stacks_of_sleeper(folder, &format!("{ruby} work.rb waits")).stdout;
         let waiting = format!("sleep  Ruby\n    waits (work.rb)  line {}\n", line_of("The line that waits"));
         assert!(text.contains(&waiting), "{text}");
     });

@@ -1,6 +1,6 @@
 //! What `prof stacks` says of waits in any language.
 
-use crate::fixture::built;
+use crate::fixture::{built, stacks_of_sleeper};
 use crate::support::deadline::wait_for;
 use crate::support::{Folder, have, may_sample, versions};
 
@@ -24,21 +24,13 @@ fn threads_on_one_futex_are_together_and_unlisted_tasks_are_told_of() {
     assert!(alone.starts_with("4 threads, alone") && alone.ends_with("in futex"), "{alone}");
 }
 
-/// What `prof stacks` says on stderr of a program, once that has written `ready` and sleeps.
-fn warnings(folder: &Folder, command_line: &str) -> String {
-    folder.sh("rm -f ready").ok();
-    let program = folder.start(command_line);
-    let pid = program.0.id();
-    let is_idle = wait_for(&format!("{{ [ -e ready ] && grep -q '^State:.S' /proc/{pid}/status; }}"), pid);
-    folder.sh(&format!("{is_idle}; $PROF stacks -p {pid}")).ok().stderr
-}
-
 #[test]
 fn a_jvm_that_has_run_virtual_threads_says_that_they_are_missing() {
     let Some(folder) = (may_sample() && have(&["javac"])).then(Folder::default) else { return };
     folder.sh("javac --release 11 -d . $WORKLOADS/java/Virtual.java").ok();
     for java in versions("java").iter().filter(|java| java["java".len()..].parse::<u32>().unwrap() >= 21) {
-        let warns = |argument| warnings(&folder, &format!("{java} Virtual {argument}")).contains("virtual threads");
+        let said = |argument| stacks_of_sleeper(&folder, &format!("{java} Virtual {argument}")).stderr;
+        let warns = |argument| said(argument).contains("virtual threads");
         assert_eq!((warns("virtual"), warns("")), (true, false), "{java}");
     }
 }
@@ -48,7 +40,7 @@ fn node_says_that_its_async_functions_are_missing() {
     let Some(folder) = may_sample().then(Folder::default) else { return };
     folder.write("idle.js", "setTimeout(() => require('fs').writeFileSync('ready', '')); setTimeout(() => {}, 6e5);");
     for node in versions("node") {
-        let said = warnings(&folder, &format!("{node} idle.js"));
+        let said = stacks_of_sleeper(&folder, &format!("{node} idle.js")).stderr;
         assert!(said.contains("may have async functions"), "{node}: {said}");
     }
 }

@@ -120,8 +120,8 @@ public class Work {
         round(classFile().toByteArray());
         System.gc();
         synchronized (LOCK) {
-            new Thread(Work::enter, "a-thread-with-a-long-name").start();
-            Thread.sleep(100);
+            Thread waiter = new Thread(Work::enter, "a-thread-with-a-long-name");
+            for (waiter.start(); waiter.getState() != Thread.State.BLOCKED; ) Thread.sleep(10);
             System.out.println("held");
             while (goesOn()) Thread.sleep(10);
         }
