@@ -10,7 +10,7 @@ import { openPage } from "./viewer.js";
 const SOURCE = `#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
-__attribute__((noinline)) void spin(void) { while (clock() < CLOCKS_PER_SEC / 10) for (volatile int i = 0; i < 99999; i++); }
+__attribute__((noinline)) void spin(void) { while (clock() < CLOCKS_PER_SEC / 4) for (volatile int i = 0; i < 99999; i++); }
 __attribute__((noinline)) void ask(int times) { while (times--) getppid(); }
 int main(int argc, char **argv) { spin(), ask(atoi(argv[1])); }
 `;

@@ -167,7 +167,7 @@ test("the canvas has a pixel for each of the screen's, in a window of any size",
     { width: 900, height: 400 },
     { width: 2400, height: 1200 },
   ]) {
-    await page.tab.setViewportSize(size);
+    await page.resize(size);
     await page.tab.waitForFunction(() =>
       [...document.querySelectorAll("canvas")].every((canvas) => canvas.width === 2 * canvas.clientWidth),
     );

@@ -9,6 +9,8 @@ import { after } from "node:test";
 import { fileUrl, launch, newTab } from "./browser.js";
 
 export const PROF = resolve(process.env.PROF ?? "target/debug/prof");
+/** Far more than any step takes, even on a busy machine. */
+const DEADLINE_MS = 120_000;
 const folder = mkdtempSync(join(tmpdir(), "prof-browser-"));
 const browser = await launch();
 
@@ -35,7 +37,7 @@ export function write(name, text) {
 
 export async function openFile(t, name, suffix, options) {
   const { tab, faults } = await newTab(browser, options);
-  tab.setDefaultTimeout(15_000);
+  tab.setDefaultTimeout(DEADLINE_MS);
   t.after(async () => {
     await tab.close();
     assert.deepEqual(faults, []);

@@ -48,7 +48,7 @@ test("a stripe keeps its rows in a last column that lacks them", async (t) => {
 test("the heat map stays under the pointer, whatever a drag brings up", async (t) => {
   const page = await openPage(t, "stripe.html", "plot=heat");
   for (const width of [640, 800, 960, 1100]) {
-    await page.tab.setViewportSize({ width, height: 800 });
+    await page.resize({ width, height: 800 });
     await page.tab.waitForFunction(() =>
       [...document.querySelectorAll("canvas")].every((it) => it.width === it.clientWidth),
     );

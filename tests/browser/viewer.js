@@ -9,7 +9,13 @@ const ROW_HEIGHT = 18;
 export async function openPage(t, name, fragment = "", options = {}) {
   const tab = await openFile(t, name, fragment && `#${fragment}`, options);
   await settled(tab);
+  await nextFrame(tab);
   return new Viewer(tab);
+}
+
+/** The page learns of new sizes only as a frame is drawn, after that frame's callbacks. */
+function nextFrame(tab) {
+  return tab.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
 }
 
 class Viewer {
@@ -36,6 +42,13 @@ class Viewer {
 
   async press(...keys) {
     for (const key of keys) await this.tab.keyboard.press(key);
+  }
+
+  async resize(size) {
+    await this.tab.setViewportSize(size);
+    await this.tab.waitForFunction((width) => innerWidth === width, size.width);
+    await nextFrame(this.tab);
+    await settled(this.tab);
   }
 
   back() {
