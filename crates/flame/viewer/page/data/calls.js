@@ -58,9 +58,9 @@ export class Calls {
    * @param {Lengths} lengths
    * @param {(sample: number) => boolean} isSelected Of the first sample of a call.
    */
-  count({ from, to }, isSelected) {
-    const counts = (/** @type {Run} */ run) => isSelected(this.moments.sample[run.from]);
-    const chosen = new Set(this.known.filter((call) => from <= call.length && call.length < to && counts(call)));
+  count(lengths, isSelected) {
+    const counts = (/** @type {Run} */ { from }) => isSelected(this.moments.sample[from]);
+    const chosen = new Set(this.#lasting(lengths).filter(counts));
     return [chosen.size, this.stretches.filter((stretch) => !chosen.has(stretch) && counts(stretch)).length];
   }
 
@@ -69,15 +69,20 @@ export class Calls {
    * @param {Lengths} lengths
    * @param {Float64Array} weights
    */
-  split({ from, to }, weights) {
+  split(lengths, weights) {
     const [chosen, others] = [new Float64Array(weights.length), new Float64Array(weights.length)];
     /** @param {Run[]} runs */
     const samplesOf = (runs) => runs.flatMap(momentsOf).map((at) => this.moments.sample[at]);
     for (const sample of samplesOf(this.stretches)) others[sample] = weights[sample];
-    for (const sample of samplesOf(this.known.filter(({ length }) => from <= length && length < to))) {
+    for (const sample of samplesOf(this.#lasting(lengths))) {
       [chosen[sample], others[sample]] = [weights[sample], 0];
     }
     return { chosen, others };
+  }
+
+  /** @param {Lengths} lengths */
+  #lasting({ from, to }) {
+    return this.known.filter(({ length }) => from <= length && length < to);
   }
 }
 

@@ -1,6 +1,6 @@
 // The rows of the three tables: functions, callers and callees. Each table is one stop of the Tab key.
 
-import { element } from "#page/ui/dom.js";
+import { clamp, element } from "#page/ui/dom.js";
 import { percentText, pointsText, weightText } from "#page/ui/format.js";
 import { differencesOf, splitScope } from "#page/ui/names.js";
 import { swatch } from "#page/ui/palette.js";
@@ -36,7 +36,7 @@ export function showRows(context, table, names, cellsOf) {
   table.onkeydown = (event) => {
     if (!Object.hasOwn(ROW_STEPS, event.key)) return;
     event.preventDefault();
-    buttons[Math.max(0, Math.min(buttons.indexOf(stop) + ROW_STEPS[event.key], buttons.length - 1))].focus();
+    buttons[clamp(buttons.indexOf(stop) + ROW_STEPS[event.key], 0, buttons.length - 1)].focus();
   };
 }
 

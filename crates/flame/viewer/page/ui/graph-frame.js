@@ -11,6 +11,7 @@ import { roundStep } from "#page/ui/time-plots.js";
 /** @import { Go, View } from "#page/view.js" */
 
 const MOST_TICKS = 8;
+const CLEAR_ALL = "Clear the filters and the range";
 const CHART_AXIS = "Left to right is time; a box fades where it has no samples.";
 /** @type {Map<string | null, string>} */
 const WIDTHS = new Map([
@@ -66,13 +67,12 @@ export class GraphFrame {
         { charted: "" },
       ];
     }
-    if (!before || this.analysis.chosenCalls)
-      return ["No samples are selected.", "Clear the filters and the range", all];
+    if (!before || this.analysis.chosenCalls) return ["No samples are selected.", CLEAR_ALL, all];
     const own = emptySide === "before" ? "The baseline" : "The range";
     const side = profile.baseline ? `What is selected of the profile ${emptySide}` : own;
     const problem = `${side} has no samples, so there is nothing to compare.`;
     if (emptySide === "before" && !profile.baseline) return [problem, "Clear the baseline", { baseline: "" }];
-    return [problem, "Clear the filters and the range", all];
+    return [problem, CLEAR_ALL, all];
   }
 
   #showScale() {
