@@ -83,3 +83,12 @@ fn a_task_that_moves_has_a_chain_of_its_own_or_none() {
         assert!(tasks.len() == 5 && tasks.values().sum::<usize>() == 205, "{python}: {tasks:#?}");
     });
 }
+
+#[test]
+fn a_task_outlives_the_thread_that_made_it() {
+    each_version(&["12", "14", "14t"], |folder, python| {
+        let (_running, pid) = parked(folder, python, "abandoned");
+        let tasks = tasks(&dump(folder, &pid));
+        assert_eq!(tasks.get("left: ready to run"), Some(&1), "{python}: {tasks:#?}");
+    });
+}

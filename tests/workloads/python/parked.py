@@ -1,6 +1,7 @@
-"""parked.py [busy]: tasks and named threads that wait in known places, in a child of this process.
+"""parked.py [busy|abandoned]: tasks and named threads that wait in known places, in a child of this process.
 
 The child writes its id to `ready` once they all do. If it is busy, other tasks start and end all the time.
+With `abandoned`, one more task was made by a thread that has ended.
 """
 
 import asyncio
@@ -68,6 +69,10 @@ async def churn():
         await asyncio.gather(*(go() for go in [go_left, go_rite] * 20))
 
 
+def abandon(tasks):
+    tasks.append(asyncio.new_event_loop().create_task(left()))
+
+
 async def main():
     answered, lock = asyncio.Event(), asyncio.Lock()
     await lock.acquire()
@@ -77,8 +82,13 @@ async def main():
     tasks.append(asyncio.tasks._PyTask(export()))
     tasks += [asyncio.create_task(job) for job in [take(lock), take(lock), left()]]
     await tasks[-1]
-    if sys.argv[1:]:
+    if "busy" in sys.argv:
         tasks.append(asyncio.create_task(churn()))
+    abandoned = []
+    if "abandoned" in sys.argv:
+        maker = threading.Thread(target=abandon, args=[abandoned])
+        maker.start()
+        maker.join()
     with open("pid", "w") as file:  # noqa: ASYNC230
         file.write(str(os.getpid()))
     os.rename("pid", "ready")
