@@ -103,8 +103,10 @@ impl Comparison {
     }
 
     pub(crate) fn captions(&self) -> [String; 2] {
-        [("Before", &self.before), ("After", &self.after)]
-            .map(|(word, side)| format!("{word}: {}", caption::of(&side.profile, self.weight, self.unit.as_deref())))
+        let sides = [("Before", &self.before, self.diff.runs[0]), ("After", &self.after, self.diff.runs[1])];
+        sides.map(|(word, side, runs)| {
+            format!("{word}: {}", caption::of_mean(&side.profile, self.weight, self.unit.as_deref(), runs))
+        })
     }
 
     pub(crate) fn verdict(&self) -> Verdict {
@@ -116,7 +118,7 @@ impl Comparison {
             let sides = [("Before", before), ("After", &self.after.verdict)];
             let findings =
                 sides.into_iter().flat_map(|(word, side)| side.findings.iter().map(move |f| (word, f.clone())));
-            let label = |(word, mut finding): (&str, prof_flame::Finding)| {
+            let label = |(word, mut finding): (&str, Finding)| {
                 finding.problem = format!("{word}: {}", finding.problem);
                 finding
             };
