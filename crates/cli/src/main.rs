@@ -6,6 +6,7 @@ mod caption;
 mod commands;
 mod comparison;
 mod events;
+mod function_name;
 mod graph;
 mod hangup;
 mod input;

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use prof_annotate::Options;
 use prof_flame::report::{self, By};
 
-use super::report::find_function;
 use crate::input::{Inputs, Needs, ReadArgs};
 use crate::selection::{SelectArgs, Selected};
 use crate::values::parse_percent;
-use crate::{annotation, tables};
+use crate::{annotation, function_name, tables};
 
 #[derive(clap::Args)]
 #[command(mut_arg("inputs", |inputs| inputs.help("Recordings, folders of them or perf.data files; - is stdin [default: prof.data]")))]
@@ -47,7 +46,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     args.select.lines = false;
     args.select.prepare_for(&args.function);
     let Selected { profile, weight, .. } = &args.select.apply(input)?;
-    let function = find_function(report::rows(profile, *weight, By::Function), &args.function)?;
+    let function = function_name::among_rows(report::rows(profile, *weight, By::Function), &args.function)?;
 
     let mut options = Options { instructions: args.asm, context: args.context, ..Options::default() };
     (options.source_map, options.least_share) = (args.source_map, args.min_percent / 100.0);

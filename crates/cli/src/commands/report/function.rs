@@ -1,20 +1,18 @@
 //! `prof report --function`.
 
-use anyhow::bail;
-use prof_flame::report::{self, By, Row};
+use prof_flame::Weight;
+use prof_flame::report::{self, By, Neighbours, Row};
 use prof_flame::select::Simplify;
-use prof_model::Module;
+use prof_model::Profile;
 use serde_json::json;
 
 use super::{Page, View};
-use crate::messages;
-use crate::tables::{self, Whole};
-
-const MOST_CANDIDATES: usize = 10;
+use crate::{function_name, messages, tables};
 
 /// The page's profile is not yet split by line, since `name` may mean a function or one of its lines.
 pub(super) fn view(page: &Page<'_>, name: &str) -> anyhow::Result<View> {
-    let find_on = |page: &Page<'_>| find(report::rows(page.profile, page.weight, By::Function), name);
+    let find_on =
+        |page: &Page<'_>| function_name::among_rows(report::rows(page.profile, page.weight, By::Function), name);
     if !page.args.select.lines {
         return Ok(view_of(page, &find_on(page)?, Vec::new()));
     }
@@ -30,15 +28,16 @@ pub(super) fn view(page: &Page<'_>, name: &str) -> anyhow::Result<View> {
 }
 
 fn view_of(page: &Page<'_>, function: &Row, mut lines: Vec<Row>) -> View {
-    let is_whole_file = |(_, module): (_, &Module)| page.profile[module.label] == function.name;
-    if !page.args.select.split_unnamed && page.profile.modules().any(is_whole_file) {
+    if !page.args.select.split_unnamed && is_whole_file(page.profile, &function.name) {
         let name = &function.name;
         messages::note(format_args!(
             "{name} stands for all its functions without a name; --split-unnamed tells them apart"
         ));
     }
-    let (whole, width) = (Whole::of(page.profile, page.weight), page.width);
-    let mut neighbours = report::neighbours(page.profile, page.weight, &function.name);
+    let (whole, width) = (page.whole(), page.width);
+    // Programs rely on the names of the JSON.
+    let neighbours_of = if page.args.json { report::neighbours } else { neighbours_told_apart };
+    let mut neighbours = neighbours_of(page.profile, page.weight, &function.name);
     let more = page.limit(&mut lines);
     let mut tables = vec![
         tables::rows(std::slice::from_ref(function), "Function", whole, width),
@@ -55,16 +54,36 @@ fn view_of(page: &Page<'_>, function: &Row, mut lines: Vec<Row>) -> View {
     View { json, tables }
 }
 
-pub(crate) fn find(mut functions: Vec<Row>, name: &str) -> anyhow::Result<Row> {
-    let is_exact = functions.iter().any(|row| row.name == name);
-    functions.retain(|row| if is_exact { row.name == name } else { row.name.contains(name) });
-    match functions.len() {
-        0 => bail!("no sampled function has {name:?} in its name; prof report -n 0 lists them all"),
-        1 => Ok(functions.remove(0)),
-        count => {
-            functions.sort_by(|a, b| b.total.total_cmp(&a.total));
-            let names: Vec<&str> = functions.iter().take(MOST_CANDIDATES).map(|row| row.name.as_str()).collect();
-            bail!("{count} functions have {name:?} in their names; choose one, such as:\n  {}", names.join("\n  "))
-        }
+/// Whether the name stands for all of a file's functions that have none, as `[nginx]` does.
+fn is_whole_file(profile: &Profile, name: &str) -> bool {
+    profile.modules().any(|(_, module)| profile[module.label] == *name)
+}
+
+/// Spells those without a name as the table of all functions does, unless `function` would go with that.
+fn neighbours_told_apart(profile: &Profile, weight: Weight, function: &str) -> Neighbours {
+    let mut profile = profile.clone();
+    if !is_whole_file(&profile, function) {
+        profile.split_unnamed();
+    }
+    report::neighbours(&profile, weight, function)
+}
+
+#[cfg(test)]
+mod tests {
+    use prof_model::{ModuleKind, Sample};
+
+    use super::*;
+
+    #[test]
+    fn a_caller_without_a_name_shows_where_it_starts() {
+        let mut profile = Profile::default();
+        let module = Some(profile.add_module("/bin/nginx", &[], ModuleKind::User));
+        let (caller, callee) = (profile.add_frame(module, Some(0x1240)), profile.add_named_frame(module, "send"));
+        profile.set_function_start(caller, 0x1234);
+        let root = Some(profile.stack(None, caller));
+        let stack = Some(profile.stack(root, callee));
+        profile.samples.push(Sample { stack, count: 1.0, ..Sample::default() });
+        assert_eq!(neighbours_told_apart(&profile, Weight::Samples, "send").callers[0].name, "[nginx+0x1234]");
+        assert_eq!(neighbours_told_apart(&profile, Weight::Samples, "[nginx]").callees[0].name, "send");
     }
 }

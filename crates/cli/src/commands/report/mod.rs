@@ -13,7 +13,6 @@ use prof_flame::{Weight, size};
 use prof_model::{Label, Profile};
 use serde_json::json;
 
-pub(super) use self::function::find as find_function;
 use crate::input::{Inputs, Needs, ReadArgs, afford};
 use crate::selection::{SelectArgs, Selected};
 use crate::tables::{self, Whole};

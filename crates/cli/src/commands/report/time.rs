@@ -12,7 +12,8 @@ use prof_model::State;
 use serde_json::json;
 
 use super::{Page, View};
-use crate::tables::{self, Whole};
+use crate::tables;
+use crate::values::parse_length;
 
 const MILLISECOND: u64 = 1_000_000;
 const SECOND: u64 = 1000 * MILLISECOND;
@@ -27,7 +28,7 @@ const MOST_PIECES: u128 = 100_000_000;
 const FEWEST_SAMPLES: u64 = 100;
 
 pub(super) fn parse_interval(text: &str) -> Result<NonZeroU64, &'static str> {
-    let nanoseconds = humantime::parse_duration(text).ok().and_then(|length| u64::try_from(length.as_nanos()).ok());
+    let nanoseconds = parse_length(text).ok();
     nanoseconds.filter(|&length| length >= MILLISECOND).and_then(NonZeroU64::new).ok_or("write 1ms or more, as in 30s")
 }
 
@@ -67,7 +68,7 @@ pub(super) fn view(page: &Page<'_>) -> anyhow::Result<View> {
         "Each row is {}. --since and --until take the times of the first column.",
         humantime::format_duration(Duration::from_nanos(length.get()))
     );
-    let table = tables::intervals(&intervals, time, Whole::of(profile, page.weight), page.width);
+    let table = tables::intervals(&intervals, time, page.whole(), page.width);
     Ok(View {
         tables: vec![table, tables::remark(&remark, page.width)],
         json: json!({ "by": "time", "rows": intervals }),
