@@ -131,8 +131,9 @@ impl SampleArgs {
         if let Some(filter) = &self.filter {
             return Err(wrong_usage(format_args!(
                 "prof does not filter by a tracepoint's fields. perf does, and prof reads its file: \
-                 perf record -a -g -e {} --filter '{filter}' -- sleep 10 && prof report perf.data",
-                events::names(&self.event).join(",")
+                 perf record -a -g -e {} --filter {} -- sleep 10 && prof report perf.data",
+                events::names(&self.event).join(","),
+                shell_words::quote(filter)
             )));
         }
         if self.heap {

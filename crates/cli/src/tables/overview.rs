@@ -63,7 +63,7 @@ fn chores(profile: &Profile, weight: Weight, width: usize) -> String {
         let sentence = format!("In {}'s runtime, {}.", language.name(), Vec::from_iter(shares).join(" and "));
         (!chores.is_empty() && total > 0.0).then(|| super::remark(&sentence, width))
     };
-    profile.languages().into_iter().filter_map(tell).collect()
+    Vec::from_iter(profile.languages().into_iter().filter_map(tell)).join("\n")
 }
 
 /// The functions in which the most samples were taken. Empty if there are no samples.
