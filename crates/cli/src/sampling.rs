@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use prof_model::CallGraph;
-use prof_record::{BesideWall, Mode, Options, Rate, Target, parse_cpu_list};
+use prof_record::{BesideWall, Mode, Options, Rate, Target};
 
 use crate::events;
 use crate::messages::wrong_usage;
 use crate::targets::TaskArgs;
+use crate::values::{CpuList, parse_cpus, parse_duration, parse_folder};
 use crate::walk::Walk;
 
 const HEAP_FREQUENCY: u64 = 500;
@@ -81,18 +82,12 @@ pub(crate) struct SampleArgs {
     #[arg(long, help_heading = "Sampling")]
     command_lines: bool,
     /// Look for debug files in this folder too; may be repeated
-    #[arg(long, value_name = "DIR", value_parser = crate::input::parse_folder, help_heading = "Sampling")]
+    #[arg(long, value_name = "DIR", value_parser = parse_folder, help_heading = "Sampling")]
     debug_dir: Vec<PathBuf>,
 
     /// For a subcommand that has another than the usual one.
     #[arg(skip)]
     pub default_frequency: Option<u64>,
-}
-
-#[derive(Clone)]
-pub(crate) struct CpuList {
-    pub text: String,
-    pub cpus: Vec<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -168,19 +163,6 @@ impl SampleArgs {
     }
 }
 
-pub(crate) fn parse_cpus(text: &str) -> Result<CpuList, &'static str> {
-    Ok(CpuList {
-        text: text.to_owned(),
-        cpus: parse_cpu_list(text).ok_or("write CPUs as numbers and rising ranges, as in 0,4-7")?,
-    })
-}
-
-/// A bare number is seconds, as for `sleep`.
-pub(crate) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
-    let duration = humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s")));
-    duration.ok().filter(|duration| !duration.is_zero()).ok_or("write a time above zero, such as 500ms, 30s or 1h")
-}
-
 fn parse_delay(text: &str) -> Result<Duration, &'static str> {
     text.parse().map(Duration::from_millis).or_else(|_| parse_duration(text))
 }
@@ -196,13 +178,4 @@ fn parse_slowdown(text: &str) -> Result<MaxSlowdown, &'static str> {
     (percent.is_some() || text == "none")
         .then_some(MaxSlowdown(percent))
         .ok_or("write a whole number above zero, or none")
-}
-
-/// glibc keeps what was freed, so one large debug file would otherwise count against a recorder for ever.
-pub(crate) fn return_free_memory() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: it takes no pointer, and touches only memory that is free.
-    unsafe {
-        libc::malloc_trim(0);
-    }
 }

@@ -1,12 +1,39 @@
 //! The values that flags of several commands take.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use prof_record::parse_cpu_list;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Share {
     #[value(name = "self")]
     Own,
     Total,
+}
+
+#[derive(Clone)]
+pub(crate) struct CpuList {
+    pub text: String,
+    pub cpus: Vec<u32>,
+}
+
+pub(crate) fn parse_cpus(text: &str) -> Result<CpuList, &'static str> {
+    Ok(CpuList {
+        text: text.to_owned(),
+        cpus: parse_cpu_list(text).ok_or("write CPUs as numbers and rising ranges, as in 0,4-7")?,
+    })
+}
+
+/// A bare number is seconds, as for `sleep`.
+pub(crate) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    let duration = humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&format!("{text}s")));
+    duration.ok().filter(|duration| !duration.is_zero()).ok_or("write a time above zero, such as 500ms, 30s or 1h")
+}
+
+pub(crate) fn parse_folder(text: &str) -> Result<PathBuf, &'static str> {
+    Some(PathBuf::from(text)).filter(|path| path.is_dir()).ok_or("there is no such folder")
 }
 
 pub(crate) fn parse_percent(text: &str) -> Result<f64, &'static str> {

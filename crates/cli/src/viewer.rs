@@ -11,14 +11,12 @@ use jiff::{Timestamp, Zoned};
 use prof_flame::Verdict;
 use prof_flame::select::{Filter, Simplify, tidy_interpreted};
 use prof_model::Profile;
-use prof_model::file::Writer;
 use prof_symbols::DebugSearch;
 use prof_tui::{Selection, Settings, Source, Viewer};
 
 use crate::hangup::Connection;
-use crate::output::{self, Readers};
 use crate::signals::Signals;
-use crate::{advice, annotation, graph, messages, selection};
+use crate::{advice, annotation, graph, messages, output, selection};
 
 /// After a signal, a viewer that has not ended in this time is stuck on a terminal that takes no output.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -96,7 +94,7 @@ impl Host {
         let [recording, page] = stems.map(paths).find(is_free).unwrap_or_default();
         // It leaves out the names of all that was not selected.
         let profile = Simplify::default().apply(profile);
-        output::to_file(&recording, Readers::Owner, |file| Writer::new(file)?.finish(&profile).map(drop))?;
+        output::to_recording(&recording, &profile)?;
         graph::write_weighted(&page, &profile, *weight, verdict)?;
         let message = format!("Wrote {} and {}.", recording.display(), page.display());
         self.saved.lock().unwrap_or_else(PoisonError::into_inner).push(message.clone());

@@ -5,8 +5,7 @@ use std::env;
 use clap::CommandFactory;
 use prof_model::printable;
 
-use crate::Cli;
-use crate::output::sudo_id;
+use crate::{Cli, sudo};
 
 pub(super) struct Invocation {
     /// `prof` as it was called, and the subcommand.
@@ -21,7 +20,7 @@ impl Invocation {
     /// `None` if it could not be printed as it is.
     pub(super) fn current() -> Option<Self> {
         let words: Vec<String> = env::args_os().map(|word| word.into_string().ok()).collect::<Option<_>>()?;
-        Self::of(words, sudo_id("SUDO_UID").is_some())
+        Self::of(words, sudo::uid().is_some())
     }
 
     fn of(mut words: Vec<String>, is_under_sudo: bool) -> Option<Self> {

@@ -7,7 +7,7 @@ use prof_flame::report::{self, By};
 
 use crate::input::{Inputs, Needs, ReadArgs};
 use crate::selection::{SelectArgs, Selected};
-use crate::values::parse_percent;
+use crate::values::{parse_folder, parse_percent};
 use crate::{annotation, function_name, tables};
 
 #[derive(clap::Args)]
@@ -56,5 +56,5 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
 
 fn parse_mapping(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
     let (from, to) = text.split_once('=').ok_or("write it as /where/it/was/built=/where/it/is")?;
-    Ok((from.into(), crate::input::parse_folder(to)?))
+    Ok((from.into(), parse_folder(to)?))
 }

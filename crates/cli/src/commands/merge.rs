@@ -2,12 +2,9 @@
 
 use std::path::{self, Path, PathBuf};
 
-use prof_model::file::Writer;
-
 use crate::input::{Inputs, Needs, ReadArgs};
-use crate::messages;
-use crate::output::{self, Readers};
 use crate::selection::SelectArgs;
+use crate::{messages, output};
 
 #[derive(clap::Args)]
 #[command(mut_arg("inputs", |inputs| inputs.required_unless_present("input").help("Recordings, folders of them, perf.data files, text, or other profilers' files; - is stdin")))]
@@ -30,7 +27,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     check_outside_folders(&args.output, &args.inputs.paths())?;
     let needs = Needs { all_events: true, ..Needs::EVERYTHING };
     let profile = args.select.apply(args.read.read_profile(&args.inputs.paths(), needs, &args.select)?)?.profile;
-    output::to_file(&args.output, Readers::Owner, |output| Writer::new(output)?.finish(&profile).map(drop))
+    output::to_recording(&args.output, &profile)
 }
 
 /// A folder stands for all its recordings, so with their sum among them it would count each sample twice.

@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{AtFlags, CWD, linkat};
 use tempfile::{Builder, TempPath};
 
+use super::Readers;
 use super::place::folder_of;
-use super::{Readers, give_to_sudo_user};
 use crate::signals::Signals;
+use crate::sudo;
 
 const HIDDEN: &str = ".prof-";
 
@@ -42,7 +43,7 @@ impl Draft {
                 Self { file, name: Some((name, postponed)) }
             }
         };
-        give_to_sudo_user(&draft.file);
+        sudo::give_to_user(&draft.file);
         Ok(draft)
     }
 

@@ -5,10 +5,12 @@ mod place;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use prof_model::Profile;
+use prof_model::file::Writer;
 
 use crate::messages;
 pub(crate) use draft::Draft;
@@ -48,6 +50,11 @@ pub(crate) fn to_file(
         }
     };
     replace().map_err(|error| write_error(path, error))
+}
+
+/// Writes a whole recording, which only its owner may read.
+pub(crate) fn to_recording(path: &Path, profile: &Profile) -> anyhow::Result<()> {
+    to_file(path, Readers::Owner, |file| Writer::new(file)?.finish(profile).map(drop))
 }
 
 /// Finds out now whether [`to_file`] will be able to write `path`.
@@ -105,17 +112,6 @@ pub(crate) fn write_error(path: &Path, error: io::Error) -> anyhow::Error {
 /// Whether `path` is something that renaming must not replace, such as `/dev/null` or `/dev/stdout`.
 pub(crate) fn is_stream(path: &Path) -> bool {
     matches!(Place::of(path), Ok(Place::Stream))
-}
-
-pub(crate) fn give_to_sudo_user(file: &File) {
-    if let Some(user) = sudo_id("SUDO_UID") {
-        // Some file systems have no owners, and there the file is still worth having.
-        let _ = fchown(file, Some(user), sudo_id("SUDO_GID"));
-    }
-}
-
-pub(crate) fn sudo_id(variable: &str) -> Option<u32> {
-    std::env::var(variable).ok().filter(|_| rustix::process::geteuid().is_root())?.parse().ok()
 }
 
 fn buffered(output: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

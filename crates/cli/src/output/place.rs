@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{PROC_SUPER_MAGIC, statfs};
 
-use super::sudo_id;
+use crate::sudo;
 
 pub(crate) enum Place {
     /// A file that is replaced by renaming, with its links followed. It need not exist.
@@ -35,7 +35,7 @@ impl Place {
                 return Ok(Self::Stream);
             }
             // prof often runs as root, in a folder where a service could lay a link to any file.
-            if ![Some(0), Some(rustix::process::geteuid().as_raw()), sudo_id("SUDO_UID")].contains(&Some(link.uid())) {
+            if ![Some(0), Some(rustix::process::geteuid().as_raw()), sudo::uid()].contains(&Some(link.uid())) {
                 return Err(io::Error::other("it is another user's link, which prof does not follow"));
             }
             path = path.with_file_name(fs::read_link(&path)?);

@@ -14,8 +14,7 @@ use prof_flame::{Amount, Verdict, Weight};
 use prof_model::{Profile, State, Walk};
 use regex::Regex;
 
-use crate::sampling::{CpuList, parse_cpus};
-use crate::values::{one_of, parse_length};
+use crate::values::{CpuList, one_of, parse_cpus, parse_length};
 use crate::{advice, messages};
 pub(crate) use calls::cut as cut_into_calls;
 use losses::{samples_of_touched_runs, verdict_of_part};

@@ -16,7 +16,7 @@ use rustix::io::{FdFlags, fcntl_setfd};
 
 use super::arguments::Arguments;
 use super::user::SudoUser;
-use crate::{output, signals};
+use crate::{signals, sudo};
 
 /// Prints fields that end in NUL: the folder, the number of words, the words, the variables, and an empty
 /// one. `/proc` has the variables whose names a shell drops, such as `CARGO_BIN_EXE_my-tool`.
@@ -118,7 +118,7 @@ impl Runner {
 fn inherited_file() -> io::Result<File> {
     let file = tempfile::tempfile()?;
     fcntl_setfd(&file, FdFlags::empty())?;
-    output::give_to_sudo_user(&file);
+    sudo::give_to_user(&file);
     Ok(file)
 }
 

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::ptr::NonNull;
 
-use crate::output::sudo_id;
+use crate::sudo;
 
 pub(super) struct SudoUser {
     uid: u32,
@@ -20,7 +20,7 @@ pub(super) struct SudoUser {
 impl SudoUser {
     /// In a folder of root's, as after `sudo -i`, the project is root's too.
     pub(super) fn who_owns_working_folder() -> Option<Self> {
-        let (uid, gid) = (sudo_id("SUDO_UID")?, sudo_id("SUDO_GID")?);
+        let (uid, gid) = (sudo::uid()?, sudo::gid()?);
         (std::fs::metadata(".").ok()?.uid() == uid).then(|| Self { uid, gid, home: home_of(uid) })
     }
 

@@ -8,7 +8,8 @@ use prof_record::Options;
 
 use crate::messages::wrong_usage;
 use crate::pushing::PushArgs;
-use crate::sampling::{SampleArgs, parse_duration};
+use crate::sampling::SampleArgs;
+use crate::values::parse_duration;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(250);
 

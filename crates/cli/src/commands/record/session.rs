@@ -10,8 +10,8 @@ use super::faults::Faults;
 use super::sinks::Sink;
 use super::summary::{Progress, Totals};
 use crate::launch::Launched;
+use crate::memory::return_free_memory;
 use crate::messages;
-use crate::sampling::return_free_memory;
 
 /// Samples arrive at least four times a second, so this appends at least once a second.
 const APPEND_AFTER: Duration = Duration::from_millis(740);

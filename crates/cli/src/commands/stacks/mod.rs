@@ -10,7 +10,8 @@ use std::path::PathBuf;
 use prof_record::{Options, Target, ThreadDump};
 
 use crate::targets::TaskArgs;
-use crate::{messages, tables};
+use crate::values::parse_folder;
+use crate::{advice, messages, tables};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("target").required(true).multiple(true).args(["pid", "tid", "user", "all", "cgroup"]))]
@@ -27,7 +28,7 @@ pub(crate) struct Args {
     #[arg(long)]
     json: bool,
     /// Look for debug files in this folder too; may be repeated
-    #[arg(long, value_name = "DIR", value_parser = crate::input::parse_folder)]
+    #[arg(long, value_name = "DIR", value_parser = parse_folder)]
     debug_dir: Vec<PathBuf>,
 }
 
@@ -39,10 +40,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     options.debug_dirs = args.debug_dir;
     let mut dump = ThreadDump::take(&options)?;
     anyhow::ensure!(!dump.threads.is_empty(), "the target has no threads");
-    let verdict = crate::advice::verdict(&dump.profile);
+    let verdict = advice::verdict(&dump.profile);
     prof_flame::select::tidy_interpreted(&mut dump.profile);
     let groups = groups::of(&dump);
-    let warnings: Vec<String> = dump.notices.iter().map(crate::advice::describe_dump).collect();
+    let warnings: Vec<String> = dump.notices.iter().map(advice::describe_dump).collect();
     if args.json {
         tables::print(&[json::of(&dump, &groups, &warnings).to_string()])?;
     } else {

@@ -14,8 +14,10 @@ use prof_tui::{Feed, Source, Viewer};
 use rustix::process::{Resource, getrlimit};
 
 use crate::advice;
-use crate::sampling::{SampleArgs, parse_duration, return_free_memory};
+use crate::memory::return_free_memory;
+use crate::sampling::SampleArgs;
 use crate::signals::Signals;
+use crate::values::parse_duration;
 use crate::viewer::{self, Host};
 use crate::walk::Walk;
 

@@ -14,7 +14,7 @@ use super::Sink;
 use super::file::{GrowingFile, is_at};
 use super::marks::Marks;
 use super::reserve::Reserve;
-use crate::{interval_name, messages, output};
+use crate::{interval_name, messages, output, sudo};
 
 pub(super) struct Folder {
     path: PathBuf,
@@ -71,7 +71,7 @@ impl Folder {
     }
 
     /// Deletes only what has our name, our content, and has not been written for longer than we keep files.
-    pub(super) fn delete_expired(&self) -> io::Result<()> {
+    fn delete_expired(&self) -> io::Result<()> {
         let Some(cutoff) = self.keep.and_then(|keep| SystemTime::now().checked_sub(keep)) else { return Ok(()) };
         for entry in fs::read_dir(&self.path)? {
             let entry = entry?;
@@ -139,7 +139,7 @@ fn make_and_lock(path: &Path) -> anyhow::Result<File> {
     let new_folders: Vec<&Path> = path.ancestors().take_while(|folder| !folder.exists()).collect();
     let open = || DirBuilder::new().recursive(true).mode(0o700).create(path).and_then(|()| File::open(path));
     let lock = open().map_err(|error| output::write_error(path, error))?;
-    new_folders.into_iter().flat_map(File::open).for_each(|folder| output::give_to_sudo_user(&folder));
+    new_folders.into_iter().flat_map(File::open).for_each(|folder| sudo::give_to_user(&folder));
     if let Err(TryLockError::WouldBlock) = lock.try_lock() {
         anyhow::bail!("another prof is recording into {}; stop it, or choose another folder", path.display());
     }

@@ -4,11 +4,8 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
-use prof_model::file::Writer;
-
 use super::gap::Gap;
-use crate::interval_name;
-use crate::output::{self, Readers};
+use crate::{interval_name, output};
 
 /// Room for a mark and its next version.
 const BALLAST: usize = 16 << 10;
@@ -45,7 +42,7 @@ impl Marks {
     pub(super) fn write(&mut self, folder: &Path) {
         for Pending { gap, is_marked } in self.gaps.iter_mut().filter(|pending| !pending.is_marked) {
             let (path, mark) = (folder.join(interval_name::starting_at(gap.start())), gap.to_profile());
-            let write = || output::to_file(&path, Readers::Owner, |file| Writer::new(file)?.finish(&mark).map(drop));
+            let write = || output::to_recording(&path, &mark);
             *is_marked = write().is_ok() || (self.ballast.take().map(drop).is_some() && write().is_ok());
         }
         let latest = self.gaps.pop();
