@@ -24,8 +24,9 @@ pub(crate) fn waiting(all: &Waiting, width: usize) -> Vec<String> {
 /// Leaves out the least rows until it has `height` lines, with a blank one before each part.
 pub(super) fn waiting_within(all: &Waiting, width: usize, height: usize) -> Vec<String> {
     let mut claims = claims(all, [MOST_ROWS, FEW_ROWS]);
-    claims[4].truncate(MOST_ROWS / 2);
-    claims[5].truncate(FEW_ROWS);
+    let [.., asleep, running] = &mut claims;
+    asleep.truncate(MOST_ROWS / 2);
+    running.truncate(FEW_ROWS);
     loop {
         let parts = parts(all, claims.each_ref().map(Vec::len), width);
         let fits = parts.iter().map(|part| part.lines().count() + 1).sum::<usize>() <= height;

@@ -53,8 +53,8 @@ impl App {
             let (mut best, mut pending) = ((0.0, selected), vec![selected]);
             while let Some(id) = pending.pop() {
                 if boxes[id].weights[0] > best.0 {
-                    let rest = boxes.rest(id);
-                    best = if rest > best.0 { (rest, id) } else { best };
+                    let own = boxes.own_weight(id);
+                    best = if own > best.0 { (own, id) } else { best };
                     let start = pending.len();
                     pending.extend(boxes.children(id));
                     pending[start..].sort_by(|&a, &b| boxes[a].weights[0].total_cmp(&boxes[b].weights[0]));
@@ -107,23 +107,23 @@ impl App {
     pub(super) fn select_widest(&mut self, function: &Name) {
         let Some(outline) = self.shown.as_ref().map(|shown| &shown.snapshot.outline) else { return };
         let matches = Matches::among(outline, outline.entries.iter().map(|entry| entry.name == *function).collect());
-        if let Some(path) = self.stops(Some(&matches)).into_iter().next() {
+        if let Some(path) = self.paths_of_matches(Some(&matches)).into_iter().next() {
             self.select_path(path);
         }
     }
 
     /// Forwards or backwards through the matches.
     pub(super) fn select_match(&mut self, by: isize) {
-        let mut stops = self.stops(None);
-        let current = stops.iter().position(|path| *path == self.place.selected);
-        if !stops.is_empty() {
-            let next = current.map_or(0, |current| (current as isize + by).rem_euclid(stops.len() as isize) as usize);
-            self.select_path(stops.swap_remove(next));
+        let mut paths = self.paths_of_matches(None);
+        let current = paths.iter().position(|path| *path == self.place.selected);
+        if !paths.is_empty() {
+            let next = current.map_or(0, |current| (current as isize + by).rem_euclid(paths.len() as isize) as usize);
+            self.select_path(paths.swap_remove(next));
         }
     }
 
     /// The paths of matching boxes, the widest first; by default those of the search.
-    fn stops(&mut self, matches: Option<&Matches>) -> Vec<Vec<Name>> {
+    fn paths_of_matches(&mut self, matches: Option<&Matches>) -> Vec<Vec<Name>> {
         let Some(shown) = &mut self.shown else { return Vec::new() };
         let (matches, outline, boxes) = (matches.unwrap_or(&shown.matches), &shown.snapshot.outline, &mut shown.boxes);
         if !boxes.is_reversed {

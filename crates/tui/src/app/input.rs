@@ -200,7 +200,7 @@ impl App {
             Tab::Calls if self.page.is_none() => self.move_shortest_call(rows),
             _ => {
                 self.layout.first_line =
-                    self.layout.first_line.min(self.layout.last_first_line).saturating_add_signed(rows)
+                    self.layout.first_line.min(self.layout.max_first_line).saturating_add_signed(rows)
             }
         }
     }

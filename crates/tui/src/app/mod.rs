@@ -98,7 +98,7 @@ pub(crate) struct Layout {
     pub first_rows: [usize; 4],
     /// Of text. Past the last one, the end stays in view as the text grows.
     pub first_line: usize,
-    pub last_first_line: usize,
+    pub max_first_line: usize,
 }
 
 pub(crate) struct App {

@@ -11,7 +11,7 @@ use super::Snapshot;
 pub(crate) type BoxId = usize;
 pub(crate) const ROOT: BoxId = 0;
 
-pub(crate) struct Cell {
+pub(crate) struct GraphBox {
     pub entry: u32,
     pub parent: BoxId,
     pub depth: usize,
@@ -34,14 +34,14 @@ pub(crate) struct Placed {
 pub(crate) struct Boxes {
     snapshot: Arc<Snapshot>,
     pub is_reversed: bool,
-    cells: Vec<Cell>,
+    boxes: Vec<GraphBox>,
 }
 
 impl Boxes {
     pub(crate) fn new(snapshot: Arc<Snapshot>, is_reversed: bool) -> Self {
         let (entry, weights) = (snapshot.outline.entry[0], snapshot.outline.total[0]);
-        let root = Cell { entry, parent: ROOT, depth: 0, start: 0.0, weights, nodes: vec![(0, 0)], children: None };
-        Self { snapshot, is_reversed, cells: vec![root] }
+        let root = GraphBox { entry, parent: ROOT, depth: 0, start: 0.0, weights, nodes: vec![(0, 0)], children: None };
+        Self { snapshot, is_reversed, boxes: vec![root] }
     }
 
     pub(crate) fn entry(&self, id: BoxId) -> &Entry {
@@ -52,17 +52,17 @@ impl Boxes {
         if let Some(children) = &self[id].children {
             return children.clone();
         }
-        let (first, depth, mut start) = (self.cells.len(), self[id].depth + 1, self[id].start);
+        let (first, depth, mut start) = (self.boxes.len(), self[id].depth + 1, self[id].start);
         for (entry, (weights, nodes)) in self.split(id).into_iter().filter(|(_, (weights, _))| weights[0] > 0.0) {
-            self.cells.push(Cell { entry, parent: id, depth, start, weights, nodes, children: None });
+            self.boxes.push(GraphBox { entry, parent: id, depth, start, weights, nodes, children: None });
             start += weights[0];
         }
-        self.cells[id].children = Some(first..self.cells.len());
-        first..self.cells.len()
+        self.boxes[id].children = Some(first..self.boxes.len());
+        first..self.boxes.len()
     }
 
     fn split(&mut self, id: BoxId) -> BTreeMap<u32, (Weights, Vec<(u32, u32)>)> {
-        let (outline, nodes) = (&self.snapshot.outline, std::mem::take(&mut self.cells[id].nodes));
+        let (outline, nodes) = (&self.snapshot.outline, std::mem::take(&mut self.boxes[id].nodes));
         let mut children: BTreeMap<u32, (Weights, Vec<_>)> = BTreeMap::new();
         let mut add = |leaf: u32, node: u32, weights: Weights| {
             let child = children.entry(outline.entry[node as usize]).or_default();
@@ -88,7 +88,7 @@ impl Boxes {
     }
 
     /// The weight of the stacks that go no further.
-    pub(crate) fn rest(&mut self, id: BoxId) -> f64 {
+    pub(crate) fn own_weight(&mut self, id: BoxId) -> f64 {
         self.children(id).fold(self[id].weights[0], |rest, child| rest - self[child].weights[0]).max(0.0)
     }
 
@@ -97,7 +97,7 @@ impl Boxes {
         let mut id = ROOT;
         for name in path {
             let (entry, children) = (self.snapshot.outline.find(name), self.children(id));
-            match self.cells[children.clone()].binary_search_by_key(&entry, |child| Some(child.entry)) {
+            match self.boxes[children.clone()].binary_search_by_key(&entry, |child| Some(child.entry)) {
                 Ok(place) => id = children.start + place,
                 Err(_) => break,
             }
@@ -149,9 +149,9 @@ impl Boxes {
 }
 
 impl Index<BoxId> for Boxes {
-    type Output = Cell;
+    type Output = GraphBox;
 
-    fn index(&self, id: BoxId) -> &Cell {
-        &self.cells[id]
+    fn index(&self, id: BoxId) -> &GraphBox {
+        &self.boxes[id]
     }
 }

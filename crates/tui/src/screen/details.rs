@@ -45,7 +45,7 @@ fn of_box(app: &mut App) -> Option<Vec<String>> {
     let shown = app.shown.as_mut()?;
     let id =
         Some(shown.boxes.find(&app.place.selected)).filter(|&id| shown.boxes[id].depth == app.place.selected.len())?;
-    let (own, whole) = (shown.boxes.rest(id), shown.snapshot.outline.whole());
+    let (own, whole) = (shown.boxes.own_weight(id), shown.snapshot.outline.whole());
     let ([weight, waiting], entry) = (shown.boxes[id].weights, shown.boxes.entry(id));
     let mut facts =
         vec![format!("{} of all", percent(weight, whole)), Amount(weight, shown.snapshot.unit()).to_string()];

@@ -54,17 +54,17 @@ pub(super) fn output(app: &mut App, buffer: &mut Buffer, area: Rect) {
     let last_version = |line: &str| plain(line.rsplit('\r').next().unwrap_or(line));
     let mut lines: Vec<Line> = app.host.output().lines().map(|line| (last_version(line), Style::new())).collect();
     lines.extend(lines.is_empty().then(|| ("The command has printed nothing.".to_owned(), FAINT)));
-    if app.layout.first_line >= app.layout.last_first_line {
+    if app.layout.first_line >= app.layout.max_first_line {
         app.layout.first_line = usize::MAX;
     }
     scroll(&lines, app, buffer, area);
 }
 
 fn scroll(lines: &[Line], app: &mut App, buffer: &mut Buffer, area: Rect) {
-    app.layout.last_first_line = lines.len().saturating_sub(area.height.into());
-    let first = app.layout.first_line.min(app.layout.last_first_line);
+    app.layout.max_first_line = lines.len().saturating_sub(area.height.into());
+    let first = app.layout.first_line.min(app.layout.max_first_line);
     area.rows().zip(&lines[first..]).for_each(|(row, (text, style))| _ = put(buffer, row, text, *style));
-    if let Some(row) = area.rows().next_back().filter(|_| first < app.layout.last_first_line) {
+    if let Some(row) = area.rows().next_back().filter(|_| first < app.layout.max_first_line) {
         put_right(buffer, row, " more ↓ ", CURSOR);
     }
 }

@@ -14,11 +14,12 @@ use crate::launch::{self, Launched};
 use crate::signals::{Signals, is_ignored};
 
 /// `timeout` and `sudo` can deliver one interruption twice.
-const ECHO: Duration = Duration::from_millis(50);
+const DUPLICATE_WITHIN: Duration = Duration::from_millis(50);
 /// A script may send SIGTERM to a group and then to its members. One that comes this much later is meant.
-const INSISTENCE: Duration = Duration::from_secs(1);
+const MEANT_AFTER: Duration = Duration::from_secs(1);
 /// How long prof waits for a command once the terminal is gone, since nobody is left to press Ctrl-C.
 const PATIENCE: Duration = Duration::from_secs(3);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub(super) struct Ending {
@@ -41,7 +42,8 @@ impl Ending {
             loop {
                 let (signal, is_from_terminal) = signals.next();
                 let since_first = first.get_or_insert_with(Instant::now).elapsed();
-                let (is_first, is_repeat) = (!self.was_signalled.swap(true, Ordering::SeqCst), since_first > ECHO);
+                let (is_first, is_repeat) =
+                    (!self.was_signalled.swap(true, Ordering::SeqCst), since_first > DUPLICATE_WITHIN);
                 // The terminal has sent Ctrl-C to the command too. A background job ignores it, and needs another.
                 let passed_on = if is_ignored(signal) { Some(Signal::TERM) } else { Signal::from_named_raw(signal) };
                 if let Some((command, passed_on)) = command.as_ref().map(Launched::last).zip(passed_on)
@@ -51,7 +53,7 @@ impl Ending {
                     let _ = kill_process(command, passed_on);
                 }
                 stopper.stop();
-                let insists = (signal == SIGINT && is_repeat) || (signal == SIGTERM && since_first > INSISTENCE);
+                let insists = (signal == SIGINT && is_repeat) || (signal == SIGTERM && since_first > MEANT_AFTER);
                 if insists || (is_repeat || is_first) && self.all_is_written.load(Ordering::SeqCst) {
                     // SAFETY: `_exit` takes no pointer and runs nothing of ours. What has been appended stays readable.
                     unsafe { libc::_exit(128 + signal) };
@@ -78,7 +80,7 @@ impl Ending {
             command.iter().for_each(|command| launch::signal_family(command.last(), &[Signal::HUP, Signal::TERM]));
             stopper.stop();
             while !self.all_is_written.load(Ordering::SeqCst) {
-                std::thread::sleep(ECHO);
+                std::thread::sleep(POLL_INTERVAL);
             }
             std::thread::sleep(PATIENCE);
             // SAFETY: `_exit` takes no pointer and runs nothing of ours.

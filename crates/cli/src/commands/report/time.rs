@@ -52,7 +52,7 @@ pub(super) fn view(page: &Page<'_>) -> anyhow::Result<View> {
         ensure!(pieces < MOST_PIECES, "that would cut the waits into too many pieces: give a longer --interval");
     }
     let mut intervals = report::intervals(profile, page.weight, origin, length, with_waits);
-    unrate_slivers(&mut intervals, span.start, span.end);
+    hide_cpu_of_slivers(&mut intervals, span.start, span.end);
     keep_busiest(&mut intervals, page.args.limit);
 
     let format = match (duration >= DAY, length.get() % SECOND) {
@@ -87,7 +87,7 @@ fn round_length(duration: u64, samples: u64) -> NonZeroU64 {
 }
 
 /// One sample in the millisecond that was recorded of an interval would pass for a spike of ten cores.
-fn unrate_slivers(intervals: &mut [Interval], start: u64, end: u64) {
+fn hide_cpu_of_slivers(intervals: &mut [Interval], start: u64, end: u64) {
     for interval in intervals {
         let recorded = interval.end.min(end).saturating_sub(interval.start.max(start));
         if recorded < (interval.end - interval.start) / 10 && recorded < SECOND {

@@ -37,22 +37,22 @@ pub(super) struct TaskGroup<'a> {
 }
 
 pub(super) fn of(dump: &ThreadDump) -> Groups<'_> {
-    let mut looks = Looks { profile: &dump.profile, known: HashMap::new(), distinct: HashMap::new() };
-    Groups { threads: of_threads(dump, &mut looks), tasks: of_tasks(dump, &mut looks) }
+    let mut numbers = StackNumbers { profile: &dump.profile, known: HashMap::new(), distinct: HashMap::new() };
+    Groups { threads: of_threads(dump, &mut numbers), tasks: of_tasks(dump, &mut numbers) }
 }
 
 /// Gives one number to stacks that differ only in their addresses.
-struct Looks<'a> {
+struct StackNumbers<'a> {
     profile: &'a Profile,
     known: HashMap<Option<StackId>, usize>,
     distinct: HashMap<Vec<(&'a str, Option<u32>)>, usize>,
 }
 
-impl Looks<'_> {
+impl StackNumbers<'_> {
     fn of(&mut self, stack: Option<StackId>) -> usize {
         *self.known.entry(stack).or_insert_with(|| {
-            let (look, next) = (calls(self.profile, stack).map(|call| (call.name, call.line)), self.distinct.len());
-            *self.distinct.entry(look.collect()).or_insert(next)
+            let (lines, next) = (calls(self.profile, stack).map(|call| (call.name, call.line)), self.distinct.len());
+            *self.distinct.entry(lines.collect()).or_insert(next)
         })
     }
 }
@@ -62,7 +62,7 @@ fn calls(profile: &Profile, stack: Option<StackId>) -> impl Iterator<Item = Call
 }
 
 /// What is likely to matter comes first: a deadlock, those that others wait for, then the rare before the common.
-fn of_threads<'a>(dump: &'a ThreadDump, looks: &mut Looks<'_>) -> Vec<Group<'a>> {
+fn of_threads<'a>(dump: &'a ThreadDump, numbers: &mut StackNumbers<'_>) -> Vec<Group<'a>> {
     let profile = &dump.profile;
     let (mut groups, mut places) = (Vec::<Group<'_>>::new(), HashMap::new());
     let awaited: HashSet<u32> = dump.threads.iter().filter_map(|thread| thread.awaited?.tid).collect();
@@ -73,7 +73,7 @@ fn of_threads<'a>(dump: &'a ThreadDump, looks: &mut Looks<'_>) -> Vec<Group<'a>>
         let futex = futex.map(|address| SharedFutex { pid, address, waiters: waiters[&(pid, futex)] });
         let shared_futex = futex.filter(|futex| futex.waiters > 1);
         let call = thread.call.as_ref().map(|call| &call.name);
-        let key = (looks.of(stack), state, call, shared_futex, thread.awaited, awaited.contains(&tid).then_some(tid));
+        let key = (numbers.of(stack), state, call, shared_futex, thread.awaited, awaited.contains(&tid).then_some(tid));
         let place = *places.entry(key).or_insert(groups.len());
         match groups.get_mut(place) {
             Some(group) => group.threads.push(thread),
@@ -100,7 +100,7 @@ fn gather_by_futex(groups: Vec<Group<'_>>) -> Vec<Group<'_>> {
 }
 
 /// In each process, those that wait for a lock come first, then those on a thread, then the rare before the common.
-fn of_tasks<'a>(dump: &'a ThreadDump, looks: &mut Looks<'_>) -> Vec<TaskGroup<'a>> {
+fn of_tasks<'a>(dump: &'a ThreadDump, numbers: &mut StackNumbers<'_>) -> Vec<TaskGroup<'a>> {
     let profile = &dump.profile;
     let innermost = |frame: FrameId| profile.calls(frame).next_back();
     let mut all = Vec::new();
@@ -109,7 +109,8 @@ fn of_tasks<'a>(dump: &'a ThreadDump, looks: &mut Looks<'_>) -> Vec<TaskGroup<'a
         for task in &owner.list.tasks {
             let creator = task.creator.and_then(innermost);
             let lock = task.awaited.filter(|_| task.waits_for_lock);
-            let key = (looks.of(task.stack), &task.state, task.moved, lock, creator.map(|call| (call.name, call.line)));
+            let key =
+                (numbers.of(task.stack), &task.state, task.moved, lock, creator.map(|call| (call.name, call.line)));
             let place = *places.entry(key).or_insert(groups.len());
             match groups.get_mut(place) {
                 Some(group) => group.tasks.push((owner, task)),

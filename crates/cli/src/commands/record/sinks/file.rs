@@ -9,7 +9,7 @@ use prof_model::Profile;
 use prof_model::file::Writer;
 
 use super::gap::{Extent, Gap};
-use super::reserve::{Reserve, Sparing};
+use super::reserve::{Guarded, Reserve};
 use super::{Sink, rescue, write_whole};
 use crate::messages;
 use crate::output::{self, Draft, Readers};
@@ -24,7 +24,7 @@ pub(super) struct GrowingFile {
     /// Locked for as long as it is open, so that no other prof replaces it.
     file: Option<File>,
     /// Gone after a failed write. What was written before stays readable.
-    writer: Option<Writer<Sparing<File>>>,
+    writer: Option<Writer<Guarded<File>>>,
     written: Extent,
     unkept: f64,
 }
@@ -69,11 +69,11 @@ impl GrowingFile {
     }
 
     /// Moves a file that is in the way to `.old`.
-    fn begin(&mut self) -> io::Result<Writer<Sparing<File>>> {
+    fn begin(&mut self) -> io::Result<Writer<Guarded<File>>> {
         let draft = Draft::beside(&self.path, Readers::Owner)?;
         // Some file systems have no locks, and there the end still finds a file that was replaced.
         let _ = draft.file.try_lock();
-        let writer = Writer::new(self.reserve().spare(draft.file.try_clone()?))?;
+        let writer = Writer::new(self.reserve().guard(draft.file.try_clone()?))?;
         let old = self.path.with_added_extension("old");
         output::check_not_recorded_into(&self.path)?;
         match fs::rename(&self.path, old) {

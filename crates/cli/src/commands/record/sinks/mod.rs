@@ -70,7 +70,7 @@ pub(super) fn open(args: &Args, ending: &Arc<Ending>) -> anyhow::Result<Vec<Box<
 }
 
 fn write_whole(path: &Path, profile: &Profile, reserve: Reserve) -> anyhow::Result<()> {
-    output::to_file(path, Readers::Owner, |file| Writer::new(reserve.spare(file))?.finish(profile).map(drop))
+    output::to_file(path, Readers::Owner, |file| Writer::new(reserve.guard(file))?.finish(profile).map(drop))
 }
 
 /// Keeps a recording that cannot go where it was meant to in the working folder, and adds that to the error.

@@ -16,25 +16,26 @@ pub(super) struct Reserve {
     bytes: u64,
     files: u64,
     /// The disk was already full for all but root, so what counts is the part that it keeps for root.
-    is_roots: bool,
+    counts_roots_blocks: bool,
 }
 
 impl Reserve {
     /// A tenth of the disk, but only half of what is free now: a disk that is nearly full may be the very incident.
     pub(super) fn of(folder: &Path) -> Self {
         let Some(disk) = measure(folder) else { return Self::default() };
-        let mut reserve = Self { folder: folder.to_owned(), is_roots: disk.f_bavail == 0, ..Self::default() };
+        let mut reserve =
+            Self { folder: folder.to_owned(), counts_roots_blocks: disk.f_bavail == 0, ..Self::default() };
         reserve.bytes = (disk.f_blocks.saturating_mul(disk.f_frsize) / 10).min(MOST_BYTES).min(reserve.free(&disk) / 2);
         reserve.files = (disk.f_files / 10).min(MOST_FILES).min(disk.f_favail / 2);
         reserve
     }
 
-    pub(super) fn spare<W>(self, output: W) -> Sparing<W> {
-        Sparing { output, reserve: self }
+    pub(super) fn guard<W>(self, output: W) -> Guarded<W> {
+        Guarded { output, reserve: self }
     }
 
     fn free(&self, disk: &StatVfs) -> u64 {
-        (if self.is_roots { disk.f_bfree } else { disk.f_bavail }).saturating_mul(disk.f_frsize)
+        (if self.counts_roots_blocks { disk.f_bfree } else { disk.f_bavail }).saturating_mul(disk.f_frsize)
     }
 
     fn check_room_for(&self, bytes: u64) -> io::Result<()> {
@@ -55,12 +56,12 @@ fn measure(folder: &Path) -> Option<StatVfs> {
 }
 
 /// Refuses, as a whole, a write that would reach into the reserve.
-pub(super) struct Sparing<W> {
+pub(super) struct Guarded<W> {
     output: W,
     reserve: Reserve,
 }
 
-impl<W: Write> Write for Sparing<W> {
+impl<W: Write> Write for Guarded<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         // The disk does not count what is still in a buffer.
         self.output.flush()?;
