@@ -82,13 +82,13 @@ impl Failure {
     }
 
     /// Whether another attempt may work, and would do no harm.
-    pub(crate) fn may_pass(&self) -> bool {
+    pub(crate) fn is_retryable(&self) -> bool {
         matches!(self.cause, Cause::Unavailable | Cause::RateLimit)
     }
 
     /// Whether the fault lies with the server, and not with the request.
     pub(crate) fn is_outage(&self) -> bool {
-        self.may_pass() || self.cause == Cause::Unanswered
+        self.is_retryable() || self.cause == Cause::Unanswered
     }
 }
 

@@ -40,7 +40,7 @@ impl Outage {
                 let asked_for = failure.retry_after.unwrap_or_default().min(LONGEST_PAUSE);
                 self.paused_until = Some(Instant::now() + pause.mul_f64(jitter).max(asked_for));
                 self.retries = self.retries.saturating_add(1);
-                if !failure.may_pass() {
+                if !failure.is_retryable() {
                     return self.tell_of_dropping(failure);
                 }
                 // Being asked to slow down is part of sending a large profile.

@@ -43,8 +43,8 @@ impl Delivery {
 struct State {
     waiting: VecDeque<Request>,
     bytes: usize,
-    /// The requests that are being sent, and their samples.
-    in_flight: (usize, f64),
+    requests_in_flight: usize,
+    samples_in_flight: f64,
     /// The last attempt worked. Until one does, one at a time is enough.
     server_is_up: bool,
     outage: Outage,
@@ -56,7 +56,7 @@ struct State {
 
 impl State {
     fn backlog(&self) -> usize {
-        self.waiting.len() + self.in_flight.0
+        self.waiting.len() + self.requests_in_flight
     }
 
     fn pop(&mut self) -> Option<Request> {
@@ -64,14 +64,15 @@ impl State {
     }
 
     fn settle(&mut self, request: Request, outcome: &Result<(), Failure>) {
-        self.in_flight = (self.in_flight.0 - 1, self.in_flight.1 - request.samples);
+        self.requests_in_flight -= 1;
+        self.samples_in_flight -= request.samples;
         self.server_is_up = outcome.as_ref().err().is_none_or(|failure| !failure.is_outage());
         let Err(failure) = outcome else {
             (self.delivery.sent, self.overflowed) = (self.delivery.sent + request.samples, false);
             return;
         };
         self.delivery.failure = Some(failure.clone());
-        if !failure.may_pass() {
+        if !failure.is_retryable() {
             return self.delivery.count_as_dropped(&request);
         }
         self.bytes += request.body.len();
@@ -131,9 +132,9 @@ impl Queue {
             state.closed = true;
             let mut delivery = state.delivery.clone();
             state.waiting.iter().for_each(|request| delivery.count_as_dropped(request));
-            if let (requests @ 1.., samples) = state.in_flight {
-                (delivery.dropped, delivery.dropped_requests) =
-                    (delivery.dropped + samples, delivery.dropped_requests + requests);
+            if state.requests_in_flight > 0 {
+                delivery.dropped += state.samples_in_flight;
+                delivery.dropped_requests += state.requests_in_flight;
             }
             delivery
         })
@@ -153,12 +154,13 @@ impl Queue {
     fn take(&self) -> Option<Request> {
         let mut state = self.lock();
         while !state.closed {
-            let (pause, has_room) = (state.outage.pause(), state.server_is_up || state.in_flight.0 == 0);
+            let (pause, has_room) = (state.outage.pause(), state.server_is_up || state.requests_in_flight == 0);
             if pause.is_zero()
                 && has_room
                 && let Some(request) = state.pop()
             {
-                state.in_flight = (state.in_flight.0 + 1, state.in_flight.1 + request.samples);
+                state.requests_in_flight += 1;
+                state.samples_in_flight += request.samples;
                 return Some(request);
             }
             let timeout = if pause.is_zero() { Duration::MAX } else { pause };

@@ -1,17 +1,16 @@
 //! Turns a profile into requests that a Collector with the default limits takes.
 
-use std::io::Read;
 use std::ops::Range;
 use std::time::SystemTime;
 
 use flate2::Compression;
-use flate2::bufread::GzEncoder;
 use prof_flame::Weight;
 use prof_flame::otlp::{self, Event, conventions};
 use prof_model::{Profile, Sample};
 use prost::Message;
 use uuid::Uuid;
 
+use crate::compression::gzip;
 use crate::queue::Request;
 use crate::rounding::scale_for;
 use crate::{Notice, SLICE};
@@ -75,7 +74,7 @@ impl Encoder {
                 .for_each(|half| self.encode_part(slice, half, lost, send));
         }
         *lost = 0;
-        let body = if self.is_gzipped { gzip(&encoded) } else { encoded };
+        let body = if self.is_gzipped { gzip(&encoded, Compression::new(2)) } else { encoded };
         send(Request { body, samples: samples.iter().map(|sample| sample.count / slice.scale).sum(), attempts: 0 });
     }
 
@@ -97,11 +96,4 @@ impl Encoder {
         }
         message.encode_to_vec()
     }
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut gzipped = Vec::new();
-    // Neither side of this is a file, so it cannot fail.
-    let _ = GzEncoder::new(bytes, Compression::new(2)).read_to_end(&mut gzipped);
-    gzipped
 }

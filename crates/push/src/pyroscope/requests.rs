@@ -3,13 +3,11 @@
 //! A request holds one pprof. Of several the server would store those that fit its rate limit and refuse the whole,
 //! without saying which, so that neither sending it again nor dropping it would be right.
 
-use std::io::Read;
 use std::time::SystemTime;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use flate2::Compression;
-use flate2::bufread::GzEncoder;
 use prof_flame::Weight;
 use prof_flame::pprof::{self, Description};
 use prof_model::{Profile, Sample};
@@ -18,6 +16,7 @@ use uuid::Uuid;
 
 use super::series;
 use super::types::{CPU_TIME, ProfileType};
+use crate::compression::gzip;
 use crate::queue::Request;
 use crate::rounding::scale_for;
 use crate::{Notice, SLICE};
@@ -108,9 +107,7 @@ fn encode(
 }
 
 fn body(labels: &[Value], pprof: &[u8]) -> Vec<u8> {
-    let mut gzipped = Vec::new();
-    // Neither side of this is a file, so it cannot fail.
-    let _ = GzEncoder::new(pprof, Compression::default()).read_to_end(&mut gzipped);
+    let gzipped = gzip(pprof, Compression::default());
     let samples = json!([{ "ID": Uuid::new_v4().to_string(), "rawProfile": STANDARD.encode(gzipped) }]);
     json!({ "series": [{ "labels": labels, "samples": samples }] }).to_string().into_bytes()
 }
