@@ -17,6 +17,11 @@ pub(crate) fn threads(pid: u32) -> Vec<u32> {
     numbered_entries(&format!("/proc/{pid}/task"))
 }
 
+pub(crate) fn children(pid: u32) -> Vec<u32> {
+    let of_thread = |tid| fs::read_to_string(format!("/proc/{pid}/task/{tid}/children")).unwrap_or_default();
+    threads(pid).into_iter().map(of_thread).collect::<String>().split(' ').filter_map(|id| id.parse().ok()).collect()
+}
+
 pub(crate) fn process_of(tid: u32) -> Option<u32> {
     StatusFile::read(tid)?.first("Tgid")
 }

@@ -28,7 +28,10 @@ impl Reader {
             if let Err(error) = self.adopt(pid) {
                 self.collector.notices.push(Notice::LateProcessLeftOut { pid: pid.into(), error: error.to_string() });
             }
-            self.arrivals.iter_mut().for_each(|arrivals| arrivals.note_attached(pid, machine::now()));
+            let (time, children) = (machine::now(), listing::children(pid));
+            if let Some(arrivals) = &mut self.arrivals {
+                arrivals.note_attached(pid, time, children);
+            }
         }
         !new.is_empty()
     }

@@ -126,7 +126,8 @@ impl Drain {
     fn run(mut self, start: u64, end: u64) {
         let mut next_round = if self.options.delay.is_zero() { start + ROUND } else { start };
         loop {
-            let has_unread = self.reader.waiters.as_ref().is_some_and(Waiters::has_unread);
+            let has_unread = self.reader.waiters.as_ref().is_some_and(Waiters::has_unread)
+                || self.reader.arrivals.as_ref().is_some_and(Arrivals::has_suspects);
             let deadline = next_round.min(end).min(self.reader.collector.pace.due());
             let (ring_is_filling, stopped) = self.wait(if has_unread { 0 } else { deadline });
             let now = machine::now();
