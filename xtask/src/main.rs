@@ -1,5 +1,6 @@
 //! The project's chores: `cargo xtask --help` lists them.
 
+mod background;
 mod bench;
 mod bpf;
 mod ci;

@@ -7,6 +7,7 @@ mod harness;
 mod heap;
 mod reading;
 mod recording;
+mod runtimes;
 mod table;
 mod terminal;
 mod viewer;
@@ -35,6 +36,8 @@ pub(crate) struct Args {
 enum Row {
     /// All CPUs at 99 Hz over a loaded redis-server: CPU and memory
     System,
+    /// The same, while some tens of processes start each second
+    Churn,
     /// DWARF, attached to that server: CPU
     Attach,
     /// Whole stacks of rustc: the wait for the graph, the size of the recording, and the cost
@@ -43,6 +46,8 @@ enum Row {
     Full,
     /// Whole stacks of all CPUs at 99 Hz: the share of the machine
     Machine,
+    /// The same over all five runtimes at once: the share of the machine, and memory
+    Runtimes,
     /// Python's frames, beside py-spy
     Python,
     /// Recording `true`
@@ -88,10 +93,12 @@ pub(crate) fn run(shell: &Shell, args: &Args) -> anyhow::Result<()> {
         let name = format!("{row:?}").to_lowercase();
         let measure = match row {
             Row::System => recording::system,
+            Row::Churn => recording::churn,
             Row::Attach => recording::attach,
             Row::Rustc => whole::rustc,
             Row::Full => whole::beside_dwarf,
             Row::Machine => whole::machine,
+            Row::Runtimes => runtimes::together,
             Row::Python => whole::python,
             Row::Startup => recording::startup,
             Row::Fold => reading::fold,

@@ -3,6 +3,7 @@
 use super::harness::{Bench, Cost};
 use super::table::Target::{self, AtMost};
 use super::table::{Line, Unit};
+use crate::background::Background;
 use crate::redis::Redis;
 
 pub(super) const DWARF: &str = "--call-graph dwarf";
@@ -43,6 +44,20 @@ pub(super) fn system(bench: &Bench) -> anyhow::Result<Vec<Line>> {
         Line::within("The same: resident memory", Unit::Bytes, prof.median(|cost| cost.resident), 100e6),
         Line::beside(COLD, Unit::Seconds, cold.median(cpu), ("pipeline", perf.median(cpu)), Target::None),
     ])
+}
+
+pub(super) fn churn(bench: &Bench) -> anyhow::Result<Vec<Line>> {
+    let start_loop = || Background::script("while sleep 0.05; do :; done");
+    let _load = (loaded_redis()?, start_loop()?, start_loop()?);
+    bench.run(WARM_CACHE)?;
+    let flags = format!("-F 99 -a -g -- sleep {}", bench.scaled(60.0));
+    let [prof, perf] = bench
+        .alternate([&|| bench.run(&format!("\"$PROF\" record {flags}")), &|| {
+            bench.run(&pipeline(&flags, "--no-inline"))
+        }])
+        .map(|rounds| rounds.median(|cost| cost.cpu));
+    let work = format!("`{flags}` over a loaded redis-server and two shell loops of `sleep 0.05`: CPU up to the SVG");
+    Ok(vec![Line::beside(&work, Unit::Seconds, prof, ("pipeline", perf), AtMost(0.5))])
 }
 
 pub(super) fn attach(bench: &Bench) -> anyhow::Result<Vec<Line>> {

@@ -90,25 +90,27 @@ pub(super) fn beside_dwarf(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     ])
 }
 
-/// The kernel's part is charged to whatever it interrupts, so a program that watches the clock measures it.
-pub(super) fn machine(bench: &Bench) -> anyhow::Result<Vec<Line>> {
-    bench.run(WARM_CACHE)?;
+/// Of one sample. The kernel's part is charged to whatever it interrupts, so a program that watches the clock measures it.
+pub(super) fn interrupt_time(bench: &Bench) -> anyhow::Result<Spread> {
     fs::write(bench.path("stalls.c"), include_str!("stalls.c"))?;
     bench.run("cc -O2 -o stalls stalls.c")?;
-    let (seconds, cpus) = (bench.scaled(60.0), std::thread::available_parallelism()?.get() as f64);
-    let redis = loaded_redis()?;
-    let [own] = bench.alternate([&|| bench.run(&format!("\"$PROF\" record -F 99 -a {FULL} -- sleep {seconds}"))]);
-    drop(redis);
     let stalled = |profiler: &str| anyhow::Ok(bench.output(&format!("{profiler} ./stalls"))?.parse::<f64>()?);
     let [sample] = bench.alternate([&|| {
         Ok((stalled(&format!("\"$PROF\" record -q --no-flame -F 999 {FULL} --"))? - stalled("")?) / 999.0)
     }]);
-    let in_kernel = sample.median(|&seconds| seconds);
-    let share =
-        |cost: &Cost| 100.0 * (cost.cpu / seconds / cpus + 99.0 * in_kernel.as_ref().map_or(f64::NAN, Spread::median));
+    sample.median(|&seconds| seconds).map_err(anyhow::Error::msg)
+}
+
+pub(super) fn machine(bench: &Bench) -> anyhow::Result<Vec<Line>> {
+    bench.run(WARM_CACHE)?;
+    let in_kernel = interrupt_time(bench)?;
+    let (seconds, cpus) = (bench.scaled(60.0), std::thread::available_parallelism()?.get() as f64);
+    let _redis = loaded_redis()?;
+    let [own] = bench.alternate([&|| bench.run(&format!("\"$PROF\" record -F 99 -a {FULL} -- sleep {seconds}"))]);
+    let share = |cost: &Cost| 100.0 * (cost.cpu / seconds / cpus + 99.0 * in_kernel.median());
     let work = format!("`full`, `-F 99 -a` for {seconds} s on a busy machine: share of all CPUs, interrupts included");
     Ok(vec![
-        Line::alone("`full`: interrupts' time for a sample of 16 KiB of stack", Unit::Seconds, in_kernel.clone()),
+        Line::alone("`full`: interrupts' time for a sample of 16 KiB of stack", Unit::Seconds, Ok(in_kernel.clone())),
         Line::within(&work, Unit::Percent, own.median(share), 0.5),
     ])
 }
