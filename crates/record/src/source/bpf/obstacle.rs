@@ -5,9 +5,12 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::{fs, io};
 
+use aya::programs::ProgramType;
+use aya::sys::{BpfHelper, is_helper_supported};
 use prof_model::CallGraph;
 use rustix::thread::CapabilitySet;
 
+use super::hazard::Hazard;
 use super::kernel::Kernel;
 use super::{StackCopier, Trigger};
 use crate::machine;
@@ -67,11 +70,21 @@ impl BpfObstacle {
     }
 }
 
-/// What stands in the way of `--call-graph full` here. The first call loads its program, and attaches it to nothing.
+/// What stands in the way of `--call-graph full` here. Nothing is attached to find out.
 pub fn bpf_obstacle() -> Option<BpfObstacle> {
-    static TRIED: LazyLock<Option<BpfObstacle>> =
-        LazyLock::new(|| StackCopier::load(CallGraph::LARGEST_COPY, &[Trigger::Tick]).err());
+    static TRIED: LazyLock<Option<BpfObstacle>> = LazyLock::new(|| {
+        // Loading the real program takes a tenth of a second, which advice should not add to each recording.
+        if is_plainly_allowed() { None } else { StackCopier::load(CallGraph::LARGEST_COPY, &[Trigger::Tick]).err() }
+    });
     TRIED.clone()
+}
+
+/// Tries a helper that is newer than all that the program needs, and the one that lockdown hides.
+fn is_plainly_allowed() -> bool {
+    let is_offered = |helper| is_helper_supported(ProgramType::PerfEvent, helper).unwrap_or(false);
+    plain().is_none()
+        && Hazard::ReadInInterrupt.rule_out().is_ok()
+        && [BpfHelper::BPF_FUNC_task_pt_regs, BpfHelper::BPF_FUNC_probe_read_kernel].into_iter().all(is_offered)
 }
 
 /// What shows without loading a program.
