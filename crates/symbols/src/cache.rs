@@ -29,18 +29,31 @@ impl Cache {
         folder.filter(|folder| !folder.as_os_str().is_empty()).map(Self)
     }
 
+    /// For an entry of which only parts will be read.
     pub(crate) fn get(&self, key: &str) -> Option<Extent> {
+        let ((contents, stated), mut checksum) = (self.unchecked(key)?, checksum_of(key));
+        for piece in contents.pieces(256 << 10) {
+            checksum.update(&piece.ok()?);
+        }
+        (checksum.finalize() == stated).then_some(contents)
+    }
+
+    pub(crate) fn load(&self, key: &str) -> Option<Vec<u8>> {
+        let ((contents, stated), mut checksum) = (self.unchecked(key)?, checksum_of(key));
+        let contents = contents.load().ok()?.into_vec();
+        checksum.update(&contents);
+        (checksum.finalize() == stated).then_some(contents)
+    }
+
+    fn unchecked(&self, key: &str) -> Option<(Extent, u32)> {
         let (_held, folder) = self.open().ok()?;
         let file = open_regular(&folder.join(format!("{key}{EXTENSION}"))).ok()?;
         // Not the time of modification, which would tell another reader that the file was overwritten.
         file.set_times(FileTimes::new().set_accessed(SystemTime::now())).ok();
         let file = Extent::of_file(file).ok()?;
         let contents = file.part(0, file.len().checked_sub(4).filter(|&len| len <= LARGEST_ENTRY as u64)?).ok()?;
-        let mut checksum = checksum_of(key);
-        for piece in contents.pieces(256 << 10) {
-            checksum.update(&piece.ok()?);
-        }
-        (*file.read(contents.len(), 4).ok()? == checksum.finalize().to_le_bytes()).then_some(contents)
+        let stated = u32::from_le_bytes(*file.read(contents.len(), 4).ok()?.first_chunk()?);
+        Some((contents, stated))
     }
 
     pub(crate) fn put(&self, key: &str, contents: &[u8]) {
@@ -121,7 +134,9 @@ mod tests {
     use super::*;
 
     fn read(cache: &Cache, key: &str) -> Option<Vec<u8>> {
-        cache.get(key).map(|contents| contents.load().unwrap().to_vec())
+        let contents = cache.load(key);
+        assert_eq!(cache.get(key).map(|contents| contents.load().unwrap().to_vec()), contents);
+        contents
     }
 
     #[test]

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use prof_model::Problem;
 
-use self::table::{Line, Table, sorted};
+use self::table::{Line, Neighbours, Table, sorted};
 use crate::Name;
 use crate::cache::Cache;
 use crate::elf::build_id_in;
@@ -41,8 +41,7 @@ impl KernelNames {
         let shown = head.lines().rfind(|line| Line::parse(line).is_some_and(|line| line.address != 0));
         let shown = shown.ok_or(Problem::KernelHidden)?;
         let entry = cache.and_then(|cache| Some((cache, cache_key()?)));
-        let stored =
-            entry.as_ref().and_then(|(cache, key)| String::from_utf8(cache.get(key)?.load().ok()?.into_vec()).ok());
+        let stored = entry.as_ref().and_then(|(cache, key)| String::from_utf8(cache.load(key)?).ok());
         if let Some(text) = stored.filter(|text| text.contains(shown)) {
             return Ok(Self { cached: Some(Table::of_sorted(text)), current: OnceLock::new() });
         }
@@ -55,7 +54,8 @@ impl KernelNames {
 
     /// The function around an address.
     pub fn lookup(&self, address: u64) -> Option<Name> {
-        self.cached.as_ref().filter(|table| table.encloses(address)).or_else(|| self.current())?.lookup(address)
+        let cached = self.cached.as_ref().map(|table| table.around(address)).filter(Neighbours::are_of_one_module);
+        cached.or_else(|| Some(self.current()?.around(address)))?.function()
     }
 
     pub fn address_of(&self, name: &str) -> Option<u64> {

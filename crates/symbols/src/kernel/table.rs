@@ -7,9 +7,21 @@ use crate::spelling::{Binding, alias_rank, demangle, without_clone_marks};
 const MAX_FUNCTION_SIZE: u64 = 128 << 10;
 /// Of every address, so lines sort as their addresses do.
 const DIGITS: usize = 2 * size_of::<usize>();
+const STRETCH: usize = 1024;
 
 /// The lines are in order and are searched where they lie, so only those that are asked for are parsed.
-pub(super) struct Table(String);
+pub(super) struct Table {
+    text: String,
+    /// The address and the start of one line in each stretch. A search of all the text would miss the cache at each step.
+    index: Vec<(u64, usize)>,
+}
+
+/// The lines up to an address, and the rest.
+pub(super) struct Neighbours<'a> {
+    address: u64,
+    before: &'a str,
+    after: &'a str,
+}
 
 pub(super) struct Line<'a> {
     pub address: u64,
@@ -21,13 +33,41 @@ pub(super) struct Line<'a> {
 
 impl Table {
     pub(super) fn of_sorted(text: String) -> Self {
-        Self(text)
+        let starts = (0..text.len()).step_by(STRETCH).map(|within| line_start(&text, within));
+        let index =
+            starts.filter_map(|start| Some((u64::from_str_radix(text.get(start..start + DIGITS)?, 16).ok()?, start)));
+        Self { index: index.collect(), text }
     }
 
-    /// The function around an address.
-    pub(super) fn lookup(&self, address: u64) -> Option<Name> {
-        let mut before = self.split_after(address).0.lines().rev().map_while(Line::parse).peekable();
-        let start = before.peek().filter(|line| address.wrapping_sub(line.address) < MAX_FUNCTION_SIZE)?.address;
+    pub(super) fn address_of(&self, name: &str) -> Option<u64> {
+        let mentions = memchr::memmem::find_iter(self.text.as_bytes(), name);
+        let mut lines = mentions.filter_map(|at| Line::parse(self.text[line_start(&self.text, at)..].lines().next()?));
+        lines.find(|line| line.name == name).map(|line| line.address)
+    }
+
+    pub(super) fn around(&self, address: u64) -> Neighbours<'_> {
+        let (text, wanted) = (self.text.as_bytes(), format!("{address:0DIGITS$x}"));
+        let next = self.index.partition_point(|&(first, _)| first <= address);
+        let mut low = self.index[..next].last().map_or(0, |&(_, start)| start);
+        let mut high = self.index.get(next).map_or(text.len(), |&(_, start)| start);
+        while low < high {
+            let start = line_start(&self.text, low.midpoint(high));
+            if text.get(start..start + DIGITS) <= Some(wanted.as_bytes()) {
+                low = memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |length| start + length + 1);
+            } else {
+                high = start;
+            }
+        }
+        let (before, after) = self.text.split_at(low);
+        Neighbours { address, before, after }
+    }
+}
+
+impl Neighbours<'_> {
+    /// The function around the address.
+    pub(super) fn function(&self) -> Option<Name> {
+        let mut before = self.before.lines().rev().map_while(Line::parse).peekable();
+        let start = before.peek().filter(|line| self.address.wrapping_sub(line.address) < MAX_FUNCTION_SIZE)?.address;
         let aliases = before.take_while(|line| line.address == start);
         let ranked = aliases.filter(|line| !matches!(line.name, "_etext" | "_einittext")).filter_map(|line| {
             let binding = match line.kind {
@@ -43,37 +83,11 @@ impl Table {
         Some(Name::bare(of_rust_driver.as_deref().unwrap_or(name).into()))
     }
 
-    /// Whether an address lies between two functions of one module, where no other code can have been put since.
-    pub(super) fn encloses(&self, address: u64) -> bool {
-        let (before, after) = self.split_after(address);
-        let [before, after] = [before.lines().next_back(), after.lines().next()]
+    /// Whether the address lies between two functions of one module, where no other code can have been put since.
+    pub(super) fn are_of_one_module(&self) -> bool {
+        let [before, after] = [self.before.lines().next_back(), self.after.lines().next()]
             .map(|line| Line::parse(line?).filter(|line| "tTwW".contains(line.kind)));
         before.zip(after).is_some_and(|(before, after)| before.module == after.module)
-    }
-
-    pub(super) fn address_of(&self, name: &str) -> Option<u64> {
-        let mentions = memchr::memmem::find_iter(self.0.as_bytes(), name);
-        let mut lines = mentions.filter_map(|at| Line::parse(self.0[self.line_start(at)..].lines().next()?));
-        lines.find(|line| line.name == name).map(|line| line.address)
-    }
-
-    /// The lines up to this address, and the rest.
-    fn split_after(&self, address: u64) -> (&str, &str) {
-        let (text, wanted) = (self.0.as_bytes(), format!("{address:0DIGITS$x}"));
-        let (mut low, mut high) = (0, text.len());
-        while low < high {
-            let start = self.line_start(low.midpoint(high));
-            if text.get(start..start + DIGITS) <= Some(wanted.as_bytes()) {
-                low = memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |length| start + length + 1);
-            } else {
-                high = start;
-            }
-        }
-        self.0.split_at(low)
-    }
-
-    fn line_start(&self, within: usize) -> usize {
-        memchr::memrchr(b'\n', &self.0.as_bytes()[..within]).map_or(0, |end| end + 1)
     }
 }
 
@@ -84,6 +98,10 @@ impl<'a> Line<'a> {
         let (name, module) = rest.split_once('\t').unwrap_or((rest, ""));
         Some(Self { address: u64::from_str_radix(address, 16).ok()?, kind, name, module })
     }
+}
+
+fn line_start(text: &str, within: usize) -> usize {
+    memchr::memrchr(b'\n', &text.as_bytes()[..within]).map_or(0, |end| end + 1)
 }
 
 /// Only the modules at the end are out of order, which a stable sort makes use of.
@@ -127,12 +145,13 @@ mod tests {
             (0xc000_2010, Some("binder::poll")),
             (0xc100_0000, None),
         ] {
-            let name = kernel.lookup(0xffff_ffff_0000_0000 | address);
+            let name = kernel.around(0xffff_ffff_0000_0000 | address).function();
             assert_eq!(name.map(|name| name.function).as_deref(), expected);
         }
         assert_eq!(kernel.address_of("_stext"), Some(0xffff_ffff_8100_0000));
         assert_eq!(kernel.address_of("_st"), None);
-        let enclosed = [0x8100_0010, 0x8100_0310, 0xc000_1010, 0xc000_2010].map(|at| kernel.encloses(!0 << 32 | at));
+        let enclosed = [0x8100_0010, 0x8100_0310, 0xc000_1010, 0xc000_2010]
+            .map(|at| kernel.around(!0 << 32 | at).are_of_one_module());
         assert_eq!(enclosed, [true, false, false, false]);
     }
 }
