@@ -6,14 +6,15 @@ use std::fmt;
 #[derive(Clone, Copy)]
 pub(crate) struct Decimal(pub f64);
 
-impl fmt::Display for Decimal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Decimal {
+    pub(crate) fn push_to(self, text: &mut String) {
         let hundredths = (self.0 * 100.0).round() as u64;
-        f.write_str(itoa::Buffer::new().format(hundredths / 100))?;
+        text.push_str(itoa::Buffer::new().format(hundredths / 100));
+        let digit = |number: u64| char::from(b'0' + (number % 10) as u8);
         match hundredths % 100 {
-            0 => Ok(()),
-            fraction if fraction.is_multiple_of(10) => write!(f, ".{}", fraction / 10),
-            fraction => write!(f, ".{fraction:02}"),
+            0 => {}
+            fraction if fraction.is_multiple_of(10) => text.extend(['.', digit(fraction / 10)]),
+            fraction => text.extend(['.', digit(fraction / 10), digit(fraction)]),
         }
     }
 }
@@ -35,7 +36,9 @@ mod tests {
 
     #[test]
     fn writes_the_digits_that_matter() {
-        assert_eq!([0.0, 0.054, 1.5, 11.999].map(|n| Decimal(n).to_string()), ["0", "0.05", "1.5", "12"]);
+        let mut texts: [String; 4] = Default::default();
+        [0.0, 0.054, 1.5, 11.999].into_iter().zip(&mut texts).for_each(|(n, text)| Decimal(n).push_to(text));
+        assert_eq!(texts, ["0", "0.05", "1.5", "12"]);
         assert_eq!([7.0, 0.125, 1e20].map(|n| Exact(n).to_string()), ["7", "0.125", "100000000000000000000"]);
     }
 }

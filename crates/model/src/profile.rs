@@ -51,6 +51,28 @@ pub(crate) struct Tables {
     other_stacks: HashMap<Stack, StackId>,
 }
 
+impl Tables {
+    fn find(&self, stack: Stack) -> Option<StackId> {
+        let first = match stack.parent {
+            Some(parent) => Some(self.first_callees[parent.index()]?),
+            None => None,
+        };
+        let first = first.filter(|first| self.stacks[first.index()].frame == stack.frame);
+        first.or_else(|| self.other_stacks.get(&stack).copied())
+    }
+
+    fn add(&mut self, stack: Stack) -> StackId {
+        let new = StackId::at(self.stacks.len());
+        match stack.parent.map(|parent| &mut self.first_callees[parent.index()]) {
+            Some(first @ None) => *first = Some(new),
+            _ => _ = self.other_stacks.insert(stack, new),
+        }
+        self.stacks.push(stack);
+        self.first_callees.push(None);
+        new
+    }
+}
+
 impl Default for Profile {
     fn default() -> Self {
         Self { allowance: Allowance::default(), tables: Arc::default(), tracks: vec![Arc::default()], selected: 0 }
@@ -140,22 +162,23 @@ impl Profile {
 
     /// The stack in which `parent` calls `frame`. Equal stacks have equal handles.
     pub fn stack(&mut self, parent: Option<StackId>, frame: FrameId) -> StackId {
-        let (stack, tables) = (Stack { parent, frame }, &self.tables);
-        let first = parent.and_then(|parent| tables.first_callees[parent.index()]);
-        let is_first = parent.is_some() && first.is_none();
-        let known = first.filter(|&first| self[first].frame == frame);
-        if let Some(known) = known.or_else(|| if is_first { None } else { tables.other_stacks.get(&stack).copied() }) {
-            return known;
-        }
+        let stack = Stack { parent, frame };
+        self.tables.find(stack).unwrap_or_else(|| self.tables_mut().add(stack))
+    }
+
+    /// The same for several frames, of which each calls the next. `found` gets the stack that ends in each.
+    pub fn stacks_along(
+        &mut self,
+        mut parent: Option<StackId>,
+        frames: impl IntoIterator<Item = FrameId>,
+        mut found: impl FnMut(FrameId, StackId),
+    ) {
+        // Making sure that the tables are not shared costs more than a row.
         let tables = self.tables_mut();
-        let new = StackId::at(tables.stacks.len());
-        match parent.filter(|_| is_first) {
-            Some(parent) => tables.first_callees[parent.index()] = Some(new),
-            None => _ = tables.other_stacks.insert(stack, new),
+        for frame in frames {
+            let stack = Stack { parent, frame };
+            found(frame, *parent.insert(tables.find(stack).unwrap_or_else(|| tables.add(stack))));
         }
-        tables.stacks.push(stack);
-        tables.first_callees.push(None);
-        new
     }
 
     /// Equal attributes have equal handles.

@@ -114,6 +114,11 @@ impl Tables {
         }
         self.last.truncate(shared);
         let mut stack = self.last.last().map(|&(_, stack)| stack);
+        if steps[shared..].iter().all(|step| !step.inlined) {
+            let keep = |frame, stack| self.last.push((Step { frame, inlined: false }, stack));
+            self.profile.stacks_along(stack, steps[shared..].iter().map(|step| step.frame), keep);
+            return self.last.last().map(|&(_, stack)| stack);
+        }
         for steps in steps[shared..].chunk_by(|_, next| next.inlined) {
             if let [step] = steps {
                 stack = Some(self.profile.stack(stack, step.frame));

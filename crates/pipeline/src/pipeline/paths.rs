@@ -23,10 +23,8 @@ impl Paths {
         }
         let shared = self.last.iter().zip(path).take_while(|((last, _), frame)| last == *frame).count();
         self.last.truncate(shared);
-        for &frame in &path[shared..] {
-            let parent = self.last.last().map(|&(_, parent)| parent);
-            self.last.push((frame, profile.stack(parent, frame)));
-        }
+        let parent = self.last.last().map(|&(_, parent)| parent);
+        profile.stacks_along(parent, path[shared..].iter().copied(), |frame, stack| self.last.push((frame, stack)));
         let &(_, leaf) = self.last.last()?;
         if self.frames > MOST_FRAMES {
             (self.recent, self.frames) = Default::default();

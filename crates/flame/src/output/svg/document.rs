@@ -60,12 +60,16 @@ pub(super) fn write<const N: usize>(
     write_frames_tag(output, layout.pruned, options)?;
     let scale = graph_width(options) / layout.whole();
     // Formatting makes many small writes, which are cheaper to a string than through `dyn Write`.
-    let mut markup = String::new();
+    let (mut markup, mut details, mut last) = (String::new(), String::new(), None);
     for cell in &layout.cells {
+        // Most boxes stand on one that has the same figures.
+        if last.replace(cell).is_none_or(|last| !painter.has_same_details(last, cell)) {
+            details = Xml(&painter.details(cell)).to_string();
+        }
         let row = if options.inverted { cell.depth } else { rows - 1 - cell.depth };
         let top = graph_top + row as f64 * f64::from(options.row_height);
         markup.clear();
-        write_box(&mut markup, &layout.labels[cell.label], cell, painter, (scale, top), options)
+        write_box(&mut markup, &layout.labels[cell.label], cell, (painter, &details), (scale, top), options)
             .map_err(io::Error::other)?;
         output.write_all(markup.as_bytes())?;
     }
@@ -127,7 +131,7 @@ fn write_box<const N: usize>(
     output: &mut String,
     label: &Label<'_>,
     cell: &Cell<N>,
-    painter: &mut dyn Painter<N>,
+    (painter, details): (&mut dyn Painter<N>, &str),
     (scale, top): (f64, f64),
     options: &Options,
 ) -> fmt::Result {
@@ -141,14 +145,25 @@ fn write_box<const N: usize>(
         output.push_str(r#" data-heading="""#);
     }
     output.push_str(if width < THIN { r#" class="thin">"# } else { ">" });
-    write!(output, "<title>{} ({})</title>", Xml(&label.name), Xml(&painter.details(cell)))?;
+    write!(output, "<title>{} ({})</title>", Xml(&label.name), details)?;
     let (height, fill) = (options.row_height.saturating_sub(1).max(1), painter.fill(label, cell));
-    let [x, y, wide] = [left, top, width].map(Decimal);
-    write!(output, r#"<rect x="{x}" y="{y}" width="{wide}" height="{height}" fill="{fill}"/>"#)?;
+    push_numbers(
+        output,
+        [(r#"<rect x=""#, left), (r#"" y=""#, top), (r#"" width=""#, width), (r#"" height=""#, height.into())],
+    );
+    write!(output, r#"" fill="{fill}"/>"#)?;
     let text = shorten(&label.name, ((width - 2.0 * PADDING) / (CHARACTER_WIDTH * options.font_size)) as usize);
     if !text.is_empty() {
-        let [x, y] = [left + PADDING, top + baseline(options)].map(Decimal);
-        write!(output, r#"<text x="{x}" y="{y}">{}</text>"#, Xml(&text))?;
+        push_numbers(output, [(r#"<text x=""#, left + PADDING), (r#"" y=""#, top + baseline(options))]);
+        write!(output, r#"">{}</text>"#, Xml(&text))?;
     }
     output.write_str("</g>\n")
+}
+
+/// Each after its markup.
+fn push_numbers<const N: usize>(output: &mut String, numbers: [(&str, f64); N]) {
+    for (markup, number) in numbers {
+        output.push_str(markup);
+        Decimal(number).push_to(output);
+    }
 }

@@ -22,6 +22,10 @@ pub(super) trait Painter<const N: usize> {
     /// What follows the name, in parentheses.
     fn details(&self, cell: &Cell<N>) -> String;
 
+    fn has_same_details(&self, one: &Cell<N>, other: &Cell<N>) -> bool {
+        one.total == other.total
+    }
+
     fn legend(&self) -> Vec<(String, Color)>;
 
     /// What a box's width is.
@@ -161,6 +165,10 @@ impl Painter<2> for ByChange<'_> {
             format!("; self {}", words(self.diff.change(self.own(cell))))
         };
         format!("{amounts}; total {}{own}", words(self.diff.change(cell.total)))
+    }
+
+    fn has_same_details(&self, one: &Cell<2>, other: &Cell<2>) -> bool {
+        (one.total, self.own(one)) == (other.total, self.own(other))
     }
 
     fn legend(&self) -> Vec<(String, Color)> {
