@@ -19,11 +19,12 @@ const LARGEST_FRAME: u64 = prof_model::CallGraph::LARGEST_DUMP as u64;
 pub fn walk<'a>(
     state: &UserState<'_>,
     leaf: Place<'a>,
-    locate: &mut impl FnMut(CodeAddress) -> Option<Place<'a>>,
+    mut locate: impl FnMut(CodeAddress) -> Option<Place<'a>>,
     runtime: &mut impl Stepper,
     roots: &mut Roots,
     frames: &mut Vec<Walked>,
 ) -> Walk {
+    let locate = &mut locate;
     let Err(stop) = through_dump::walk(state, leaf, locate, runtime, frames) else {
         roots.settle(frames, locate);
         return Walk::Whole;

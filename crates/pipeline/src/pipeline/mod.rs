@@ -5,6 +5,7 @@ mod codes;
 mod confirmation;
 mod kernel;
 mod labels;
+mod locator;
 mod output;
 mod paths;
 mod runs;

@@ -1,8 +1,6 @@
 //! From a sample's chains, registers and dump to a row of the profile's stack table.
 
-use std::ops::Range;
-
-use prof_model::{FrameId, Marker, ModuleKind, StackId, Walk};
+use prof_model::{FrameId, Marker, StackId, Walk};
 use prof_runtimes::Weaver;
 use prof_unwind::copy::parts;
 use prof_unwind::{CodeAddress, Hints, Pieces, Place, Registers, Rule, UserState, Walked};
@@ -11,8 +9,8 @@ use super::Walking;
 use super::code::{Code, Frames};
 use super::codes::Codes;
 use super::kernel::Kernel;
+use super::locator::{Generated, Locator};
 use super::paths::Paths;
-use super::space::Mapped;
 use super::tasks::Program;
 use super::timeline::WalkedStack;
 use crate::records::{SP_AND_PC, Sample, words};
@@ -109,8 +107,7 @@ impl Stacks {
             relies_on_chain,
         };
         let (address, space, codes) = (state.leaf()?, &*program.space, &mut self.codes);
-        let first = space.find(address.inside());
-        if first.is_none() {
+        if space.find(address.inside()).is_none() {
             if program.is_entering && !sample.kernel_chain.is_empty() {
                 return None;
             }
@@ -126,25 +123,9 @@ impl Stacks {
         let claim = runtimes.instances().find_map(|it| it.claim(frames.time, &mut self.weaver, frames.profile));
         let rule = runtimes.rule_of_generated_code();
         let is_woven = has_copied_frames && runtimes.instances().any(|it| it.weaves_generated_code());
-        let mut last: Option<(Range<u64>, &Code, u64)> = first.map(|found| load(found, codes));
-        let mut locate = |address: CodeAddress| {
-            if let Some(claim) = claim.as_ref().filter(|claim| claim.addresses.contains(&address.inside())) {
-                return Some(Place { frame: claim.unknown, rule, address, rules: None });
-            }
-            if last.as_ref().is_none_or(|(addresses, ..)| !addresses.contains(&address.inside())) {
-                last = Some(load(space.find(address.inside())?, codes));
-            }
-            last.as_ref().map(|&(_, code, bias)| {
-                let address = address.unbiased(bias);
-                match code.kind {
-                    ModuleKind::Jit if is_woven => Place { address, ..code.place(CodeAddress::Instruction(0), frames) },
-                    _ if has_copied_frames && code.embeds(address) => code.embedded_place(address, frames),
-                    _ => code.place(address, frames),
-                }
-            })
-        };
+        let mut locator = Locator::new(space, Generated { claim, rule, has_copied_frames, is_woven }, codes, frames);
         let nowhere = self.unknown.map(|frame| Place { frame, rule: Rule::UNKNOWN, address, rules: None });
-        let leaf = locate(address).or(nowhere)?;
+        let leaf = locator.locate(address).or(nowhere)?;
         let walk = if !has_callers {
             self.walked.extend(state.first_frame(&leaf));
             Walk::Imported
@@ -153,7 +134,15 @@ impl Stacks {
             Walk::ThirtyTwoBit
         } else {
             let roots = &mut program.roots[usize::from(self.walking.relies_on_chain)];
-            let walk = prof_unwind::walk(&state, leaf, &mut locate, runtimes, roots, &mut self.walked);
+            let walk = prof_unwind::walk(
+                &state,
+                leaf,
+                #[inline(always)]
+                |address| locator.locate(address),
+                runtimes,
+                roots,
+                &mut self.walked,
+            );
             self.hints.learn(tid, &state, &self.walked, walk);
             if is_from_proc && !matches!(walk, Walk::Whole | Walk::CutByDump) { Walk::TooFewRegisters } else { walk }
         };
@@ -172,10 +161,4 @@ impl Stacks {
         self.paths = Paths::default();
         (self.unknown, self.weaver) = Default::default();
     }
-}
-
-/// A mapping's addresses, code and load bias.
-fn load<'a>((addresses, mapped): (Range<u64>, &'a Mapped), codes: &mut Codes) -> (Range<u64>, &'a Code, u64) {
-    let (code, bias) = mapped.loaded.get_or_init(|| codes.load(mapped));
-    (addresses, code, *bias)
 }
