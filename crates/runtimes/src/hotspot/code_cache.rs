@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::counters::Counts;
 use super::nmethod::Nmethod;
 use super::process::Process;
 use super::tables::text;
@@ -38,12 +39,12 @@ pub(super) struct Blob {
     pub kind: Kind,
     block: u64,
     identity: Identity,
-    /// When it had first been read, and the count of sweeps then.
-    found: (u64, u64),
+    /// When it had first been read, and the counts then.
+    found: (u64, Counts),
     /// When the newest reading had begun, as it was last seen to be still there.
     confirmed: Cell<u64>,
-    /// The count of sweeps before the last sample that ran in it. It is not freed until that changes.
-    ran_at: Cell<Option<u64>>,
+    /// The counts before the last sample that ran in it.
+    ran_at: Cell<Option<Counts>>,
 }
 
 pub(super) enum Kind {
@@ -161,7 +162,7 @@ impl Blob {
             kind,
             block,
             identity: Identity { name, compile_id },
-            found: (memory.now(), process.counts()?.sweeps),
+            found: (memory.now(), process.counts()?),
             confirmed: Cell::new(process.moment.latest.began),
             ran_at: Cell::new(None),
         };
@@ -181,7 +182,7 @@ impl Blob {
         let is_there = self.confirmed.get() == latest.began
             || match &self.kind {
                 Kind::Interpreter => true,
-                Kind::Compiled(_) if self.ran_at.get() == Some(latest.counts.sweeps) => true,
+                Kind::Compiled(_) if self.ran_at.get().is_some_and(|then| !then.allow_freeing(latest.counts)) => true,
                 Kind::Stub(..) if process.moment.is_last() => true,
                 Kind::Compiled(_) | Kind::Stub(..) => self.has_its_identity(process),
             };
@@ -193,17 +194,17 @@ impl Blob {
 
     /// Says that the sample's walk has come to it.
     pub(super) fn note_running(&self, process: &Process) {
-        self.ran_at.set(Some(process.moment.before.sweeps));
+        self.ran_at.set(Some(process.moment.before));
     }
 
     /// It is there now. Whether no other code can have run at its address at the time of the sample.
     pub(super) fn was_there(&self, Process { moment, .. }: &Process) -> bool {
-        let (found_at, sweeps) = self.found;
+        let (found_at, counts) = self.found;
         match self.kind {
             Kind::Interpreter => true,
             // It may have been replaced after the last reading.
             Kind::Compiled(_) if moment.is_last() => false,
-            Kind::Compiled(_) | Kind::Stub(..) => found_at <= moment.time || sweeps == moment.before.sweeps,
+            Kind::Compiled(_) | Kind::Stub(..) => found_at <= moment.time || !moment.before.allow_freeing(counts),
         }
     }
 }

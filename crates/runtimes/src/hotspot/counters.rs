@@ -28,8 +28,10 @@ const FIRST_EPOCH: u64 = 2;
 pub(super) struct Counts {
     /// No class that runs is unloaded before this has risen.
     pub unloaded: u64,
-    /// No code that runs is freed before this has changed.
+    /// A pass of the sweeper over all code, or a cycle of the collector.
     pub sweeps: u64,
+    /// How far the sweeper has come in its pass.
+    pub swept: u64,
     pub safepoints: u64,
     /// It rises whenever a method is made.
     pub method_bytes: u64,
@@ -38,6 +40,12 @@ pub(super) struct Counts {
 }
 
 impl Counts {
+    /// Whether code that ran at one of two readings may be freed by the other. Within a pass, the sweeper frees such code
+    /// only if a collection has unloaded it, in a safepoint.
+    pub(super) fn allow_freeing(self, other: Self) -> bool {
+        self.sweeps != other.sweeps || (self.swept != other.swept && self.safepoints != other.safepoints)
+    }
+
     /// Redefining a class frees its methods, in a safepoint, and unloads nothing. New methods can then take their place.
     pub(super) fn allow_redefinition(self, other: Self) -> bool {
         (self.has_agent || other.has_agent)
@@ -89,8 +97,8 @@ impl Counters {
         let safepoints = if safepoints.is_some() { counter(safepoints)? } else { variable(pauses)? }?;
         // From JDK 21, code and classes go only in a cycle of the collector. Before, a sweeper frees code.
         let cycles = variable(epoch)?.map(|epoch| epoch.wrapping_sub(FIRST_EPOCH));
-        let swept = variable(traversals)?.zip(variable(seen)?).map(|(traversals, seen)| traversals << 32 | seen);
-        let sweeps = match cycles.or(swept) {
+        let (passes, swept) = variable(traversals)?.zip(variable(seen)?).unzip();
+        let sweeps = match cycles.or(passes) {
             Some(sweeps) => sweeps,
             // Only this one's sweeper needs no safepoint. What it frees matters once new code has taken its place.
             None if self.version == 17 => safepoints.wrapping_add(counter(compiles)?.unwrap_or(0)),
@@ -101,6 +109,7 @@ impl Counters {
         Some(Counts {
             unloaded: unloaded.or(cycles).unwrap_or(safepoints),
             sweeps,
+            swept: swept.unwrap_or(0),
             safepoints,
             method_bytes: counter(method_bytes)?.unwrap_or(safepoints),
             has_agent: redefinitions.or_else(|| self.may_redefine.read_static(memory))? != 0,
@@ -126,5 +135,21 @@ impl Counters {
             at += size as usize;
         }
         Some(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Counts;
+
+    #[test]
+    fn a_step_of_the_sweeper_frees_running_code_only_after_a_safepoint() {
+        let later = [(0, 9, 0), (0, 0, 1), (0, 9, 1), (1, 0, 0)].map(|(sweeps, swept, safepoints)| Counts {
+            sweeps,
+            swept,
+            safepoints,
+            ..Counts::default()
+        });
+        assert_eq!(later.map(|later| Counts::default().allow_freeing(later)), [false, false, true, true]);
     }
 }
