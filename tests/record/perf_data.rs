@@ -110,7 +110,9 @@ fn deferred_chains_join_their_samples() {
 #[test]
 fn merge_keeps_each_event_as_it_reads_alone() {
     let Some(folder) = with_perf() else { return };
-    for events in ["cpu-clock/call-graph=dwarf/ -e page-faults/call-graph=fp,period=1/", "'{cpu-clock,page-faults}:S' -g"] {
+    for events in
+        ["cpu-clock/call-graph=dwarf/ -e page-faults/call-graph=fp,period=1/", "'{cpu-clock,page-faults}:S' -g"]
+    {
         folder.sh(&format!("rm -f perf.data; {PERF_RECORD} -e {events} -- ./spin 100")).ok();
         assert_eq!(folder.prof(&["merge", "perf.data", "-o", "prof.data"]).ok().stderr, "");
         for event in ["cpu-clock", "page-faults"] {

@@ -25,6 +25,20 @@ fn a_container_is_not_named_from_the_hosts_file() {
 }
 
 #[test]
+fn a_process_that_has_left_its_container_before_prof_looks_keeps_its_names() {
+    let Some(folder) = with_decoy("-DMILLISECONDS=200").filter(|_| have(&["unshare"])) else { return };
+    let inside = "mount -t tmpfs none app && cp work /bin/sleep app || exit
+        app/sleep 600 &
+        for round in $(seq 600); do ls -l /proc/$PPID/fd | grep -q app/sleep && break; sleep 0.1; done
+        kill -STOP $PPID; app/work; kill -CONT $PPID
+        for round in $(seq 200); do $PROF fold prof.data | grep -q inner && break; sleep 0.1; done
+        kill $!";
+    folder.write("inside", inside);
+    folder.sh("mkdir app && cp decoy app/work").ok();
+    record(&folder, "dwarf", "exec unshare --mount sh inside").shows_the_chain().none("decoy");
+}
+
+#[test]
 fn a_binary_that_was_deleted_or_replaced_before_attaching_keeps_its_names() {
     for (flags, change) in [("", "rm work"), ("", "mv decoy work"), ("-Wl,--build-id=none", "mv decoy work")] {
         let Some(folder) = with_decoy(&format!("-DMILLISECONDS=60000 {flags}")) else { return };

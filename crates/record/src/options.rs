@@ -22,6 +22,8 @@ pub struct Options {
     /// What is sampled during this time is thrown away, and the duration begins after it.
     pub delay: Duration,
     pub duration: Option<Duration>,
+    /// Nothing reads the profile more often than once a second, so prof may wake less often.
+    pub is_read_seldom: bool,
     /// End when the sampled tasks, and all that they started, have exited.
     pub ends_with_target: bool,
     pub debug_dirs: Vec<PathBuf>,
@@ -50,6 +52,7 @@ impl Options {
             command: Vec::new(),
             delay: Duration::ZERO,
             duration: None,
+            is_read_seldom: false,
             ends_with_target: false,
             debug_dirs: Vec::new(),
             description: String::new(),

@@ -9,10 +9,10 @@ use prof_pipeline::records::Record;
 use prof_pipeline::{Naming, Pipeline};
 
 use crate::duty_cycle::DutyCycle;
-use crate::source::Queue;
 use crate::source::bpf::StackCopier;
 use crate::source::heap::Heap;
 use crate::source::perf::{Drain, Events, Stopper};
+use crate::source::{Occasion, Queue};
 use crate::{Error, Options, Overrun, machine, tracks};
 
 /// Long enough for most names, and short enough that a slow debug file does not hold up unwinding.
@@ -63,12 +63,14 @@ impl Recorder {
         self.stopper.clone()
     }
 
-    /// Takes in the samples of the next quarter second at most. Returns false once sampling has ended.
+    /// Takes in the samples of the next quarter second at most, or of the next second if the profile
+    /// [is read seldom](Options::is_read_seldom). Returns false once it has taken the last.
     pub fn advance(&mut self) -> bool {
-        let (mut goes_on, mut is_early) = (true, true);
-        while goes_on && is_early {
-            goes_on = self.take_delivery(&mut is_early);
+        let mut occasion = Occasion::Early;
+        while occasion == Occasion::Early {
+            occasion = self.take_delivery();
         }
+        let goes_on = occasion != Occasion::Last;
         if self.heap.is_some() && (!goes_on || self.looks.is_due(machine::now())) {
             self.look_at_memory(self.pipeline.followed_memory());
         }
@@ -78,7 +80,8 @@ impl Recorder {
         goes_on
     }
 
-    fn take_delivery(&mut self, is_early: &mut bool) -> bool {
+    fn take_delivery(&mut self) -> Occasion {
+        let mut occasion = Occasion::Last;
         self.queue.receive(|delivery| {
             delivery.batch.drain(|stamp, record| {
                 if let (Some(heap), Record::Change(change)) = (&self.heap, &record) {
@@ -93,12 +96,13 @@ impl Recorder {
                 delivery.notices.push(self.overrun.insert(overrun).notice());
             }
             delivery.notices.drain(..).for_each(|notice| self.pipeline.notify(notice));
-            *is_early = delivery.is_early;
+            occasion = delivery.occasion;
             self.queue.patience.set(self.pipeline.tend_runtimes());
             self.pipeline.advance(delivery.until);
             self.pipeline.follow_clock(delivery.clock_offset);
             self.elapsed = Duration::from_nanos(delivery.until.saturating_sub(self.start));
-        })
+        });
+        occasion
     }
 
     /// Waits for the delay of the options to pass, and throws away what was sampled meanwhile.

@@ -23,6 +23,8 @@ pub struct MappedFile {
     pub(super) was_let_go: bool,
     pub(super) proof: Proof,
     pub(super) binary: OnceLock<Result<Arc<Binary>, Problem>>,
+    /// Whoever reads it first says so. Nearly every process maps a C library that is large enough to be one.
+    pub is_runtime: OnceLock<bool>,
 }
 
 /// An inode can be written over, and its number given out again. This tells whether it holds what was mapped.
@@ -63,8 +65,9 @@ impl MappedFile {
         self.candidates().find(|(file, route)| self.has_right_inode(file, *route)).map(|(file, _)| file)
     }
 
-    /// Holds on to the first of `mapping` and the files at its path that is the one mapped at `time`.
-    pub fn hold(&mut self, mapping: Option<File>, time: SystemTime, may_stay_open: impl Fn(&File) -> bool) {
+    /// Holds on to the first of `mapping` and the files at its path that is the one mapped at `time`. Says whether
+    /// there was one.
+    pub fn hold(&mut self, mapping: Option<File>, time: SystemTime, may_stay_open: impl Fn(&File) -> bool) -> bool {
         self.proof = Proof::MappedAt(time);
         let mut candidates = mapping.map(|file| (file, Route::Mapping)).into_iter().chain(self.by_path());
         let held = candidates.find(|(file, route)| self.has_right_inode(file, *route));
@@ -77,6 +80,7 @@ impl MappedFile {
         }
         self.was_let_go = held.as_ref().is_some_and(|(file, _)| !may_stay_open(file));
         self.held = held.filter(|_| !self.was_let_go);
+        self.held.is_some() || self.was_let_go
     }
 
     pub(super) fn require_unwritten_since(&mut self, time: SystemTime) {

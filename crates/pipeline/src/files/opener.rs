@@ -22,13 +22,18 @@ pub struct Mapping {
     pub region: Region,
     pub file: Option<Arc<MappedFile>>,
     pub jit: Option<Arc<JitSource>>,
-    /// That of the process, if the file is large enough to be a runtime. Containers may share the file, but not this.
+    /// That of the process, if the file may be a runtime. Containers may share the file, but not this.
     pub root: Option<Arc<Root>>,
 }
 
 impl Mapping {
     pub fn unopened(region: Region) -> Self {
         Self { region, file: None, jit: None, root: None }
+    }
+
+    pub fn may_be_runtime(&self) -> bool {
+        let is_large = self.region.addresses.end.saturating_sub(self.region.addresses.start) >= LEAST_CODE;
+        is_large && self.file.as_ref().is_some_and(|file| file.is_runtime.get() != Some(&false))
     }
 }
 
@@ -60,11 +65,13 @@ pub struct Opener<O> {
     /// With the time since which no mapping has used each.
     files: HashMap<(PathBuf, Identity), (Arc<MappedFile>, Option<u64>)>,
     jits: HashMap<u32, Weak<JitSource>>,
+    /// The time of the last record for which a file or a process had to be opened.
+    pub last_opening: u64,
 }
 
 impl<O: Origin> Opener<O> {
     pub fn new(origin: O) -> Self {
-        Self { origin, files: HashMap::default(), jits: HashMap::default() }
+        Self { origin, files: HashMap::default(), jits: HashMap::default(), last_opening: 0 }
     }
 
     pub fn open<B>(&mut self, time: u64, record: Record<B>) -> Record<B, Mapping> {
@@ -95,12 +102,11 @@ impl<O: Origin> Opener<O> {
         } else if !is_special {
             file = (!region.is_anonymous()).then(|| self.file(time, task, path, &region));
             if may_be_generated || file.as_ref().is_none_or(|file| file.is_jitdump()) {
-                jit = Some(self.jit(task));
+                jit = Some(self.jit(time, task));
             }
         }
-        let is_large = region.addresses.end.saturating_sub(region.addresses.start) >= LEAST_CODE;
-        let root = (file.is_some() && is_large).then(|| self.origin.root(task)).flatten();
-        Mapping { region, file, jit, root }
+        let mapping = Mapping { region, file, jit, root: None };
+        Mapping { root: mapping.may_be_runtime().then(|| self.origin.root(task)).flatten(), ..mapping }
     }
 
     /// Closes files that nothing has had mapped for a while.
@@ -121,6 +127,7 @@ impl<O: Origin> Opener<O> {
             *unused_since = None;
             return file.clone();
         }
+        self.last_opening = time;
         let mut file = unopened(key.clone());
         self.origin.open(&mut file, time, task, region);
         let file = Arc::new(file);
@@ -145,8 +152,9 @@ impl<O: Origin> Opener<O> {
         file.clone()
     }
 
-    fn jit(&mut self, task: Task) -> Arc<JitSource> {
+    fn jit(&mut self, time: u64, task: Task) -> Arc<JitSource> {
         self.jits.get(&task.pid).and_then(Weak::upgrade).unwrap_or_else(|| {
+            self.last_opening = time;
             let source = Arc::new(self.origin.jit(task));
             self.jits.insert(task.pid, Arc::downgrade(&source));
             source
@@ -163,5 +171,6 @@ fn unopened((path, identity): (PathBuf, Identity)) -> MappedFile {
         was_let_go: false,
         proof: Proof::None,
         binary: OnceLock::new(),
+        is_runtime: OnceLock::new(),
     }
 }

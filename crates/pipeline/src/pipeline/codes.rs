@@ -34,7 +34,9 @@ impl Codes {
         let loaded = mapped.file.as_ref().ok_or(Problem::Unreadable).and_then(|file| {
             let binary = file.binary()?;
             let bias = binary.load_bias(start, size, region.file_offset).ok_or(Problem::Unsupported)?;
-            Ok((self.of_binary(file, binary), bias))
+            let code = self.of_binary(file, binary);
+            file.is_runtime.get_or_init(|| code.runtime.is_some());
+            Ok((code, bias))
         });
         match (loaded, &mapped.jit) {
             (Ok(loaded), _) => loaded,

@@ -46,9 +46,9 @@ impl Memory for LiveMemory {
 }
 
 impl Runtimes {
-    pub(super) fn observe(&mut self, Mapping { region, file, jit, .. }: &Mapping) {
-        self.has_looked &= file.is_none() || !is_large(region);
-        if let Some(source) = jit {
+    pub(super) fn observe(&mut self, mapping: &Mapping) {
+        self.has_looked &= !mapping.may_be_runtime();
+        if let Some(source) = &mapping.jit {
             self.memory.source.get_or_init(|| source.clone());
         }
     }

@@ -45,7 +45,19 @@ impl Origin for Live {
         let mapped = ids.iter().find_map(|id| open(format!("/proc/{id}/map_files/{start:x}-{end:x}")));
         file.root = self.root(task);
         let can_spare_descriptor = |file: &_| !machine::is_among_last_descriptors(file);
-        file.hold(mapped.or_else(|| as_program(task.tid)), date_of(time), can_spare_descriptor);
+        if file.hold(mapped.or_else(|| as_program(task.tid)), date_of(time), can_spare_descriptor)
+            || file.root.is_some()
+        {
+            return;
+        }
+        // The process has gone. If it was in a container, others there still lead to the file.
+        for root in self.roots.values().filter_map(Weak::upgrade) {
+            file.root = Some(root);
+            if file.hold(None, date_of(time), can_spare_descriptor) {
+                return;
+            }
+        }
+        file.root = None;
     }
 
     fn jit(&mut self, task: Task) -> JitSource {

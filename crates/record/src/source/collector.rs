@@ -25,12 +25,20 @@ const SPARE_BATCHES: usize = 2;
 pub(crate) struct Delivery {
     pub batch: Batch,
     pub until: u64,
-    /// It came early for the sake of a runtime, and more of its round follows.
-    pub is_early: bool,
+    pub occasion: Occasion,
     /// From a record's time to a date, as of `until`.
     pub clock_offset: u64,
     pub notices: Vec<Notice>,
     pub overrun: Option<Overrun>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Occasion {
+    /// A runtime cannot wait, and more of the round follows.
+    Early,
+    /// A round has ended, or a ring is filling.
+    Usual,
+    Last,
 }
 
 /// The pipeline's end.
@@ -163,7 +171,7 @@ impl Collector {
     }
 
     /// Returns false if nobody is left to receive it.
-    pub(crate) fn deliver(&mut self, until: u64, is_early: bool) -> bool {
+    pub(crate) fn deliver(&mut self, until: u64, occasion: Occasion) -> bool {
         if let Some(gap) = self.dropped_switches.take() {
             self.lose_switches(None, gap);
         }
@@ -175,7 +183,7 @@ impl Collector {
         self.queued.fetch_add(batch.size(), Ordering::Relaxed);
         let (clock_offset, notices) = (machine::unix_clock_offset(), std::mem::take(&mut self.notices));
         self.deliveries
-            .send(Delivery { batch, until, is_early, clock_offset, notices, overrun: self.overrun.take() })
+            .send(Delivery { batch, until, occasion, clock_offset, notices, overrun: self.overrun.take() })
             .is_ok()
     }
 }
@@ -207,10 +215,10 @@ mod tests {
         for time in 0..1000 {
             collector.add(Stamp { time, ..Stamp::default() }, Record::Sample(sample), time % 10 == 9);
             if time % 10 == 9 {
-                collector.deliver(time, false);
+                collector.deliver(time, Occasion::Usual);
             }
         }
-        collector.deliver(1000, false);
+        collector.deliver(1000, Occasion::Last);
         assert!(collector.queued.load(Ordering::Relaxed) < 120_000);
         drop(collector);
         let (mut kept, mut lost) = (0, 0);

@@ -10,4 +10,4 @@ mod runtimes;
 pub(crate) mod sleepers;
 pub(crate) mod trace;
 
-pub(crate) use collector::Queue;
+pub(crate) use collector::{Occasion, Queue};

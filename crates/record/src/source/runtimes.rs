@@ -9,7 +9,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use prof_pipeline::files::Mapping;
 use prof_pipeline::records::{Change, Region};
-use prof_runtimes::{Build, LEAST_CODE, Layout};
+use prof_runtimes::{Build, Layout};
 
 use crate::source::bpf::StackCopier;
 
@@ -46,7 +46,7 @@ impl Watcher {
     pub(crate) fn observe(&self, time: u64, change: &Change<Mapping>) {
         let tell = |pid, update| _ = self.0.try_send((time, pid, update));
         let tell_of = |pid, mapping: &Mapping| {
-            if may_be_runtime(mapping) {
+            if mapping.may_be_runtime() {
                 tell(pid, Update::Mapped(Box::new(mapping.clone())));
             }
         };
@@ -116,17 +116,13 @@ impl Processes {
     }
 }
 
-fn may_be_runtime(Mapping { region, file, .. }: &Mapping) -> bool {
-    file.is_some() && region.addresses.end.saturating_sub(region.addresses.start) >= LEAST_CODE
-}
-
 /// What each file has turned out to be, by its build id. A server can have hundreds of workers.
 #[derive(Default)]
 pub(super) struct Builds(HashMap<Vec<u8>, Option<Arc<dyn Build>>>);
 
 impl Builds {
     pub(super) fn layout_in(&mut self, mapping: &Mapping) -> Option<Layout> {
-        may_be_runtime(mapping).then_some(())?;
+        mapping.may_be_runtime().then_some(())?;
         let (file, Region { addresses, file_offset, .. }) = (mapping.file.as_ref()?, &mapping.region);
         let binary = file.binary().ok()?;
         let bias = binary.load_bias(addresses.start, addresses.end - addresses.start, *file_offset)?;

@@ -76,6 +76,6 @@ impl Args {
         if matches!(options.mode, prof_record::Mode::Heap(_)) && self.rotate.is_some() {
             return Err(wrong_usage("--heap knows what is held only at the end, so it takes --duration, not --rotate"));
         }
-        Ok(options)
+        Ok(Options { is_read_seldom: self.rotate.is_none_or(|interval| interval.subsec_nanos() == 0), ..options })
     }
 }

@@ -18,8 +18,7 @@ impl Plan {
         opts.inherit = inherits.then_some(Inherit::NewChild);
         opts.on_execve = starts_at_exec.then_some(OnExecve::Enable);
         opts.enable = !starts_at_exec && (role.is_of_tasks() || is_command);
-        let wake_up_at = if role.is_of_tasks() { 1 } else { self.ring_size(role, scope.online_cpus.len()) / 4 };
-        opts.wake_up.on = WakeUpOn::Bytes(wake_up_at as u32);
+        opts.wake_up.on = WakeUpOn::Bytes(self.watermark(role, scope.online_cpus.len()) as u32);
         opts.exclude.kernel = role.is_of_tasks() || self.sampling(role).is_some_and(|it| !it.in_kernel);
         opts.exclude.hv = opts.exclude.kernel;
         opts.sample_format.raw = role.is_bpf_output();

@@ -7,32 +7,32 @@ use std::time::Duration;
 use prof_model::Notice;
 use prof_pipeline::files::{Mapping, Opener};
 use prof_pipeline::records::{Change, ExistingProcess, Record, Stamp};
-use rustix::buffer::spare_capacity;
-use rustix::event::epoll::{self, EventData, EventFlags};
-use rustix::event::{EventfdFlags, Timespec, eventfd};
+use rustix::event::{EventfdFlags, eventfd};
 
 use super::Events;
 use super::arrivals::Arrivals;
 use super::coverage::Coverage;
 use super::descendants::Descendants;
+use super::gathering::Gathering;
 use super::hotplug::Hotplug;
 use super::plan::Role;
+use super::poller::{Poller, Readiness};
 use super::probe_cost::Meter;
 use super::reader::Reader;
 use super::scope::Tasks;
 use super::waiters::Waiters;
 use crate::duty_cycle::DutyCycle;
 use crate::process::{CgroupNames, Describer, Live, Quotas, kernel_modules, listing};
-use crate::source::collector::{Collector, Queue};
+use crate::source::collector::{Collector, Occasion, Queue};
 use crate::source::runtimes::Watcher;
 use crate::source::trace::Probes;
 use crate::{Error, Options, SECOND, Target, machine};
 
 /// The longest that a sample stays in its ring.
 const ROUND: u64 = SECOND / 4;
+const LONG_ROUND: u64 = SECOND;
 const LEAST_QUEUE_BUDGET: u64 = 64 << 20;
 const LONGEST_SNAPSHOT_PAUSE: u64 = 2 * SECOND;
-const STOP: u64 = u64::MAX;
 
 /// Ends a recording, from any thread.
 #[derive(Clone)]
@@ -57,7 +57,9 @@ impl Stopper {
 pub(crate) struct Drain {
     reader: Reader,
     options: Options,
-    epoll: OwnedFd,
+    round: u64,
+    poller: Poller,
+    gathering: Gathering,
     /// Closing the last copy would take a request to stop out of the epoll set, unseen.
     stopper: Stopper,
     hotplug: Hotplug,
@@ -76,7 +78,8 @@ impl Drain {
     ) -> Result<(Queue, Stopper, u64), Error> {
         let stop = eventfd(0, EventfdFlags::CLOEXEC).map_err(Error::during("watch the sample buffers"))?;
         let stopper = Stopper { request: Arc::new(stop), probes: events.plan.probes.clone() };
-        let epoll = watch(&events, &stopper)?;
+        let (poller, gathering) = (Poller::new(&events, &stopper.request)?, Gathering::new(&events.plan));
+        let round = if events.plan.has_long_rounds { LONG_ROUND } else { ROUND };
         let (mut collector, queue) = Collector::new(events.ring_memory().max(LEAST_QUEUE_BUDGET) as usize);
         collector.watcher = events.copier().map(Watcher::start).transpose().map_err(Error::during("start a thread"))?;
         let live_events =
@@ -114,24 +117,36 @@ impl Drain {
         let after = |time: u64, length: Duration| time.saturating_add(length.as_nanos().try_into().unwrap_or(u64::MAX));
         let end = after(after(start, options.delay), options.duration.unwrap_or(Duration::MAX));
         // A round ends with the delay.
-        let first_round = start + (options.delay.as_nanos() % u128::from(ROUND)) as u64;
+        let first_round = start + (options.delay.as_nanos() % u128::from(round)) as u64;
         let (options, hotplug) = (options.clone(), Hotplug::new(start));
         let snapshots = DutyCycle::one_part_in(10).with_pauses(0..=LONGEST_SNAPSHOT_PAUSE);
-        let drain = Self { reader, options, epoll, stopper: stopper.clone(), hotplug, live_events, snapshots };
+        let drain = Self {
+            reader,
+            options,
+            round,
+            poller,
+            gathering,
+            stopper: stopper.clone(),
+            hotplug,
+            live_events,
+            snapshots,
+        };
         let thread = std::thread::Builder::new().name("prof-drain".to_owned());
         thread.spawn(move || drain.run(first_round, end)).map_err(Error::during("start a thread"))?;
         Ok((queue, stopper, start))
     }
 
     fn run(mut self, start: u64, end: u64) {
-        let mut next_round = if self.options.delay.is_zero() { start + ROUND } else { start };
+        let mut next_round = if self.options.delay.is_zero() { start + self.round } else { start };
         loop {
             let has_unread = self.reader.waiters.as_ref().is_some_and(Waiters::has_unread)
                 || self.reader.arrivals.as_ref().is_some_and(Arrivals::has_suspects);
             let deadline = next_round.min(end).min(self.reader.collector.pace.due());
-            let (ring_is_filling, stopped) = self.wait(if has_unread { 0 } else { deadline });
+            let Readiness { ring_is_filling, stop_is_requested, hangups } =
+                self.poller.wait(&mut self.reader.events, if has_unread { 0 } else { deadline });
+            self.live_events = self.live_events.saturating_sub(hangups);
             let now = machine::now();
-            if stopped || now >= end || (self.options.ends_with_target && self.live_events == 0) {
+            if stop_is_requested || now >= end || (self.options.ends_with_target && self.live_events == 0) {
                 return self.finish();
             }
             if self.reader.arrivals.is_some() && self.reader.adopt_arrivals() {
@@ -145,7 +160,7 @@ impl Drain {
             if round_is_over {
                 self.reader.catch_up();
             } else if !self.reader.read_sleepers() && !ring_is_filling && !is_early {
-                self.reader.read(Role::Changes, now, u64::MAX);
+                self.read_changes(now);
                 continue;
             }
             // A record is in its ring before its consequences can be sampled, so nothing older than `now` is missed.
@@ -161,11 +176,11 @@ impl Drain {
             }
             if self.reader.collector.has_lost_changes() && !self.snapshots.is_due(now) {
                 self.reader.collector.postpone();
-            } else if !self.deliver(now, is_early) {
+            } else if !self.deliver(now, if is_early { Occasion::Early } else { Occasion::Usual }) {
                 return;
             }
             if round_is_over {
-                next_round = now + ROUND - (now - start) % ROUND;
+                next_round = now + self.round - (now - start) % self.round;
                 self.reader.opener.sweep(now);
                 self.reader.describer.sweep(now);
                 self.reader.descendants.iter_mut().for_each(|descendants| descendants.sweep(now));
@@ -174,8 +189,14 @@ impl Drain {
         }
     }
 
+    fn read_changes(&mut self, now: u64) {
+        if self.reader.read(Role::Changes, now, u64::MAX) {
+            self.poller.gather_changes_until(self.gathering.after_reading(now, self.reader.opener.last_opening));
+        }
+    }
+
     /// What follows a loss of changes goes with what `/proc` says now.
-    fn deliver(&mut self, now: u64, is_early: bool) -> bool {
+    fn deliver(&mut self, now: u64, occasion: Occasion) -> bool {
         if let Some(gap) = self.reader.collector.take_lost_changes() {
             let (began, found) = (machine::now(), self.reader.find(|_| listing::all(), now));
             let loss = Change::LostChanges { until: gap.end, confirmed_by: found.clone() };
@@ -183,7 +204,7 @@ impl Drain {
             self.reader.collector.add_change(now, Change::Snapshot(found));
             self.snapshots.ran(began, machine::now());
         }
-        self.reader.collector.deliver(now, is_early)
+        self.reader.collector.deliver(now, occasion)
     }
 
     fn follow_machine(&mut self) {
@@ -198,7 +219,7 @@ impl Drain {
     /// The new events follow changes before the old ones stop, so that none is missed.
     fn reopen(&mut self, blind_since: Option<u64>) -> Result<(), Error> {
         let events = self.reader.events.open_again(&self.options)?;
-        self.epoll = watch(&events, &self.stopper)?;
+        self.poller = Poller::new(&events, &self.stopper.request)?;
         let stopped_at = machine::now();
         self.reader.events.disable();
         let enabled = events.enable();
@@ -223,7 +244,7 @@ impl Drain {
         self.count_unreported_losses(now);
         let (cpu_time, lost) = self.count_unsampled(now);
         self.reader.collector.notices.extend(self.reader.coverage.shortfall(cpu_time, lost));
-        self.deliver(now, false);
+        self.deliver(now, Occasion::Last);
         // The pipeline goes on at once: closing events can take the kernel tens of milliseconds.
         drop(self.reader.collector);
     }
@@ -268,48 +289,8 @@ impl Drain {
     }
 
     fn watch_again(&mut self) {
-        if let Ok(epoll) = watch(&self.reader.events, &self.stopper) {
-            self.epoll = epoll;
+        if let Ok(poller) = Poller::new(&self.reader.events, &self.stopper.request) {
+            self.poller = poller;
         }
     }
-
-    /// Says whether a ring of samples has reached its watermark, and whether we were told to stop.
-    fn wait(&mut self, deadline: u64) -> (bool, bool) {
-        let timeout = Timespec::try_from(Duration::from_nanos(deadline.saturating_sub(machine::now()))).ok();
-        let mut ready = Vec::with_capacity(64);
-        // Interrupted by a debugger or by SIGSTOP, it has nothing to report.
-        let _ = epoll::wait(&self.epoll, spare_capacity(&mut ready), timeout.as_ref());
-        let (mut ring_is_filling, mut stopped) = (false, false);
-        for event in ready {
-            let (key, flags) = (event.data.u64(), event.flags);
-            let Some(channel) = self.reader.events.channels.get_mut((key >> 32) as usize) else {
-                stopped = true;
-                continue;
-            };
-            ring_is_filling |= !channel.role.is_of_tasks() && flags.contains(EventFlags::IN);
-            // Its task has exited. The other events of its ring go on, and will wake us in its place.
-            if flags.contains(EventFlags::HUP)
-                && epoll::delete(&self.epoll, channel.counters[key as u32 as usize].file()).is_ok()
-            {
-                channel.hung_up.insert(key as u32 as usize);
-                let is_mortal = channel.role == self.reader.events.plan.mortal_role();
-                self.live_events = self.live_events.saturating_sub(is_mortal.into());
-            }
-        }
-        (ring_is_filling, stopped)
-    }
-}
-
-fn watch(events: &Events, stopper: &Stopper) -> Result<OwnedFd, Error> {
-    let watch = || -> rustix::io::Result<OwnedFd> {
-        let epoll = epoll::create(epoll::CreateFlags::CLOEXEC)?;
-        epoll::add(&epoll, &*stopper.request, EventData::new_u64(STOP), EventFlags::IN)?;
-        for (channel, number) in events.channels.iter().zip(0_u64..) {
-            for (counter, index) in channel.counters.iter().zip(0..) {
-                epoll::add(&epoll, counter.file(), EventData::new_u64(number << 32 | index), EventFlags::IN)?;
-            }
-        }
-        Ok(epoll)
-    };
-    watch().map_err(Error::during("watch the sample buffers"))
 }

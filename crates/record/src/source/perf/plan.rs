@@ -95,6 +95,8 @@ pub(super) struct Plan {
     pub watches_names: bool,
     /// Whether samples carry the id of their cgroup, which came with Linux 5.7.
     pub has_cgroup_ids: bool,
+    /// Samples may stay in their rings for a second. Each wake-up finds the caches cold, so fewer cost much less.
+    pub has_long_rounds: bool,
     pub concessions: Concessions,
 }
 
@@ -196,7 +198,10 @@ impl Plan {
     pub(super) fn give_up_feature(&mut self) -> bool {
         let Concessions { no_lost_count, no_kernel_code, .. } = &mut self.concessions;
         let give_up = |is_given_up: &mut bool| !std::mem::replace(is_given_up, true);
-        give_up(no_lost_count) || std::mem::take(&mut self.has_cgroup_ids) || give_up(no_kernel_code)
+        let has_given_up =
+            give_up(no_lost_count) || std::mem::take(&mut self.has_cgroup_ids) || give_up(no_kernel_code);
+        self.has_long_rounds &= self.has_cgroup_ids;
+        has_given_up
     }
 
     /// Returns whether the role's event could do without, and had not yet.

@@ -34,6 +34,12 @@ impl Plan {
             Mode::Events { cpus, .. } => {
                 plan.has_cgroup_ids =
                     options.target == Target::Machine && cpus.is_none() && CgroupNames::here().is_some();
+                // What samples do not carry must be asked of a process while it lives.
+                plan.has_long_rounds = options.is_read_seldom
+                    && plan.has_cgroup_ids
+                    && !options.command_lines
+                    && !matches!(options.call_graph, CallGraph::Full { .. })
+                    && events.iter().all(|(event, _)| event.is_clock());
             }
         }
         if let Some((event, _)) = events.iter().find(|(event, _)| event.is_probe()) {

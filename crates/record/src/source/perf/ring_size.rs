@@ -13,18 +13,33 @@ const USUAL_COPY: u64 = 64 << 10;
 const RING_BUDGET: u64 = 256 << 20;
 const LARGEST_RING: u64 = 16 << 20;
 const RELEASE_RING: u64 = 2 << 20;
+/// Half of it holds more than a second at 99 Hz.
+const LONG_ROUND_RING: u64 = 512 << 10;
 const SMALLEST_RING: u64 = 16 << 10;
 
 impl Plan {
     /// Returns whether any ring could be made smaller.
     pub(super) fn shrink(&mut self, cpus: usize) -> bool {
         let before = self.ring_memory(cpus);
+        if std::mem::take(&mut self.has_long_rounds) {
+            return true;
+        }
         self.concessions.halvings += 1;
         self.ring_memory(cpus) < before
     }
 
     pub(super) fn ring_memory(&self, cpus: usize) -> u64 {
         self.roles().into_iter().map(|role| self.ring_size(role, cpus) * cpus as u64).sum()
+    }
+
+    /// A ring wakes the reader each time that so many more bytes have been written.
+    pub(super) fn watermark(&self, role: Role, cpus: usize) -> u64 {
+        let size = self.ring_size(role, cpus);
+        match role {
+            _ if role.is_of_tasks() => 1,
+            _ if self.has_long_rounds && size == LONG_ROUND_RING => size / 2,
+            _ => size / 4,
+        }
     }
 
     /// A power of two that holds about half a second of records.
@@ -44,6 +59,7 @@ impl Plan {
             Role::Reports => (4 << 20, SMALLEST_RING),
             Role::Releases => (RELEASE_RING, SMALLEST_RING),
             Role::TICKS if self.perf_reports_switches() => (half_second.max(4 << 20), largest),
+            Role::Samples(_) if self.has_long_rounds => (half_second.max(LONG_ROUND_RING), largest),
             Role::Samples(_) => (half_second.max(128 << 10), largest),
         };
         let share = 1 << (RING_BUDGET / cpus.max(1) as u64).max(1).ilog2();
