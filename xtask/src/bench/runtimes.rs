@@ -42,7 +42,12 @@ pub(super) fn together(bench: &Bench) -> anyhow::Result<Vec<Line>> {
     let work = format!("`full`, `-F 99 -a` for {seconds} s over Python, Java, node, PHP and Ruby: share of all CPUs");
     Ok(vec![
         Line::within(&work, Unit::Percent, own.median(share), 1.0),
-        Line::within("The same, with the interrupts of native samples", Unit::Percent, own.median(with_interrupts), 1.0),
+        Line::within(
+            "The same, with the interrupts of native samples",
+            Unit::Percent,
+            own.median(with_interrupts),
+            1.0,
+        ),
         Line::within("The same: resident memory", Unit::Bytes, own.median(|cost| cost.resident), 250e6),
     ])
 }

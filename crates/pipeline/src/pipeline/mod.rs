@@ -26,7 +26,7 @@ use std::time::Duration;
 use code::{Code, Frames};
 use kernel::Kernel;
 use output::Output;
-use prof_model::{Notice, Profile, Walk};
+use prof_model::{ModuleKind, Notice, Profile, Walk};
 use prof_unwind::HintWords;
 use stacks::Stacks;
 use starvation::StarvedTime;
@@ -41,6 +41,8 @@ use crate::records::{Change, ExistingProcess, Record, Residence, Sample, Schedul
 
 /// How often the frames of generated code are named again, in case the runtime has listed them since.
 const RENAMING_INTERVAL: u64 = 5 * SECOND;
+/// How long an address of generated code is taken to mean the same, or may wait for its perf map to be opened.
+const LISTING_INTERVAL: u64 = SECOND / 4;
 
 pub struct Settings {
     /// A record names its track by the position here.
@@ -164,7 +166,7 @@ impl Pipeline {
     /// Says that every record before `now` has been taken.
     pub fn advance(&mut self, now: u64) {
         let is_new_second = now / SECOND != self.output.now / SECOND;
-        let is_new_quarter = now / (SECOND / 4) != self.output.now / (SECOND / 4);
+        let listings_are_due = now / LISTING_INTERVAL != self.output.now / LISTING_INTERVAL;
         self.output.now = now.max(self.output.now);
         if self.wall.as_ref().is_some_and(|wall| wall.is_due(now)) {
             self.write_waits(false);
@@ -173,7 +175,7 @@ impl Pipeline {
             self.tasks.retire(now);
             self.stacks.codes.sweep(now, &mut self.naming.unnamed);
         }
-        if is_new_quarter {
+        if listings_are_due {
             // A jitdump says when an address came to mean another function, which only a new frame can follow.
             let timed = self.stacks.codes.iter().filter(|code| code.namer.as_ref().is_some_and(Namer::has_jitdump));
             timed.for_each(Code::forget_sites);
@@ -208,7 +210,8 @@ impl Pipeline {
     pub fn tend_runtimes(&mut self) -> Option<u64> {
         let needs = self.tasks.tend_runtimes(&mut self.stacks.codes);
         needs.iter().filter_map(|needs| needs.notice.clone()).for_each(|notice| self.notify(notice));
-        needs.iter().filter_map(|needs| needs.patience).min()
+        let generates_code = self.stacks.codes.iter().any(|code| code.kind == ModuleKind::Jit);
+        needs.iter().filter_map(|needs| needs.patience).chain(generates_code.then_some(LISTING_INTERVAL)).min()
     }
 
     pub fn name_threads(

@@ -34,10 +34,9 @@ pub(crate) struct Delivery {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Occasion {
-    /// A runtime cannot wait, and more of the round follows.
+    /// A ring is filling or a runtime cannot wait, and more of the round follows.
     Early,
-    /// A round has ended, or a ring is filling.
-    Usual,
+    EndOfRound,
     Last,
 }
 
@@ -215,7 +214,7 @@ mod tests {
         for time in 0..1000 {
             collector.add(Stamp { time, ..Stamp::default() }, Record::Sample(sample), time % 10 == 9);
             if time % 10 == 9 {
-                collector.deliver(time, Occasion::Usual);
+                collector.deliver(time, Occasion::EndOfRound);
             }
         }
         collector.deliver(1000, Occasion::Last);

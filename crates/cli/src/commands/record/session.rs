@@ -13,7 +13,7 @@ use crate::launch::Launched;
 use crate::memory::return_free_memory;
 use crate::messages;
 
-/// Samples arrive at least four times a second, so this appends at least once a second.
+/// Samples arrive four times a second or once, so this appends at least once a second.
 const APPEND_AFTER: Duration = Duration::from_millis(740);
 
 #[derive(Clone, Copy)]

@@ -30,6 +30,7 @@ use crate::{Error, Options, SECOND, Target, machine};
 
 /// The longest that a sample stays in its ring.
 const ROUND: u64 = SECOND / 4;
+/// The same, if the plan has long rounds.
 const LONG_ROUND: u64 = SECOND;
 const LEAST_QUEUE_BUDGET: u64 = 64 << 20;
 const LONGEST_SNAPSHOT_PAUSE: u64 = 2 * SECOND;
@@ -176,7 +177,7 @@ impl Drain {
             }
             if self.reader.collector.has_lost_changes() && !self.snapshots.is_due(now) {
                 self.reader.collector.postpone();
-            } else if !self.deliver(now, if is_early { Occasion::Early } else { Occasion::Usual }) {
+            } else if !self.deliver(now, if round_is_over { Occasion::EndOfRound } else { Occasion::Early }) {
                 return;
             }
             if round_is_over {
