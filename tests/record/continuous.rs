@@ -47,7 +47,7 @@ fn rotated_files_are_complete_adjacent_and_add_up_to_the_cpu_time() {
 #[test]
 fn a_duration_of_whole_intervals_leaves_no_empty_one() {
     let Some(folder) = with(&["spin"]) else { return };
-    folder.sh("$PROF record --rotate 500ms --duration 1s -o parts -- ./spin").ok();
+    folder.sh("$PROF record --rotate 500ms --delay 0.25s --duration 1s -o parts -- ./spin").ok();
     assert!(intervals(&folder).iter().all(|profile| profile.span().is_some_and(|span| !span.is_empty())));
 }
 

@@ -110,7 +110,9 @@ impl Recorder {
         if !delay.is_zero() {
             while self.elapsed < delay && self.advance() {}
             self.cut();
-            (self.start, self.elapsed) = (self.start + self.elapsed.as_nanos() as u64, Duration::ZERO);
+            // Counting from the round's late end would make each later round seem early.
+            let skipped = delay.min(self.elapsed);
+            (self.start, self.elapsed) = (self.start + skipped.as_nanos() as u64, self.elapsed - skipped);
         }
     }
 

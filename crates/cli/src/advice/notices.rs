@@ -91,7 +91,9 @@ fn words(notice: &Notice) -> String {
             let cpus = if count == 1 { format!("CPU {cpu}") } else { format!("{count} CPUs") };
             match are_sampled {
                 true => {
-                    format!("{cpus} came online during the recording, and up to a second of work there is missing.")
+                    format!(
+                        "{cpus} came online during the recording, and up to about a second of work there is missing."
+                    )
                 }
                 false => {
                     format!("{cpus} came online after the start: what the target ran there is missing. Use -a or -G.")

@@ -17,6 +17,8 @@ pub struct MappedFile {
     pub path: PathBuf,
     pub identity: Identity,
     pub root: Option<Arc<Root>>,
+    /// The process had gone, and `root` is that of another.
+    pub root_is_borrowed: bool,
     /// Opened as soon as the mapping was seen. Reading it is left to whoever first needs it.
     pub(super) held: Option<(File, Route)>,
     /// It was closed again for want of descriptors, and can be found only by its path.
@@ -141,8 +143,12 @@ impl MappedFile {
         let Identity::Inode { device: (major, minor), inode, .. } = self.identity else { return true };
         let Ok(metadata) = file.metadata() else { return false };
         // These two tell `stat` another device than they tell the mapping, and overlayfs may add high bits.
-        let is_layered =
-            || rustix::fs::fstatfs(file).is_ok_and(|facts| matches!(facts.f_type as u32, OVERLAYFS | BTRFS));
+        let is_layered = || match rustix::fs::fstatfs(file).map(|facts| facts.f_type as u32) {
+            Ok(OVERLAYFS) => true,
+            // Snapshots keep the inode of a file that is written over.
+            Ok(BTRFS) => !self.root_is_borrowed,
+            _ => false,
+        };
         let is_in_own_root = route == Route::ProcessRoot || self.root.is_none();
         (metadata.ino() == inode && metadata.dev() == rustix::fs::makedev(major, minor))
             || (metadata.ino() as u32 == inode as u32 && (route == Route::Mapping || (is_in_own_root && is_layered())))

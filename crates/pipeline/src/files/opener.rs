@@ -167,6 +167,7 @@ fn unopened((path, identity): (PathBuf, Identity)) -> MappedFile {
         path,
         identity,
         root: None,
+        root_is_borrowed: false,
         held: None,
         was_let_go: false,
         proof: Proof::None,

@@ -27,6 +27,12 @@ impl CgroupNames {
         (hierarchy.top == Path::new("/")).then(|| Self { hierarchy, paths: HashMap::default(), has_listed: false })
     }
 
+    /// With those that exist now, which may be gone when their first samples are read.
+    pub(crate) fn with_existing(mut self) -> Self {
+        self.list_all();
+        self
+    }
+
     pub(crate) fn add(&mut self, id: u64, path: &str) {
         if self.paths.len() >= MOST_CGROUPS {
             (self.paths, self.has_listed) = Default::default();
@@ -37,10 +43,15 @@ impl CgroupNames {
     /// Gives nothing for the root, since another hierarchy may say more.
     pub(crate) fn path(&mut self, id: u64) -> Option<&str> {
         const ROOT: u64 = 1;
-        if id != ROOT && !self.paths.contains_key(&id) && !std::mem::replace(&mut self.has_listed, true) {
-            self.list(&self.hierarchy.root.clone(), "");
+        if id != ROOT && !self.paths.contains_key(&id) && !self.has_listed {
+            self.list_all();
         }
         self.paths.get(&id).map(String::as_str)
+    }
+
+    fn list_all(&mut self) {
+        self.has_listed = true;
+        self.list(&self.hierarchy.root.clone(), "");
     }
 
     /// A cgroup's id is the inode of its folder.

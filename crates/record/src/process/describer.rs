@@ -91,7 +91,12 @@ impl Describer {
         // Threads may be in cgroups of their own, and the label is the process's.
         let has_moved = task.pid == task.tid && cgroup_id.is_some() && cgroup_id != known.cgroup_id;
         let is_known = known.looked_at.is_some_and(|then| time < then + PAUSE && !known.is_new_program);
-        if time < known.began || (is_known && !has_moved) {
+        if time < known.began {
+            // Changes are read sooner than samples. Of a program that has been replaced, only the sample can tell.
+            let cgroup = Some(self.cgroups.as_mut()?.path(cgroup_id?)?.to_owned());
+            let description = Description { cgroup, title: None };
+            return Some((time.saturating_sub(1), Change::Describe { task, description }));
+        } else if is_known && !has_moved {
             return None;
         }
         let was_sampled = known.cgroup_id.is_some();
@@ -157,6 +162,18 @@ mod tests {
             describer.observe::<(), (), ()>(Stamp { time, ..Stamp::default() }, &Record::Change(Box::new(change)));
         }
         assert!(matches!(describer.look::<()>(task, 30, None), Some((20, Change::Describe { .. }))));
+    }
+
+    #[test]
+    fn a_sample_that_is_read_after_a_later_exec_has_its_own_cgroup() {
+        let Some(mut names) = CgroupNames::here() else { return assert!(std::env::var_os("CI").is_none()) };
+        names.add(u64::MAX, "/job");
+        let (task, mut describer) = (Task { pid: 7, tid: 7 }, Describer::new(false, Some(names)));
+        describer.begin(task, Known { began: 20, ..Known::default() });
+        let Some((9, Change::Describe { description, .. })) = describer.look::<()>(task, 10, Some(u64::MAX)) else {
+            panic!("the sample was not described");
+        };
+        assert_eq!(description.cgroup.as_deref(), Some("/job"));
     }
 
     #[test]

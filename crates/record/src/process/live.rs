@@ -52,12 +52,12 @@ impl Origin for Live {
         }
         // The process has gone. If it was in a container, others there still lead to the file.
         for root in self.roots.values().filter_map(Weak::upgrade) {
-            file.root = Some(root);
+            (file.root, file.root_is_borrowed) = (Some(root), true);
             if file.hold(None, date_of(time), can_spare_descriptor) {
                 return;
             }
         }
-        file.root = None;
+        (file.root, file.root_is_borrowed) = (None, false);
     }
 
     fn jit(&mut self, task: Task) -> JitSource {

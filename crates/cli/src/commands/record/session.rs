@@ -53,7 +53,8 @@ impl Session {
     /// Runs until sampling stops, and calls `on_stop` before it waits for the last names. That gives how the
     /// command failed.
     pub(super) fn run(&mut self, command: Option<&Launched>, on_stop: impl FnOnce() -> Option<Failure>) -> Ended {
-        let (mut totals, mut last_append, mut last_cut) = (Totals::default(), self.grow(), Duration::ZERO);
+        let (mut totals, mut last_append, mut last_cut) = (Totals::default(), self.now(), Duration::ZERO);
+        self.grow();
         let (mut is_only_interval, mut faults) = (true, Faults::default());
         self.progress.show(totals);
         while self.recorder.advance() {
@@ -63,12 +64,13 @@ impl Session {
                 let profile = self.recorder.cut();
                 let failures = self.complete(&profile).into_iter().filter_map(Result::err);
                 failures.for_each(|error| messages::warning(format_args!("{error:#}")));
-                (totals, last_append, is_only_interval) = (totals.plus(&profile), self.grow(), false);
+                (totals, last_append, is_only_interval) = (totals.plus(&profile), self.now(), false);
+                self.grow();
                 self.warn_of(faults.new_in(&profile));
                 drop(profile);
                 return_free_memory();
-            } else if last_append.elapsed() >= APPEND_AFTER {
-                last_append = Instant::now();
+            } else if self.time_since(last_append) >= APPEND_AFTER {
+                last_append = self.now();
                 self.recorder.await_names();
                 self.grow();
                 self.progress.show(totals.plus(self.recorder.profile()));
@@ -88,12 +90,20 @@ impl Session {
         Ended { totals: totals.plus(&profile), saved, profile, is_only_interval }
     }
 
-    fn grow(&mut self) -> Instant {
+    /// By the clock, and in the recording, which may lag behind it or be catching up.
+    fn now(&self) -> (Instant, Duration) {
+        (Instant::now(), self.recorder.elapsed())
+    }
+
+    fn time_since(&self, (instant, elapsed): (Instant, Duration)) -> Duration {
+        instant.elapsed().max(self.recorder.elapsed().saturating_sub(elapsed))
+    }
+
+    fn grow(&mut self) {
         self.sinks.iter_mut().for_each(|sink| sink.grow(self.recorder.profile()));
         if self.ends_with_sinks && self.sinks.iter().all(|sink| sink.is_gone()) {
             self.recorder.stopper().stop();
         }
-        Instant::now()
     }
 
     fn complete(&mut self, profile: &Profile) -> Vec<anyhow::Result<()>> {

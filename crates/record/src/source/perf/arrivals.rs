@@ -17,8 +17,8 @@ pub(super) struct Arrivals {
     selector: Selector,
     /// With the time at which each was attached, unless it had its events from the start.
     sampled: HashMap<u32, Option<u64>>,
-    /// By thread of an attached process: its earliest fork that is known to have ended since.
-    first_forks: HashMap<Task, u64>,
+    /// By thread of an attached process: the time and the child of its earliest fork that is known to have ended since.
+    first_forks: HashMap<Task, (u64, u32)>,
     /// Those that have a new name, or were started by one that was not attached yet.
     suspects: Vec<u32>,
     searches: DutyCycle,
@@ -35,7 +35,7 @@ impl Arrivals {
     pub(super) fn observe(&mut self, time: u64, change: &Change, is_of_target: bool) {
         match *change {
             Change::Fork { child, parent } if child.pid == child.tid => match self.sampled.get(&parent.pid).copied() {
-                Some(Some(attached)) if self.may_have_begun_before(attached, parent, time) => {
+                Some(Some(attached)) if self.may_have_begun_before(attached, parent, (time, child.pid)) => {
                     self.suspects.push(child.pid);
                 }
                 None if self.suspects.contains(&parent.pid) => self.suspects.push(child.pid),
@@ -51,13 +51,14 @@ impl Arrivals {
 
     /// A child inherits events when its fork begins, and is reported when that ends, however much later. Events are
     /// attached one by one, so it may have inherited some and still lack others.
-    fn may_have_begun_before(&mut self, attached: u64, parent: Task, ended: u64) -> bool {
+    fn may_have_begun_before(&mut self, attached: u64, parent: Task, fork @ (ended, child): (u64, u32)) -> bool {
         if ended <= attached {
             return true;
         }
-        let first = self.first_forks.entry(parent).or_insert(ended);
-        *first = ended.min(*first);
-        *first == ended
+        let first = self.first_forks.entry(parent).or_insert(fork);
+        *first = fork.min(*first);
+        // Two rings may report it, each with a time of its own.
+        first.1 == child
     }
 
     /// `children` are listed afterwards. No record tells of one that was forked just before.
@@ -105,10 +106,12 @@ mod tests {
         let mut arrivals = Arrivals::new(Selector::default(), Vec::new());
         arrivals.note_attached(10, 1000, vec![11]);
         let task = |pid| Task { pid, tid: pid };
-        for (time, parent, child) in [(999, 10, 12), (SECOND, 10, 13), (SECOND + 1, 10, 14), (SECOND + 2, 13, 15)] {
+        for (time, parent, child) in
+            [(999, 10, 12), (SECOND, 10, 13), (SECOND + 1, 10, 13), (SECOND + 2, 10, 14), (SECOND + 3, 13, 15)]
+        {
             arrivals.observe(time, &Change::Fork { child: task(child), parent: task(parent) }, true);
         }
-        assert_eq!(arrivals.suspects, [11, 12, 13, 15]);
+        assert_eq!(arrivals.suspects, [11, 12, 13, 13, 15]);
         assert_eq!([13, 14, 15].map(|pid| arrivals.sampled.contains_key(&pid)), [false, true, false]);
     }
 }

@@ -86,8 +86,8 @@ impl Drain {
         let live_events =
             events.channels.iter().find(|it| it.role == events.plan.mortal_role()).map_or(0, |it| it.counters.len());
         let coverage = Coverage::new(&events.plan, &events.scope);
-        let describer =
-            Describer::new(options.command_lines, events.plan.has_cgroup_ids.then(CgroupNames::here).flatten());
+        let cgroups = events.plan.has_cgroup_ids.then(CgroupNames::here).flatten();
+        let describer = Describer::new(options.command_lines, cgroups.map(CgroupNames::with_existing));
         let descendants = matches!(events.scope.tasks, Tasks::Children).then(Descendants::default);
         let (opener, quotas) = (Opener::new(Live::default()), Quotas::new());
         let (waiters, meter) = (None, None);
@@ -139,6 +139,8 @@ impl Drain {
 
     fn run(mut self, start: u64, end: u64) {
         let mut next_round = if self.options.delay.is_zero() { start + self.round } else { start };
+        // A delivery that is postponed passes its occasion on to the next.
+        let mut occasion = Occasion::Early;
         loop {
             let has_unread = self.reader.waiters.as_ref().is_some_and(Waiters::has_unread)
                 || self.reader.arrivals.as_ref().is_some_and(Arrivals::has_suspects);
@@ -159,6 +161,7 @@ impl Drain {
             let round_is_over = now >= next_round;
             let is_early = !round_is_over && now >= self.reader.collector.pace.due();
             if round_is_over {
+                occasion = Occasion::EndOfRound;
                 self.reader.catch_up();
             } else if !self.reader.read_sleepers() && !ring_is_filling && !is_early {
                 self.read_changes(now);
@@ -177,7 +180,7 @@ impl Drain {
             }
             if self.reader.collector.has_lost_changes() && !self.snapshots.is_due(now) {
                 self.reader.collector.postpone();
-            } else if !self.deliver(now, if round_is_over { Occasion::EndOfRound } else { Occasion::Early }) {
+            } else if !self.deliver(now, std::mem::replace(&mut occasion, Occasion::Early)) {
                 return;
             }
             if round_is_over {

@@ -21,8 +21,8 @@ pub(super) struct Shortfall {
 }
 
 pub(super) struct Hotplug {
-    /// How long the events of each CPU had been enabled at the last look.
-    uptimes: HashMap<u32, u64>,
+    /// How long the events of each CPU had been enabled at the last look, and a time just after that.
+    uptimes: HashMap<u32, (u64, u64)>,
     last_looks: [u64; 2],
     /// The CPUs that have been told of as not sampled.
     unsampled: BTreeSet<u32>,
@@ -60,10 +60,13 @@ impl Hotplug {
         Some(Shortfall { blind_since: None, notice, can_reopen })
     }
 
+    /// Whether its events have fallen behind the clock.
     fn has_stopped(&mut self, events: &Events, cpu: u32) -> bool {
         let counter = events.channels.first().and_then(|channel| channel.counters.get(channel.rings.get(&cpu)?.owner));
-        let uptime = counter.and_then(|counter| counter.stat().ok()?.time_enabled);
-        uptime.is_some_and(|uptime| self.uptimes.insert(cpu, uptime) == Some(uptime))
+        let now = machine::now();
+        let Some(uptime) = counter.and_then(|counter| counter.stat().ok()?.time_enabled) else { return false };
+        let last = self.uptimes.insert(cpu, (uptime, machine::now()));
+        last.is_some_and(|(before, then)| uptime.saturating_sub(before) < now.saturating_sub(then) / 4 * 3)
     }
 }
 

@@ -43,7 +43,9 @@ impl Poller {
             Ok(epoll)
         };
         let watch = |left_out| watch(left_out).map_err(Error::during("watch the sample buffers"));
-        let without_changes = events.plan.has_long_rounds.then(|| watch(Some(Role::Changes))).transpose()?;
+        // Without `map_files`, a deleted library is out of reach even while its process lives.
+        let may_gather = events.plan.has_long_rounds && machine::can_open_mapped_files();
+        let without_changes = may_gather.then(|| watch(Some(Role::Changes))).transpose()?;
         Ok(Self { all: watch(None)?, without_changes, gathers_until: 0 })
     }
 
