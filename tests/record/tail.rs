@@ -66,6 +66,9 @@ fn slow_calls_are_explained_and_selected_with_and_without_bpf() {
             assert_at_least(ms(&difference["slow"]) * slow_calls, total);
             assert_eq!(difference["usual"], 0.0);
         }
+        let lines = report(&folder, "--calls handle --longer-than 40ms --lines");
+        assert_eq!(lines["slow_calls"], calls["slow_calls"]);
+        assert!(lines["differences"].to_string().contains("retry tail.c:"), "{lines:#}");
         let retries = report(&folder, "--calls retry --longer-than 50ms");
         assert_eq!(retries["slow_calls"], 3);
         let slow = report(&folder, "--calls handle --longer-than 40ms --by state");
@@ -87,6 +90,7 @@ fn calls_in_a_row_do_not_pass_for_a_slow_one() {
         let mut usual_work = leading.filter(|it| it["state"] != "preempted");
         assert!(usual_work.all(|it| it["function"] == "retry" || it["function"] == "compact"), "{calls:#}");
         assert!(ms(&calls["unclear"]["max"]) > 70.0);
+        assert!(calls["unclear_differences"][0]["slow"].as_f64().unwrap() > 0.0, "{calls:#}");
         if mode == "joined" {
             assert_eq!(row(&calls["differences"], "retry", "a sleep")["leads"], 3);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use prof_model::{Attributes, Process, Profile, Run, Sample, State, Thread};
+use prof_model::{Attributes, Process, Profile, Run, Sample, State, Symbol, Thread};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -176,6 +176,64 @@ fn a_difference_is_named_where_the_slow_calls_part() {
     let calls = Calls::of(&profile, "handle");
     let (differences, _) = calls.differences(&calls.longer_than(20 * MILLISECOND), &(20 * MILLISECOND..u64::MAX));
     assert_eq!(Vec::from_iter(differences.iter().map(|it| it.function.as_str())), ["sign", "load"]);
+}
+
+/// Calls that never wait, of which too many are slow for their path to be rare.
+fn with_unclear_stretches() -> Profile {
+    let request = |work: &str, ticks| {
+        format!(
+            "serve;read blocked 2, {}idle blocked 1",
+            format!("serve;route;handle;{work} running 10, ").repeat(ticks)
+        )
+    };
+    played(&[vec![(20, request("parse", 1)), (12, request("refresh", 8))]])
+}
+
+#[test]
+fn unclear_stretches_are_compared_and_lead_to_the_nearest_clear_caller() {
+    let (profile, limit) = (with_unclear_stretches(), 50 * MILLISECOND);
+    let calls = Calls::of(&profile, "handle");
+    let unclear = calls.unclear_stretches(limit);
+    assert_eq!((calls.longer_than(limit).len(), unclear.len()), (0, 12));
+    let (differences, _) = calls.differences(&unclear, &(limit..u64::MAX));
+    let found = Vec::from_iter(differences.iter().map(|it| (it.function.as_str(), it.leads, it.slow, it.usual)));
+    assert_eq!(found, [("refresh", 12, 80e6, 0.0)]);
+    assert_eq!(calls.into_clear_caller(&unclear), Some("serve"));
+
+    let profile = played(&[vec![(12, "handle running 10, ".repeat(8) + "idle blocked 1")]]);
+    let calls = Calls::of(&profile, "handle");
+    let unclear = calls.unclear_stretches(limit);
+    assert_eq!((unclear.len(), calls.into_clear_caller(&unclear)), (12, None));
+}
+
+#[test]
+fn calls_are_compared_by_line() {
+    let (mut profile, limit) = (with_unclear_stretches(), 50 * MILLISECOND);
+    let leaf = profile.samples.iter().rfind(|sample| sample.state == State::Running).unwrap().stack.unwrap();
+    let (frame, name, file) = (profile[leaf].frame, profile.intern("refresh"), profile.intern("/srv/shop.c"));
+    profile.name_frame(frame, &[Symbol { file: Some(file), line: Some(7), ..Symbol::named(name) }]);
+    let mut calls = Calls::of(&profile, "serve");
+    for (compares_lines, function) in [(false, "refresh"), (true, "refresh shop.c:7")] {
+        calls.compares_lines = compares_lines;
+        let (differences, _) = calls.differences(&calls.longer_than(limit), &(limit..u64::MAX));
+        assert_eq!((differences[0].function.as_str(), differences[0].leads), (function, 12));
+    }
+}
+
+#[test]
+fn broken_stacks_count_where_they_may_hide_or_split_calls() {
+    let cases = [
+        ("[truncated];hash", Some(("running", 50.0, "hash"))),
+        ("[gap];serve;handle;hash", Some(("running", 50.0, "hash"))),
+        ("[gap];serve;hash", None),
+        ("serve;handle;[gap];hash", None),
+    ];
+    for (stack, expected) in cases {
+        let with_calls = vec![(10, format!("idle blocked 900, serve;handle running 10, {stack} running 10"))];
+        let profile = played(&[with_calls, vec![(50, "[truncated];other running 10".to_owned())]]);
+        let broken = Calls::of(&profile, "handle").broken_stacks();
+        assert_eq!(broken.as_ref().map(|it| (it.state, it.percent, it.function.as_str())), expected, "{stack}");
+    }
 }
 
 #[test]

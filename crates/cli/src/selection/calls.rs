@@ -1,7 +1,7 @@
 //! `--calls` as a selection.
 
 use anyhow::{Context, bail, ensure};
-use prof_flame::calls::Calls;
+use prof_flame::calls::{BrokenStacks, Calls};
 use prof_model::Profile;
 
 use crate::tables::length;
@@ -19,9 +19,20 @@ pub(crate) fn cut<'a>(profile: &'a Profile, name: &str) -> anyhow::Result<(&'a s
     Ok((function, calls))
 }
 
+pub(crate) fn describe_broken_stacks(function: &str, broken: &BrokenStacks) -> String {
+    format!(
+        "{:.0}% of the time that the threads which call {function} spent {} has broken stacks, as in {}. These may hide \
+         calls or cut them short, so slow calls may be missing.",
+        broken.percent, broken.state, broken.function
+    )
+}
+
 pub(super) fn keep(profile: &mut Profile, name: &str, longer_than: Option<u64>) -> anyhow::Result<()> {
     let wall = profile.by_event().find(|event| event.is_wall_clock()).context(NEEDS_WALL)?;
     let (function, calls) = cut(&wall, name)?;
+    if let Some(broken) = calls.broken_stacks() {
+        messages::warning(format_args!("{}", describe_broken_stacks(function, &broken)));
+    }
     let slow = longer_than.map(|limit| calls.longer_than(limit));
     if let Some(unclear) = longer_than.and_then(|limit| calls.unclear(limit)) {
         messages::warning(format_args!(

@@ -16,7 +16,7 @@ use regex::Regex;
 
 use crate::values::{CpuList, one_of, parse_cpus, parse_length};
 use crate::{advice, messages};
-pub(crate) use calls::cut as cut_into_calls;
+pub(crate) use calls::{cut as cut_into_calls, describe_broken_stacks};
 use losses::{samples_of_touched_runs, verdict_of_part};
 use moment::Moment;
 pub(crate) use moment::Period;
@@ -115,10 +115,10 @@ impl SelectArgs {
         !self.cpu.is_empty()
     }
 
-    /// Whether some flag keeps parts of calls, or renames their functions.
+    /// Whether some flag keeps parts of calls.
     pub(crate) fn takes_calls_apart(&self) -> bool {
         let lists = [self.state.len(), self.focus.len(), self.ignore.len(), self.module.len(), self.cpu.len()];
-        lists.iter().any(|&length| length > 0) || self.space.is_some() || self.lines
+        lists.iter().any(|&length| length > 0) || self.space.is_some()
     }
 
     /// The same flags, for this stretch of time if there is one.

@@ -21,13 +21,14 @@ pub(crate) fn call_lengths(function: &str, calls: Option<&Lengths>, unclear: Opt
     grid.fit(width)
 }
 
-pub(crate) fn differences(all: &[Difference], rows: usize, width: usize) -> String {
+/// `per` heads the times of what is compared. Without usual calls, their column is left out.
+pub(crate) fn differences(all: &[Difference], per: &str, has_usual: bool, rows: usize, width: usize) -> String {
     let extra = |difference: &Difference| difference.slow - difference.usual;
     let whole = Whole { total: all.iter().map(extra).sum(), unit: "ns" };
     let mut grid = Grid::new([
         Column::number("Extra"),
         Column::text("").optional(),
-        Column::number("Per slow call"),
+        Column::number(per),
         Column::number("Per usual").optional(),
         Column::number("Leads in").optional(),
         Column::text("State").at_most(26),
@@ -35,11 +36,12 @@ pub(crate) fn differences(all: &[Difference], rows: usize, width: usize) -> Stri
         Column::text("Function"),
     ]);
     for difference in all.iter().take(rows).filter(|it| extra(it) >= LEAST_SHARE * whole.total) {
+        let usual = if difference.usual > 0.0 { length(difference.usual as u64) } else { "0".to_owned() };
         grid.push([
             whole.percent(extra(difference)),
             whole.bar(extra(difference), extra(difference)),
             Cell::plain(length(difference.slow as u64)),
-            Cell::new(if difference.usual > 0.0 { length(difference.usual as u64) } else { "0".to_owned() }, QUIET),
+            Cell::new(if has_usual { usual } else { String::new() }, QUIET),
             Cell::new(difference.leads.to_string(), QUIET),
             Cell::plain(difference.doing()),
             Cell::plain(difference.file.as_deref().unwrap_or_default()),

@@ -125,7 +125,8 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     let calls = select.calls.clone().filter(|_| has_no_view && !select.takes_calls_apart());
     if let Some(function) = &calls {
         select.prepare_for(function);
-        (select.calls, select.longer_than) = (None, None);
+        // With lines in their names, one function would be many.
+        (select.calls, select.longer_than, select.lines) = (None, None, false);
     }
     let sleepers = match by {
         Grouping::State | Grouping::File => Sleepers::of(&input, select.window(&input)?.as_ref()),

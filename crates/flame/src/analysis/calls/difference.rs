@@ -1,5 +1,6 @@
 //! What the slow calls did that the usual ones did not.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -10,6 +11,7 @@ use serde::Serialize;
 use super::{Call, Calls};
 use crate::analysis::own_code;
 use crate::analysis::report::place;
+use crate::analysis::select::with_line;
 
 /// Of its caller's time.
 const DOMINANT: f64 = 0.8;
@@ -17,7 +19,8 @@ const DOMINANT: f64 = 0.8;
 /// One thing that slow calls did. Times are nanoseconds.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Difference {
-    /// The program's own function that holds a rare path together, or else its innermost.
+    /// The program's own function that holds a rare path together, or else its innermost. If lines are
+    /// compared, it ends with its line where that is known.
     pub function: String,
     pub state: &'static str,
     /// As in [`Place`](crate::report::Place).
@@ -45,7 +48,7 @@ impl Difference {
 struct Activities<'a> {
     /// By path: whether the slow calls that take it spend nearly all of its caller's time there.
     is_dominant: Vec<bool>,
-    all: IndexSet<(&'a str, State, &'a str)>,
+    all: IndexSet<(Cow<'a, str>, State, &'a str)>,
     by_stack: HashMap<(Option<StackId>, State), usize>,
 }
 
@@ -74,8 +77,8 @@ impl<'a> Calls<'a> {
         }
         let files = self.main_files(slow, &activities);
         let describe = |(activity, (time, leads)): (usize, (f64, usize))| {
-            let (function, state, waits_for) = activities.all[activity];
-            let (function, state, waits_for) = (function.to_owned(), state.name(), waits_for.to_owned());
+            let (function, state, waits_for) = activities.all[activity].clone();
+            let (function, state, waits_for) = (function.into_owned(), state.name(), waits_for.to_owned());
             let (slow, usual) = (time / slow.len() as f64, usual(activity));
             let file = files.get(&activity).filter(|&&(_, own)| 2.0 * own > time).map(|&(file, _)| file.to_owned());
             (activity, Difference { function, state, waits_for, file, leads, slow, usual })
@@ -95,10 +98,17 @@ impl<'a> Calls<'a> {
             let activity = *activities.by_stack.entry((sample.stack, sample.state)).or_insert_with(|| {
                 let spot = place::of(self.profile, sample.stack, sample.state);
                 let function = self.rare_function(at, &activities.is_dominant).unwrap_or(spot.function);
-                activities.all.insert_full((function, sample.state, spot.waits_for)).0
+                activities.all.insert_full((self.label(function, sample.stack), sample.state, spot.waits_for)).0
             });
             *times.entry(activity).or_default() += sample.period as f64;
         }
+    }
+
+    fn label(&self, function: &'a str, stack: Option<StackId>) -> Cow<'a, str> {
+        let profile = self.profile;
+        let frames = profile.frames_from_leaf(stack.filter(|_| self.compares_lines));
+        let innermost = frames.flat_map(|frame| profile.calls(frame).rev()).find(|call| call.function == function);
+        innermost.map_or(Cow::Borrowed(function), |call| with_line(&call))
     }
 
     /// By activity: the file that these calls waited for longest, and for how long.

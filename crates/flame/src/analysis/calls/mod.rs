@@ -3,6 +3,8 @@
 //! A *stretch* is a run of one thread's samples that are all in the function, under the same callers. Calls with no
 //! sample between them make one stretch, so a stretch counts as a call only where `evidence` finds a reason.
 
+mod broken;
+mod caller;
 mod difference;
 mod evidence;
 mod histogram;
@@ -12,12 +14,13 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use prof_model::{Profile, Sample, State};
+use prof_model::{FrameKind, Profile, Sample, State};
 use serde::Serialize;
 
 use super::lengths::Waits;
 use super::threads::{Threads, Who};
 use crate::Lengths;
+pub use broken::BrokenStacks;
 pub use difference::Difference;
 use evidence::Evidence;
 pub use histogram::Bin;
@@ -71,6 +74,8 @@ pub struct Calls<'a> {
     evidence: Evidence,
     /// The time between two samples of a thread that runs.
     pub period: u64,
+    /// Whether each source line of a function is a [`Difference`] of its own.
+    pub compares_lines: bool,
 }
 
 /// Whether a profile has both running time and measured waits, as one of `--wall` has unless a state was selected.
@@ -95,20 +100,31 @@ impl<'a> Calls<'a> {
         let periods = profile.runs.iter().filter_map(|run| 1_000_000_000_u64.checked_div(run.frequency?));
         let mut calls = Self {
             profile,
-            paths: Paths::of(profile, function),
+            paths: Paths::default(),
             waits: Waits::of(profile, &threads),
             samples: moments.iter().map(|moment| profile.samples[moment.row]).collect(),
             moments,
             stretches: Vec::new(),
             evidence: Evidence::default(),
             period: periods.max().unwrap_or(USUAL_PERIOD),
+            compares_lines: false,
         };
-        calls.stretches = calls.cut();
-        calls.evidence = Evidence::of(&calls);
-        for index in 0..calls.stretches.len() {
-            calls.stretches[index].is_one_call = calls.is_one_call(calls.stretches[index].moments.clone());
-        }
+        calls.cut_for(function);
         calls
+    }
+
+    fn cut_for(&mut self, function: &str) {
+        self.paths = Paths::of(self.profile, function);
+        self.stretches = self.cut();
+        self.evidence = Evidence::of(self);
+        for index in 0..self.stretches.len() {
+            self.stretches[index].is_one_call = self.is_one_call(self.stretches[index].moments.clone());
+        }
+    }
+
+    /// Whether the function is machine code in a file, and not inlined, so that a uprobe can see its calls.
+    pub fn can_be_probed(&self) -> bool {
+        self.paths.all.first().is_some_and(|path| path.call.kind == FrameKind::User && path.call.language.is_none())
     }
 
     /// An earlier prof let waits share a row whatever lay between them, so its recordings cannot be cut.
@@ -127,8 +143,19 @@ impl<'a> Calls<'a> {
 
     /// Of the stretches that may each be several calls, as far as they are longer than this.
     pub fn unclear(&self, longer_than: u64) -> Option<Lengths> {
-        let unclear = self.stretches.iter().filter(|it| !it.is_one_call && it.length > longer_than);
-        Lengths::of(unclear.map(|it| (it.length, 1)))
+        Lengths::of(self.unclear_over(longer_than).map(|it| (it.length, 1)))
+    }
+
+    /// The same stretches, each as if it were one call. The longest comes first.
+    pub fn unclear_stretches(&self, longer_than: u64) -> Vec<Call> {
+        let whole = |stretch: &Stretch| self.call(stretch.length, stretch.is_open, stretch.moments.clone());
+        let mut stretches = Vec::from_iter(self.unclear_over(longer_than).map(whole));
+        stretches.sort_by_key(|stretch| (Reverse(stretch.length), stretch.start));
+        stretches
+    }
+
+    fn unclear_over(&self, limit: u64) -> impl Iterator<Item = &Stretch> {
+        self.stretches.iter().filter(move |it| !it.is_one_call && it.length > limit)
     }
 
     /// The length above which a call is slow, unless the user says.

@@ -1,7 +1,7 @@
 //! Where each stack lies in relation to one function: outside it, or on which path below it.
 
 use foldhash::HashMap;
-use prof_model::{Call, Profile, Sample, StackId, Symbol};
+use prof_model::{Call, Marker, Profile, Sample, StackId, Symbol};
 
 /// A chain of functions from the outermost call of the function on. Its callers have lower indices.
 pub(super) struct Path<'a> {
@@ -16,18 +16,29 @@ pub(super) struct Inside {
     pub path: usize,
 }
 
+#[derive(Default)]
 pub(super) struct Paths<'a> {
     pub all: Vec<Path<'a>>,
     by_stack: Vec<Option<Inside>>,
     /// By stack: whether a function that calls the function is on it.
     has_caller: Vec<bool>,
+    breaks: Vec<Break>,
+}
+
+/// Where a stack lacks frames, outside the function.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Break {
+    Nowhere,
+    /// A caller of the function follows, so the stack still shows whether it is in a call.
+    AboveCaller,
+    MayHideCall,
 }
 
 impl<'a> Paths<'a> {
     pub(super) fn of(profile: &'a Profile, function: &str) -> Self {
         let depth_in = |(frame, _)| profile.calls(frame).position(|call| call.function == function);
         let depths: Vec<Option<usize>> = profile.frames().map(depth_in).collect();
-        let mut paths = Self { all: Vec::new(), by_stack: Vec::new(), has_caller: Vec::new() };
+        let mut paths = Self::default();
         let mut known: HashMap<(Option<usize>, &str), usize> = HashMap::default();
         let (mut sites, mut callers) = (Sites::default(), foldhash::HashSet::default());
         for (_, stack) in profile.stacks() {
@@ -56,7 +67,17 @@ impl<'a> Paths<'a> {
         }
         let is_caller = |(frame, _)| profile.calls(frame).any(|call| callers.contains(call.function));
         let frames: Vec<bool> = profile.frames().map(is_caller).collect();
-        for (_, stack) in profile.stacks() {
+        let lacks_frames = |marker: Marker| marker.stands_for_frames() || marker == Marker::LostSwitches;
+        let is_hole = |(frame, _)| profile.calls(frame).any(|call| call.marker.is_some_and(lacks_frames));
+        let holes: Vec<bool> = profile.frames().map(is_hole).collect();
+        for (id, stack) in profile.stacks() {
+            let above = stack.parent.map_or(Break::Nowhere, |parent| paths.breaks[parent.index()]);
+            let is_inside = paths.by_stack[id.index()].is_some();
+            paths.breaks.push(match above {
+                _ if holes[stack.frame.index()] && !is_inside => Break::MayHideCall,
+                Break::MayHideCall if is_inside || frames[stack.frame.index()] => Break::AboveCaller,
+                _ => above,
+            });
             let in_parent = stack.parent.is_some_and(|parent| paths.has_caller[parent.index()]);
             paths.has_caller.push(in_parent || frames[stack.frame.index()]);
         }
@@ -70,6 +91,15 @@ impl<'a> Paths<'a> {
     /// A sample's path, and those of its callers up to the function's own.
     pub(super) fn outwards(&self, sample: &Sample) -> impl Iterator<Item = usize> {
         std::iter::successors(self.inside(sample).map(|inside| inside.path), |&path| self.all[path].parent)
+    }
+
+    pub(super) fn is_broken(&self, sample: &Sample) -> bool {
+        sample.stack.is_some_and(|stack| self.breaks[stack.index()] != Break::Nowhere)
+    }
+
+    /// Whether the function may be among the frames that a sample lacks.
+    pub(super) fn may_hide(&self, sample: &Sample) -> bool {
+        sample.stack.is_some_and(|stack| self.breaks[stack.index()] == Break::MayHideCall)
     }
 
     pub(super) fn is_under_caller(&self, sample: &Sample) -> bool {
