@@ -55,6 +55,7 @@ fn a_wait_in_pieces_is_one_wait_even_across_files() {
 #[test]
 fn slow_calls_are_explained_and_selected_with_and_without_bpf() {
     let Some(folder) = with(&["tail"]) else { return };
+    folder.sh("cc -g -O1 -fno-omit-frame-pointer -pthread $WORKLOADS/record/tail.c -o tail").ok();
     for prof in ["$PROF", WITHOUT_BPF] {
         folder.sh(&format!("{prof} record --wall -- ./tail")).ok();
         let calls = report(&folder, "--calls handle --longer-than 40ms");
