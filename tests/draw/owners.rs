@@ -71,6 +71,18 @@ fn each_interval_has_its_cpu_and_its_leading_function() {
 }
 
 #[test]
+fn a_filter_does_not_lengthen_the_intervals() {
+    let (fixture, mut profile) = (Fixture::default(), server());
+    let samples = Vec::from_iter(profile.samples.iter().flat_map(|&sample| [sample; 100]));
+    profile.samples = samples;
+    fixture.save("busy.data", &profile);
+    for flags in ["", "--process 200", "--focus visit", "--since 10s --process 200"] {
+        let table = fixture.stdout(&format!("report busy.data --by time {flags}"));
+        assert!(table.contains("Each row is 1s."), "{flags}:\n{table}");
+    }
+}
+
+#[test]
 fn two_times_of_one_input_are_compared() {
     let fixture = Fixture::default();
     let diff = fixture.json("diff prof.data --before ..4s --after 03:10:09..03:10:13");

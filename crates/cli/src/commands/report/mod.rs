@@ -132,6 +132,10 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
         Grouping::State | Grouping::File => Sleepers::of(&input, select.window(&input)?.as_ref()),
         _ => Sleepers::default(),
     };
+    let unfiltered = match by {
+        Grouping::Time => time::samples_within(&input, select.window(&input)?.as_ref()),
+        _ => input.samples.len(),
+    };
     let mut selected = select.apply(input)?;
     // A function is asked for by the name that the user has seen, and programs rely on those of the JSON.
     if !args.json && args.function.is_none() {
@@ -153,7 +157,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
         (_, Grouping::Cgroup) => owners_view(&page, Owners::Cgroups, "Cgroup")?,
         (_, Grouping::State) => state::view(&page, &sleepers)?,
         (_, Grouping::File) => state::files_view(&page, &sleepers)?,
-        (_, Grouping::Time) => time::view(&page)?,
+        (_, Grouping::Time) => time::view(&page, unfiltered)?,
     };
     if args.json {
         json["unit"] = json!(page.whole().unit);

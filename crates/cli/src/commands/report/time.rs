@@ -1,6 +1,7 @@
 //! `prof report --by time`.
 
 use std::num::NonZeroU64;
+use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -8,7 +9,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use prof_flame::Weight;
 use prof_flame::report::{self, Interval};
-use prof_model::State;
+use prof_model::{Profile, State};
 use serde_json::json;
 
 use super::{Page, View};
@@ -32,11 +33,19 @@ pub(super) fn parse_interval(text: &str) -> Result<NonZeroU64, &'static str> {
     nanoseconds.filter(|&length| length >= MILLISECOND).and_then(NonZeroU64::new).ok_or("write 1ms or more, as in 30s")
 }
 
-pub(super) fn view(page: &Page<'_>) -> anyhow::Result<View> {
+/// How many samples the selected time has before any other filter.
+pub(super) fn samples_within(profile: &Profile, window: Option<&Range<u64>>) -> usize {
+    let is_within = |time: &u64| window.is_none_or(|window| window.contains(time));
+    profile.samples.iter().filter_map(|sample| sample.time).filter(is_within).count()
+}
+
+/// The length of a row goes by the `unfiltered` samples: longer rows would blur the spike that a filter picks out.
+pub(super) fn view(page: &Page<'_>, unfiltered: usize) -> anyhow::Result<View> {
     let profile = page.profile;
     let span = profile.span().context("the input has no times: report on the recording or the perf script text")?;
     let duration = span.end - span.start;
-    let length = page.args.interval.unwrap_or_else(|| round_length(duration, profile.samples.len() as u64));
+    let samples = unfiltered.max(profile.samples.len()) as u64;
+    let length = page.args.interval.unwrap_or_else(|| round_length(duration, samples));
     ensure!(duration / length < MOST_ROWS, "that would be over {MOST_ROWS} rows: give a longer --interval");
     // Rows start at round times of day.
     let origin = if profile.has_dates() { span.start - span.start % length } else { span.start };
