@@ -151,6 +151,9 @@ fn a_wait_for_a_monitor_shows_its_method_in_a_jvm_that_ran_before() {
             .says("Work.contend")
             .says("a lock")
             .says("a-thread-with-a-long-name");
+        let dump = folder.sh(&contended(java, "COLUMNS=200 $PROF stacks -p $!")).ok().stdout;
+        let place = |text: &str| dump.find(text).unwrap_or_else(|| panic!("no {text} in {dump}"));
+        assert!(place(", waits for a lock") < place("VM Thread"), "{dump}");
     });
 }
 

@@ -2,12 +2,17 @@
 
 use std::sync::LazyLock;
 
-use prof_model::{Call, FrameKind, Language, Profile};
+use prof_model::{Call, FrameKind, Language, ModuleId, Profile};
 use regex::RegexSet;
 
+const SYSTEM_LIBRARIES: &str = r"/(libc|libpthread|librt|libm|libstdc\+\+|libc\+\+|libgcc_s|ld)[-.][^/]*$|^\[vdso\]$";
+/// For where a frame has no module, or the C library is linked in.
+const SYSTEM_FUNCTIONS: &str = r"^_*(pthread_|libc_|lll_|futex|gthread_)|^((u|nano|clock_nano)?sleep|syscall)$";
+
+static SYSTEM_FILES: LazyLock<RegexSet> = LazyLock::new(|| set(&[SYSTEM_LIBRARIES]));
 static RUNTIME_FILES: LazyLock<RegexSet> = LazyLock::new(|| {
     set(&[
-        r"/(libc|libpthread|librt|libm|libstdc\+\+|libc\+\+|libgcc_s|ld)[-.][^/]*$|^\[vdso\]$",
+        SYSTEM_LIBRARIES,
         r"/(libjvm|libjava|libnio|libnet|libjli|libuv|libevent\w*|libev|libgomp|libssl|libcrypto)[-.][^/]*$",
     ])
 });
@@ -25,9 +30,26 @@ static RUNTIME_FUNCTIONS: LazyLock<RegexSet> = LazyLock::new(|| {
         r"^<?(std|core|alloc|parking_lot(_core)?|lock_api|crossbeam\w*|mio|rustix|nix|tokio|__gnu_cxx)::",
         r"^(runtime|syscall|sync|os|net|time|bufio|io)\.|^(internal|runtime)/",
         r"^(java|jdk|sun)[./]|^Interpreter$|^uv_",
-        r"^_*(pthread_|libc_|lll_|futex|gthread_)|^((u|nano|clock_nano)?sleep|syscall)$",
+        SYSTEM_FUNCTIONS,
     ])
 });
+/// What runtimes wait with, whatever they wait for.
+static WAITING_FUNCTIONS: LazyLock<RegexSet> = LazyLock::new(|| {
+    set(&[
+        SYSTEM_FUNCTIONS,
+        r"^(os::)?(Platform(Monitor|Mutex|Event|Parker)|Monitor(Locker)?|Mutex|(Posix)?Semaphore|Parker)::",
+        r"^java\.lang\.(Object\.wait|Thread\.sleep)|^java\.util\.concurrent\.locks\.|\.Unsafe\.park$",
+        r"^java\.util\.concurrent\.ForkJoinPool\.(un)?managedBlock$",
+        r"^uv_(cond|sem|mutex|rwlock)_",
+        r"^runtime\.(futex|notet?sleep|mPark|usleep)",
+        r"^<?(std|core|parking_lot(_core)?|lock_api)::",
+    ])
+});
+
+/// Whether it is part of a language's runtime, or a common library that runtimes bring along. Users build neither.
+pub fn is_runtime(profile: &Profile, module: ModuleId) -> bool {
+    profile[module].role.is_some() || RUNTIME_FILES.is_match(&profile[profile[module].path])
+}
 
 pub(crate) fn is_own(profile: &Profile, call: &Call<'_>) -> bool {
     let (is_interpreted, module) = (call.language.is_some(), call.module.map(|id| &profile[id]));
@@ -58,6 +80,19 @@ pub(crate) fn position(profile: &Profile, calls: &[Call<'_>]) -> Option<usize> {
     let is_named = |call: &Call<'_>| call.module.is_none_or(|module| call.name_id != Some(profile[module].label));
     let named = || innermost(&|call| is_named(call) && call.function != "_start");
     interpreted.or_else(named).or_else(|| calls.iter().position(is_own))
+}
+
+/// Of calls that are all the runtime's, from the leaf on, the innermost that says what the thread waits in order to do.
+pub(crate) fn waiter_in_runtime(profile: &Profile, calls: &[Call<'_>]) -> Option<usize> {
+    let is_telling = |call: &Call<'_>| {
+        !matches!(call.kind, FrameKind::Kernel | FrameKind::Marker)
+            && call.marker.is_none()
+            && !call.module.is_some_and(|module| SYSTEM_FILES.is_match(&profile[profile[module].path]))
+            && !call.file.is_some_and(|source| RUNTIME_SOURCES.is_match(source))
+            && !WAITING_FUNCTIONS.is_match(call.function)
+    };
+    let interpreted = calls.iter().position(|call| call.language.is_some() && is_telling(call));
+    interpreted.or_else(|| calls.iter().position(is_telling))
 }
 
 pub(crate) fn set(patterns: &[&str]) -> RegexSet {

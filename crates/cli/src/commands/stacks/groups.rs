@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
+use prof_flame::report;
 use prof_model::{Call, FrameId, Profile, StackId};
 use prof_record::{DumpedTasks, DumpedThread, Task, TaskKind, ThreadDump};
 
@@ -17,6 +18,8 @@ pub(super) struct Group<'a> {
     /// Innermost first.
     pub calls: Vec<Call<'a>>,
     pub shared_futex: Option<SharedFutex>,
+    /// Their stack says so, which it can where the holder is not known.
+    pub waits_for_lock: bool,
 }
 
 /// One that several threads wait on, in this group or in others.
@@ -61,7 +64,8 @@ fn calls(profile: &Profile, stack: Option<StackId>) -> impl Iterator<Item = Call
     profile.frames_from_leaf(stack).flat_map(|frame| profile.calls(frame).rev())
 }
 
-/// What is likely to matter comes first: a deadlock, those that others wait for, then the rare before the common.
+/// What is likely to matter comes first: a deadlock, those that others wait for, those that wait for them or for a
+/// lock, then the rare before the common.
 fn of_threads<'a>(dump: &'a ThreadDump, numbers: &mut StackNumbers<'_>) -> Vec<Group<'a>> {
     let profile = &dump.profile;
     let (mut groups, mut places) = (Vec::<Group<'_>>::new(), HashMap::new());
@@ -77,14 +81,20 @@ fn of_threads<'a>(dump: &'a ThreadDump, numbers: &mut StackNumbers<'_>) -> Vec<G
         let place = *places.entry(key).or_insert(groups.len());
         match groups.get_mut(place) {
             Some(group) => group.threads.push(thread),
-            None => groups.push(Group { threads: vec![thread], calls: calls(profile, stack).collect(), shared_futex }),
+            None => {
+                let is_in_futex = call.is_some_and(|name| name.starts_with("futex"));
+                let waits_for_lock = is_in_futex && report::waits_for_lock(profile, stack);
+                let calls = calls(profile, stack).collect();
+                groups.push(Group { threads: vec![thread], calls, shared_futex, waits_for_lock });
+            }
         }
     }
-    groups.sort_by_key(|Group { threads, .. }| {
+    groups.sort_by_key(|Group { threads, waits_for_lock, .. }| {
         let DumpedThread { tid, state, awaited: waits_for, .. } = threads[0];
         let is_deadlocked = dump.deadlocks.iter().any(|cycle| cycle.contains(tid));
         let is_active = matches!(*state, "running" | "uninterruptible");
-        (Reverse((is_deadlocked, awaited.contains(tid), waits_for.is_some(), is_active)), threads.len())
+        let order = (is_deadlocked, awaited.contains(tid), waits_for.is_some() || *waits_for_lock, is_active);
+        (Reverse(order), threads.len())
     });
     gather_by_futex(groups)
 }

@@ -22,10 +22,11 @@ pub(super) fn of(dump: &ThreadDump, groups: &Groups<'_>, warnings: &[String]) ->
             "module": module, "file": call.file, "line": call.line,
         })
     };
-    let group = |Group { threads, calls, .. }: &Group<'_>| {
+    let group = |Group { threads, calls, waits_for_lock, .. }: &Group<'_>| {
         json!({
             "threads": Value::from_iter(threads.iter().copied().map(thread)),
             "frames": Value::from_iter(calls.iter().map(frame)),
+            "waits_for_lock": waits_for_lock,
         })
     };
     let task_group = |group: &TaskGroup<'_>| {

@@ -90,6 +90,7 @@ fn heading(group: &Group<'_>, names_process: bool, who: &impl Fn(u32) -> String)
             others => text += &format!(", with {}", counted(others, ["other thread", "other threads"])),
         }
     }
+    text.extend((group.waits_for_lock && members[0].awaited.is_none()).then_some(", waits for a lock"));
     text.extend(members[0].awaited.map(|awaited| match (awaited.role, awaited.tid) {
         (AwaitedAs::Joined, Some(tid)) => format!(", waits for {} to end", who(tid)),
         (_, Some(tid)) => format!(", waits for {}, which holds the mutex at {:#x}", who(tid), awaited.address),

@@ -19,6 +19,7 @@ use serde::Serialize;
 
 use crate::Weight;
 use crate::analysis::innermost;
+pub use crate::analysis::own_code::is_runtime;
 use crate::analysis::select::with_line;
 use crate::analysis::tree::{Functions, Label, Naming, Order, Tree};
 pub use calls::{Branch, Neighbour, Neighbours, callee_tree, caller_tree, neighbours};
@@ -29,6 +30,7 @@ pub use owners::{Owner, Owners, owners};
 pub use unnamed::named_callers;
 pub(crate) use unnamed::needs_no_names;
 pub(crate) use waits::place;
+pub use waits::place::waits_for_lock;
 pub use waits::{FileWaits, LongWait, Place, RareWaits, Rival, Sleepers, Waiting, waiting};
 
 /// What a [`Row`] stands for.

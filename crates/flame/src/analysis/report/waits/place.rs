@@ -10,15 +10,17 @@ use crate::analysis::own_code::{self, set};
 /// The program's own code is taken to begin within so many frames of the leaf.
 pub(super) const MOST_FRAMES: usize = 256;
 
+const A_LOCK: &str = "a lock";
+
 /// The first that some frame of the runtime matches. The kernel sees all of these as a futex.
 const BY_RUNTIME: [(&str, &str); 8] = [
     ("the GIL", r"take_gil|^PyEval_(RestoreThread|AcquireThread)$"),
-    ("a lock", r"pthread_mutex_cond_lock|^ObjectMonitor::[eE]nter|\.locks\.\w+(\$\w+Lock)?\.lock(Interruptibly)?$"),
+    (A_LOCK, r"pthread_mutex_cond_lock|^ObjectMonitor::[eE]nter|\.locks\.\w+(\$\w+Lock)?\.lock(Interruptibly)?$"),
     ("a sleep", r"^java\.lang\.Thread\.sleep"),
     ("a join", r"(?i)(pthread_|clock|thread::|[:.])join|^join \("),
     ("a channel", r"mpsc::|mpmc::|chanrecv|chansend|\(queue\.py"),
     ("a condition", r"(?i)cond_(timed|clock)?wait|condvar|condition_variable|^(Condition|Event)\.wait"),
-    ("a lock", r"(?i)mutex|rwlock|lll_lock|acquire_lock|lock_contended"),
+    (A_LOCK, r"(?i)mutex|rwlock|lll_lock|acquire_lock|lock_contended"),
     ("a semaphore", r"sem_(timed|clock)?wait"),
 ];
 /// By the system call.
@@ -63,7 +65,9 @@ pub(crate) fn of(profile: &Profile, stack: Option<StackId>, state: State) -> Spo
     let own = own_code::position(profile, &calls);
     let innermost = || calls.iter().find(|call| call.kind != FrameKind::Kernel);
     let in_kernel = || calls.iter().find(|call| !call.function.contains("schedule")).or(calls.first());
-    let function = own.map(|index| &calls[index]).or_else(innermost).or_else(in_kernel);
+    let waits_in_code = state != State::Running && innermost().is_some_and(|call| call.marker.is_none());
+    let in_runtime = || waits_in_code.then(|| own_code::waiter_in_runtime(profile, &calls)).flatten();
+    let function = own.or_else(in_runtime).map(|index| &calls[index]).or_else(innermost).or_else(in_kernel);
     let waits_for = match state {
         State::Running => "",
         State::Preempted => "a CPU",
@@ -71,6 +75,11 @@ pub(crate) fn of(profile: &Profile, stack: Option<StackId>, state: State) -> Spo
     };
     let marker = function.and_then(|call| call.marker);
     Spot { function: function.map_or(Profile::UNKNOWN, |call| call.function), marker, waits_for, waker }
+}
+
+/// Whether a thread that is blocked with this stack waits for a lock, of any language.
+pub fn waits_for_lock(profile: &Profile, stack: Option<StackId>) -> bool {
+    of(profile, stack, State::Blocked).waits_for == A_LOCK
 }
 
 fn reason<'a>(callees: &[Call<'a>]) -> &'a str {
@@ -87,7 +96,42 @@ fn reason<'a>(callees: &[Call<'a>]) -> &'a str {
 
 #[cfg(test)]
 mod tests {
+    use prof_model::{Language, ModuleKind, Symbol};
+
     use super::*;
+
+    #[test]
+    fn a_thread_with_none_of_the_programs_code_is_placed_where_its_runtime_waits() {
+        let condition = "c!pthread_cond_wait;c!__futex_abstimed_wait_common64";
+        let semaphore = "PosixSemaphore::wait;c!__new_sem_wait_slow64;c!__futex_abstimed_wait_common64";
+        let (take, park) = ("java.util.concurrent.LinkedBlockingQueue.take", "java!jdk.internal.misc.Unsafe.park");
+        let cases = [
+            (format!("Thread::call_run;WorkerThread::run;{semaphore}"), "WorkerThread::run", false),
+            (format!("CompileQueue::get;Monitor::wait;PlatformMonitor::wait;{condition}"), "CompileQueue::get", false),
+            (format!("java!{take};{park};Unsafe_Park;Parker::park;{condition}"), take, false),
+            (format!("java!shop.Fn.audit;ObjectMonitor::enter;PlatformEvent::park;{condition}"), "shop.Fn.audit", true),
+            (condition.to_owned(), "__futex_abstimed_wait_common64", false),
+        ];
+        for (folded, function, is_for_lock) in cases {
+            let mut profile = Profile::default();
+            let java = profile.add_interpreted_module(Language::Java);
+            let [libc, jvm] =
+                ["/lib/libc.so.6", "/jdk/libjvm.so"].map(|path| profile.add_module(path, &[], ModuleKind::User));
+            let stack = format!("c!start_thread;{folded}").split(';').fold(None, |parent, text| {
+                let (module, name) = match text.split_once('!') {
+                    Some(("c", name)) => (libc, name),
+                    Some((_, name)) => (java, name),
+                    None => (jvm, text),
+                };
+                let file = (module == java).then(|| profile.intern(&name.replace('.', "/")));
+                let (frame, name) = (profile.add_frame(Some(module), None), profile.intern(name));
+                profile.name_frame(frame, &[Symbol { file, ..Symbol::named(name) }]);
+                Some(profile.stack(parent, frame))
+            });
+            assert_eq!(of(&profile, stack, State::Blocked).function, function, "{folded}");
+            assert_eq!(waits_for_lock(&profile, stack), is_for_lock, "{folded}");
+        }
+    }
 
     #[test]
     fn finds_the_programs_function_and_what_it_waits_for() {
