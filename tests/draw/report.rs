@@ -1,3 +1,4 @@
+use prof_model::{Language, ModuleKind, Role, Symbol};
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
@@ -65,4 +66,68 @@ fn what_the_input_lacks_is_named() {
     fixture.prof("report --function rit").exits(1).says("2 functions").says("sys_write");
     fixture.prof("report in --by module").exits(1).says("names no module");
     fixture.prof("report in --by line").ok().says("no source lines");
+}
+
+#[test]
+fn frames_without_a_name_have_none_after_an_export_either() {
+    let fixture = Fixture::default();
+    let unnamed =
+        |input: &str| fixture.json(&format!("report {input}"))["verdict"]["shares"]["unnamed_leaves"].as_f64().unwrap();
+    assert_eq!(unnamed("prof.data"), 15.0);
+    for export in ["export -o out --format pprof", "export -o out --format otlp", "fold > out", "script > out"] {
+        fixture.prof(export).ok();
+        assert_eq!(unnamed("out"), 15.0, "{export}");
+    }
+    let names = ["[gzip]", "[gzip+0x12f0]", "[[vdso]]", "[ext4]_[k]", "0x7f12", "[unknown Python function]"];
+    for name in names {
+        fixture.0.write("text", format!("main;{name} 1\n"));
+        assert!(fixture.stdout("report text").contains("50.0% of frames named"), "{name}");
+    }
+    for name in ["[gap]", "[run queue]", "[hidden]", "[main tid=7]", "operator[]"] {
+        fixture.0.write("text", format!("main;{name};work 1\n"));
+        assert!(fixture.stdout("report text").contains("100% of frames named"), "{name}");
+    }
+    let speedscope = r#"{"$schema": "https://www.speedscope.app/file-format-schema.json",
+        "shared": {"frames": [{"name": "main"}, {"name": "[gzip]"}]},
+        "profiles": [{"type": "sampled", "name": "app", "unit": "none", "samples": [[0, 1]], "weights": [1]}]}"#;
+    fixture.0.write("app.json", speedscope);
+    assert_eq!(unnamed("app.json"), 100.0);
+}
+
+#[test]
+fn nobody_is_told_to_rebuild_a_runtime_for_its_lines() {
+    let fixture = Fixture::default();
+    let warning = |path: &str, role: Option<Role>| {
+        let mut profile = crate::fixture::server();
+        let scripts = profile.add_interpreted_module(Language::JavaScript);
+        let (script, name) = (profile.add_frame(Some(scripts), None), profile.intern("handle (app.js)"));
+        let file = Some(profile.intern("/srv/app.js"));
+        profile.name_frame(script, &[Symbol { file, line: Some(3), ..Symbol::named(name) }]);
+        let binary = profile.add_module(path, &[], ModuleKind::User);
+        profile.set_role(binary, role);
+        let (leaf, caller) = (profile.add_named_frame(Some(binary), "work"), profile.stack(None, script));
+        let stack = Some(profile.stack(Some(caller), leaf));
+        profile.samples.iter_mut().for_each(|sample| sample.stack = stack);
+        fixture.save("node.data", &profile);
+        fixture.prof("report node.data --lines").ok().stderr
+    };
+    assert_eq!(warning("/opt/node/lib/libnode.so.137", Some(Role::Interpreter(Language::JavaScript))), "");
+    assert_eq!(warning("/opt/node/lib/libcrypto.so.3", None), "");
+    assert!(warning("/srv/addon.node", None).contains("/srv/addon.node"));
+}
+
+#[test]
+fn annotate_says_why_a_java_method_has_no_lines() {
+    let (fixture, mut profile) = (Fixture::default(), crate::fixture::server());
+    profile.runs[0].max_stack = Some(127);
+    let java = profile.add_interpreted_module(Language::Java);
+    let method = profile.add_named_frame(Some(java), "shop.Fn.score");
+    let stack = Some(profile.stack(None, method));
+    profile.samples.iter_mut().for_each(|sample| sample.stack = stack);
+    fixture.save("java.data", &profile);
+    fixture
+        .prof("annotate shop.Fn.score java.data")
+        .exits(1)
+        .says("no sample of shop.Fn.score has a line")
+        .says("-XX:+DebugNonSafepoints");
 }

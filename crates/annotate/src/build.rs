@@ -50,9 +50,22 @@ impl Build {
         Ok(Self { is_unverified: build.names.is_none() || build_id.is_empty(), ..build })
     }
 
-    pub(crate) fn code(&self, profile: &Profile, function: &str, search: &DebugSearch) -> Result<Arc<Binary>, Error> {
+    pub(crate) fn code(
+        &self,
+        profile: &Profile,
+        function: &str,
+        has_lines: bool,
+        search: &DebugSearch,
+    ) -> Result<Arc<Binary>, Error> {
         let module = self.module.filter(|&module| has_file_addresses(profile, module));
         let Some(module) = module else { return Err(Error::NoAddresses { function: function.to_owned() }) };
+        if let Some(Role::Interpreted(language)) = profile[module].role {
+            let function = function.to_owned();
+            return Err(match has_lines {
+                true => Error::NoInstructions { function, language },
+                false => Error::NoLines { function, language },
+            });
+        }
         let path = profile[profile[module].path].to_owned();
         if !is_file(profile, module) {
             return Err(Error::NoFile { function: function.to_owned(), path });

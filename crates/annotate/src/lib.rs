@@ -20,7 +20,7 @@ mod sources;
 
 use std::path::PathBuf;
 
-use prof_model::{ModuleId, Profile, Sample};
+use prof_model::{Language, ModuleId, Profile, Sample};
 use prof_symbols::DebugSearch;
 
 use build::Build;
@@ -70,6 +70,10 @@ pub enum Error {
     NoAddresses { function: String },
     #[error("{function} is in {path}, of which prof has neither lines nor instructions")]
     NoFile { function: String, path: String },
+    #[error("no sample of {function} has a line")]
+    NoLines { function: String, language: Language },
+    #[error("{function} is a {} function, of which prof keeps lines but no instructions", .language.name())]
+    NoInstructions { function: String, language: Language },
     #[error("{path} is not the build that was sampled")]
     OtherBuild { path: String, module: ModuleId },
     #[error("{path} is not on this machine, and the recording does not hold its instructions")]
@@ -139,7 +143,7 @@ impl<'a> Lister<'a> {
         if has_lines && !self.options.instructions {
             self.by_line(sites);
         } else {
-            let code = build.code(self.profile, self.function, self.search)?;
+            let code = build.code(self.profile, self.function, has_lines, self.search)?;
             self.by_instruction(sites, &code, &mut build)?;
             self.annotation.without_lines.extend(module.filter(|_| !has_lines));
         }

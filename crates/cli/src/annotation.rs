@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::anyhow;
 use prof_annotate::{Annotation, Error, Options, RowKind, SourceFile, SourceState, annotate};
 use prof_flame::{Amount, Weight};
-use prof_model::{ModuleId, Profile};
+use prof_model::{Language, ModuleId, Profile};
 use prof_symbols::DebugSearch;
 
 use crate::{advice, tables};
@@ -55,6 +55,16 @@ fn with_fix(error: &Error, profile: &Profile) -> String {
             format!("{error}: {put_back}; prof report --by line needs only the recording")
         }
         Error::NoAddresses { .. } => format!("{error}: annotate a recording or a perf.data"),
+        Error::NoLines { language: Language::Java, .. } => format!(
+            "{error}: in compiled code, the JVM keeps lines only at calls and safepoints. Start it with \
+             -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints, and record again. A native method, or a class \
+             that was compiled with -g:none, has no lines even then"
+        ),
+        Error::NoLines { language, .. } => format!(
+            "{error}: {} keeps none for built-in functions, nor for some of the code that it compiles. Annotate a \
+             caller, which prof report --function lists",
+            language.name()
+        ),
         _ => error.to_string(),
     }
 }

@@ -1,5 +1,6 @@
 //! How to get the names of frames that have none, and their lines.
 
+use prof_flame::report;
 use prof_model::{ModuleId, ModuleKind, Problem, Profile};
 
 use super::debug_files::{from_distribution, wanted_file};
@@ -47,6 +48,9 @@ pub(crate) fn for_lines(profile: &Profile, id: ModuleId) -> String {
     match (module.problem, from_distribution(profile, module)) {
         (Some(Problem::DamagedDebugInfo), _) => "Its debug information is damaged: rebuild or reinstall it.".to_owned(),
         (_, Some(ways)) => format!("For lines, run {ways}."),
+        _ if report::is_runtime(profile, id) => {
+            "For lines, pass --debug-dir with the folder of its debug file, if its makers publish one.".to_owned()
+        }
         _ if module.build_id.is_empty() => format!("For lines, build it with {BUILD_WITH_LINES}, and record again."),
         _ => format!(
             "For lines, pass --debug-dir with the folder of its debug file. If there is none, build it with \

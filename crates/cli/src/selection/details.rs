@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use prof_flame::Weight;
-use prof_model::{ModuleId, ModuleKind, Profile};
+use prof_flame::{Weight, report};
+use prof_model::{ModuleId, ModuleKind, Profile, Role};
 
 use crate::{advice, messages};
 
@@ -16,10 +16,17 @@ pub(super) fn warn_of_missing_lines(profile: &Profile) {
     for (frame, module) in profile.frames().filter_map(|(frame, row)| Some((frame, row.module?))) {
         has_lines[module.index()] |= has_line(frame);
     }
+    let is_interpreted = |id: ModuleId| matches!(profile[id].role, Some(Role::Interpreted(_)));
+    // Where a runtime runs the program, the lines that were asked for are not those of the runtime.
+    let has_program_lines = profile.modules().any(|(id, _)| is_interpreted(id) && has_lines[id.index()]);
+    let lacks_lines = Vec::from_iter(profile.modules().map(|(id, module)| {
+        let needs_none = is_interpreted(id) || (has_program_lines && report::is_runtime(profile, id));
+        module.kind == ModuleKind::User && !has_lines[id.index()] && !needs_none
+    }));
     let (weight, mut without) = (Weight::default_for(profile), BTreeMap::<ModuleId, f64>::new());
     for sample in &profile.samples {
         let leaf = sample.stack.and_then(|stack| profile[profile[stack].frame].module);
-        if let Some(module) = leaf.filter(|&id| profile[id].kind == ModuleKind::User && !has_lines[id.index()]) {
+        if let Some(module) = leaf.filter(|id| lacks_lines[id.index()]) {
             *without.entry(module).or_default() += weight.of(sample);
         }
     }

@@ -164,6 +164,7 @@ fn missing_names(profile: &Profile, tally: &Tally) -> Vec<Finding> {
     (faults.into_iter().filter(|(cause, ..)| told.insert(*cause)))
         .map(|(cause, share, culprits, fault)| {
             let why = match cause {
+                None if profile.modules().len() == 0 => "the input has at most their file or address".to_owned(),
                 None => "they lie in no known file".to_owned(),
                 Some(_) if culprits.worst().is_some_and(|it| profile[it].is_read_from_runtime()) => {
                     format!("what {} has at their addresses could not be proved to be what ran", culprits.names())

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
-use prof_model::{FrameId, FrameKind, ModuleId, ModuleKind, Profile, StackId, Walk};
+use prof_model::{Call, FrameId, FrameKind, ModuleId, ModuleKind, Profile, StackId, Walk};
 
 use super::percent;
 use crate::Weight;
@@ -128,9 +128,23 @@ impl Tally {
 }
 
 fn is_unnamed(profile: &Profile, frame: FrameId) -> bool {
-    let has_language = || profile.frame_kind(frame).language().is_some();
-    let is_unknown = |name: &str| name == Profile::UNKNOWN || (name.starts_with("[unknown ") && has_language());
-    profile.symbols(frame).first().is_none_or(|symbol| is_unknown(&profile[symbol.name]))
+    profile.symbols(frame).is_empty() || profile.calls(frame).next().is_some_and(|call| is_placeholder(profile, &call))
+}
+
+/// Text and pprof have a name for every frame, so they put a file or an address where that of the function is missing.
+fn is_placeholder(profile: &Profile, call: &Call<'_>) -> bool {
+    let Some(inside) = call.function.strip_prefix('[').and_then(|name| name.strip_suffix(']')) else {
+        let digits = call.function.strip_prefix("0x").and_then(|rest| rest.split(' ').next());
+        return digits.is_some_and(|digits| u64::from_str_radix(digits, 16).is_ok());
+    };
+    let file = inside.rsplit_once("+0x").map_or(inside, |(file, _)| file);
+    match call.module {
+        _ if call.marker.is_some() => false,
+        _ if call.function == Profile::UNKNOWN || inside.starts_with("unknown ") => true,
+        Some(module) => profile[profile[module].label].trim_matches(['[', ']']) == file,
+        // Not `[Symbol.iterator]` in a script, a thread such as `[main tid=7]`, or what --hide leaves.
+        None => call.file.is_none() && !file.contains([' ', '=']) && !matches!(file, "hidden" | "exited"),
+    }
 }
 
 fn is_marker(profile: &Profile, frame: FrameId) -> bool {
