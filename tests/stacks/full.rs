@@ -27,6 +27,13 @@ fn a_stack_of_many_dumps_is_whole_on_any_thread() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn a_rule_that_reads_below_the_stack_pointer_is_followed() {
+    let Some(folder) = built("red_zone", NO_FRAME_POINTERS) else { return };
+    record(&folder, "full", "./work").all(";moves_its_stack$", &format!("{MAIN};moves_its_stack$"));
+}
+
+#[test]
 fn the_threads_of_musl_are_whole() {
     if may_sample() && have(&["musl-gcc"]) {
         let folder = Folder::default();

@@ -6,6 +6,8 @@
 enum { PAGE = 4096, MOST_SKIPS = 4 };
 // This many absent pages in a row are taken for the end of what a stack has ever used.
 enum { LONGEST_HOLE = 16 };
+// A function may keep things this far below its stack pointer. OpenSSL's SHA-2 has its caller's stack pointer there.
+enum { RED_ZONE = 128 };
 
 // The inside of a huge frame. It holds while the return addresses at both ends of the frame are still there.
 struct skip {
@@ -80,7 +82,7 @@ static inline void copy_range(struct stack_copy *stack, u16 kind, u64 start, u64
     stack->cursor->kind = kind;
     stack->cursor->next = start;
     stack->cursor->end = end;
-    REPEAT(size_limit / PAGE + 2, copy_page, stack);
+    REPEAT(size_limit / PAGE + 3, copy_page, stack);
 }
 
 static long descend_page(u32 round, struct stack_copy *stack) {
@@ -146,7 +148,7 @@ static inline void copy_stack(const struct copy *copy, struct task_struct *task,
         home = reach || end == sp ? 0 : top;
     }
     u64 size = min(end - sp, reach ? min(reach, limit) : limit);
-    copy_range(&stack, STACK, sp, sp + size);
+    copy_range(&stack, STACK, sp - RED_ZONE, sp + size);
     if (size == limit) {
         put_mark(copy, CUT_AT_LIMIT);
     } else if (home && size + PAGE <= limit) {
