@@ -11,6 +11,10 @@ use serde_json::Value;
 const PREFACE: &str =
     "prof is built from the crates below. Each is listed with its licence and its notices, whose texts
 follow the list. Where a crate offers a choice of licences, all of its texts are given.
+
+The binary also holds Rust's standard library (MIT OR Apache-2.0) and, where it is static, the GNU C Library
+(LGPL-2.1-or-later). To link it with another version of that library, build it from prof's source with
+`cargo xtask dist`.
 ";
 /// How the names of files with notices begin, in capitals.
 const FILE_NAMES: [&str; 6] = ["LICENSE", "LICENCE", "UNLICENSE", "COPYING", "COPYRIGHT", "NOTICE"];

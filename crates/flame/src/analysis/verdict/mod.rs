@@ -141,7 +141,7 @@ fn summary(shares: &Shares) -> String {
         (shares.cut_by_dump_size, "cut by the dump size"),
         (shares.cut_by_max_stack, "cut by kernel.perf_event_max_stack"),
         (shares.missing_frame_pointers, "broken by missing frame pointers"),
-        (shares.broken_otherwise, "broken otherwise"),
+        (shares.broken_otherwise, "incomplete for other reasons"),
     ];
     let faults: Vec<String> = (faults.into_iter())
         .filter_map(|(share, fault)| Some(format!("{} {fault}", percent_text(share.filter(|&share| share >= 1.0)?))))
