@@ -21,7 +21,7 @@ pub(super) fn of(guest: Guest) -> Vec<Case> {
         cases.push(record("full, a stack of its own", "--call-graph full -- /own_stack", "main;…enter;body;inner"));
     }
     if guest == Guest::Aarch64 {
-        cases.push(super::java::on_aarch64());
+        cases.extend(super::java::on_aarch64());
     }
     if guest == Guest::Linux5_10 {
         cases.retain(|case| !case.command.contains("--heap"));
