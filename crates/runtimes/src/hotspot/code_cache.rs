@@ -1,9 +1,11 @@
 //! From an address to the block of generated code that held it at the time of a sample.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
+
+use foldhash::HashSet;
 
 use super::counters::Counts;
 use super::nmethod::Nmethod;
@@ -17,6 +19,7 @@ const MOST_BYTES: usize = 128 << 20;
 const FREE_SEGMENT: u8 = 0xff;
 const MAP_WINDOW: u64 = 1024;
 const MOST_WINDOWS: usize = 64;
+const MOST_TARGETS: usize = 1 << 16;
 
 pub(super) struct CodeCache {
     pub addresses: Range<u64>,
@@ -24,6 +27,8 @@ pub(super) struct CodeCache {
     /// By their first addresses. None overlap.
     blobs: BTreeMap<u64, Rc<Blob>>,
     bytes: usize,
+    /// It is never freed. Until it has been found, the targets of calls that are something else.
+    uncommon_trap: RefCell<Result<u64, HashSet<u64>>>,
 }
 
 struct Heap {
@@ -95,7 +100,7 @@ impl CodeCache {
         let heaps: Vec<Heap> = heaps.into_iter().map(read).collect::<Option<_>>()?;
         let start = heaps.iter().map(|heap| heap.addresses.start).min()?;
         let addresses = start..heaps.iter().map(|heap| heap.addresses.end).max()?;
-        Some(Self { addresses, heaps, blobs: BTreeMap::new(), bytes: 0 })
+        Some(Self { addresses, heaps, blobs: BTreeMap::new(), bytes: 0, uncommon_trap: Err(HashSet::default()).into() })
     }
 
     /// What is there now, which need not be what [was there](Blob::was_there).
@@ -105,8 +110,29 @@ impl CodeCache {
         known.or_else(|| self.read_blob(address, process))
     }
 
+    /// Whether a call of this address gives compiled code up, and goes on in the interpreter.
+    pub(super) fn is_uncommon_trap(&self, target: u64, process: &Process) -> bool {
+        let name = || {
+            let header = header_of(self.block_at(target, process)?, process)?;
+            text(&*process.memory, process.layout.blob.name.of(&header)?)
+        };
+        let mut known = self.uncommon_trap.borrow_mut();
+        if let Err(others) = &mut *known
+            && others.len() < MOST_TARGETS
+            && others.insert(target)
+            && name().is_some_and(|name| name.starts_with("UncommonTrap"))
+        {
+            *known = Ok(target);
+        }
+        known.as_ref() == Ok(&target)
+    }
+
+    fn block_at(&self, address: u64, process: &Process) -> Option<u64> {
+        self.heaps.iter().find(|heap| heap.addresses.contains(&address))?.block_at(address, process)
+    }
+
     fn read_blob(&mut self, address: u64, process: &Process) -> Option<Rc<Blob>> {
-        let block = self.heaps.iter().find(|heap| heap.addresses.contains(&address))?.block_at(address, process)?;
+        let block = self.block_at(address, process)?;
         let blob = Blob::read(block, process).filter(|blob| blob.code.contains(&address))?;
         while let Some((&start, old)) = self.blobs.range(..blob.code.end).next_back()
             && old.code.end > block

@@ -274,7 +274,7 @@ impl Walker {
                     .and_then(|frame_pointer| machine.word(frame_pointer.wrapping_sub(METHOD_SLOT * WORD)))
                     .and_then(|method| self.methods.at(method, &self.process).ok()),
                 Kind::Compiled(nmethod) if nmethod.has_scope_at(sender.address) => nmethod
-                    .calls(CodeAddress::Return(sender.address), &mut self.methods, &self.process)
+                    .calls(CodeAddress::Return(sender.address), &mut self.methods, &self.code, &self.process)
                     .and_then(|calls| Some(calls.last()?.method.clone())),
                 _ => None,
             };
@@ -286,7 +286,7 @@ impl Walker {
     }
 
     fn calls(&mut self, nmethod: &Nmethod, address: CodeAddress) -> Shown {
-        nmethod.calls(address, &mut self.methods, &self.process).map_or(Shown::Unknown, Shown::Compiled)
+        nmethod.calls(address, &mut self.methods, &self.code, &self.process).map_or(Shown::Unknown, Shown::Compiled)
     }
 
     fn sender_stack_pointer(&self, machine: &Machine<'_>) -> Option<u64> {

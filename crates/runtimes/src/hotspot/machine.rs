@@ -106,7 +106,7 @@ impl<'a> Machine<'a> {
                 match control {
                     Control::Nop | Control::Poll => {}
                     Control::Next | Control::EnterFrame | Control::LeaveFrame => instruction.execute(&mut machine),
-                    Control::Call => machine.forget_scratch_registers(),
+                    Control::Call(_) => machine.forget_scratch_registers(),
                     Control::Branch(target) => paths.push((target, machine.clone())),
                     Control::Jump(target) => at = target,
                     Control::JumpTo(_) | Control::Dispatch | Control::Return | Control::Trap => break,
@@ -118,7 +118,7 @@ impl<'a> Machine<'a> {
 
     fn event(&self, control: Control, instruction: Range<u64>, code: &Range<u64>) -> Option<Event> {
         Some(match control {
-            Control::Call => Event::Safepoint(instruction.end),
+            Control::Call(_) => Event::Safepoint(instruction.end),
             Control::Poll => Event::Safepoint(instruction.start),
             Control::EnterFrame => Event::EnterFrame,
             Control::LeaveFrame | Control::Dispatch => Event::UseFrame,

@@ -1,7 +1,7 @@
 //! A compiled method, and which of the methods inlined into it an address belongs to.
 //!
 //! The JVM keeps a scope, which is a method, a place in its bytecode and the scope that it is inlined into, for each
-//! call and each safepoint poll. Those are exact. Between them, only what the scopes around an address share is taken.
+//! call, safepoint poll and uncommon trap. Those are exact. Between them, only what the scopes around an address share is taken.
 
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
@@ -10,6 +10,7 @@ use std::rc::Rc;
 use foldhash::{HashMap, HashSet};
 use prof_unwind::CodeAddress;
 
+use super::code_cache::CodeCache;
 use super::flow::{Flow, Surroundings};
 use super::layout::Storage;
 use super::methods::{Call, Methods};
@@ -116,7 +117,13 @@ impl Nmethod {
     }
 
     /// The compiled method first, and then those that are inlined into it.
-    pub(super) fn calls(&self, address: CodeAddress, methods: &mut Methods, process: &Process) -> Option<Rc<[Call]>> {
+    pub(super) fn calls(
+        &self,
+        address: CodeAddress,
+        methods: &mut Methods,
+        code: &CodeCache,
+        process: &Process,
+    ) -> Option<Rc<[Call]>> {
         if let Some(calls) = self.calls.borrow().get(&address) {
             return Some(calls.clone());
         }
@@ -125,17 +132,17 @@ impl Nmethod {
             Some(Call { line: offset.and_then(|offset| method.line_at(offset)), method })
         };
         // A method that is in doubt now is still worth reading for the next sample.
-        let calls = Vec::from_iter(self.scopes_at(address, process).into_iter().map(call));
+        let calls = Vec::from_iter(self.scopes_at(address, code, process).into_iter().map(call));
         let calls: Rc<[Call]> = calls.into_iter().collect::<Option<_>>()?;
         self.calls.borrow_mut().insert(address, calls.clone());
         Some(calls)
     }
 
-    fn scopes_at(&self, address: CodeAddress, process: &Process) -> Vec<Scope> {
+    fn scopes_at(&self, address: CodeAddress, code: &CodeCache, process: &Process) -> Vec<Scope> {
         let found = match address {
             CodeAddress::Return(at) if self.has_scope_at(at) => self.shared_by(&[at], process),
             _ if self.index.is_empty() => None,
-            _ => self.flow(process).and_then(|flow| {
+            _ => self.flow(code, process).and_then(|flow| {
                 let Surroundings { polls, nearest } = flow.around(address.inside());
                 if let Some(end) =
                     self.described_until(address.inside(), process).filter(|&end| !flow.has_safepoint(end))
@@ -160,10 +167,11 @@ impl Nmethod {
         (lists == [Some(0); 3]).then_some(end)
     }
 
-    fn flow(&self, process: &Process) -> Option<&Flow> {
+    fn flow(&self, code: &CodeCache, process: &Process) -> Option<&Flow> {
         let size = self.stubs.checked_sub(self.code_start).filter(|&size| size <= LARGEST_TABLE)?;
         let read = || process.memory.bytes(self.code_start, size as usize);
-        self.flow.get_or_init(|| Some(Flow::of(&read()?, self.code_start, |at| self.has_scope_at(at)))).as_ref()
+        let (has_scope, is_trap) = (|at| self.has_scope_at(at), |target| code.is_uncommon_trap(target, process));
+        self.flow.get_or_init(|| Some(Flow::of(&read()?, self.code_start, has_scope, is_trap))).as_ref()
     }
 
     /// The outer scopes that those at some addresses have in common.

@@ -67,7 +67,8 @@ impl Instruction {
             _ if self.is(0xffc0_001f, 0xb940_001f) => Control::Poll,
             // b; then bl and blr
             _ if self.is(0xfc00_0000, 0x1400_0000) => Control::Jump(target(0, 26)),
-            _ if self.is(0xfc00_0000, 0x9400_0000) || self.is(0xffff_fc1f, 0xd63f_0000) => Control::Call,
+            _ if self.is(0xfc00_0000, 0x9400_0000) => Control::Call(Some(target(0, 26))),
+            _ if self.is(0xffff_fc1f, 0xd63f_0000) => Control::Call(None),
             // b.cond, cbz and cbnz; then tbz and tbnz
             _ if self.is(0xff00_0000, 0x5400_0000) || self.is(0x7e00_0000, 0x3400_0000) => {
                 Control::Branch(target(5, 19))

@@ -26,7 +26,8 @@ pub(super) enum Control {
     EnterFrame,
     /// It begins to take down a frame that has a frame pointer.
     LeaveFrame,
-    Call,
+    /// With its target, if that is fixed.
+    Call(Option<u64>),
     Branch(u64),
     Jump(u64),
     /// To what this register holds or, without one, to what a method or a table holds.

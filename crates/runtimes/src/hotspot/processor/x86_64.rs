@@ -66,7 +66,8 @@ impl Instruction {
             },
             // It only pushes its own address.
             FlowControl::Call if it.near_branch_target() == it.next_ip() => Control::Next,
-            FlowControl::Call | FlowControl::IndirectCall => Control::Call,
+            FlowControl::Call => Control::Call(Some(it.near_branch_target())),
+            FlowControl::IndirectCall => Control::Call(None),
             FlowControl::ConditionalBranch => Control::Branch(it.near_branch_target()),
             FlowControl::UnconditionalBranch => Control::Jump(it.near_branch_target()),
             FlowControl::IndirectBranch if it.memory_index() == Register::RBX => Control::Dispatch,
