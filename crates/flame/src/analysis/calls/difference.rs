@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use indexmap::IndexSet;
 use prof_model::{StackId, State, StrId};
 use serde::Serialize;
@@ -48,6 +48,8 @@ impl Difference {
 struct Activities<'a> {
     /// By path: whether the slow calls that take it spend nearly all of its caller's time there.
     is_dominant: Vec<bool>,
+    /// All that usual calls were seen in.
+    usual_functions: HashSet<&'a str>,
     all: IndexSet<(Cow<'a, str>, State, &'a str)>,
     by_stack: HashMap<(Option<StackId>, State), usize>,
 }
@@ -57,10 +59,11 @@ impl<'a> Calls<'a> {
     ///
     /// Also gives, for each slow call, the index of the difference that leads in it.
     pub fn differences(&self, slow: &[Call], unusual: &Range<u64>) -> (Vec<Difference>, Vec<Option<usize>>) {
-        let (all, by_stack) = Default::default();
-        let mut activities = Activities { is_dominant: self.dominant_paths(slow), all, by_stack };
-        let mut usual: HashMap<usize, f64> = HashMap::default();
         let usual_calls = self.stretches.iter().filter(|it| it.is_one_call && !unusual.contains(&it.length));
+        let usual_functions = self.functions_in(usual_calls.clone().flat_map(|call| call.moments.clone()));
+        let (all, by_stack) = Default::default();
+        let mut activities = Activities { is_dominant: self.dominant_paths(slow), usual_functions, all, by_stack };
+        let mut usual: HashMap<usize, f64> = HashMap::default();
         let usual_count = usual_calls.clone().count() as f64;
         usual_calls.for_each(|call| self.add_times(call.moments.clone(), &mut activities, &mut usual));
         let usual = |activity: usize| usual.get(&activity).map_or(0.0, |time| time / usual_count);
@@ -97,7 +100,9 @@ impl<'a> Calls<'a> {
             let sample = self.sample(at);
             let activity = *activities.by_stack.entry((sample.stack, sample.state)).or_insert_with(|| {
                 let spot = place::of(self.profile, sample.stack, sample.state);
-                let function = self.rare_function(at, &activities.is_dominant).unwrap_or(spot.function);
+                let function = self
+                    .rare_function(at, &activities.is_dominant, &activities.usual_functions)
+                    .unwrap_or(spot.function);
                 activities.all.insert_full((self.label(function, sample.stack), sample.state, spot.waits_for)).0
             });
             *times.entry(activity).or_default() += sample.period as f64;
@@ -125,6 +130,17 @@ impl<'a> Calls<'a> {
         times.into_iter().map(|((activity, file), time)| (activity, (&self.profile[file], time))).collect()
     }
 
+    fn functions_in(&self, moments: impl Iterator<Item = usize>) -> HashSet<&'a str> {
+        let mut is_taken = vec![false; self.paths.all.len()];
+        let mut functions = HashSet::default();
+        for at in moments {
+            let paths = self.paths.outwards(self.sample(at));
+            let new = paths.take_while(|&path| !std::mem::replace(&mut is_taken[path], true));
+            functions.extend(new.map(|path| self.paths.all[path].call.function));
+        }
+        functions
+    }
+
     fn dominant_paths(&self, calls: &[Call]) -> Vec<bool> {
         let mut sums = vec![(0.0, 0.0); self.paths.all.len()];
         for call in calls {
@@ -142,7 +158,7 @@ impl<'a> Calls<'a> {
 
     /// Follows the rare part of a moment's path for as long as the slow calls keep to it, and gives the program's own
     /// function there.
-    fn rare_function(&self, at: usize, is_dominant: &[bool]) -> Option<&'a str> {
+    fn rare_function(&self, at: usize, is_dominant: &[bool], usual_functions: &HashSet<&str>) -> Option<&'a str> {
         let (root, whole) = (self.rare_root(at)?, Vec::from_iter(self.paths.outwards(self.sample(at))));
         let calls = Vec::from_iter(whole.iter().map(|&path| self.paths.all[path].call));
         let rare = whole.iter().take_while(|&&path| path >= root).count();
@@ -154,6 +170,9 @@ impl<'a> Calls<'a> {
         let is_alike = |at: usize| calls[at].language.is_some() == calls[innermost].language.is_some();
         let chosen = (0..=parting).rev().filter_map(own).find(|&at| at < rare && is_alike(at));
         let chosen = chosen.unwrap_or(innermost);
+        // A helper that usual calls run too says less than the caller that only slow ones have.
+        let is_telling = |&at: &usize| at < rare && is_alike(at) && !usual_functions.contains(calls[at].function);
+        let chosen = (chosen..rare).filter_map(own).find(is_telling).unwrap_or(chosen);
         // A closure goes by the function that it was written in.
         let encloses = |outer: &&str| {
             let rest = calls[chosen].function.strip_prefix(outer.split_once(" (").map_or(*outer, |(bare, _)| bare));
