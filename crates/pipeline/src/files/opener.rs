@@ -65,13 +65,11 @@ pub struct Opener<O> {
     /// With the time since which no mapping has used each.
     files: HashMap<(PathBuf, Identity), (Arc<MappedFile>, Option<u64>)>,
     jits: HashMap<u32, Weak<JitSource>>,
-    /// The time of the last record for which a file or a process had to be opened.
-    pub last_opening: u64,
 }
 
 impl<O: Origin> Opener<O> {
     pub fn new(origin: O) -> Self {
-        Self { origin, files: HashMap::default(), jits: HashMap::default(), last_opening: 0 }
+        Self { origin, files: HashMap::default(), jits: HashMap::default() }
     }
 
     pub fn open<B>(&mut self, time: u64, record: Record<B>) -> Record<B, Mapping> {
@@ -102,7 +100,7 @@ impl<O: Origin> Opener<O> {
         } else if !is_special {
             file = (!region.is_anonymous()).then(|| self.file(time, task, path, &region));
             if may_be_generated || file.as_ref().is_none_or(|file| file.is_jitdump()) {
-                jit = Some(self.jit(time, task));
+                jit = Some(self.jit(task));
             }
         }
         let mapping = Mapping { region, file, jit, root: None };
@@ -127,7 +125,6 @@ impl<O: Origin> Opener<O> {
             *unused_since = None;
             return file.clone();
         }
-        self.last_opening = time;
         let mut file = unopened(key.clone());
         self.origin.open(&mut file, time, task, region);
         let file = Arc::new(file);
@@ -152,9 +149,8 @@ impl<O: Origin> Opener<O> {
         file.clone()
     }
 
-    fn jit(&mut self, time: u64, task: Task) -> Arc<JitSource> {
+    fn jit(&mut self, task: Task) -> Arc<JitSource> {
         self.jits.get(&task.pid).and_then(Weak::upgrade).unwrap_or_else(|| {
-            self.last_opening = time;
             let source = Arc::new(self.origin.jit(task));
             self.jits.insert(task.pid, Arc::downgrade(&source));
             source

@@ -13,7 +13,6 @@ use super::Events;
 use super::arrivals::Arrivals;
 use super::coverage::Coverage;
 use super::descendants::Descendants;
-use super::gathering::Gathering;
 use super::hotplug::Hotplug;
 use super::plan::Role;
 use super::poller::{Poller, Readiness};
@@ -60,7 +59,6 @@ pub(crate) struct Drain {
     options: Options,
     round: u64,
     poller: Poller,
-    gathering: Gathering,
     /// Closing the last copy would take a request to stop out of the epoll set, unseen.
     stopper: Stopper,
     hotplug: Hotplug,
@@ -79,7 +77,7 @@ impl Drain {
     ) -> Result<(Queue, Stopper, u64), Error> {
         let stop = eventfd(0, EventfdFlags::CLOEXEC).map_err(Error::during("watch the sample buffers"))?;
         let stopper = Stopper { request: Arc::new(stop), probes: events.plan.probes.clone() };
-        let (poller, gathering) = (Poller::new(&events, &stopper.request)?, Gathering::new(&events.plan));
+        let poller = Poller::new(&events, &stopper.request)?;
         let round = if events.plan.has_long_rounds { LONG_ROUND } else { ROUND };
         let (mut collector, queue) = Collector::new(events.ring_memory().max(LEAST_QUEUE_BUDGET) as usize);
         collector.watcher = events.copier().map(Watcher::start).transpose().map_err(Error::during("start a thread"))?;
@@ -121,17 +119,7 @@ impl Drain {
         let first_round = start + (options.delay.as_nanos() % u128::from(round)) as u64;
         let (options, hotplug) = (options.clone(), Hotplug::new(start));
         let snapshots = DutyCycle::one_part_in(10).with_pauses(0..=LONGEST_SNAPSHOT_PAUSE);
-        let drain = Self {
-            reader,
-            options,
-            round,
-            poller,
-            gathering,
-            stopper: stopper.clone(),
-            hotplug,
-            live_events,
-            snapshots,
-        };
+        let drain = Self { reader, options, round, poller, stopper: stopper.clone(), hotplug, live_events, snapshots };
         let thread = std::thread::Builder::new().name("prof-drain".to_owned());
         thread.spawn(move || drain.run(first_round, end)).map_err(Error::during("start a thread"))?;
         Ok((queue, stopper, start))
@@ -164,7 +152,7 @@ impl Drain {
                 occasion = Occasion::EndOfRound;
                 self.reader.catch_up();
             } else if !self.reader.read_sleepers() && !ring_is_filling && !is_early {
-                self.read_changes(now);
+                self.reader.read(Role::Changes, now, u64::MAX);
                 continue;
             }
             // A record is in its ring before its consequences can be sampled, so nothing older than `now` is missed.
@@ -190,12 +178,6 @@ impl Drain {
                 self.reader.descendants.iter_mut().for_each(|descendants| descendants.sweep(now));
                 self.follow_machine();
             }
-        }
-    }
-
-    fn read_changes(&mut self, now: u64) {
-        if self.reader.read(Role::Changes, now, u64::MAX) {
-            self.poller.gather_changes_until(self.gathering.after_reading(now, self.reader.opener.last_opening));
         }
     }
 

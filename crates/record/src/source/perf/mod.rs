@@ -9,7 +9,6 @@ mod coverage;
 mod descendants;
 mod drain;
 mod events;
-mod gathering;
 mod hotplug;
 mod plan;
 mod poller;

@@ -8,17 +8,11 @@ use rustix::event::Timespec;
 use rustix::event::epoll::{self, EventData, EventFlags};
 
 use super::Events;
-use super::plan::Role;
 use crate::{Error, machine};
 
 const STOP: u64 = u64::MAX;
 
-pub(super) struct Poller {
-    all: OwnedFd,
-    /// Present if changes are ever left to gather.
-    without_changes: Option<OwnedFd>,
-    gathers_until: u64,
-}
+pub(super) struct Poller(OwnedFd);
 
 /// Why a wait has ended, if not by its deadline or for changes.
 #[derive(Default)]
@@ -32,35 +26,22 @@ pub(super) struct Readiness {
 
 impl Poller {
     pub(super) fn new(events: &Events, stop_request: &OwnedFd) -> Result<Self, Error> {
-        let watch = |left_out: Option<Role>| -> rustix::io::Result<OwnedFd> {
+        let watch = || -> rustix::io::Result<OwnedFd> {
             let epoll = epoll::create(epoll::CreateFlags::CLOEXEC)?;
             epoll::add(&epoll, stop_request, EventData::new_u64(STOP), EventFlags::IN)?;
-            for (channel, number) in events.channels.iter().zip(0_u64..).filter(|(it, _)| Some(it.role) != left_out) {
+            for (channel, number) in events.channels.iter().zip(0_u64..) {
                 for (counter, index) in channel.counters.iter().zip(0..) {
                     epoll::add(&epoll, counter.file(), EventData::new_u64(number << 32 | index), EventFlags::IN)?;
                 }
             }
             Ok(epoll)
         };
-        let watch = |left_out| watch(left_out).map_err(Error::during("watch the sample buffers"));
-        // Without `map_files`, a deleted library is out of reach even while its process lives.
-        let may_gather = events.plan.has_long_rounds && machine::can_open_mapped_files();
-        let without_changes = may_gather.then(|| watch(Some(Role::Changes))).transpose()?;
-        Ok(Self { all: watch(None)?, without_changes, gathers_until: 0 })
-    }
-
-    /// No change ends a wait before then.
-    pub(super) fn gather_changes_until(&mut self, time: u64) {
-        self.gathers_until = time;
+        watch().map(Self).map_err(Error::during("watch the sample buffers"))
     }
 
     pub(super) fn wait(&self, events: &mut Events, deadline: u64) -> Readiness {
-        let now = machine::now();
-        let (set, deadline) = match &self.without_changes {
-            Some(set) if now < self.gathers_until => (set, deadline.min(self.gathers_until)),
-            _ => (&self.all, deadline),
-        };
-        let timeout = Timespec::try_from(Duration::from_nanos(deadline.saturating_sub(now))).ok();
+        let Self(set) = self;
+        let timeout = Timespec::try_from(Duration::from_nanos(deadline.saturating_sub(machine::now()))).ok();
         let (mut ready, mut readiness) = (Vec::with_capacity(64), Readiness::default());
         // Interrupted by a debugger or by SIGSTOP, it has nothing to report.
         let _ = epoll::wait(set, spare_capacity(&mut ready), timeout.as_ref());

@@ -48,11 +48,9 @@ impl Reader {
     }
 
     /// Reads each ring up to its first record after `until`, so that a busy one cannot keep us from the others.
-    /// Says whether there were any records.
-    pub(super) fn read(&mut self, role: Role, until: u64, end_of_batch: u64) -> bool {
+    pub(super) fn read(&mut self, role: Role, until: u64, end_of_batch: u64) {
         let is_of_probe = self.events.plan.sampling(role).is_some_and(|sampling| sampling.event.is_probe());
-        let Some(channel) = self.events.channels.iter_mut().find(|channel| channel.role == role) else { return false };
-        let mut has_read = false;
+        let Some(channel) = self.events.channels.iter_mut().find(|channel| channel.role == role) else { return };
         let (mut gaps, mut full, mut room) = (Vec::new(), Vec::new(), Vec::new());
         for (&cpu, ring) in &mut channel.rings {
             let Some(mut records) = ring.sampler.iter().map(|records| records.into_cow()) else { continue };
@@ -129,7 +127,6 @@ impl Reader {
                     break;
                 }
             }
-            has_read |= largest > 0;
             if (bytes + largest + SPARE_ROOM) as u64 > channel.ring_size && ring.read_up_to <= until {
                 full.push(cpu);
             }
@@ -142,7 +139,6 @@ impl Reader {
             }
         }
         gaps.into_iter().for_each(|(cpu, gap)| self.lose(role, cpu, gap));
-        has_read
     }
 
     fn lose(&mut self, role: Role, cpu: u32, gap: Range<u64>) {
